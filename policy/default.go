@@ -1,0 +1,70 @@
+package policy
+
+import "time"
+
+// Default returns the built-in policy, which the caller may change freely.
+func Default() Policy {
+	return Policy{
+		Version: 1,
+		Outage:  OutageLocal,
+		Attributes: map[string]Attribute{
+			"phone": {Normalize: Digits},
+		},
+		Scenes: map[string]Scene{
+			"login":   loginScene(),
+			"api":     apiScene(),
+			"sms":     smsScene(),
+			"scanner": scannerScene(),
+			"traps":   trapsScene(),
+		},
+	}
+}
+
+func loginScene() Scene {
+	return Scene{Count: Failures, Rules: []Rule{
+		{
+			Name: "ip", By: []string{ByIP}, Limit: 10, Window: 15 * time.Minute,
+			Ban: []time.Duration{10 * time.Minute, time.Hour, day}, Exempt: []string{Shared},
+		},
+		{
+			Name: "account", By: []string{ByAccount}, Limit: 5, Window: 15 * time.Minute,
+			Ban: []time.Duration{30 * time.Minute},
+		},
+	}}
+}
+
+func apiScene() Scene {
+	return Scene{Count: Requests, Match: &Match{Paths: []string{"/api/**"}}, Rules: []Rule{
+		{
+			Name: "reads", By: []string{ByIP}, Limit: 100, Window: time.Minute,
+			Match: &Match{Methods: []string{"GET", "HEAD", "OPTIONS"}},
+		},
+		{
+			Name: "writes", By: []string{ByIP}, Limit: 30, Window: time.Minute,
+			Match: &Match{Methods: []string{"POST", "PUT", "PATCH", "DELETE"}},
+		},
+	}}
+}
+
+// smsScene puts the short pause before the daily cap, so that impatient clicks do not use up the day.
+func smsScene() Scene {
+	return Scene{Count: Requests, Rules: []Rule{
+		{Name: "ip", By: []string{ByIP}, Limit: 20, Window: time.Hour},
+		{Name: "pause", By: []string{"phone"}, Limit: 1, Window: time.Minute},
+		{Name: "daily", By: []string{"phone"}, Limit: 10, Window: day},
+	}}
+}
+
+func scannerScene() Scene {
+	return Scene{Count: Responses, Match: &Match{Status: []int{401, 403, 404}}, Rules: []Rule{{
+		Name: "probes", By: []string{ByIP}, Distinct: ByPath, Limit: 30, Window: 10 * time.Minute,
+		Ban: []time.Duration{day}, BanScope: BanAll, Exempt: []string{Shared},
+	}}}
+}
+
+func trapsScene() Scene {
+	return Scene{Count: Requests, Match: &Match{Paths: []string{"/.env", "/.git/config", "/.aws/credentials"}}, Rules: []Rule{{
+		Name: "secrets", By: []string{ByIP}, Trap: true,
+		Ban: []time.Duration{day}, BanScope: BanAll, Exempt: []string{Shared},
+	}}}
+}

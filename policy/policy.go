@@ -1,0 +1,167 @@
+// Package policy describes what iplock counts and what it refuses.
+//
+// A [Policy] is plain data. Start from [Default], build one in Go, or read one
+// with the policyfile package. The json tags are the keys of the policy file;
+// an optional field left at zero takes the default that its comment names.
+package policy
+
+import "time"
+
+// Policy is everything a guard enforces.
+type Policy struct {
+	// Version is the version of the format. Only 1 exists.
+	Version int `json:"version,omitempty"`
+	// Shadow counts and reports what the policy would refuse, and refuses nothing.
+	Shadow bool `json:"shadow,omitempty"`
+	// ClientIP says how the client's address is found.
+	ClientIP ClientIP `json:"client_ip,omitzero"`
+	// Outage is what happens while the store is unreachable. The default is local.
+	Outage Outage `json:"outage,omitempty"`
+	// Lists holds the addresses that are always allowed or always refused.
+	Lists Lists `json:"lists,omitzero"`
+	// Networks names groups of addresses and CIDR ranges for limit_for, exempt and allow_only.
+	Networks map[string][]string `json:"networks,omitempty"`
+	// NetworkFiles names networks whose ranges are in list files.
+	NetworkFiles map[string][]string `json:"network_files,omitempty"`
+	// Attributes declares the values that rules count by, account included.
+	Attributes map[string]Attribute `json:"attributes,omitempty"`
+	// Scenes holds the things protected, by name. Scenes never share counts.
+	Scenes map[string]Scene `json:"scenes"`
+}
+
+// ClientIP says which address a request is counted under.
+type ClientIP struct {
+	// TrustedProxies lists the addresses and ranges whose header is believed, and
+	// "unix" for a proxy on a unix socket. By default the peer is the client.
+	TrustedProxies []string `json:"trusted_proxies,omitempty"`
+	// TrustedProxyFiles names list files of further trusted proxies.
+	TrustedProxyFiles []string `json:"trusted_proxy_files,omitempty"`
+	// Header is the only header read. The default is X-Forwarded-For.
+	Header string `json:"header,omitempty"`
+	// IPv6Prefix is how many leading bits of an IPv6 address make one client. The default is 64.
+	IPv6Prefix int `json:"ipv6_prefix,omitempty"`
+}
+
+// Lists holds addresses and CIDR ranges that are judged before any rule.
+type Lists struct {
+	// Allow skips the deny list, bans and address rules. Account rules still hold.
+	Allow []string `json:"allow,omitempty"`
+	// AllowFiles names list files of further allowed addresses.
+	AllowFiles []string `json:"allow_files,omitempty"`
+	// Deny is refused everywhere.
+	Deny []string `json:"deny,omitempty"`
+	// DenyFiles names list files of further refused addresses.
+	DenyFiles []string `json:"deny_files,omitempty"`
+}
+
+// Attribute declares a value that rules count by. Declaring one is optional.
+type Attribute struct {
+	// Header is the request header that holds the value in HTTP traffic.
+	Header string `json:"header,omitempty"`
+	// Cookie is the cookie that holds the value in HTTP traffic.
+	Cookie string `json:"cookie,omitempty"`
+	// Query is the query parameter that holds the value in HTTP traffic.
+	Query string `json:"query,omitempty"`
+	// Normalize says which spellings share a count. The default is fold for account, otherwise exact.
+	Normalize Normalize `json:"normalize,omitempty"`
+	// Required makes a missing value an error. Otherwise the rules that need it are skipped.
+	Required bool `json:"required,omitempty"`
+	// Secret keeps only a hash of the value in keys, events and logs. It is implied by
+	// a name that contains key, token, secret, session, password or auth.
+	Secret bool `json:"secret,omitempty"`
+}
+
+// Scene is one thing protected, such as a login or an API.
+type Scene struct {
+	// Count is what the scene counts.
+	Count Count `json:"count"`
+	// Match picks the HTTP traffic the scene applies to. Without it the scene is only called by name.
+	Match *Match `json:"match,omitempty"`
+	// Login lets the middleware and the proxy guard a login without help from the application.
+	Login *Login `json:"login,omitempty"`
+	// AllowOnly names the only networks that may pass. The rules still apply to them.
+	AllowOnly []string `json:"allow_only,omitempty"`
+	// Outage replaces the policy's outage mode for this scene.
+	Outage Outage `json:"outage,omitempty"`
+	// Shadow counts and reports what the scene would refuse, and refuses nothing.
+	Shadow bool `json:"shadow,omitempty"`
+	// AttemptTimeout is how long an attempt may stay unsettled before it is a failure. The default is 30s.
+	AttemptTimeout time.Duration `json:"attempt_timeout,omitempty"`
+	// BusyWait is how long an attempt waits for others in flight. The default is 2s.
+	BusyWait time.Duration `json:"busy_wait,omitempty"`
+	// Rules are charged in this order, and the first refusal stops the rest.
+	Rules []Rule `json:"rules,omitempty"`
+}
+
+// Rule says who is counted, how, up to what, and what follows.
+type Rule struct {
+	// Name is part of the rule's keys: renaming a rule starts its counts afresh.
+	Name string `json:"name"`
+	// By lists what makes one subject: ip, subnet, account, path, scene or any attribute.
+	By []string `json:"by"`
+	// Match narrows the rule to a part of its scene's traffic.
+	Match *Match `json:"match,omitempty"`
+	// Distinct counts the different values of this name instead of events.
+	Distinct string `json:"distinct,omitempty"`
+	// Algorithm is how events are counted. The default is fixed.
+	Algorithm Algorithm `json:"algorithm,omitempty"`
+	// Trap refuses and bans at the first matching request. It takes no limit or window.
+	Trap bool `json:"trap,omitempty"`
+	// Limit is how many events one window admits.
+	Limit int `json:"limit,omitempty"`
+	// Window is the time over which events are counted.
+	Window time.Duration `json:"window,omitempty"`
+	// Burst is the size of a token bucket. The default is the limit.
+	Burst int `json:"burst,omitempty"`
+	// Ban is the ladder of ban lengths; its last step repeats. Without it a
+	// subject is refused only until the window has room.
+	Ban []time.Duration `json:"ban,omitempty"`
+	// BanScope is where a ban holds. The default is scene.
+	BanScope BanScope `json:"ban_scope,omitempty"`
+	// Rolling restarts a ban at every try made during it.
+	Rolling bool `json:"rolling,omitempty"`
+	// Forget is how long after a ban ends its ladder level is kept. The default is 24h.
+	Forget time.Duration `json:"forget,omitempty"`
+	// LimitFor gives named networks another limit. The highest that fits applies.
+	LimitFor map[string]int `json:"limit_for,omitempty"`
+	// Exempt names the networks that skip this rule.
+	Exempt []string `json:"exempt,omitempty"`
+	// Shadow counts and reports what the rule would refuse, and refuses nothing.
+	Shadow bool `json:"shadow,omitempty"`
+}
+
+// Match picks HTTP traffic. Every list that is given must fit.
+type Match struct {
+	// Paths are globs: * stays within a segment and ** crosses segments.
+	Paths []string `json:"paths,omitempty"`
+	// Except lists globs that are left out, only when spelled exactly so.
+	Except []string `json:"except,omitempty"`
+	// Methods are HTTP methods.
+	Methods []string `json:"methods,omitempty"`
+	// Hosts are host names without a port; *.example.org covers subdomains.
+	Hosts []string `json:"hosts,omitempty"`
+	// Status lists response codes, for scenes that count responses.
+	Status []int `json:"status,omitempty"`
+}
+
+// Login tells how to read a login from an application's own HTTP traffic.
+type Login struct {
+	// AccountField is the form or JSON field that holds the account. Dots reach into JSON objects.
+	AccountField string `json:"account_field,omitempty"`
+	// BasicAuth reads the account from Basic authentication instead.
+	BasicAuth bool `json:"basic_auth,omitempty"`
+	// Success describes the response to a right password. Any other is a failure.
+	Success Response `json:"success"`
+	// Cancel describes the response given when the password was never checked.
+	Cancel *Response `json:"cancel,omitempty"`
+}
+
+// Response describes an HTTP response. Everything that is given must fit.
+type Response struct {
+	// Status lists response codes.
+	Status []int `json:"status,omitempty"`
+	// Location lists globs for the path of the Location header.
+	Location []string `json:"location,omitempty"`
+	// Cookie is the name of a cookie that the response sets; * stands for any text.
+	Cookie string `json:"cookie,omitempty"`
+}

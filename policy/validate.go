@@ -1,0 +1,147 @@
+package policy
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+)
+
+const (
+	maxScenes = 256
+	maxRules  = 32
+)
+
+// Validate returns nil if the policy can take effect, and otherwise [Problems].
+func (p Policy) Validate() error {
+	c := &checker{policy: p}
+	c.reject(p.Version != 0 && p.Version != 1, "version", fmt.Sprintf("version %d is unknown", p.Version), "write version: 1")
+	c.outage("outage", p.Outage)
+	c.clientIP(p.ClientIP)
+	c.addresses("lists.allow", p.Lists.Allow)
+	c.addresses("lists.deny", p.Lists.Deny)
+	for _, name := range sortedKeys(p.Networks) {
+		c.networkName("networks."+name, name)
+		c.addresses("networks."+name, p.Networks[name])
+	}
+	for _, name := range sortedKeys(p.NetworkFiles) {
+		c.networkName("network_files."+name, name)
+	}
+	for _, name := range sortedKeys(p.Attributes) {
+		c.attribute("attributes."+name, name, p.Attributes[name])
+	}
+	c.reject(len(p.Scenes) == 0, "scenes", "the policy has no scene", "add one; `iplock policy default` prints examples")
+	c.reject(len(p.Scenes) > maxScenes, "scenes", "there are too many scenes", fmt.Sprintf("use at most %d", maxScenes))
+	for _, name := range sortedKeys(p.Scenes) {
+		c.name("scenes."+name, name)
+		c.scene("scenes."+name, p.Scenes[name])
+	}
+	if len(c.problems) > 0 {
+		return c.problems
+	}
+	return nil
+}
+
+func (c *checker) outage(key string, mode Outage) {
+	oneOf(c, key, mode, OutageLocal, OutageOpen, OutageClosed)
+}
+
+func (c *checker) clientIP(client ClientIP) {
+	for i, proxy := range client.TrustedProxies {
+		if proxy != UnixSocket && proxy != "@" { // Go's name for a peer on a unix socket
+			c.address(item("client_ip.trusted_proxies", i), proxy)
+		}
+	}
+	if client.Header != "" {
+		c.token("client_ip.header", client.Header, DefaultHeader)
+	}
+	if client.IPv6Prefix != 0 {
+		c.number("client_ip.ipv6_prefix", client.IPv6Prefix, 32, 128)
+	}
+}
+
+func (c *checker) networkName(key, name string) {
+	c.name(key, name)
+	c.reject(name == Shared, key, "the name shared is reserved for detected shared exits", "choose another name")
+}
+
+func (c *checker) attribute(key, name string, a Attribute) {
+	c.name(key, name)
+	c.reject(slices.Contains([]string{ByIP, BySubnet, ByPath, ByScene}, name), key, "iplock supplies "+name+" itself", "choose another name")
+	oneOf(c, key+".normalize", a.Normalize, Exact, Fold, FoldAccents, Digits)
+	sources := slices.DeleteFunc([]string{a.Header, a.Cookie, a.Query}, func(s string) bool { return s == "" })
+	c.reject(len(sources) > 1, key, "it has several sources", "keep one of header, cookie and query")
+	if a.Header != "" {
+		c.token(key+".header", a.Header, "X-API-Key")
+	}
+}
+
+func (c *checker) scene(key string, s Scene) {
+	c.reject(s.Count == "", key+".count", "it is missing", "use one of failures, requests, responses")
+	oneOf(c, key+".count", s.Count, Failures, Requests, Responses)
+	c.outage(key+".outage", s.Outage)
+	c.match(key+".match", s.Match, s.Count)
+	c.login(key+".login", s)
+	for i, name := range s.AllowOnly {
+		c.network(item(key+".allow_only", i), name)
+	}
+	c.optionalDuration(key+".attempt_timeout", s.AttemptTimeout, time.Hour)
+	c.optionalDuration(key+".busy_wait", s.BusyWait, 20*time.Second)
+	if s.Count != Failures {
+		c.reject(s.AttemptTimeout != 0, key+".attempt_timeout", "only failures scenes have attempts", "remove it")
+		c.reject(s.BusyWait != 0, key+".busy_wait", "only failures scenes have attempts", "remove it")
+	}
+	c.reject(len(s.Rules) == 0 && len(s.AllowOnly) == 0, key+".rules", "the scene has no rule", "add one, or remove the scene")
+	c.reject(len(s.Rules) > maxRules, key+".rules", "there are too many rules", fmt.Sprintf("use at most %d", maxRules))
+	for i, r := range s.Rules {
+		ruleKey := item(key+".rules", i)
+		taken := slices.ContainsFunc(s.Rules[:i], func(earlier Rule) bool { return earlier.Name == r.Name })
+		c.reject(taken, ruleKey+".name", fmt.Sprintf("the scene already has a rule %q", r.Name), "give each rule its own name")
+		c.rule(ruleKey, r, s)
+	}
+}
+
+func (c *checker) match(key string, m *Match, count Count) {
+	if m == nil {
+		return
+	}
+	c.globs(key+".paths", m.Paths)
+	c.globs(key+".except", m.Except)
+	for i, method := range m.Methods {
+		c.token(item(key+".methods", i), method, "POST")
+	}
+	for i, host := range m.Hosts {
+		c.reject(!namesHost(host), item(key+".hosts", i), fmt.Sprintf("%q is not a host name", host),
+			"write one such as example.org or *.example.org, without a port")
+	}
+	c.statuses(key+".status", m.Status)
+	c.reject(len(m.Status) > 0 && count != Responses, key+".status", "only responses have a status", "remove it, or use count: responses")
+}
+
+func namesHost(host string) bool {
+	host = strings.TrimPrefix(host, "*.")
+	return tokenPattern.MatchString(host) && !strings.Contains(host, "*")
+}
+
+func (c *checker) login(key string, s Scene) {
+	login := s.Login
+	if login == nil {
+		return
+	}
+	c.reject(s.Count != Failures, key, "only failures scenes guard a login", "use count: failures")
+	c.reject(s.Match == nil, key, "nothing says which requests are logins", "add match: {paths: [/login], methods: [POST]} to the scene")
+	c.reject((login.AccountField != "") == login.BasicAuth, key, "it needs one source for the account", "set either account_field or basic_auth")
+	c.response(key+".success", login.Success)
+	if login.Cancel != nil {
+		c.response(key+".cancel", *login.Cancel)
+	}
+}
+
+func (c *checker) response(key string, r Response) {
+	c.reject(len(r.Status)+len(r.Location)+len(r.Cookie) == 0, key, "it would fit every response", "set status, location or cookie")
+	c.statuses(key+".status", r.Status)
+	c.globs(key+".location", r.Location)
+	if r.Cookie != "" {
+		c.token(key+".cookie", r.Cookie, "session")
+	}
+}

@@ -1,0 +1,125 @@
+package policy
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+)
+
+const (
+	maxLimit = 1_000_000_000
+	// Sliding and distinct rules keep every event, and a script must walk them in under a millisecond.
+	maxSlidingLimit  = 5_000
+	maxDistinctLimit = 1_000
+	maxWindow        = 366 * day
+	maxBan           = 3660 * day
+	maxBanSteps      = 16
+	maxBy            = 8
+	// A bucket is counted in token-milliseconds, which must stay exact in a Lua number.
+	maxBucketUnits = 1 << 51
+)
+
+func (c *checker) rule(key string, r Rule, s Scene) {
+	c.name(key+".name", r.Name)
+	c.subject(key, r)
+	c.match(key+".match", r.Match, s.Count)
+	if r.Trap {
+		c.trap(key, r, s)
+	} else {
+		c.counting(key, r, s)
+	}
+	c.ban(key, r)
+	for i, name := range r.Exempt {
+		c.network(item(key+".exempt", i), name)
+	}
+}
+
+func (c *checker) subject(key string, r Rule) {
+	c.reject(len(r.By) == 0, key+".by", "it is missing", "say who is counted, such as by: [ip]")
+	c.reject(len(r.By) > maxBy, key+".by", "it has too many names", fmt.Sprintf("use at most %d", maxBy))
+	for i, name := range r.By {
+		c.name(item(key+".by", i), name)
+		c.reject(slices.Contains(r.By[:i], name), item(key+".by", i), name+" is named twice", "remove one")
+	}
+	c.reject(len(r.By) > 1 && slices.Contains(r.By, ByScene), key+".by", "scene counts everyone together", "write by: [scene] alone")
+	if r.Distinct != "" {
+		c.name(key+".distinct", r.Distinct)
+		c.reject(r.Distinct == ByScene || slices.Contains(r.By, r.Distinct), key+".distinct",
+			"a subject has only one "+r.Distinct, "count the values of something that is not in by")
+	}
+}
+
+func (c *checker) trap(key string, r Rule, s Scene) {
+	key += ".trap"
+	c.reject(s.Count != Requests, key, "a trap springs on a request", "use count: requests")
+	c.reject(!hasPaths(r.Match) && !hasPaths(s.Match), key, "it would ban every visitor", "add match: {paths: [/.env]}")
+	c.reject(len(r.Ban) == 0, key, "a trap needs a ban", "add ban: [24h]")
+	counts := r.Limit != 0 || r.Window != 0 || r.Burst != 0 || r.Algorithm != "" || r.Distinct != "" || len(r.LimitFor) > 0
+	c.reject(counts, key, "a trap counts nothing", "remove limit, window, burst, algorithm, distinct and limit_for")
+}
+
+func hasPaths(m *Match) bool { return m != nil && len(m.Paths) > 0 }
+
+func (c *checker) counting(key string, r Rule, s Scene) {
+	oneOf(c, key+".algorithm", r.Algorithm, Fixed, Sliding, Bucket)
+	c.reject(r.Limit == 0, key+".limit", "it is missing or zero", "say how many events a window admits, such as limit: 10")
+	c.reject(r.Window == 0, key+".window", "it is missing or zero", "say how long events are counted, such as window: 15m")
+	c.optionalDuration(key+".window", r.Window, maxWindow)
+	if r.Limit != 0 {
+		c.limit(key+".limit", r.Limit, r)
+	}
+	for _, name := range sortedKeys(r.LimitFor) {
+		c.network(key+".limit_for."+name, name)
+		c.limit(key+".limit_for."+name, r.LimitFor[name], r)
+	}
+	if r.Algorithm != Bucket {
+		c.reject(r.Burst != 0, key+".burst", "only a bucket has a burst", "remove it, or use algorithm: bucket")
+		return
+	}
+	c.reject(s.Count == Failures, key+".algorithm", "a bucket cannot count failures", "use fixed or sliding")
+	c.reject(r.Distinct != "", key+".algorithm", "a bucket cannot count distinct values", "use fixed or sliding")
+	if r.Burst != 0 {
+		c.number(key+".burst", r.Burst, 1, maxLimit)
+		refill := float64(r.Burst) / float64(max(r.Limit, 1)) * float64(r.Window)
+		c.reject(refill > float64(maxWindow), key+".burst", "the bucket would take over a year to refill", "lower the burst")
+	}
+}
+
+func (c *checker) limit(key string, limit int, r Rule) {
+	c.number(key, limit, 1, r.MaxLimit())
+}
+
+// MaxLimit is the highest limit that the rule's way of counting supports.
+func (r Rule) MaxLimit() int {
+	switch {
+	case r.Distinct != "":
+		return maxDistinctLimit
+	case r.Algorithm == Sliding:
+		return maxSlidingLimit
+	case r.Algorithm == Bucket && r.Limit > 0 && r.Window > 0:
+		burstPerToken := max(1, float64(cmp.Or(r.Burst, r.Limit))/float64(r.Limit))
+		return int(min(maxLimit, maxBucketUnits/float64(max(r.Window.Milliseconds(), 1))/burstPerToken))
+	}
+	return maxLimit
+}
+
+func (c *checker) ban(key string, r Rule) {
+	oneOf(c, key+".ban_scope", r.BanScope, BanScene, BanAll)
+	c.optionalDuration(key+".forget", r.Forget, maxWindow)
+	if len(r.Ban) == 0 {
+		c.reject(r.Rolling, key+".rolling", "the rule has no ban", "add ban: [10m], or remove it")
+		c.reject(r.Forget != 0, key+".forget", "the rule has no ban", "add ban: [10m], or remove it")
+		c.reject(r.BanScope == BanAll, key+".ban_scope", "the rule has no ban", "add ban: [10m], or remove it")
+		return
+	}
+	c.reject(len(r.Ban) > maxBanSteps, key+".ban", "the ladder has too many steps", fmt.Sprintf("use at most %d", maxBanSteps))
+	for i, length := range r.Ban {
+		c.duration(item(key+".ban", i), length, maxBan)
+	}
+	c.reject(slices.Contains(r.By, ByScene), key+".ban", "a ban by scene would lock everyone out", "remove it")
+	if r.BanScope == BanAll {
+		byAddress := len(r.By) == 1 && (r.By[0] == ByIP || r.By[0] == BySubnet)
+		c.reject(!byAddress, key+".ban_scope", "only an address can be banned everywhere", "use by: [ip] or by: [subnet]")
+		c.reject(r.Rolling, key+".rolling", "a site-wide ban is never rolling", "remove it")
+	}
+}

@@ -1,0 +1,77 @@
+package policy
+
+import "time"
+
+// Count is the kind of event that a scene counts.
+type Count string
+
+// The kinds of scene.
+const (
+	Failures  Count = "failures"  // wrong guesses of a secret, through Begin and settling
+	Requests  Count = "requests"  // every call, through Check
+	Responses Count = "responses" // what the application answered, through Observe
+)
+
+// Algorithm is how a rule counts.
+type Algorithm string
+
+// The algorithms.
+const (
+	Fixed   Algorithm = "fixed"   // a window that opens at the first event
+	Sliding Algorithm = "sliding" // an exact log of the last window
+	Bucket  Algorithm = "bucket"  // a token bucket that refills limit tokens a window
+)
+
+// Outage is how a scene decides while the store is unreachable.
+type Outage string
+
+// The outage modes. Lists, and bans that the node has seen, hold in all of them.
+const (
+	OutageLocal  Outage = "local"  // count in the node, at twice the limit
+	OutageOpen   Outage = "open"   // allow
+	OutageClosed Outage = "closed" // refuse
+)
+
+// BanScope is where a ban holds.
+type BanScope string
+
+// The ban scopes.
+const (
+	BanScene BanScope = "scene" // in the rule's own scene
+	BanAll   BanScope = "all"   // everywhere; for rules by ip or subnet
+)
+
+// Normalize says which spellings of a value share one count.
+type Normalize string
+
+// The ways to normalise.
+const (
+	Exact       Normalize = "exact"        // as given
+	Fold        Normalize = "fold"         // trimmed, NFKC, case folded, without invisible characters
+	FoldAccents Normalize = "fold_accents" // as Fold, and without accents
+	Digits      Normalize = "digits"       // the digits alone, for phone numbers
+)
+
+// The names in [Rule.By] and [Rule.Distinct] that iplock supplies. Any other is an attribute.
+const (
+	ByIP      = "ip"
+	BySubnet  = "subnet" // IPv4 /24, IPv6 /48
+	ByAccount = "account"
+	ByPath    = "path"
+	ByScene   = "scene" // everyone together
+)
+
+// Shared is the network of addresses that many people use. It needs no declaring.
+const Shared = "shared"
+
+// UnixSocket, among the trusted proxies, trusts a peer on a unix socket.
+const UnixSocket = "unix"
+
+// What an optional field left at zero means.
+const (
+	DefaultHeader         = "X-Forwarded-For"
+	DefaultIPv6Prefix     = 64
+	DefaultAttemptTimeout = 30 * time.Second
+	DefaultBusyWait       = 2 * time.Second
+	DefaultForget         = 24 * time.Hour
+)
