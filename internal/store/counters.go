@@ -1,0 +1,133 @@
+package store
+
+// MaxPlaces is how many attempts one key holds in flight.
+const MaxPlaces = 1000
+
+// Counters holds, under one key for each rule and subject, a count, the places
+// in flight, a ban and its level. Every time here is in milliseconds.
+type Counters interface {
+	// Apply runs the ops in order, each atomically, and fills in their results
+	// within the store's timeout. After an op that [Op.Stops], those that would
+	// admit something only peek. Apply keeps no reference to ops.
+	Apply(ops []Op)
+}
+
+// Form is how a key counts. The values are part of the stored format.
+type Form uint8
+
+// The forms.
+const (
+	Fixed Form = iota + 1
+	Sliding
+	Bucket
+	FixedDistinct
+	SlidingDistinct
+)
+
+// Distinct reports whether the form counts different values instead of events.
+func (f Form) Distinct() bool { return f == FixedDistinct || f == SlidingDistinct }
+
+// Slides reports whether events leave the window one by one.
+func (f Form) Slides() bool { return f == Sliding || f == SlidingDistinct }
+
+// Rule is what a store needs to know of a policy's rule.
+type Rule struct {
+	Form    Form
+	Window  int64
+	Ban     []int64 // the ladder; its last step repeats
+	Forget  int64   // how long after a ban its level is kept
+	Timeout int64   // how long a place lasts before it is a failure
+
+	Rolling  bool // a try during a ban restarts it
+	Shadow   bool // its bans are void once the rule is enforced
+	Advisory bool // its refusal does not stop later ops
+	Holds    bool // places in flight take up room
+}
+
+// Aftermath is how long a key must outlive its last place, which may yet lapse
+// into a failure, and that into the longest ban.
+func (r *Rule) Aftermath() int64 {
+	longest := r.Window
+	for _, length := range r.Ban {
+		longest = max(longest, length+r.Forget)
+	}
+	return longest
+}
+
+// Verb is what an op does to its key.
+type Verb uint8
+
+// The verbs. The script has the same numbers.
+const (
+	Peek    Verb = iota // report only
+	Try                 // admit without counting; restarts a rolling ban
+	Hit                 // admit and count a request; the one past the limit starts the ban
+	Take                // admit an attempt and give it a place
+	Record              // count what has already happened; the one at the limit starts the ban
+	Fail                // turn the place into a failure
+	Cancel              // return the place
+	Succeed             // return the place, and clear failures that were spelled alike
+	Clear               // forget the count, the ban and the level, but not the places
+)
+
+// Admits reports whether the verb asks to let something in.
+func (v Verb) Admits() bool { return v == Try || v == Hit || v == Take }
+
+// Op is one operation on one key, and its result.
+type Op struct {
+	Rule *Rule
+	Key  []byte
+	Verb Verb
+
+	Limit    int64 // events a window, for this subject
+	Capacity int64 // the most the count may reach: the limit, or a bucket's burst
+	Cost     int64
+
+	Place    uint64 // the attempt's id
+	Value    uint64 // a hash of the distinct value
+	Spelling uint64 // a hash of the account as typed; 0 if a success clears nothing
+	Delay    int64  // how long a retried settle was held up, so that it is not taken for a late one
+
+	Result
+}
+
+// Stops reports whether the op refused, so that later ops must not charge.
+func (op *Op) Stops() bool {
+	return op.Err == nil && op.Status != OK && op.Verb.Admits() && !op.Rule.Advisory
+}
+
+// VerbAfter is what the op does once an earlier op has or has not stopped the chain.
+func (op *Op) VerbAfter(stopped bool) Verb {
+	if stopped && op.Verb.Admits() {
+		return Peek
+	}
+	return op.Verb
+}
+
+// Status says whether an event is admitted: the op's own if its verb admits, otherwise the next one.
+type Status uint8
+
+// The statuses. The script has the same numbers.
+const (
+	OK      Status = iota
+	Busy           // only places in flight are in the way
+	Limited        // the window has no room
+	Banned
+)
+
+// Result is the state of a key after an op.
+type Result struct {
+	Status   Status
+	Count    int64
+	InFlight int64
+	Level    int64
+	Wait     int64 // until another such event would be admitted
+	Reset    int64 // until the whole limit is available again
+
+	BanStarted bool // this op started a ban, perhaps by finding a lapsed place
+	ShadowBan  bool // the ban was started in shadow mode
+	Found      bool // a settle found its place
+	Repaired   bool // the key had no TTL or a wrong content
+
+	Err error
+}

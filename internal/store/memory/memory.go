@@ -1,0 +1,109 @@
+// Package memory keeps state in the process, within a fixed size.
+package memory
+
+import (
+	"cmp"
+	"context"
+	"hash/maphash"
+	"time"
+
+	"github.com/iplock/iplock/internal/store"
+)
+
+// DefaultCapacity is how many subjects are tracked, in about 80 MB.
+const DefaultCapacity = 400_000
+
+const shardCount = 64
+
+// Config is optional in every field.
+type Config struct {
+	// Capacity is the most subjects tracked. A long sliding log counts as several.
+	Capacity int
+	// Now replaces the clock.
+	Now func() time.Time
+	// ForgiveLapsed returns a place that was never settled, instead of counting a failure.
+	ForgiveLapsed bool
+}
+
+// Store is a [store.Store] for one process.
+type Store struct {
+	*records
+	now     func() int64
+	forgive bool
+	seed    maphash.Seed
+	shards  [shardCount]shard
+}
+
+// New returns an empty store.
+func New(config Config) *Store {
+	s := &Store{now: milliseconds(config.Now), forgive: config.ForgiveLapsed, seed: maphash.MakeSeed()}
+	s.records = &records{now: s.now, tables: map[store.Table]*table{}}
+	for i := range s.shards {
+		s.shards[i].counters = map[string]*counter{}
+		s.shards[i].capacity = max(1, cmp.Or(config.Capacity, DefaultCapacity)/shardCount)
+	}
+	return s
+}
+
+// milliseconds returns Unix time that, on the real clock, ignores steps of the wall clock.
+func milliseconds(clock func() time.Time) func() int64 {
+	if clock != nil {
+		return func() int64 { return clock().UnixMilli() }
+	}
+	start := time.Now()
+	base := start.UnixMilli()
+	return func() int64 { return base + time.Since(start).Milliseconds() }
+}
+
+// Apply implements [store.Counters].
+func (s *Store) Apply(ops []store.Op) {
+	now := s.now()
+	stopped := false
+	for i := range ops {
+		op := &ops[i]
+		s.shardOf(op.Key).edit(op.Key, now, func(c *counter) {
+			c.apply(op, op.VerbAfter(stopped), now, s.forgive)
+			c.fullness = uint8(min(100, 100*(op.Count+op.InFlight)/max(op.Capacity, 1)))
+		})
+		stopped = stopped || op.Stops()
+	}
+}
+
+// Ping implements [store.Store].
+func (s *Store) Ping(context.Context) error { return nil }
+
+// Usage returns how many subjects are tracked, and how many were evicted to make room.
+func (s *Store) Usage() (subjects, evictions int64) {
+	for i := range s.shards {
+		sh := &s.shards[i]
+		sh.Lock()
+		subjects += int64(len(sh.counters))
+		evictions += sh.evictions
+		sh.Unlock()
+	}
+	return subjects, evictions
+}
+
+// Ban is a ban, or the level that is left of one, as it is copied between stores.
+type Ban struct {
+	Level  int64
+	Left   int64 // milliseconds; negative once it has ended
+	Forget int64
+	Shadow bool
+}
+
+// SetBan replaces the key's ban and level. The zero Ban removes them.
+func (s *Store) SetBan(key []byte, ban Ban) {
+	now := s.now()
+	s.shardOf(key).edit(key, now, func(c *counter) {
+		c.pardon()
+		if ban.Level > 0 {
+			c.level, c.banUntil, c.shadow = uint8(ban.Level), now+ban.Left, ban.Shadow
+			c.expires = max(c.expires, c.banUntil+ban.Forget)
+		}
+	})
+}
+
+func (s *Store) shardOf(key []byte) *shard {
+	return &s.shards[maphash.Bytes(s.seed, key)%shardCount]
+}

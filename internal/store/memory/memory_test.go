@@ -1,0 +1,108 @@
+package memory_test
+
+import (
+	"net/netip"
+	"runtime"
+	"strconv"
+	"testing"
+	"time"
+
+	"github.com/iplock/iplock/internal/store"
+	"github.com/iplock/iplock/internal/store/memory"
+	"github.com/iplock/iplock/internal/store/storetest"
+)
+
+func TestConformance(t *testing.T) {
+	storetest.Run(t, func(*testing.T) storetest.Subject {
+		var clock storetest.Clock
+		return storetest.Subject{Store: memory.New(memory.Config{Now: clock.Now}), Advance: clock.Advance}
+	})
+}
+
+var banning = &store.Rule{Form: store.Fixed, Window: 3_600_000, Ban: []int64{3_600_000}, Forget: 1000}
+
+func hit(s *memory.Store, key string, limit int64, times int) (last store.Result) {
+	for range times {
+		last = storetest.Apply(s, storetest.Hit(banning, key, limit))
+	}
+	return last
+}
+
+func TestAFloodEvictsIdleCountersOnly(t *testing.T) {
+	const capacity = 6400
+	s := memory.New(memory.Config{Capacity: capacity})
+	for i := range 500 {
+		hit(s, "banned"+strconv.Itoa(i), 10, 11)
+		hit(s, "close"+strconv.Itoa(i), 10, 8)
+	}
+	for i := range 20 * capacity {
+		hit(s, strconv.Itoa(i), 10, 1)
+	}
+	if subjects, evictions := s.Usage(); subjects > capacity || evictions == 0 {
+		t.Errorf("%d subjects after %d evictions", subjects, evictions)
+	}
+	for i := range 500 {
+		if banned, near := hit(s, "banned"+strconv.Itoa(i), 10, 1), hit(s, "close"+strconv.Itoa(i), 10, 1); banned.Status != store.Banned || near.Count != 9 {
+			t.Fatalf("subject %d: %+v and %+v", i, banned, near)
+		}
+	}
+}
+
+func TestAFloodOfBansLeavesRoomToCount(t *testing.T) {
+	s := memory.New(memory.Config{Capacity: 6400})
+	for i := range 30_000 {
+		hit(s, strconv.Itoa(i), 1, 2)
+	}
+	for round := range int64(3) {
+		for i := range 500 {
+			if got := hit(s, "account"+strconv.Itoa(i), 5, 1); got.Count != round+1 {
+				t.Fatalf("account %d in round %d has count %d", i, round, got.Count)
+			}
+		}
+	}
+}
+
+func TestLongLogsCountAgainstTheCap(t *testing.T) {
+	s := memory.New(memory.Config{Capacity: 64_000})
+	for i := range 2000 {
+		op := storetest.Hit(&store.Rule{Form: store.Sliding, Window: 60_000}, strconv.Itoa(i), 5000)
+		op.Cost = 1000
+		storetest.Apply(s, op)
+	}
+	if subjects, _ := s.Usage(); subjects > 800 {
+		t.Errorf("%d logs of 16 kB are kept in the room of 64,000 counters", subjects)
+	}
+}
+
+func TestExpiredCountersAreSweptBelowTheCap(t *testing.T) {
+	var clock storetest.Clock
+	s := memory.New(memory.Config{Now: clock.Now})
+	for i := range 50_000 {
+		hit(s, strconv.Itoa(i), 10, 1)
+		clock.Advance(time.Minute)
+	}
+	if subjects, _ := s.Usage(); subjects > 2000 {
+		t.Errorf("%d subjects are kept, of which 60 are live", subjects)
+	}
+}
+
+// BenchmarkFlood sends ten million addresses through the default cap.
+func BenchmarkFlood(b *testing.B) {
+	for b.Loop() {
+		s := memory.New(memory.Config{})
+		hit(s, "victim", 10, 11)
+		ops := []store.Op{storetest.Hit(banning, "", 10)}
+		addr := netip.MustParseAddr("2001:db8:1234:5678::")
+		for range 10_000_000 {
+			addr = addr.Next()
+			ops[0].Key = addr.AppendTo(append(ops[0].Key[:0], "login:ip:"...))
+			s.Apply(ops)
+		}
+		var stats runtime.MemStats
+		runtime.ReadMemStats(&stats)
+		b.ReportMetric(float64(stats.Sys)/1e6, "MB-peak")
+		if hit(s, "victim", 10, 1).Status != store.Banned {
+			b.Fatal("the ban was evicted")
+		}
+	}
+}

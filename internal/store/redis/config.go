@@ -1,0 +1,91 @@
+package redis
+
+import (
+	"cmp"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"net/url"
+	"regexp"
+	"strings"
+	"time"
+
+	"github.com/redis/rueidis"
+)
+
+// The defaults of a [Config].
+const (
+	DefaultNamespace = "iplock"
+	DefaultTimeout   = 100 * time.Millisecond
+)
+
+const (
+	maxTimeout       = 30 * time.Second
+	topologyInterval = time.Second
+	bufferSize       = 32 << 10
+)
+
+var namespacePattern = regexp.MustCompile(`^[A-Za-z0-9_.:-]{1,64}$`)
+
+// Config says how to reach Redis. Only URL is required.
+type Config struct {
+	URL       string
+	Namespace string
+	Timeout   time.Duration
+	Password  string      // replaces the one in the URL
+	TLS       *tls.Config // replaces the default of a rediss:// URL
+}
+
+func (c Config) withDefaults() (Config, error) {
+	c.Namespace, c.Timeout = cmp.Or(c.Namespace, DefaultNamespace), cmp.Or(c.Timeout, DefaultTimeout)
+	if !namespacePattern.MatchString(c.Namespace) {
+		return c, fmt.Errorf("the namespace %q is not 1 to 64 letters, digits or _.:-", c.Namespace)
+	}
+	if c.Timeout < time.Millisecond || c.Timeout > maxTimeout {
+		return c, fmt.Errorf("the Redis timeout %v is out of range: use 1ms to %v", c.Timeout, maxTimeout)
+	}
+	return c, nil
+}
+
+func (c Config) clientOption() (rueidis.ClientOption, error) {
+	// The parsers' errors quote the URL, password and all.
+	errURL := errors.New("the Redis URL is not valid: write redis://[user:password@]host:port[/db], rediss:// for TLS, " +
+		"or unix:///path, and percent-encode special characters in a password")
+	parsed, err := url.Parse(c.URL)
+	if err != nil || parsed.Opaque != "" || strings.Contains(parsed.Fragment, "@") {
+		return rueidis.ClientOption{}, errURL
+	}
+	option, err := rueidis.ParseURL(c.URL)
+	if err != nil {
+		return option, errURL
+	}
+	option.Password = cmp.Or(c.Password, option.Password)
+	if c.TLS != nil {
+		if option.TLSConfig == nil {
+			return option, errors.New("TLS settings need a rediss:// URL")
+		}
+		option.TLSConfig = c.TLS.Clone()
+	}
+	if option.TLSConfig != nil && c.TLS == nil {
+		option.TLSConfig.ServerName = "" // each node of a Cluster or Sentinel set is verified under its own name
+	}
+
+	// Each call gets a pooled connection of its own: lanes already join calls,
+	// and a shared pipeline would add two goroutine hand-offs and ignore deadlines when full.
+	option.DisableAutoPipelining = true
+	option.BlockingPoolCleanup, option.BlockingPoolMinSize = 30*time.Second, 1
+	option.ReadBufferEachConn, option.WriteBufferEachConn = bufferSize, bufferSize
+	option.DisableRetry = true // a resent script would count twice
+	option.DisableCache = true // hosted services often lack CLIENT TRACKING
+	option.ClientSetInfo = rueidis.DisableClientSetInfo
+	option.Dialer.Timeout = cmp.Or(option.Dialer.Timeout, max(c.Timeout, time.Second))
+	option.ConnWriteTimeout = max(c.Timeout, 2*time.Second)
+	option.ClusterOption.ShardsRefreshInterval = topologyInterval
+	if option.Sentinel.MasterSet != "" {
+		query := parsed.Query()
+		option.Sentinel.Username, option.Sentinel.Password = query.Get("sentinel_username"), query.Get("sentinel_password")
+		option.Sentinel.TLSConfig, option.Sentinel.Dialer = option.TLSConfig, option.Dialer
+		option.Sentinel.TopologyRefreshInterval = topologyInterval
+	}
+	return option, nil
+}

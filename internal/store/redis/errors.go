@@ -1,0 +1,61 @@
+package redis
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"regexp"
+	"strings"
+
+	"github.com/iplock/iplock/internal/store"
+)
+
+var (
+	// Redis and Valkey word these differently and scripts wrap them, so mostly the codes are matched.
+	refusal = regexp.MustCompile(`\b(OOM|READONLY|LOADING|BUSY|CLUSTERDOWN|MASTERDOWN|TRYAGAIN|MISCONF|NOREPLICAS|NOPERM|NOAUTH|WRONGPASS|ACL)\b` +
+		`|user executing the script|non local key|cluster is down`)
+	fromScript = regexp.MustCompile(`user_script|Error (compiling|running) script`)
+	demotion   = regexp.MustCompile(`\bREADONLY\b`)
+
+	errTimeout = fmt.Errorf("%w: Redis did not answer within the timeout", store.ErrUnavailable)
+)
+
+// scriptError is the error of one op, which the script caught.
+type scriptError string
+
+func (e scriptError) Error() string { return string(e) }
+
+func errorIn(reply string) error {
+	if message, failed := strings.CutPrefix(reply, "!"); failed {
+		return scriptError(message)
+	}
+	return nil
+}
+
+// classify tells an outage from a fault in a script.
+func classify(err error) error {
+	if err == nil {
+		return nil
+	}
+	_, caught := errors.AsType[scriptError](err)
+	network, _ := errors.AsType[*net.OpError](err)
+	switch {
+	case (caught || fromScript.MatchString(err.Error())) && !refusal.MatchString(err.Error()):
+		return fmt.Errorf("a Redis script failed: %w", err)
+	case answered(err) || network != nil && network.Op == "dial":
+		return notSent(err)
+	case errors.Is(err, context.DeadlineExceeded):
+		return errTimeout
+	}
+	return fmt.Errorf("%w: %w", store.ErrUnavailable, err)
+}
+
+// notSent is an outage in which the call surely changed nothing.
+func notSent(cause error) error { return unsentError{cause} }
+
+type unsentError struct{ cause error }
+
+func (e unsentError) Error() string { return store.ErrUnavailable.Error() + ": " + e.cause.Error() }
+
+func (e unsentError) Unwrap() []error { return []error{store.ErrUnavailable, store.ErrNotSent, e.cause} }

@@ -1,0 +1,18 @@
+-- Redis's clock is the only clock. It is read once a call, and only if needed.
+
+local call, pcall_redis = redis.call, redis.pcall
+local pack, unpack_at = struct.pack, struct.unpack
+local floor, min, max = math.floor, math.min, math.max
+
+local time
+local function clock()
+  if not time then
+    local t = call('TIME')
+    time = t[1] * 1000 + floor(t[2] / 1000)
+  end
+  return time
+end
+
+local function ttl_of(key) return call('PTTL', key) end
+
+local function expire_in(key, milliseconds) call('PEXPIRE', key, milliseconds) end

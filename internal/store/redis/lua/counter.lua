@@ -1,0 +1,124 @@
+-- Bans and places: the twin of memory/counter.go.
+-- c.places is one string of rows by deadline: a 6-byte deadline, then 8 bytes each of value, spelling and id.
+
+local PEEK, TRY, HIT, TAKE, RECORD, FAIL, CANCEL, SUCCEED, CLEAR = 0, 1, 2, 3, 4, 5, 6, 7, 8
+local OK, BUSY, LIMITED, BANNED = 0, 1, 2, 3
+local BAN_STARTED, SHADOW_BAN, FOUND, REPAIRED = 1, 2, 4, 8
+local PLACE, PLACE_SIZE, MAX_PLACES = '>I6c8c8', 30, 1000
+local RESULT = '>BBBHI6I6I6'
+
+local function admits(verb) return verb >= TRY and verb <= TAKE end
+
+local function pardon(c) c.level, c.ban_until, c.shadow = 0, 0, 0 end
+
+local function ban_length(c, op) return (unpack_at('>I6', op.ladder, min(c.level * 6, #op.ladder) - 5)) end
+
+local function ban(c, op, at)
+  c.level = min(c.level, 254) + 1
+  c.ban_until, c.shadow, c.started = at + ban_length(c, op), op.shadow, BAN_STARTED
+  empty(c)
+end
+
+local function roll(c, op, now)
+  if op.rolling == 1 and now < c.ban_until then c.ban_until = max(c.ban_until, now + ban_length(c, op)) end
+end
+
+local function advance(c, op, now)
+  if c.level > 0 and now >= c.ban_until + op.forget then pardon(c) end
+  age(c, op, now)
+end
+
+local function status_of(c, op, now)
+  if now < c.ban_until then return BANNED end
+  return excess(c, op, op.value) > 0 and LIMITED or OK
+end
+
+local function record(c, op, at, value, spelling)
+  if at < c.ban_until then return end
+  if excess(c, op, value) <= 0 then add(c, op, at, value, spelling) end
+  if c.count >= op.capacity and op.ladder ~= '' then ban(c, op, at) end
+end
+
+local function last_deadline(c) return (unpack_at('>I6', c.places, #c.places - PLACE_SIZE + 1)) end
+
+local function take(c, op, now)
+  local in_flight = #c.places / PLACE_SIZE
+  if op.holds == 1 and (c.count + in_flight >= op.capacity or in_flight >= MAX_PLACES) then return BUSY end
+  if in_flight < MAX_PLACES then
+    local deadline = now + op.timeout
+    if in_flight > 0 then deadline = max(deadline, last_deadline(c)) end
+    c.places = c.places .. pack(PLACE, deadline, op.value, op.spelling) .. op.place
+  end
+  return OK
+end
+
+local function admit(c, op, verb, now)
+  local status = status_of(c, op, now)
+  if status == BANNED then
+    roll(c, op, now)
+  elseif status == LIMITED and verb == HIT and op.ladder ~= '' then
+    ban(c, op, now)
+    return BANNED
+  elseif status == OK and verb == HIT then
+    add(c, op, now, op.value, NO_SPELLING)
+  elseif status == OK and verb == TAKE then
+    return take(c, op, now)
+  end
+  return status
+end
+
+local function settle(c, op, verb, now)
+  local offset = find(c.places, PLACE_SIZE, op.place)
+  if not offset then return 0 end
+  local _, value, spelling = unpack_at(PLACE, c.places, offset + 1)
+  c.places = string.sub(c.places, 1, offset) .. string.sub(c.places, offset + PLACE_SIZE + 1)
+  if verb == FAIL then
+    record(c, op, now, value, spelling)
+  elseif verb == SUCCEED and spelling ~= NO_SPELLING and spelling == c.spelling then
+    empty(c)
+  end
+  return FOUND
+end
+
+local function lapse(c, op, now)
+  local offset = 0
+  while offset < #c.places do
+    local deadline, value, spelling = unpack_at(PLACE, c.places, offset + 1)
+    if deadline > now then break end
+    advance(c, op, deadline)
+    record(c, op, deadline, value, spelling)
+    offset = offset + PLACE_SIZE
+  end
+  if offset > 0 then c.places = string.sub(c.places, offset + 1) end
+end
+
+local function report(c, op, now, status, flags)
+  c.expires = room_at(c, op, c.count, now)
+  local reset, wait = c.expires - now, room_at(c, op, excess(c, op, op.value), now) - now
+  if now < c.ban_until then reset, wait = c.ban_until - now, c.ban_until - now end
+  if c.level > 0 then c.expires = max(c.expires, c.ban_until + op.forget) end
+  if c.places ~= '' then c.expires = max(c.expires, last_deadline(c) + op.aftermath) end
+  return pack(RESULT, status, flags + c.started + c.shadow * SHADOW_BAN, c.level, #c.places / PLACE_SIZE, c.count, wait, reset)
+end
+
+local function apply(c, op, verb, now, flags)
+  if c.form ~= op.form then
+    c.form = op.form
+    empty(c)
+  end
+  if c.shadow > op.shadow then pardon(c) end
+  lapse(c, op, now - op.delay)
+  advance(c, op, now)
+
+  if admits(verb) then return report(c, op, now, admit(c, op, verb, now), flags) end
+  if verb == RECORD then
+    roll(c, op, now)
+    record(c, op, now, op.value, op.spelling)
+  elseif verb == FAIL or verb == CANCEL or verb == SUCCEED then
+    flags = flags + settle(c, op, verb, now)
+  elseif verb == CLEAR then
+    empty(c)
+    pardon(c)
+  end
+  return report(c, op, now, status_of(c, op, now), flags)
+end

@@ -1,0 +1,123 @@
+package redis
+
+import (
+	"context"
+	"crypto/rand"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/redis/rueidis"
+
+	"github.com/iplock/iplock/internal/store"
+)
+
+const (
+	stampSize    = 8
+	itemFields   = 4
+	cursorFields = 5
+	scanPage     = 500
+)
+
+func (s *Store) tableKey(table store.Table) string { return s.prefix + "_" + string(table) }
+
+// control runs a call that is off the decision path.
+func control[T any](ctx context.Context, s *Store, call func(context.Context, rueidis.Client) (T, error)) (result T, err error) {
+	client, err := s.link.current()
+	if err != nil {
+		return result, err
+	}
+	ctx, cancel := context.WithTimeout(ctx, s.controlTimeout())
+	defer cancel()
+	result, err = call(ctx, client)
+	s.link.noteError(err)
+	return result, classify(err)
+}
+
+func (s *Store) runRecords(ctx context.Context, table store.Table, args ...string) ([]string, error) {
+	return control(ctx, s, func(ctx context.Context, client rueidis.Client) ([]string, error) {
+		return s.records.run(ctx, client, []string{s.tableKey(table)}, args)
+	})
+}
+
+// Get implements [store.Records].
+func (s *Store) Get(ctx context.Context, table store.Table, key string) (store.Item, error) {
+	reply, err := s.runRecords(ctx, table, "get", key)
+	if err != nil {
+		return store.Item{}, err
+	}
+	return decodeItem(reply), nil
+}
+
+// Swap implements [store.Records].
+func (s *Store) Swap(ctx context.Context, table store.Table, item store.Item) (int64, error) {
+	ttl := (max(item.TTL, 0) + time.Millisecond - 1).Milliseconds()
+	reply, err := s.runRecords(ctx, table, "swap", item.Key, text(item.Revision), text(ttl), item.Value, rand.Text()[:stampSize])
+	switch {
+	case err != nil:
+		return 0, err
+	case reply[0] == "0":
+		return 0, store.ErrConflict
+	}
+	return number(reply[0]), nil
+}
+
+// Changes implements [store.Records].
+func (s *Store) Changes(ctx context.Context, table store.Table, since store.Cursor) (store.Changes, error) {
+	changes := store.Changes{Next: since}
+	for {
+		reply, err := s.runRecords(ctx, table, "changes", changes.Next.Epoch, text(changes.Next.Revision), changes.Next.Stamp)
+		if err != nil {
+			return store.Changes{}, err
+		}
+		state := reply[0]
+		changes.Next = store.Cursor{Epoch: reply[1], Revision: number(reply[2]), Stamp: reply[3]}
+		if state == "snapshot" || state == "lost" {
+			changes.Snapshot, changes.Lost = true, state == "lost"
+			changes.Items, err = s.snapshot(ctx, table, number(reply[4]))
+			return changes, err
+		}
+		for fields := range slices.Chunk(reply[cursorFields:], itemFields) {
+			changes.Items = append(changes.Items, decodeItem(fields))
+		}
+		if state == "done" {
+			return changes, nil
+		}
+	}
+}
+
+// snapshot reads a table in pages. What changes meanwhile is after the cursor, and is read next time.
+func (s *Store) snapshot(ctx context.Context, table store.Table, now int64) (items []store.Item, err error) {
+	for page, first := (rueidis.ScanEntry{}), true; first || page.Cursor != 0; first = false {
+		page, err = control(ctx, s, func(ctx context.Context, client rueidis.Client) (rueidis.ScanEntry, error) {
+			return client.Do(ctx, client.B().Hscan().Key(s.tableKey(table)).Cursor(page.Cursor).Match("r:*").Count(scanPage).Build()).AsScanEntry()
+		})
+		if err != nil {
+			return nil, err
+		}
+		for pair := range slices.Chunk(page.Elements, 2) {
+			revision, rest, _ := strings.Cut(pair[1], " ")
+			expires, value, _ := strings.Cut(rest, " ")
+			key := strings.TrimPrefix(pair[0], "r:")
+			if expires == "0" {
+				items = append(items, decodeItem([]string{key, revision, "0", value}))
+			} else if left := number(expires) - now; left > 0 {
+				items = append(items, decodeItem([]string{key, revision, text(left), value}))
+			}
+		}
+	}
+	return items, nil
+}
+
+func decodeItem(fields []string) store.Item {
+	return store.Item{Key: fields[0], Revision: number(fields[1]), TTL: time.Duration(number(fields[2])) * time.Millisecond, Value: fields[3]}
+}
+
+func text(n int64) string { return strconv.FormatInt(n, 10) }
+
+// number reads what the script formatted as a number.
+func number(digits string) int64 {
+	n, _ := strconv.ParseInt(digits, 10, 64)
+	return n
+}

@@ -1,0 +1,90 @@
+// Package redis keeps state in Redis or Valkey: standalone, Sentinel or Cluster.
+package redis
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"strconv"
+	"time"
+
+	"github.com/iplock/iplock/internal/store"
+)
+
+// formatVersion is part of every key.
+const formatVersion = "1"
+
+// Store is a [store.Store] that nodes share.
+type Store struct {
+	link              *link
+	prefix            string
+	timeout           time.Duration
+	counters, records script
+}
+
+// Open returns an error only for a bad config. If Redis cannot be reached, the
+// store reports an outage and keeps trying.
+func Open(config Config) (*Store, error) {
+	config, err := config.withDefaults()
+	if err != nil {
+		return nil, err
+	}
+	option, err := config.clientOption()
+	if err != nil {
+		return nil, err
+	}
+	s := &Store{prefix: config.Namespace + ":" + formatVersion + ":", timeout: config.Timeout}
+	s.useClock(clockLua)
+	s.link = newLink(option, func() *lane { return newLane(s) })
+	return s, nil
+}
+
+// Close ends the connections.
+func (s *Store) Close() error {
+	s.link.close()
+	return nil
+}
+
+// Apply implements [store.Counters]. All ops share one timeout.
+func (s *Store) Apply(ops []store.Op) {
+	deadline := time.Now().Add(s.timeout)
+	if !s.link.clustered() {
+		s.link.main.do(ops, false, deadline)
+		return
+	}
+	// A script may touch only one slot, so here each rule is a round trip.
+	stopped := false
+	for i := range ops {
+		s.link.laneOf(s.prefix+string(ops[i].Key)).do(ops[i:i+1], stopped, deadline)
+		stopped = stopped || ops[i].Stops()
+	}
+}
+
+var probeRule = store.Rule{Form: store.Fixed, Window: 1000}
+
+// Ping implements [store.Store]. It counts on a short-lived key of every primary.
+func (s *Store) Ping(ctx context.Context) error {
+	if _, err := s.link.current(); err != nil {
+		return err
+	}
+	var problems []error
+	unprobed := s.link.activeLanes()
+	for n := 0; len(unprobed) > 0 && n < 16*slotCount && ctx.Err() == nil; n++ {
+		key := "_probe:" + strconv.Itoa(n)
+		l := s.link.laneOf(s.prefix + key)
+		name, ok := unprobed[l]
+		if !ok {
+			continue
+		}
+		delete(unprobed, l)
+		probe := []store.Op{{Rule: &probeRule, Key: []byte(key), Verb: store.Hit, Limit: math.MaxInt32, Capacity: math.MaxInt32, Cost: 1}}
+		if l.do(probe, false, time.Now().Add(s.timeout)); probe[0].Err != nil {
+			problems = append(problems, fmt.Errorf("%s: %w", name, probe[0].Err))
+		}
+	}
+	return errors.Join(problems...)
+}
+
+// controlTimeout is for calls that no decision waits for.
+func (s *Store) controlTimeout() time.Duration { return max(s.timeout, time.Second) }

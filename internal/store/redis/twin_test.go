@@ -1,0 +1,95 @@
+package redis
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/iplock/iplock/internal/store"
+	"github.com/iplock/iplock/internal/store/memory"
+	"github.com/iplock/iplock/internal/store/storetest"
+	"github.com/iplock/iplock/internal/testserver"
+)
+
+// TestStoresAgree plays the same seeded timelines on both stores and compares every result.
+func TestStoresAgree(t *testing.T) {
+	url := testserver.StartRedis(t).URL()
+	for seed := range uint64(60) {
+		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
+			random := rand.New(rand.NewPCG(seed, 0))
+			_, shared := onFakeClock(t, url)
+			var clock storetest.Clock
+			local := memory.New(memory.Config{Now: clock.Now})
+			rules := []store.Op{randomRule(random, "a"), randomRule(random, "b")}
+			for step := range 250 {
+				if random.IntN(4) == 0 {
+					pause := time.Duration(pick(random, -100, 1, 99, 100, 250, 333, 1000, 4000)) * time.Millisecond
+					clock.Advance(pause)
+					shared.Advance(pause)
+				}
+				if i := random.IntN(60); i < len(rules) {
+					rules[i] = reloaded(random, rules[i])
+				}
+				inMemory := randomOps(random, rules, step)
+				inRedis := slices.Clone(inMemory)
+				local.Apply(inMemory)
+				shared.Apply(inRedis)
+				for i, op := range inMemory {
+					if op.Result != inRedis[i].Result {
+						t.Fatalf("step %d, %+v on %+v:\nmemory %+v\n redis %+v", step, op, *op.Rule, op.Result, inRedis[i].Result)
+					}
+				}
+			}
+		})
+	}
+}
+
+func pick[T any](random *rand.Rand, choices ...T) T { return choices[random.IntN(len(choices))] }
+
+func randomRule(random *rand.Rand, key string) store.Op {
+	rule := &store.Rule{
+		Form:     pick(random, store.Fixed, store.Fixed, store.Sliding, store.Bucket, store.FixedDistinct, store.SlidingDistinct),
+		Window:   pick[int64](random, 100, 1000, 3000),
+		Ban:      pick(random, nil, []int64{200}, []int64{100, 1000, 2000}),
+		Forget:   pick[int64](random, 500, 5000),
+		Timeout:  pick[int64](random, 300, 2000),
+		Shadow:   random.IntN(5) == 0,
+		Advisory: random.IntN(5) == 0,
+		Holds:    random.IntN(3) > 0,
+	}
+	rule.Rolling = rule.Ban != nil && random.IntN(3) == 0
+	op := store.Op{Rule: rule, Key: []byte(key), Limit: 1 + random.Int64N(6)}
+	if op.Capacity = op.Limit; rule.Form == store.Bucket {
+		op.Capacity = 1 + random.Int64N(9)
+	}
+	return op
+}
+
+func reloaded(random *rand.Rand, old store.Op) store.Op {
+	op := randomRule(random, string(old.Key))
+	if random.IntN(3) > 0 && (op.Rule.Form == store.Bucket) == (old.Rule.Form == store.Bucket) {
+		op.Rule.Form = old.Rule.Form
+	}
+	return op
+}
+
+func randomOps(random *rand.Rand, rules []store.Op, step int) []store.Op {
+	verb := pick(random, store.Hit, store.Hit, store.Hit, store.Take, store.Take, store.Take, store.Take, store.Fail, store.Fail, store.Fail,
+		store.Succeed, store.Succeed, store.Cancel, store.Record, store.Peek, store.Try, pick(random, store.Peek, store.Peek, store.Clear))
+	ops := slices.Clone(rules)
+	for i := range ops {
+		op := &ops[i]
+		op.Verb, op.Cost, op.Place = verb, 1, uint64(step+10)
+		op.Value, op.Spelling = 1+random.Uint64N(7), pick[uint64](random, 0, 1, 1, 1, 2)
+		if verb == store.Hit && !op.Rule.Form.Distinct() {
+			op.Cost = pick[int64](random, 1, 1, 1, 2, 5)
+		}
+		if verb >= store.Fail {
+			op.Place -= random.Uint64N(5)
+			op.Delay = pick[int64](random, 0, 0, 0, 500)
+		}
+	}
+	return ops
+}

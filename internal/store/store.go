@@ -1,0 +1,26 @@
+// Package store defines what the engine asks of the place that holds its state.
+package store
+
+import (
+	"context"
+	"errors"
+)
+
+// Store is the state of one node, or of every node that shares it.
+type Store interface {
+	Counters
+	Records
+	// Ping returns nil if every part of the store accepts a write.
+	Ping(ctx context.Context) error
+}
+
+var (
+	// ErrUnavailable marks an outage: the store was unreachable, slow or refusing.
+	// Any other error from a store is a fault.
+	ErrUnavailable = errors.New("store unavailable")
+	// ErrNotSent accompanies ErrUnavailable when the call surely never ran.
+	// Without it the outcome is unknown.
+	ErrNotSent = errors.New("not sent")
+	// ErrConflict means that a record changed since it was read.
+	ErrConflict = errors.New("changed by someone else in the meantime")
+)

@@ -1,0 +1,35 @@
+package testserver
+
+import (
+	"math/rand/v2"
+	"net"
+	"strconv"
+	"testing"
+)
+
+// Address returns a free loopback address, reserved for the rest of the test.
+//
+// The port is below the range that outgoing connections use, so a server can
+// be restarted on it. Holding its UDP twin keeps other test processes off it.
+func Address(t testing.TB) string {
+	t.Helper()
+	for range 1000 {
+		address := net.JoinHostPort("127.0.0.1", strconv.Itoa(11000+rand.IntN(9000))) //nolint:gosec // not a secret
+		claim, err := net.ListenPacket("udp", address)
+		if err != nil {
+			continue
+		}
+		t.Cleanup(func() { _ = claim.Close() })
+		if listener, err := net.Listen("tcp", address); err == nil && listener.Close() == nil {
+			return address
+		}
+	}
+	t.Fatal("no free port")
+	return ""
+}
+
+// Port returns the port of an address.
+func Port(address string) string {
+	_, port, _ := net.SplitHostPort(address)
+	return port
+}

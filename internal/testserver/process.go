@@ -1,0 +1,106 @@
+// Package testserver starts real programs for tests, on free loopback ports.
+package testserver
+
+import (
+	"bytes"
+	"net"
+	"os"
+	"os/exec"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+)
+
+// Program returns the path of an installed program. If it is missing the test
+// fails under scripts/test, and otherwise is skipped.
+func Program(t testing.TB, name string) string {
+	t.Helper()
+	path, err := exec.LookPath(name)
+	if err != nil && os.Getenv("IPLOCK_TEST_STRICT") != "" {
+		t.Fatalf("%s is not installed", name)
+	} else if err != nil {
+		t.Skipf("%s is not installed; scripts/test installs it", name)
+	}
+	return path
+}
+
+// Eventually waits until the condition holds, and fails the test if it does not in time.
+func Eventually(t testing.TB, patience time.Duration, what string, condition func() bool) {
+	t.Helper()
+	for deadline := time.Now().Add(patience); !condition(); time.Sleep(20 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			t.Fatalf("after %v, still waiting until %s", patience, what)
+		}
+	}
+}
+
+// Output collects what a process writes.
+type Output struct {
+	mu   sync.Mutex
+	text bytes.Buffer
+}
+
+func (o *Output) Write(p []byte) (int, error) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	return o.text.Write(p)
+}
+
+func (o *Output) String() string {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	return o.text.String()
+}
+
+// Process is a running program that ends with its test.
+type Process struct {
+	Output
+	cmd    *exec.Cmd
+	exited chan struct{}
+}
+
+// Start runs the command and waits until it accepts connections at address.
+func Start(t testing.TB, address string, cmd *exec.Cmd) *Process {
+	t.Helper()
+	p := &Process{cmd: cmd, exited: make(chan struct{})}
+	cmd.Stdout, cmd.Stderr, cmd.WaitDelay = &p.Output, &p.Output, time.Second
+	if err := cmd.Start(); err != nil {
+		t.Fatal(err)
+	}
+	go func() {
+		_ = cmd.Wait() // ExitCode tells
+		close(p.exited)
+	}()
+	t.Cleanup(func() {
+		p.Kill()
+		if output := p.String(); t.Failed() {
+			t.Logf("%s:\n%s", strings.Join(cmd.Args, " "), output[max(0, len(output)-2000):])
+		}
+	})
+	Eventually(t, time.Minute, cmd.Path+" listens", func() bool {
+		select {
+		case <-p.exited:
+			t.Fatalf("%s exited", cmd.Path)
+		default:
+		}
+		conn, err := net.Dial("tcp", address)
+		return err == nil && conn.Close() == nil
+	})
+	return p
+}
+
+// Signal sends the process a signal.
+func (p *Process) Signal(signal os.Signal) { _ = p.cmd.Process.Signal(signal) }
+
+// Kill ends the process at once and waits until it is gone.
+func (p *Process) Kill() {
+	p.Signal(os.Kill)
+	<-p.exited
+}
+
+// ExitCode waits for the process to end.
+func (p *Process) ExitCode() int {
+	<-p.exited
+	return p.cmd.ProcessState.ExitCode()
+}
