@@ -64,7 +64,7 @@ const (
 // Shared is the network of addresses that many people use. It needs no declaring.
 const Shared = "shared"
 
-// UnixSocket, among the trusted proxies, trusts a peer on a unix socket.
+// UnixSocket stands among the trusted proxies for a peer on a unix socket.
 const UnixSocket = "unix"
 
 // What an optional field left at zero means.

@@ -14,7 +14,7 @@ import (
 func Address(t testing.TB) string {
 	t.Helper()
 	for range 1000 {
-		address := net.JoinHostPort("127.0.0.1", strconv.Itoa(11000+rand.IntN(9000))) //nolint:gosec // not a secret
+		address := net.JoinHostPort("127.0.0.1", strconv.Itoa(11000+rand.IntN(9000)))
 		claim, err := net.ListenPacket("udp", address)
 		if err != nil {
 			continue

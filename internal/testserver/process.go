@@ -10,6 +10,8 @@ import (
 	"sync"
 	"testing"
 	"time"
+
+	"github.com/iplock/iplock/internal/expect"
 )
 
 // Program returns the path of an installed program. If it is missing the test
@@ -23,16 +25,6 @@ func Program(t testing.TB, name string) string {
 		t.Skipf("%s is not installed; scripts/test installs it", name)
 	}
 	return path
-}
-
-// Eventually waits until the condition holds, and fails the test if it does not in time.
-func Eventually(t testing.TB, patience time.Duration, what string, condition func() bool) {
-	t.Helper()
-	for deadline := time.Now().Add(patience); !condition(); time.Sleep(20 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			t.Fatalf("after %v, still waiting until %s", patience, what)
-		}
-	}
 }
 
 // Output collects what a process writes.
@@ -78,7 +70,7 @@ func Start(t testing.TB, address string, cmd *exec.Cmd) *Process {
 			t.Logf("%s:\n%s", strings.Join(cmd.Args, " "), output[max(0, len(output)-2000):])
 		}
 	})
-	Eventually(t, time.Minute, cmd.Path+" listens", func() bool {
+	expect.Eventually(t, cmd.Path+" listens", func() bool {
 		select {
 		case <-p.exited:
 			t.Fatalf("%s exited", cmd.Path)

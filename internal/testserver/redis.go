@@ -7,7 +7,8 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
-	"time"
+
+	"github.com/iplock/iplock/internal/expect"
 )
 
 // Redis is one redis-server.
@@ -66,7 +67,7 @@ func redisCLI(t testing.TB, args ...string) string {
 // Await waits until the command's answer contains want.
 func (r *Redis) Await(want string, command ...string) {
 	r.t.Helper()
-	Eventually(r.t, time.Minute, fmt.Sprintf("%v says %s", command, want), func() bool { return strings.Contains(r.Do(command...), want) })
+	expect.Eventually(r.t, fmt.Sprintf("%v says %s", command, want), func() bool { return strings.Contains(r.Do(command...), want) })
 }
 
 // Sentinel is a primary, its replica and the sentinel that watches them.

@@ -58,4 +58,6 @@ type unsentError struct{ cause error }
 
 func (e unsentError) Error() string { return store.ErrUnavailable.Error() + ": " + e.cause.Error() }
 
-func (e unsentError) Unwrap() []error { return []error{store.ErrUnavailable, store.ErrNotSent, e.cause} }
+func (e unsentError) Unwrap() []error {
+	return []error{store.ErrUnavailable, store.ErrNotSent, e.cause}
+}

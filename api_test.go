@@ -1,0 +1,87 @@
+package iplock_test
+
+import (
+	"flag"
+	"go/importer"
+	"go/token"
+	"go/types"
+	"io"
+	"os"
+	"os/exec"
+	"path"
+	"reflect"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/iplock/iplock/internal/expect"
+)
+
+var update = flag.Bool("update", false, "rewrite testdata/api.txt")
+
+var publicPackages = []string{"", "policy", "policyfile", "redisstore"}
+
+// TestPublicAPI holds the promise that programs keep compiling: lines may be added to the snapshot, never changed.
+func TestPublicAPI(t *testing.T) {
+	var lines []string
+	imports := importer.ForCompiler(token.NewFileSet(), "gc", exportData(t))
+	for _, name := range publicPackages {
+		pkg, err := imports.Import(path.Join("github.com/iplock/iplock", name))
+		expect.NoError(t, err)
+		for _, symbol := range pkg.Scope().Names() {
+			if object := pkg.Scope().Lookup(symbol); object.Exported() {
+				lines = append(lines, declarations(object)...)
+			}
+		}
+	}
+	slices.Sort(lines)
+	got := strings.Join(lines, "\n") + "\n"
+	if *update {
+		expect.NoError(t, os.WriteFile("testdata/api.txt", []byte(got), 0o644))
+	}
+	want, err := os.ReadFile("testdata/api.txt")
+	expect.NoError(t, err)
+	if diff := cmp.Diff(string(want), got); diff != "" {
+		t.Errorf("the public API changed; if it only grew, run go test -run PublicAPI -update\n%s", diff)
+	}
+}
+
+func exportData(t *testing.T) importer.Lookup {
+	return func(pkg string) (io.ReadCloser, error) {
+		file, err := exec.CommandContext(t.Context(), "go", "list", "-export", "-f", "{{.Export}}", pkg).Output()
+		if err != nil {
+			return nil, err
+		}
+		return os.Open(strings.TrimSpace(string(file)))
+	}
+}
+
+func declarations(object types.Object) []string {
+	short := (*types.Package).Name
+	named, isType := object.Type().(*types.Named)
+	if _, ok := object.(*types.TypeName); !ok || !isType {
+		line := types.ObjectString(object, short)
+		if constant, ok := object.(*types.Const); ok {
+			line += " = " + constant.Val().ExactString()
+		}
+		return []string{line}
+	}
+	name := types.TypeString(named, short)
+	lines := []string{"type " + name}
+	if fields, ok := named.Underlying().(*types.Struct); ok {
+		for i := range fields.NumFields() {
+			if field := fields.Field(i); field.Exported() {
+				key, _, _ := strings.Cut(reflect.StructTag(fields.Tag(i)).Get("json"), ",")
+				lines = append(lines, strings.TrimSpace("field "+name+"."+field.Name()+" "+types.TypeString(field.Type(), short)+" "+key))
+			}
+		}
+	}
+	for method := range named.Methods() {
+		if method.Exported() {
+			lines = append(lines, types.ObjectString(method, short))
+		}
+	}
+	return lines
+}

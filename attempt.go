@@ -1,0 +1,55 @@
+package iplock
+
+import (
+	"context"
+
+	"github.com/iplock/iplock/internal/engine"
+)
+
+// Outcome is how an attempt ended.
+type Outcome string
+
+// The outcomes.
+const (
+	Success Outcome = "success" // the secret was right
+	Failure Outcome = "failure" // it was wrong, or the account does not exist
+	Cancel  Outcome = "cancel"  // it was never checked
+)
+
+// Attempt is one guess of a secret. If it is allowed, call one of Succeed, Fail
+// and Cancel; after the scene's attempt_timeout it is a failure.
+//
+// Each of the three returns the decision for the next try, and goes through even
+// if ctx has ended, so that a client cannot erase a failure by hanging up.
+// Only the first call counts, and on a refused attempt they do nothing.
+type Attempt struct {
+	Decision
+
+	guard  *Guard
+	ticket *engine.Ticket
+}
+
+// Succeed returns the attempt's places and clears the account's failures, but never the address's.
+func (a Attempt) Succeed(context.Context) (Decision, error) { return a.settle(engine.Success) }
+
+// Fail counts the attempt. The failure that reaches a limit starts the ban.
+func (a Attempt) Fail(context.Context) (Decision, error) { return a.settle(engine.Failure) }
+
+// Cancel returns the attempt's places, as when the user database was down.
+func (a Attempt) Cancel(context.Context) (Decision, error) { return a.settle(engine.Cancel) }
+
+// Token lets another process settle the attempt with [Guard.Settle]. It is empty
+// for a refused attempt. Keep it from the client, who could settle a success with it.
+func (a Attempt) Token() string {
+	if a.ticket == nil {
+		return ""
+	}
+	return a.ticket.Token()
+}
+
+func (a Attempt) settle(outcome engine.Outcome) (Decision, error) {
+	if a.ticket == nil {
+		return a.Decision, nil
+	}
+	return decided(a.guard.engine().Settle(a.ticket, outcome))
+}

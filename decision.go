@@ -1,0 +1,63 @@
+package iplock
+
+import (
+	"time"
+
+	"github.com/iplock/iplock/internal/engine"
+)
+
+// Verdict is the answer to a request. Treat any but [Allow] as a refusal.
+type Verdict string
+
+// The verdicts.
+const (
+	Allow Verdict = "allow"
+	Deny  Verdict = "deny"
+)
+
+// Reason is why a request was refused. Do not show it to the client: it can tell an attacker what was hit.
+type Reason string
+
+// The reasons.
+const (
+	ReasonLimit     Reason = "limit"      // the window has no room
+	ReasonBanned    Reason = "banned"     // by a rule or an operator
+	ReasonDenylist  Reason = "denylist"   // the address is on the deny list
+	ReasonAllowOnly Reason = "allow_only" // the address is outside the scene's networks
+	ReasonBusy      Reason = "busy"       // too many attempts are in flight; nothing was counted
+	ReasonOutage    Reason = "outage"     // the store is unreachable and the scene is closed
+	ReasonError     Reason = "error"      // a fault in the store's script
+)
+
+// Decision says whether a client may go on. The zero Decision refuses.
+type Decision struct {
+	Verdict Verdict
+	// Reason is empty for an allow, unless Shadowed.
+	Reason Reason
+	// Scene and Rule name what refused or, for an allow, the rule with the least room left.
+	Scene, Rule string
+	// RetryAfter is how long until a retry succeeds, in whole seconds, rounded up.
+	// It is zero for an allow, and for a refusal that waiting does not end.
+	RetryAfter time.Duration
+	// Limit and Remaining are that rule's. Limit is zero if no rule counted.
+	Limit, Remaining int
+	// Reset is how long until that rule's whole limit is available again.
+	Reset time.Duration
+	// Degraded means that the store was unreachable, and the scene's outage mode decided.
+	Degraded bool
+	// Shadowed means that the request is allowed only because of shadow mode.
+	// Reason, Scene and Rule then say what would have refused it.
+	Shadowed bool
+}
+
+// Allowed reports whether the client may go on.
+func (d Decision) Allowed() bool { return d.Verdict == Allow }
+
+func decisionOf(d engine.Decision) Decision {
+	return Decision{
+		Verdict: Verdict(d.Verdict.String()), Reason: Reason(d.Reason.String()), Scene: d.Scene, Rule: d.Rule,
+		RetryAfter: d.RetryAfter, Limit: d.Limit, Remaining: d.Remaining, Reset: d.Reset, Degraded: d.Degraded, Shadowed: d.Shadowed,
+	}
+}
+
+func decided(d engine.Decision, err error) (Decision, error) { return decisionOf(d), err }

@@ -1,0 +1,50 @@
+package iplock
+
+import (
+	"net/netip"
+	"time"
+
+	"github.com/iplock/iplock/internal/engine"
+)
+
+// EventKind says what happened. Later versions may add kinds.
+type EventKind string
+
+// The kinds of event.
+const (
+	EventBan       EventKind = "ban"       // a rule started a ban
+	EventWouldBan  EventKind = "would_ban" // a rule in shadow mode would have
+	EventDegraded  EventKind = "degraded"  // the store became unreachable
+	EventRecovered EventKind = "recovered" // it is back
+	EventError     EventKind = "error"     // a script failed; at most one such event a second
+)
+
+// Event is passed to the hooks of the guard on which it happened.
+type Event struct {
+	Kind EventKind
+	Time time.Time
+
+	// Scene and Rule name what banned.
+	Scene, Rule string
+	// Subject is who was banned, such as "203.0.113.7" or "account:ann".
+	// It is percent-encoded, and so safe in a log.
+	Subject string
+	// IP is the client whose call started the ban.
+	IP netip.Addr
+	// Count is the limit that was reached, and Level the step on the ban ladder, from 1.
+	Count, Level int
+	// Until is when the ban ends.
+	Until time.Time
+	// SiteWide means that the ban holds in every scene.
+	SiteWide bool
+
+	// Err is the cause of an outage or a fault.
+	Err error
+}
+
+func eventOf(e engine.Event) Event {
+	return Event{
+		Kind: EventKind(e.Kind), Time: e.Time, Scene: e.Scene, Rule: e.Rule, Subject: e.Subject, IP: e.IP,
+		Count: e.Count, Level: e.Level, Until: e.Until, SiteWide: e.SiteWide, Err: e.Err,
+	}
+}

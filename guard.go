@@ -1,0 +1,104 @@
+// Package iplock stops password guessing, API abuse and scanners. It counts what
+// an address or account does in a window, refuses it past a limit, and lets it
+// back in by itself.
+//
+// A [Guard] enforces a [policy.Policy]. Each kind of scene has its verb:
+//
+//   - failures: [Guard.Begin] before the password is checked, then settle the [Attempt];
+//   - requests: [Guard.Check];
+//   - responses: [Guard.Observe].
+//
+// State is in the process. To share it between nodes, pass a store from the
+// redisstore package to [WithStore].
+//
+// An error means a mistake by the caller ([ErrInvalid]), a context that has
+// ended, or a fault, and the decision beside it refuses. An outage of the store
+// is no error: it is a decision marked Degraded.
+package iplock
+
+import (
+	"context"
+
+	"github.com/iplock/iplock/internal/engine"
+	"github.com/iplock/iplock/internal/store"
+	"github.com/iplock/iplock/policy"
+)
+
+var (
+	// ErrInvalid marks a mistake by the caller, such as an unknown scene or a
+	// missing address. Nothing was counted.
+	ErrInvalid = engine.ErrInvalid
+	// ErrUnavailable marks a change that could not be made because the store was unreachable.
+	ErrUnavailable = store.ErrUnavailable
+)
+
+// Guard makes decisions. It is safe for concurrent use; one serves a whole program.
+type Guard engine.Engine
+
+// New returns a guard that enforces the policy. A bad policy is reported as [policy.Problems].
+func New(p policy.Policy, options ...Option) (*Guard, error) {
+	var s settings
+	for _, option := range options {
+		option(&s)
+	}
+	e, err := engine.New(p, s.config)
+	if err != nil {
+		return nil, err
+	}
+	for _, hook := range s.hooks {
+		e.Hook(func(event engine.Event) { hook(eventOf(event)) }, engine.Notable...)
+	}
+	return (*Guard)(e), nil
+}
+
+func (g *Guard) engine() *engine.Engine { return (*engine.Engine)(g) }
+
+// Check counts a request in a requests scene and says whether it may go on.
+func (g *Guard) Check(ctx context.Context, scene string, req Request) (Decision, error) {
+	return decided(g.engine().Check(ctx, scene, new(req.internal())))
+}
+
+// Begin starts one guess of a secret in a failures scene. Call it before the
+// secret is checked and, if it is allowed, settle the attempt afterwards.
+//
+// An attempt that lacks room only because others are in flight waits for them,
+// for at most the scene's busy_wait.
+func (g *Guard) Begin(ctx context.Context, scene string, req Request) (Attempt, error) {
+	d, ticket, err := g.engine().Begin(ctx, scene, new(req.internal()))
+	return Attempt{Decision: decisionOf(d), guard: g, ticket: ticket}, err
+}
+
+// Settle ends the attempt with the given [Attempt.Token], on any node that
+// shares the store, and returns the decision for the next try. Settling again
+// changes nothing. It goes through even if ctx has ended.
+func (g *Guard) Settle(_ context.Context, token string, outcome Outcome) (Decision, error) {
+	ticket, err := engine.ParseTicket(token)
+	if err != nil {
+		return Decision{}, err
+	}
+	return decided(g.engine().Settle(ticket, engine.Outcome(outcome)))
+}
+
+// Observe counts the response to a request in every responses scene that
+// matches, and returns the decision for the client's next request. It goes
+// through even if ctx has ended.
+func (g *Guard) Observe(_ context.Context, req Request, resp Response) (Decision, error) {
+	return decided(g.engine().Observe(resp.Scene, new(req.internal()), resp.Status))
+}
+
+// Reset lifts the locks on req.Account in a scene, as after a password reset.
+// Address rules stay as they are. A rule that combines the account with the
+// address or an attribute is cleared only for the values that req gives.
+func (g *Guard) Reset(ctx context.Context, scene string, req Request) error {
+	return g.engine().Reset(ctx, scene, new(req.internal()))
+}
+
+// SetPolicy replaces the policy and keeps counts and bans. After an error the old policy stays.
+func (g *Guard) SetPolicy(p policy.Policy) error { return g.engine().SetPolicy(p) }
+
+// Close stops the guard's background work, after a last try at pending settles
+// and events. It does not close a store given to [WithStore].
+func (g *Guard) Close() error {
+	g.engine().Close()
+	return nil
+}

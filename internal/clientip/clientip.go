@@ -1,0 +1,99 @@
+// Package clientip finds the client behind trusted proxies. Every way in uses it.
+package clientip
+
+import (
+	"cmp"
+	"net/http"
+	"net/netip"
+	"slices"
+	"strings"
+
+	"github.com/iplock/iplock/internal/netlist"
+	"github.com/iplock/iplock/internal/subject"
+	"github.com/iplock/iplock/policy"
+)
+
+// maxHops trusted proxies may stand in a row.
+const maxHops = 64
+
+// Unknown is the address of every client whose own cannot be told. They share
+// its counts, which is neither a free pass nor a charge to the proxy.
+var Unknown = netip.IPv4Unspecified()
+
+// Client is the outcome of resolving.
+type Client struct {
+	Addr netip.Addr
+	// IsProxy means that a trusted proxy sent the request for itself, as a health check does.
+	IsProxy bool
+}
+
+// Resolver believes one header, and only from trusted proxies.
+type Resolver struct {
+	trusted   *netlist.List
+	trustUnix bool
+	header    string
+}
+
+// New expects validated settings, and the files that they name.
+func New(settings policy.ClientIP, files []*netlist.File) *Resolver {
+	return &Resolver{
+		trusted:   netlist.New(slices.DeleteFunc(slices.Clone(settings.TrustedProxies), IsUnix), files...),
+		trustUnix: slices.ContainsFunc(settings.TrustedProxies, IsUnix),
+		header:    http.CanonicalHeaderKey(cmp.Or(settings.Header, policy.DefaultHeader)),
+	}
+}
+
+// IsUnix reports whether a peer, as net/http or a policy names it, is on a unix socket.
+func IsUnix(peer string) bool {
+	return peer == policy.UnixSocket || strings.HasPrefix(peer, "@") || strings.HasPrefix(peer, "/")
+}
+
+// Trusts reports whether the address is a trusted proxy's.
+func (r *Resolver) Trusts(addr netip.Addr) bool { return r.trusted.Contains(addr) }
+
+// Resolve walks from the peer through the header, right to left, to the first hop that is not trusted.
+func (r *Resolver) Resolve(peer string, header http.Header) Client {
+	addr, ok := subject.ParseAddr(peer)
+	if !ok {
+		addr = Unknown
+	}
+	if trusted := ok && r.Trusts(addr) || r.trustUnix && (peer == "" || IsUnix(peer)); !trusted {
+		return Client{Addr: addr}
+	}
+	lines := header[r.header]
+	if len(lines) == 0 {
+		return Client{Addr: addr, IsProxy: true}
+	}
+	return Client{Addr: r.walk(lines)}
+}
+
+func (r *Resolver) walk(lines []string) netip.Addr {
+	hops := strings.Join(lines, ",")
+	for range maxHops {
+		// Quotes are ignored on purpose: an open one from the client must not swallow the proxy's own hop.
+		comma := strings.LastIndexByte(hops, ',')
+		hop := hops[comma+1:]
+		if r.header == "Forwarded" {
+			hop = forwardedFor(hop)
+		}
+		addr, ok := subject.ParseAddr(hop)
+		if !ok {
+			return Unknown
+		}
+		if comma < 0 || !r.Trusts(addr) {
+			return addr
+		}
+		hops = hops[:comma]
+	}
+	return Unknown
+}
+
+// forwardedFor returns the "for" parameter of an RFC 7239 element.
+func forwardedFor(element string) string {
+	for pair := range strings.SplitSeq(element, ";") {
+		if name, value, _ := strings.Cut(strings.TrimSpace(pair), "="); strings.EqualFold(name, "for") {
+			return strings.Trim(value, `"`)
+		}
+	}
+	return ""
+}

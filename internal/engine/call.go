@@ -1,0 +1,144 @@
+package engine
+
+import (
+	"sync"
+
+	"github.com/iplock/iplock/internal/match"
+	"github.com/iplock/iplock/internal/store"
+	"github.com/iplock/iplock/internal/subject"
+	"github.com/iplock/iplock/policy"
+)
+
+// maxPooledBytes keeps one huge value from pinning its buffer.
+const maxPooledBytes = 4 << 10
+
+// call is the working state of one decision. It is pooled, so that deciding allocates nothing.
+type call struct {
+	*Engine
+	plan   *plan
+	req    Request
+	target match.Target
+	scenes []*scene
+	standing
+
+	ops     []store.Op
+	charges []charge // one for each op
+	keys    []byte   // backs the ops' keys
+	value   []byte   // the field last read
+	era     int      // of the refusals, when the store was asked
+}
+
+// charge is the engine's side of an op.
+type charge struct {
+	rule *rule
+	// limit is the subject's own, before an outage doubles it.
+	limit int64
+	// failed is what the store said instead of a result.
+	failed error
+	// local means that the stand-in counted this op.
+	local bool
+}
+
+var calls = sync.Pool{New: func() any { return new(call) }}
+
+func (e *Engine) newCall(req *Request) (*call, error) {
+	switch {
+	case !req.IP.IsValid():
+		return nil, Invalid("ip", "it is missing")
+	case req.Cost < 0:
+		return nil, Invalid("cost", "%d is negative", req.Cost)
+	case len(req.Path) > match.MaxPath:
+		return nil, Invalid("path", "it is over %d bytes", match.MaxPath)
+	}
+	c := e.blankCall(req)
+	c.req.IP = subject.Addr(req.IP)
+	c.target = match.NewTarget(req.Method, req.Host, req.Path)
+	return c, nil
+}
+
+func (e *Engine) blankCall(req *Request) *call {
+	c, _ := calls.Get().(*call)
+	c.Engine, c.plan, c.req = e, e.plan.Load(), *req
+	return c
+}
+
+func (c *call) release() {
+	if cap(c.value) <= maxPooledBytes {
+		*c = call{scenes: c.scenes[:0], ops: c.ops[:0], charges: c.charges[:0], keys: c.keys[:0], value: c.value[:0]}
+		calls.Put(c)
+	}
+}
+
+// named puts the call into the named scene, unless what it says of itself rules that out.
+func (c *call) named(name string, count policy.Count) (*scene, error) {
+	sc, err := c.plan.sceneOf(name, count)
+	if err == nil && sc.matcher.FitsAsFarAsKnown(&c.target) {
+		c.scenes = append(c.scenes, sc)
+	}
+	return sc, err
+}
+
+func (c *call) push(r *rule, op store.Op) {
+	c.ops = append(c.ops, op)
+	c.charges = append(c.charges, charge{rule: r, limit: op.Limit})
+}
+
+// charge adds an op for the rule, if the rule applies to this client.
+func (c *call) charge(r *rule, verb store.Verb) error {
+	if !r.matcher.Fits(&c.target) || r.byAddress && c.allowListed || c.inAny(r.exempt) {
+		return nil
+	}
+	if r.siteWide && (r.trap || r.scene.count == policy.Responses) && c.plan.protects(c.req.IP) {
+		return nil // the rule has no effect but the ban that this address never gets
+	}
+	key, err := c.key(r)
+	op := r.op(verb, key, c.limitOf(r))
+	if key != nil && r.distinct != nil {
+		op.Value, err = c.hash(r.distinct)
+	}
+	switch {
+	case err != nil:
+		return err
+	case key == nil || r.distinct != nil && op.Value == 0:
+		r.stats.skipped.Add(1)
+		return nil
+	case verb == store.Take && r.byAccount:
+		op.Spelling, err = c.spelling()
+	case verb == store.Hit && c.req.Cost > 1 && r.distinct == nil && !r.trap:
+		op.Cost = min(int64(c.req.Cost), op.Capacity+1)
+		if op.Cost > op.Capacity && !r.Shadow {
+			return Invalid("cost", "%d can never fit rule %q, which admits %d", c.req.Cost, r.name, op.Capacity)
+		}
+	}
+	c.push(r, op)
+	return err
+}
+
+func (c *call) chargeScene(sc *scene, verb store.Verb) error {
+	for _, r := range sc.rules {
+		if err := c.charge(r, verb); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (c *call) limitOf(r *rule) int64 {
+	for _, other := range r.limitFor {
+		if c.in(other.network) {
+			return other.limit
+		}
+	}
+	return r.limit
+}
+
+func (c *call) in(n network) bool { return n.list.Contains(c.req.IP) }
+
+func (c *call) inAny(networks []network) bool {
+	for _, n := range networks {
+		if c.in(n) {
+			return true
+		}
+	}
+	return false
+}

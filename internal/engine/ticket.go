@@ -1,0 +1,63 @@
+package engine
+
+import (
+	"encoding/base64"
+	"encoding/binary"
+	"encoding/json"
+	"hash/crc32"
+	"net/netip"
+	"strings"
+)
+
+const (
+	tokenPrefix = "a1."
+	maxToken    = 64 << 10
+)
+
+// Ticket is all that any node needs to settle an attempt.
+type Ticket struct {
+	Scene  string     `json:"s"`
+	ID     uint64     `json:"i"`
+	Node   uint64     `json:"n"`
+	IP     netip.Addr `json:"ip"`
+	Places []place    `json:"p"`
+}
+
+type place struct {
+	Rule    string `json:"r"`
+	Subject string `json:"s"`
+	Limit   int64  `json:"l"`
+	Value   uint64 `json:"v,omitempty"`
+	// Local means that the place is in the stand-in of the node that began the attempt.
+	Local bool `json:"o,omitempty"`
+}
+
+func (c *call) ticket(sc *scene) *Ticket {
+	t := &Ticket{Scene: sc.name, Node: c.node, IP: c.req.IP, Places: make([]place, len(c.ops))}
+	for i := range c.ops {
+		op, ch := &c.ops[i], &c.charges[i]
+		t.ID = op.Place
+		t.Places[i] = place{Rule: ch.rule.name, Subject: string(op.Key[len(ch.rule.prefix):]), Limit: ch.limit, Value: op.Value, Local: ch.local}
+	}
+	return t
+}
+
+// Token is the ticket as text. The checksum catches a mangled token; it is no signature.
+func (t *Ticket) Token() string {
+	payload, _ := json.Marshal(t) // plain data always encodes
+	return tokenPrefix + base64.RawURLEncoding.EncodeToString(binary.BigEndian.AppendUint32(payload, crc32.ChecksumIEEE(payload)))
+}
+
+// ParseTicket reads a token.
+func ParseTicket(token string) (*Ticket, error) {
+	encoded, ok := strings.CutPrefix(token, tokenPrefix)
+	if ok && len(token) <= maxToken {
+		data, err := base64.RawURLEncoding.Strict().DecodeString(encoded)
+		var t Ticket
+		if end := len(data) - crc32.Size; err == nil && end > 0 &&
+			crc32.ChecksumIEEE(data[:end]) == binary.BigEndian.Uint32(data[end:]) && json.Unmarshal(data[:end], &t) == nil && t.IP.IsValid() {
+			return &t, nil
+		}
+	}
+	return nil, Invalid("attempt", "it is not a token that iplock gave out")
+}

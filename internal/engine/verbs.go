@@ -1,0 +1,111 @@
+package engine
+
+import (
+	"context"
+
+	"github.com/iplock/iplock/internal/store"
+	"github.com/iplock/iplock/internal/subject"
+	"github.com/iplock/iplock/policy"
+)
+
+// Check counts a request in the named scene.
+func (e *Engine) Check(ctx context.Context, scene string, req *Request) (Decision, error) {
+	if err := ctx.Err(); err != nil {
+		return Decision{}, err
+	}
+	c, err := e.newCall(req)
+	if err != nil {
+		return Decision{}, err
+	}
+	defer c.release()
+	if _, err := c.named(scene, policy.Requests); err != nil {
+		return Decision{}, err
+	}
+	return c.decide(store.Hit)
+}
+
+// Observe counts a response in the named scene or, without a name, in every scene that matches.
+// It takes no context: a client must not erase a response by hanging up.
+func (e *Engine) Observe(scene string, req *Request, status int) (Decision, error) {
+	if status < 100 || status > 599 {
+		return Decision{}, Invalid("status", "%d is not an HTTP status", status)
+	}
+	c, err := e.newCall(req)
+	if err != nil {
+		return Decision{}, err
+	}
+	defer c.release()
+	c.target.Status = status
+	if scene != "" {
+		if _, err := c.named(scene, policy.Responses); err != nil {
+			return Decision{}, err
+		}
+		return c.decide(store.Record)
+	}
+	for _, sc := range c.plan.matched {
+		if sc.count == policy.Responses && sc.matcher.Fits(&c.target) {
+			c.scenes = append(c.scenes, sc)
+		}
+	}
+	return c.decide(store.Record)
+}
+
+// decide screens the client and then charges every rule of the call's scenes.
+func (c *call) decide(verb store.Verb) (d Decision, err error) {
+	d, refused := c.screen()
+	if !refused {
+		for _, sc := range c.scenes {
+			if err := c.chargeScene(sc, verb); err != nil {
+				return Decision{}, err
+			}
+		}
+		d, err = c.run()
+	}
+	if verb != store.Record || len(c.scenes) > 0 {
+		c.count(&d)
+	}
+	return d, err
+}
+
+// Reset lifts the account's locks in a scene. A rule that combines the account
+// with something else is cleared only for the values that the request gives.
+func (e *Engine) Reset(ctx context.Context, scene string, req *Request) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	c := e.blankCall(req)
+	defer c.release()
+	c.req.IP = subject.Addr(req.IP)
+	sc, err := c.plan.sceneNamed(scene)
+	if err != nil {
+		return err
+	}
+	if account, _ := c.hash(&c.plan.account); account == 0 {
+		return Invalid("account", "it is missing")
+	}
+	for _, r := range sc.rules {
+		if key, _ := c.key(r); key != nil && r.byAccount {
+			c.push(r, r.op(store.Clear, key, r.limit))
+		}
+	}
+	return e.clear(c.ops)
+}
+
+// clear runs Clear ops on the store and on everything that this node remembers of it.
+func (e *Engine) clear(ops []store.Op) error {
+	if len(ops) == 0 {
+		return nil
+	}
+	defer e.refusals.clear()
+	if e.shared {
+		e.memory.Apply(ops)
+	}
+	e.store.Apply(ops)
+	for i := range ops {
+		if err := ops[i].Err; err != nil {
+			e.noteStoreError(err)
+			return err
+		}
+	}
+	return nil
+}

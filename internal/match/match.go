@@ -1,0 +1,115 @@
+// Package match decides which HTTP traffic a scene or a rule applies to.
+//
+// It is loose about what it counts and strict about what it exempts, so no
+// spelling of a path slips past a rule.
+package match
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/bmatcuk/doublestar/v4"
+
+	"github.com/iplock/iplock/policy"
+)
+
+// Target is what is known of a request. Any part may be missing.
+type Target struct {
+	Method string
+	Host   string
+	Path   Path
+	Status int // 0 before there is a response
+}
+
+// NewTarget normalises the parts of a request.
+func NewTarget(method, host, target string) Target {
+	if i := strings.LastIndexByte(host, ':'); i > strings.LastIndexByte(host, ']') {
+		host = host[:i]
+	}
+	return Target{Method: method, Host: strings.ToLower(strings.TrimSuffix(host, ".")), Path: ParsePath(target)}
+}
+
+// Matcher is a compiled [policy.Match]. The nil Matcher fits everything.
+type Matcher struct {
+	paths, except  Globs
+	exceptAsTyped  Globs
+	methods, hosts []string
+	statuses       []int
+}
+
+// Compile expects a validated match.
+func Compile(m *policy.Match) *Matcher {
+	if m == nil {
+		return nil
+	}
+	compiled := &Matcher{
+		paths: CompileGlobs(m.Paths), except: CompileGlobs(m.Except), exceptAsTyped: slices.Clone(m.Except),
+		methods: slices.Clone(m.Methods), statuses: slices.Clone(m.Status),
+	}
+	for _, host := range m.Hosts {
+		compiled.hosts = append(compiled.hosts, NewTarget("", host, "").Host)
+	}
+	return compiled
+}
+
+// Fits reports whether the target is among the matched traffic. A missing method is GET.
+func (m *Matcher) Fits(t *Target) bool { return m.fits(t, false) }
+
+// FitsAsFarAsKnown is Fits for a scene called by name: a part that the caller left out fits.
+func (m *Matcher) FitsAsFarAsKnown(t *Target) bool { return m.fits(t, true) }
+
+func (m *Matcher) fits(t *Target, missingFits bool) bool {
+	return m == nil ||
+		(t.Status == 0 || len(m.statuses) == 0 || slices.Contains(m.statuses, t.Status)) &&
+			(missingFits && t.Method == "" || m.fitsMethod(t.Method)) &&
+			(missingFits && t.Host == "" || m.fitsHost(t.Host)) &&
+			(missingFits && t.Path.Clean == "" || m.fitsPath(t.Path))
+}
+
+func (m *Matcher) fitsMethod(method string) bool {
+	if method == "" {
+		method = "GET"
+	}
+	return len(m.methods) == 0 || slices.ContainsFunc(m.methods, func(want string) bool { return strings.EqualFold(want, method) })
+}
+
+func (m *Matcher) fitsHost(host string) bool {
+	return len(m.hosts) == 0 || slices.ContainsFunc(m.hosts, func(want string) bool {
+		parent, wild := strings.CutPrefix(want, "*")
+		return host == want || wild && strings.HasSuffix(host, parent)
+	})
+}
+
+func (m *Matcher) fitsPath(p Path) bool {
+	if m.exceptAsTyped.Fit(p.raw) && m.except.Fit(p.Clean) {
+		return false
+	}
+	return len(m.paths) == 0 || m.paths.Fit(p.Clean) || p.unresolved != p.Clean && m.paths.Fit(p.unresolved)
+}
+
+// Globs are path patterns.
+type Globs []string
+
+// CompileGlobs brings patterns into the form of [Path.Clean].
+func CompileGlobs(patterns []string) Globs {
+	var globs Globs
+	for _, pattern := range patterns {
+		globs = append(globs, ParsePath(pattern).Clean)
+	}
+	return globs
+}
+
+// Fit reports whether any pattern fits the path.
+func (g Globs) Fit(path string) bool {
+	return path != "" && slices.ContainsFunc(g, func(glob string) bool {
+		literal, rest, wild := strings.Cut(glob, "*")
+		if !wild {
+			return path == glob
+		}
+		// Most paths are settled by the literal start alone.
+		if rest == "*" && strings.HasSuffix(literal, "/") {
+			return strings.HasPrefix(path, literal) || path == literal[:len(literal)-1]
+		}
+		return doublestar.MatchUnvalidated(glob, path)
+	})
+}

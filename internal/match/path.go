@@ -1,0 +1,70 @@
+package match
+
+import (
+	"path"
+	"strconv"
+	"strings"
+)
+
+// MaxPath is the longest path that callers may pass.
+const MaxPath = 16 << 10
+
+// Path is a request's path in the forms that applications may take it for.
+type Path struct {
+	// Clean is decoded and in lower case, without ;parameters, dot segments or extra slashes.
+	Clean string
+	// unresolved still has its dot segments, for applications that route on them as they are.
+	unresolved string
+	// raw is the path as it was sent.
+	raw string
+}
+
+// ParsePath reads a request target, query and all. The empty target is no path.
+func ParsePath(target string) Path {
+	if target == "" {
+		return Path{}
+	}
+	if end := strings.IndexAny(target, "?#"); end >= 0 {
+		target = target[:end]
+	}
+	if scheme, rest, ok := strings.Cut(target, "://"); ok && !strings.Contains(scheme, "/") {
+		target = ""
+		if start := strings.IndexByte(rest, '/'); start >= 0 {
+			target = rest[start:]
+		}
+	}
+	unresolved := strings.ToLower(target)
+	if !strings.HasPrefix(target, "/") || strings.ContainsAny(target, `%;\ `) || strings.Contains(target, "//") {
+		unresolved = joinSegments(strings.ToLower(unescape(target)))
+	}
+	return Path{Clean: path.Clean(unresolved), unresolved: unresolved, raw: target}
+}
+
+// unescape decodes what it can: url.PathUnescape gives up on a whole path over one stray percent sign.
+func unescape(text string) string {
+	decoded := make([]byte, 0, len(text))
+	for i := 0; i < len(text); i++ {
+		c := text[i]
+		if c == '%' && i+2 < len(text) {
+			if n, err := strconv.ParseUint(text[i+1:i+3], 16, 8); err == nil {
+				c, i = byte(n), i+2
+			}
+		}
+		decoded = append(decoded, c)
+	}
+	return string(decoded)
+}
+
+func joinSegments(text string) string {
+	var b strings.Builder
+	for segment := range strings.FieldsFuncSeq(text, func(r rune) bool { return r == '/' || r == '\\' }) {
+		segment, _, _ = strings.Cut(segment, ";")
+		if segment = strings.TrimRightFunc(segment, func(r rune) bool { return r <= ' ' }); segment != "" {
+			b.WriteString("/" + segment)
+		}
+	}
+	if b.Len() == 0 {
+		return "/"
+	}
+	return b.String()
+}

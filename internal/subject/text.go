@@ -1,0 +1,51 @@
+package subject
+
+import (
+	"crypto/sha256"
+	"encoding/binary"
+	"encoding/hex"
+)
+
+// Separator stands between the parts of a combined subject. [AppendText] never writes it.
+const Separator = ','
+
+const (
+	maxText      = 96
+	keptOfLong   = 24
+	digestLength = 16
+)
+
+// AppendText writes a value as it appears in a key: percent-encoded and, if it
+// is long, cut and followed by "#" and a hash. Of a secret only the hash is written.
+func AppendText(b, value []byte, secret bool) []byte {
+	start := len(b)
+	if !secret {
+		b = appendEscaped(b, value[:min(len(value), maxText+1)])
+		if len(b)-start <= maxText {
+			return b
+		}
+		b = b[:start+keptOfLong]
+	}
+	sum := sha256.Sum256(value)
+	return hex.AppendEncode(append(b, '#'), sum[:digestLength])
+}
+
+func appendEscaped(b, value []byte) []byte {
+	const hexDigits = "0123456789ABCDEF"
+	for _, c := range value {
+		switch {
+		case c >= 'a' && c <= 'z', c >= 'A' && c <= 'Z', c >= '0' && c <= '9',
+			c == '.', c == '_', c == '@', c == '+', c == '-', c == '/':
+			b = append(b, c)
+		default:
+			b = append(b, '%', hexDigits[c>>4], hexDigits[c&15])
+		}
+	}
+	return b
+}
+
+// Hash is the same on every node, and never 0.
+func Hash(value []byte) uint64 {
+	sum := sha256.Sum256(value)
+	return max(1, binary.BigEndian.Uint64(sum[:]))
+}
