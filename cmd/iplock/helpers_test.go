@@ -1,0 +1,156 @@
+package main
+
+import (
+	"bytes"
+	"encoding/json"
+	"io"
+	"net/http"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/iplock/iplock/internal/cli"
+	"github.com/iplock/iplock/internal/expect"
+	"github.com/iplock/iplock/internal/testserver"
+)
+
+// TestMain lets the test binary stand in for iplock, so that daemons run under the race detector too.
+func TestMain(m *testing.M) {
+	if os.Getenv("RUN_AS_IPLOCK") != "" {
+		main()
+	}
+	os.Exit(m.Run())
+}
+
+// run runs a command that ends by itself.
+func run(args ...string) (code int, stdout, stderr string) {
+	var out, errs bytes.Buffer
+	code = cli.Main(args, strings.NewReader(""), &out, &errs)
+	return code, out.String(), errs.String()
+}
+
+type daemon struct {
+	*testserver.Process
+	t       *testing.T
+	address string
+}
+
+// serve starts a daemon. Arguments of the form NAME=value go into its environment.
+func serve(t *testing.T, args ...string) daemon {
+	t.Helper()
+	d := daemon{t: t, address: testserver.Address(t)}
+	cmd := exec.Command(os.Args[0], "serve", "--listen", d.address)
+	cmd.Env = append(os.Environ(), "RUN_AS_IPLOCK=1", "IPLOCK_REDIS_TIMEOUT=10s", "GORACE=halt_on_error=1")
+	for _, arg := range args {
+		if strings.HasPrefix(arg, "IPLOCK_") {
+			cmd.Env = append(cmd.Env, arg)
+		} else {
+			cmd.Args = append(cmd.Args, arg)
+		}
+	}
+	d.Process = testserver.Start(t, d.address, cmd)
+	d.awaitLog("iplock is ready")
+	return d
+}
+
+func (d daemon) awaitLog(text string) {
+	d.t.Helper()
+	expect.Eventually(d.t, "the log says "+text, func() bool { return strings.Contains(d.String(), text) })
+}
+
+type answer struct {
+	Verdict, Reason, Rule, Attempt string
+	RetryAfter                     int `json:"retry_after"`
+	Limit, Remaining               int
+	Degraded                       bool
+	Detail, Field                  string
+
+	code   int
+	header http.Header
+	body   string
+}
+
+var client = &http.Client{
+	Transport:     &http.Transport{MaxIdleConnsPerHost: 500},
+	CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+}
+
+// call sends a request with headers written as "Name: value".
+func call(t *testing.T, method, url, body string, headers ...string) answer {
+	t.Helper()
+	req, err := http.NewRequestWithContext(t.Context(), method, url, strings.NewReader(body))
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, header := range headers {
+		name, value, _ := strings.Cut(header, ": ")
+		req.Header.Add(name, value)
+	}
+	resp, err := client.Do(req)
+	if err != nil {
+		t.Error(err)
+		return answer{}
+	}
+	defer resp.Body.Close()
+	text, _ := io.ReadAll(resp.Body)
+	a := answer{code: resp.StatusCode, header: resp.Header, body: string(text)}
+	_ = json.Unmarshal(text, &a) // not every answer is JSON
+	return a
+}
+
+func (d daemon) post(path, body string, headers ...string) answer {
+	d.t.Helper()
+	return call(d.t, http.MethodPost, "http://"+d.address+path, body, headers...)
+}
+
+func (d daemon) get(path string, headers ...string) answer {
+	d.t.Helper()
+	return call(d.t, http.MethodGet, "http://"+d.address+path, "", headers...)
+}
+
+func (d daemon) check(scene, ip string) answer {
+	d.t.Helper()
+	return d.post("/v1/check", `{"scene":"`+scene+`","ip":"`+ip+`"}`)
+}
+
+func (d daemon) begin(account, ip string) answer {
+	d.t.Helper()
+	return d.post("/v1/attempts", `{"scene":"login","ip":"`+ip+`","account":"`+account+`"}`)
+}
+
+func (d daemon) settle(begun answer, outcome string) answer {
+	d.t.Helper()
+	return d.post("/v1/attempts/settle", `{"attempt":"`+begun.Attempt+`","outcome":"`+outcome+`"}`)
+}
+
+func (d daemon) fail(times int, account, ip string) {
+	d.t.Helper()
+	for range times {
+		expect.Equal(d.t, "settling a failure", d.settle(d.begin(account, ip), "failure").code, http.StatusOK)
+	}
+}
+
+// probe says how an attempt would be answered, and leaves no trace.
+func (d daemon) probe(account, ip string) answer {
+	d.t.Helper()
+	begun := d.begin(account, ip)
+	if begun.Attempt != "" {
+		d.settle(begun, "cancel")
+	}
+	return begun
+}
+
+const home, elsewhere = "203.0.113.7", "198.51.100.9"
+
+func writeFile(t *testing.T, path, text string) string {
+	t.Helper()
+	if !filepath.IsAbs(path) {
+		path = filepath.Join(t.TempDir(), path)
+	}
+	if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	return path
+}

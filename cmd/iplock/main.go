@@ -1,0 +1,10 @@
+// Command iplock stops password guessing, API abuse and scanners.
+package main
+
+import (
+	"os"
+
+	"github.com/iplock/iplock/internal/cli"
+)
+
+func main() { os.Exit(cli.Main(os.Args[1:], os.Stdin, os.Stdout, os.Stderr)) }

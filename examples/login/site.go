@@ -1,0 +1,75 @@
+package main
+
+import (
+	_ "embed"
+	"fmt"
+	"html/template"
+	"log"
+	"math"
+	"net/http"
+	"net/netip"
+
+	"github.com/iplock/iplock"
+)
+
+//go:embed page.html
+var pageHTML string
+
+var page = template.Must(template.New("page").Parse(pageHTML))
+
+type view struct {
+	Account, Problem string
+	SignedIn         bool
+}
+
+type site struct {
+	guard *iplock.Guard
+	users users
+}
+
+func newSite(guard *iplock.Guard, users users) http.Handler {
+	s := site{guard: guard, users: users}
+	mux := http.NewServeMux()
+	mux.HandleFunc("GET /{$}", func(w http.ResponseWriter, _ *http.Request) { render(w, http.StatusOK, view{}) })
+	mux.HandleFunc("POST /{$}", s.login)
+	return http.NewCrossOriginProtection().Handler(mux)
+}
+
+func (s site) login(w http.ResponseWriter, r *http.Request) {
+	r.Body = http.MaxBytesReader(w, r.Body, 8<<10)
+	account := r.PostFormValue("account")
+	peer, _ := netip.ParseAddrPort(r.RemoteAddr)
+
+	// The attempt takes its place before the password is checked, so parallel guesses gain nothing.
+	attempt, err := s.guard.Begin(r.Context(), "login", iplock.Request{IP: peer.Addr(), Account: account})
+	switch {
+	case err != nil:
+		log.Print(err)
+		render(w, http.StatusInternalServerError, view{Account: account, Problem: "Something went wrong. Try again."})
+	case !attempt.Allowed():
+		w.Header().Set("Retry-After", fmt.Sprint(attempt.RetryAfter.Seconds()))
+		problem := fmt.Sprintf("Too many attempts. Try again in %.0f min.", math.Ceil(attempt.RetryAfter.Minutes()))
+		render(w, http.StatusTooManyRequests, view{Account: account, Problem: problem})
+	case s.users.verify(account, r.PostFormValue("password")):
+		logFault(attempt.Succeed(r.Context()))
+		render(w, http.StatusOK, view{Account: account, SignedIn: true})
+	default:
+		// One answer for an unknown account and a wrong password, and both are counted.
+		logFault(attempt.Fail(r.Context()))
+		render(w, http.StatusUnauthorized, view{Account: account, Problem: "Wrong account or password."})
+	}
+}
+
+func logFault(_ iplock.Decision, err error) {
+	if err != nil {
+		log.Print(err)
+	}
+}
+
+func render(w http.ResponseWriter, status int, v view) {
+	w.Header().Set("Content-Type", "text/html; charset=utf-8")
+	w.WriteHeader(status)
+	if err := page.Execute(w, v); err != nil {
+		log.Print(err)
+	}
+}

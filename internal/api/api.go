@@ -1,0 +1,70 @@
+// Package api serves the routes that applications and proxies call for decisions.
+package api
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"crypto/subtle"
+	"net/http"
+
+	"github.com/iplock/iplock/internal/engine"
+	"github.com/iplock/iplock/internal/rest"
+)
+
+const maxBody = 128 << 10
+
+// TokenHeader carries the API token where Authorization belongs to the end user.
+const TokenHeader = "X-Iplock-Token" //nolint:gosec // a header's name
+
+type server struct {
+	engine *engine.Engine
+	token  *[sha256.Size]byte // nil: none is needed
+}
+
+// New returns the routes of --listen. An empty token lets every caller in.
+func New(e *engine.Engine, token string) http.Handler {
+	s := &server{engine: e}
+	if token != "" {
+		s.token = new(sha256.Sum256([]byte(token)))
+	}
+	api := rest.New("iplock", "/openapi.json", maxBody)
+	post := func(path, summary string) rest.Route {
+		return rest.Route{Method: http.MethodPost, Path: path, Summary: summary, Authorize: s.authorize}
+	}
+	rest.Handle(api, post("/v1/check", "Count a request and say whether it may go on."), s.check)
+	rest.Handle(api, post("/v1/attempts", "Begin one guess of a secret, before it is checked."), s.begin)
+	rest.Handle(api, post("/v1/attempts/settle", "End an attempt. Safe to repeat. Answers for the next try."), s.settle)
+	rest.Handle(api, post("/v1/observe", "Count a response that the application gave."), s.observe)
+	rest.Handle(api, post("/v1/reset", "Lift an account's lock after a password reset."), s.reset)
+	rest.Handle(api, rest.Route{Method: http.MethodGet, Path: "/healthz", Summary: "The process is alive."}, s.alive)
+	rest.Handle(api, rest.Route{Method: http.MethodGet, Path: "/readyz", Summary: "The node is deciding, perhaps without its store."}, s.ready)
+	return api
+}
+
+func (s *server) authorize(r *http.Request) (*http.Request, error) {
+	if s.token == nil {
+		return r, nil
+	}
+	given := sha256.Sum256([]byte(cmp.Or(r.Header.Get(TokenHeader), rest.BearerToken(r))))
+	if subtle.ConstantTimeCompare(given[:], s.token[:]) != 1 {
+		return nil, &rest.Problem{Status: http.StatusUnauthorized, Detail: "send the value of IPLOCK_API_TOKEN as Authorization: Bearer TOKEN"}
+	}
+	return r, nil
+}
+
+type status struct {
+	Status   string `json:"status"   jsonschema:"ok, or degraded while the store is unreachable"`
+	Degraded bool   `json:"degraded"`
+}
+
+func (s *server) alive(*http.Request, *struct{}) (status, error) {
+	return status{Status: "ok", Degraded: s.engine.Outage() != nil}, nil
+}
+
+// ready answers 200 in an outage too: the node still decides, and every other node is just as degraded.
+func (s *server) ready(*http.Request, *struct{}) (status, error) {
+	if s.engine.Outage() != nil {
+		return status{Status: "degraded", Degraded: true}, nil
+	}
+	return status{Status: "ok"}, nil
+}

@@ -1,0 +1,75 @@
+package api
+
+import (
+	"net/http"
+
+	"github.com/iplock/iplock/internal/clientip"
+	"github.com/iplock/iplock/internal/engine"
+	"github.com/iplock/iplock/internal/subject"
+	"github.com/iplock/iplock/policy"
+)
+
+const maxAttrs = 64
+
+// client is the part of a body that says who is asking.
+type client struct {
+	IP   string `json:"ip,omitempty"   jsonschema:"the client's address; or send peer and headers"`
+	Peer string `json:"peer,omitempty" jsonschema:"the address that connected to the application, or @ for a unix socket"`
+	// Servers hand out a header as one string or as a list of lines.
+	Headers map[string]any `json:"headers,omitempty" jsonschema:"the request's headers, each a string or a list of strings"`
+
+	Account   string            `json:"account,omitempty"    jsonschema:"as typed, whether or not it exists"`
+	Attrs     map[string]string `json:"attrs,omitempty"      jsonschema:"other values that rules count by, such as phone"`
+	Method    string            `json:"method,omitempty"`
+	Path      string            `json:"path,omitempty"       jsonschema:"as it was sent"`
+	Host      string            `json:"host,omitempty"`
+	UserAgent string            `json:"user_agent,omitempty" jsonschema:"kept only as a digest"`
+}
+
+func (s *server) request(c *client) (*engine.Request, error) {
+	req := &engine.Request{Account: c.Account, Attrs: c.Attrs, Method: c.Method, Path: c.Path, Host: c.Host, UserAgent: c.UserAgent}
+	header, err := c.header()
+	if err != nil {
+		return nil, err
+	}
+	if len(c.Attrs) > maxAttrs {
+		return nil, engine.Invalid("attrs", "there are over %d", maxAttrs)
+	}
+	var ok bool
+	switch {
+	case c.IP != "" && c.Peer != "":
+		return nil, engine.Invalid("peer", "send either ip or peer")
+	case c.IP != "":
+		if req.IP, ok = subject.ParseAddr(c.IP); !ok {
+			return nil, engine.Invalid("ip", "%.60q is not an IP address", c.IP)
+		}
+	case c.Peer != "":
+		if _, ok = subject.ParseAddr(c.Peer); !ok && !clientip.IsUnix(c.Peer) {
+			return nil, engine.Invalid("peer", "%.60q is not an IP address, or %s for a socket", c.Peer, policy.UnixSocket)
+		}
+		resolved := s.engine.Resolve(c.Peer, header)
+		req.IP, req.FromProxy = resolved.Addr, resolved.IsProxy
+	}
+	return req, nil
+}
+
+func (c *client) header() (http.Header, error) {
+	header := make(http.Header, len(c.Headers))
+	for name, value := range c.Headers {
+		if len(header.Values(name)) > 0 {
+			return nil, engine.Invalid("headers", "%.60q is there twice, so the order of its lines is lost: send them as one list", name)
+		}
+		lines, isList := value.([]any)
+		if !isList {
+			lines = []any{value}
+		}
+		for _, line := range lines {
+			text, ok := line.(string)
+			if !ok {
+				return nil, engine.Invalid("headers", "%.60q is neither a string nor a list of strings", name)
+			}
+			header.Add(name, text)
+		}
+	}
+	return header, nil
+}

@@ -1,0 +1,120 @@
+package api
+
+import (
+	"net/http"
+
+	"github.com/iplock/iplock/internal/engine"
+)
+
+type decision struct {
+	Verdict    string `json:"verdict"     jsonschema:"allow or deny; treat any but allow as a refusal"`
+	Reason     string `json:"reason"      jsonschema:"limit, banned, denylist, allow_only, busy, outage or error; not for the end user"`
+	Scene      string `json:"scene"`
+	Rule       string `json:"rule"        jsonschema:"what refused or, for an allow, the rule with the least room left"`
+	RetryAfter int    `json:"retry_after" jsonschema:"seconds until a retry succeeds; 0 for an allow, or if waiting does not help"`
+	Limit      int    `json:"limit"`
+	Remaining  int    `json:"remaining"`
+	Reset      int    `json:"reset"       jsonschema:"seconds until the whole limit is available again"`
+	Degraded   bool   `json:"degraded"    jsonschema:"the store was unreachable and the outage mode decided"`
+	Shadowed   bool   `json:"shadowed"    jsonschema:"allowed only because of shadow mode"`
+}
+
+// answer passes a fault on as its decision: the engine has logged it, and the caller needs the refusal.
+func answer(d engine.Decision, err error) (decision, error) {
+	if err != nil && d.Reason != engine.Fault {
+		return decision{}, err
+	}
+	return decision{
+		Verdict: d.Verdict.String(), Reason: d.Reason.String(), Scene: d.Scene, Rule: d.Rule, RetryAfter: int(d.RetryAfter.Seconds()),
+		Limit: d.Limit, Remaining: d.Remaining, Reset: int(d.Reset.Seconds()), Degraded: d.Degraded, Shadowed: d.Shadowed,
+	}, nil
+}
+
+type checkBody struct {
+	Scene string `json:"scene" jsonschema:"a scene that counts requests"`
+	client
+	Cost *int `json:"cost,omitempty" jsonschema:"how much of the limit to spend; the default is 1"`
+}
+
+func (s *server) check(r *http.Request, in *checkBody) (decision, error) {
+	req, err := s.request(&in.client)
+	if err != nil {
+		return decision{}, err
+	}
+	if in.Cost != nil {
+		if req.Cost = *in.Cost; req.Cost < 1 {
+			return decision{}, engine.Invalid("cost", "%d is below 1", req.Cost)
+		}
+	}
+	return answer(s.engine.Check(r.Context(), in.Scene, req))
+}
+
+type beginBody struct {
+	Scene string `json:"scene" jsonschema:"a scene that counts failures"`
+	client
+}
+
+type begun struct {
+	decision
+	Attempt string `json:"attempt,omitempty" jsonschema:"if allowed, the token to settle with; keep it from the end user"`
+}
+
+func (s *server) begin(r *http.Request, in *beginBody) (out begun, err error) {
+	req, err := s.request(&in.client)
+	if err != nil {
+		return out, err
+	}
+	d, ticket, err := s.engine.Begin(r.Context(), in.Scene, req)
+	switch {
+	case ticket != nil && r.Context().Err() != nil: // nobody is left to check the password, or to settle
+		d, err = s.engine.Settle(ticket, engine.Cancel)
+	case ticket != nil:
+		out.Attempt = ticket.Token()
+	}
+	out.decision, err = answer(d, err)
+	return out, err
+}
+
+type settleBody struct {
+	Attempt string `json:"attempt"`
+	Outcome string `json:"outcome" jsonschema:"success, failure, or cancel if the secret was never checked"`
+}
+
+func (s *server) settle(_ *http.Request, in *settleBody) (decision, error) {
+	ticket, err := engine.ParseTicket(in.Attempt)
+	if err != nil {
+		return decision{}, err
+	}
+	return answer(s.engine.Settle(ticket, engine.Outcome(in.Outcome)))
+}
+
+type observeBody struct {
+	client
+	Status int    `json:"status"          jsonschema:"the HTTP status that the application answered"`
+	Scene  string `json:"scene,omitempty" jsonschema:"count in this scene alone, instead of all that match"`
+}
+
+func (s *server) observe(_ *http.Request, in *observeBody) (decision, error) {
+	req, err := s.request(&in.client)
+	if err != nil {
+		return decision{}, err
+	}
+	return answer(s.engine.Observe(in.Scene, req, in.Status))
+}
+
+type resetBody struct {
+	Scene string `json:"scene"`
+	client
+}
+
+type resetAnswer struct {
+	Reset bool `json:"reset"`
+}
+
+func (s *server) reset(r *http.Request, in *resetBody) (resetAnswer, error) {
+	req, err := s.request(&in.client)
+	if err == nil {
+		err = s.engine.Reset(r.Context(), in.Scene, req)
+	}
+	return resetAnswer{Reset: err == nil}, err
+}

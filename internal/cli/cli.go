@@ -1,0 +1,100 @@
+// Package cli holds the commands of the iplock binary.
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"runtime"
+	"strings"
+	"syscall"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/iplock/iplock/internal/version"
+	"github.com/iplock/iplock/policy"
+)
+
+// The exit codes.
+const (
+	exitFailed = 1
+	exitUsage  = 2
+)
+
+// Main runs a command line and returns its exit code.
+func Main(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	context.AfterFunc(ctx, stop) // a second signal ends the process at once
+
+	understood := false
+	root := newRoot()
+	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error {
+		err := errors.Join(flagsFromEnvironment(cmd), cmd.ValidateRequiredFlags(), cmd.ValidateFlagGroups())
+		understood = err == nil
+		return err
+	}
+	root.SetArgs(args)
+	root.SetIn(stdin)
+	root.SetOut(stdout)
+	root.SetErr(stderr)
+	cmd, err := root.ExecuteContextC(ctx)
+	problems, _ := errors.AsType[policy.Problems](err)
+	switch {
+	case err == nil:
+		return 0
+	case !understood:
+		fmt.Fprintf(stderr, "iplock: %v\nSee '%s --help'.\n", err, cmd.CommandPath())
+		return exitUsage
+	case problems != nil:
+		fmt.Fprintln(stderr, problems) // editors jump to lines that start with file:line
+	default:
+		fmt.Fprintln(stderr, "iplock:", err)
+	}
+	return exitFailed
+}
+
+func newRoot() *cobra.Command {
+	root := &cobra.Command{
+		Use:           "iplock",
+		Short:         "Stop password guessing, API abuse and scanners",
+		Version:       version.String(),
+		SilenceErrors: true,
+		SilenceUsage:  true,
+	}
+	root.AddCommand(serveCommand(), policyCommand(), versionCommand())
+	return root
+}
+
+func versionCommand() *cobra.Command {
+	return &cobra.Command{
+		Use: "version", Short: "Print the version", Args: cobra.NoArgs,
+		Run: func(cmd *cobra.Command, _ []string) {
+			cmd.Printf("iplock %s (%s, %s/%s)\n", version.String(), runtime.Version(), runtime.GOOS, runtime.GOARCH)
+		},
+	}
+}
+
+// fromEnvironment marks flags that IPLOCK_NAME can set too.
+func fromEnvironment(flags *pflag.FlagSet) {
+	flags.VisitAll(func(flag *pflag.Flag) {
+		flag.Annotations = map[string][]string{"env": {"IPLOCK_" + strings.ToUpper(strings.ReplaceAll(flag.Name, "-", "_"))}}
+	})
+}
+
+func flagsFromEnvironment(cmd *cobra.Command) (err error) {
+	cmd.Flags().VisitAll(func(flag *pflag.Flag) {
+		for _, name := range flag.Annotations["env"] {
+			if value := os.Getenv(name); value != "" && !flag.Changed {
+				if bad := cmd.Flags().Set(flag.Name, value); bad != nil {
+					err = fmt.Errorf("%s: %w", name, bad)
+				}
+			}
+		}
+	})
+	return err
+}

@@ -1,0 +1,62 @@
+package cli
+
+import (
+	"fmt"
+	"log/slog"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/iplock/iplock/internal/daemon"
+	"github.com/iplock/iplock/internal/store/memory"
+)
+
+func serveCommand() *cobra.Command {
+	var (
+		config    daemon.Config
+		store     redisFlags
+		logFormat string
+	)
+	cmd := &cobra.Command{
+		Use:   "serve",
+		Short: "Run the daemon",
+		Long: `Run the daemon. It needs no other service; with --redis, any number of nodes enforce one count.
+
+Each flag is also an environment variable: --redis-timeout is IPLOCK_REDIS_TIMEOUT.
+IPLOCK_API_TOKEN guards --listen, and is required unless that is loopback or a unix socket.`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) (err error) {
+			if config.MaxSubjects < 1000 {
+				return fmt.Errorf("--max-subjects %d is below 1000", config.MaxSubjects)
+			}
+			if config.Redis, err = store.config(); err != nil {
+				return err
+			}
+			log, err := newLogger(cmd, logFormat)
+			if err != nil {
+				return err
+			}
+			config.APIToken = os.Getenv("IPLOCK_API_TOKEN")
+			return daemon.Run(cmd.Context(), config, log)
+		},
+	}
+	flags := cmd.Flags()
+	flags.SortFlags = false
+	flags.StringVar(&config.PolicyFile, "policy", "", "policy `file`, reloaded on change and on SIGHUP (default: the built-in policy)")
+	flags.StringVar(&config.Listen, "listen", "127.0.0.1:8470", "`address` for decisions, or unix:/path")
+	store.register(flags)
+	flags.IntVar(&config.MaxSubjects, "max-subjects", memory.DefaultCapacity, "most subjects tracked without Redis, at about 200 bytes each")
+	flags.StringVar(&logFormat, "log-format", "text", "text or json")
+	fromEnvironment(flags)
+	return cmd
+}
+
+func newLogger(cmd *cobra.Command, format string) (*slog.Logger, error) {
+	switch format {
+	case "text":
+		return slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), nil)), nil
+	case "json":
+		return slog.New(slog.NewJSONHandler(cmd.ErrOrStderr(), nil)), nil
+	}
+	return nil, fmt.Errorf("--log-format %q is neither text nor json", format)
+}

@@ -1,0 +1,121 @@
+package daemon
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"log/slog"
+	"net"
+	"net/http"
+	"os"
+	"strings"
+	"time"
+
+	"golang.org/x/net/netutil"
+	"golang.org/x/sync/errgroup"
+)
+
+const (
+	maxConnections = 16_384 // on each listener; further ones wait to be accepted
+	maxHeaderBytes = 64 << 10
+	shutdownGrace  = 25 * time.Second // longer than any busy_wait, shorter than orchestrators wait
+)
+
+// servers are the daemon's listeners, which start and stop together.
+type servers struct {
+	log       *slog.Logger
+	listeners []net.Listener
+	serving   map[net.Listener]*http.Server
+	addresses []any // as log attributes
+}
+
+func apiServer(handler http.Handler) *http.Server {
+	return &http.Server{
+		Handler: handler, ReadHeaderTimeout: 5 * time.Second, ReadTimeout: 25 * time.Second,
+		WriteTimeout: time.Minute, IdleTimeout: 2 * time.Minute,
+	}
+}
+
+// listen takes host:port, or unix:/path for a socket.
+func (s *servers) listen(flag, address string) (net.Listener, error) {
+	network := "tcp"
+	if path, isSocket := strings.CutPrefix(address, "unix:"); isSocket || strings.HasPrefix(address, "/") {
+		network, address = "unix", strings.TrimPrefix(path, "//")
+		removeStaleSocket(address)
+	}
+	listener, err := net.Listen(network, address)
+	if err != nil {
+		return nil, fmt.Errorf("--%s: %w", flag, err)
+	}
+	s.listeners = append(s.listeners, listener)
+	s.addresses = append(s.addresses, flag, listener.Addr().String())
+	return listener, nil
+}
+
+// removeStaleSocket clears away what a killed daemon left, but not the socket of a running one.
+func removeStaleSocket(path string) {
+	if info, err := os.Stat(path); err != nil || info.Mode().Type() != fs.ModeSocket {
+		return
+	}
+	if conn, err := net.Dial("unix", path); err == nil {
+		_ = conn.Close()
+		return
+	}
+	_ = os.Remove(path) // if this fails, so does listening, with the cause
+}
+
+// isPublic reports whether other machines could reach the address.
+func isPublic(address string) bool {
+	tcp, err := net.ResolveTCPAddr("tcp", address)
+	return err == nil && !tcp.IP.IsLoopback()
+}
+
+func (s *servers) add(listener net.Listener, server *http.Server) {
+	if s.serving == nil {
+		s.serving = map[net.Listener]*http.Server{}
+	}
+	server.MaxHeaderBytes = maxHeaderBytes
+	server.ErrorLog = slog.NewLogLogger(s.log.Handler(), slog.LevelWarn)
+	s.serving[listener] = server
+}
+
+// run serves, beside the background work, until ctx ends or a server fails.
+func (s *servers) run(ctx context.Context, background ...func(context.Context)) error {
+	group, ctx := errgroup.WithContext(ctx)
+	for _, work := range background {
+		group.Go(func() error { work(ctx); return nil })
+	}
+	for listener, server := range s.serving {
+		group.Go(func() error { return serve(server, netutil.LimitListener(listener, maxConnections)) })
+		group.Go(func() error {
+			<-ctx.Done()
+			grace, cancel := context.WithTimeout(context.WithoutCancel(ctx), shutdownGrace)
+			defer cancel()
+			if server.Shutdown(grace) != nil {
+				s.log.Warn("requests were still running at shutdown", "listener", listener.Addr().String())
+				return server.Close()
+			}
+			return nil
+		})
+	}
+	return group.Wait()
+}
+
+func serve(server *http.Server, listener net.Listener) (err error) {
+	if server.TLSConfig != nil {
+		err = server.ServeTLS(listener, "", "")
+	} else {
+		err = server.Serve(listener)
+	}
+	if errors.Is(err, http.ErrServerClosed) {
+		return nil
+	}
+	return err
+}
+
+func (s *servers) close() {
+	for _, listener := range s.listeners {
+		_ = listener.Close() // most were closed by their server
+	}
+}

@@ -1,0 +1,88 @@
+package rest
+
+import (
+	"net/http"
+	"slices"
+	"strings"
+
+	"github.com/google/jsonschema-go/jsonschema"
+
+	"github.com/iplock/iplock/internal/version"
+)
+
+// document is the part of OpenAPI 3.1 that these APIs need.
+type document struct {
+	OpenAPI    string                          `json:"openapi"`
+	Info       map[string]string               `json:"info"`
+	Paths      map[string]map[string]operation `json:"paths"`
+	Components struct {
+		SecuritySchemes map[string]map[string]string `json:"securitySchemes"`
+	} `json:"components"`
+}
+
+type operation struct {
+	OperationID string                `json:"operationId"`
+	Summary     string                `json:"summary"`
+	Parameters  []parameter           `json:"parameters,omitempty"`
+	RequestBody *body                 `json:"requestBody,omitempty"`
+	Responses   map[string]*body      `json:"responses"`
+	Security    []map[string][]string `json:"security,omitempty"`
+}
+
+type parameter struct {
+	Name     string             `json:"name"`
+	In       string             `json:"in"`
+	Required bool               `json:"required,omitempty"`
+	Schema   *jsonschema.Schema `json:"schema"`
+}
+
+type body struct {
+	Description string                                   `json:"description"`
+	Content     map[string]map[string]*jsonschema.Schema `json:"content"`
+}
+
+func newDocument(title string) document {
+	doc := document{OpenAPI: "3.1.0", Info: map[string]string{"title": title, "version": version.String()}, Paths: map[string]map[string]operation{}}
+	doc.Components.SecuritySchemes = map[string]map[string]string{"token": {"type": "http", "scheme": "bearer"}}
+	return doc
+}
+
+func describe[In, Out any](doc *document, route Route) {
+	method := strings.ToLower(route.Method)
+	out := schemaOf[Out]()
+	out.AdditionalProperties = nil // answers may grow
+	op := operation{
+		OperationID: method + strings.ReplaceAll(route.Path, "/", "_"),
+		Summary:     route.Summary,
+		Responses: map[string]*body{
+			"200":     bodyOf("The answer.", "application/json", out),
+			"default": bodyOf("What went wrong.", "application/problem+json", schemaOf[Problem]()),
+		},
+	}
+	if in := schemaOf[In](); route.Method == http.MethodGet {
+		for _, name := range in.PropertyOrder {
+			op.Parameters = append(op.Parameters, parameter{Name: name, In: "query", Required: slices.Contains(in.Required, name), Schema: in.Properties[name]})
+		}
+	} else {
+		op.RequestBody = bodyOf("The request.", "application/json", in)
+	}
+	if route.Authorize != nil {
+		op.Security = []map[string][]string{{"token": {}}}
+	}
+	if doc.Paths[route.Path] == nil {
+		doc.Paths[route.Path] = map[string]operation{}
+	}
+	doc.Paths[route.Path][method] = op
+}
+
+func bodyOf(description, contentType string, schema *jsonschema.Schema) *body {
+	return &body{Description: description, Content: map[string]map[string]*jsonschema.Schema{contentType: {"schema": schema}}}
+}
+
+func schemaOf[T any]() *jsonschema.Schema {
+	schema, err := jsonschema.For[T](nil)
+	if err != nil {
+		panic(err) // a route with such a type fails every test
+	}
+	return schema
+}
