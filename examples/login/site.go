@@ -7,9 +7,9 @@ import (
 	"log"
 	"math"
 	"net/http"
-	"net/netip"
 
 	"github.com/iplock/iplock"
+	"github.com/iplock/iplock/httpguard"
 )
 
 //go:embed page.html
@@ -24,24 +24,24 @@ type view struct {
 
 type site struct {
 	guard *iplock.Guard
+	front *httpguard.Middleware
 	users users
 }
 
 func newSite(guard *iplock.Guard, users users) http.Handler {
-	s := site{guard: guard, users: users}
+	s := site{guard: guard, front: httpguard.New(guard), users: users}
 	mux := http.NewServeMux()
 	mux.HandleFunc("GET /{$}", func(w http.ResponseWriter, _ *http.Request) { render(w, http.StatusOK, view{}) })
 	mux.HandleFunc("POST /{$}", s.login)
-	return http.NewCrossOriginProtection().Handler(mux)
+	return s.front.Wrap(http.NewCrossOriginProtection().Handler(mux))
 }
 
 func (s site) login(w http.ResponseWriter, r *http.Request) {
 	r.Body = http.MaxBytesReader(w, r.Body, 8<<10)
 	account := r.PostFormValue("account")
-	peer, _ := netip.ParseAddrPort(r.RemoteAddr)
 
 	// The attempt takes its place before the password is checked, so parallel guesses gain nothing.
-	attempt, err := s.guard.Begin(r.Context(), "login", iplock.Request{IP: peer.Addr(), Account: account})
+	attempt, err := s.guard.Begin(r.Context(), "login", iplock.Request{IP: s.front.Client(r), Account: account})
 	switch {
 	case err != nil:
 		log.Print(err)

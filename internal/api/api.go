@@ -6,8 +6,10 @@ import (
 	"crypto/sha256"
 	"crypto/subtle"
 	"net/http"
+	"strings"
 
 	"github.com/iplock/iplock/internal/engine"
+	"github.com/iplock/iplock/internal/forwardauth"
 	"github.com/iplock/iplock/internal/rest"
 )
 
@@ -38,7 +40,21 @@ func New(e *engine.Engine, token string) http.Handler {
 	rest.Handle(api, post("/v1/reset", "Lift an account's lock after a password reset."), s.reset)
 	rest.Handle(api, rest.Route{Method: http.MethodGet, Path: "/healthz", Summary: "The process is alive."}, s.alive)
 	rest.Handle(api, rest.Route{Method: http.MethodGet, Path: "/readyz", Summary: "The node is deciding, perhaps without its store."}, s.ready)
-	return api
+	return s.withForwardAuth(api)
+}
+
+// withForwardAuth goes around the router, which would clean the client's path in Envoy's calls.
+func (s *server) withForwardAuth(api http.Handler) http.Handler {
+	proxies := forwardauth.New(s.engine)
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if !strings.HasPrefix(r.RequestURI, forwardauth.Prefix) {
+			api.ServeHTTP(w, r)
+		} else if _, err := s.authorize(r); err != nil {
+			rest.WriteProblem(w, err)
+		} else {
+			proxies.ServeHTTP(w, r)
+		}
+	})
 }
 
 func (s *server) authorize(r *http.Request) (*http.Request, error) {

@@ -5,6 +5,7 @@ import (
 
 	"github.com/iplock/iplock/internal/clientip"
 	"github.com/iplock/iplock/internal/engine"
+	"github.com/iplock/iplock/internal/httpgate"
 	"github.com/iplock/iplock/internal/subject"
 	"github.com/iplock/iplock/policy"
 )
@@ -32,6 +33,7 @@ func (s *server) request(c *client) (*engine.Request, error) {
 	if err != nil {
 		return nil, err
 	}
+	req.Source = &httpgate.Traffic{Header: header, Target: c.Path}
 	if len(c.Attrs) > maxAttrs {
 		return nil, engine.Invalid("attrs", "there are over %d", maxAttrs)
 	}

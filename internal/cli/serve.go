@@ -44,6 +44,12 @@ IPLOCK_API_TOKEN guards --listen, and is required unless that is loopback or a u
 	flags.SortFlags = false
 	flags.StringVar(&config.PolicyFile, "policy", "", "policy `file`, reloaded on change and on SIGHUP (default: the built-in policy)")
 	flags.StringVar(&config.Listen, "listen", "127.0.0.1:8470", "`address` for decisions, or unix:/path")
+	flags.StringVar(&config.Proxy.Upstream, "upstream", "", "`URL` of an application to guard as a reverse proxy")
+	flags.StringVar(&config.Proxy.Listen, "proxy-listen", "", "`address` of the reverse proxy")
+	flags.StringVar(&config.Proxy.CertFile, "tls-cert", "", "certificate `file` for the reverse proxy, reloaded on change")
+	flags.StringVar(&config.Proxy.KeyFile, "tls-key", "", "key `file` of that certificate")
+	cmd.MarkFlagsRequiredTogether("upstream", "proxy-listen")
+	cmd.MarkFlagsRequiredTogether("tls-cert", "tls-key")
 	store.register(flags)
 	flags.IntVar(&config.MaxSubjects, "max-subjects", memory.DefaultCapacity, "most subjects tracked without Redis, at about 200 bytes each")
 	flags.StringVar(&logFormat, "log-format", "text", "text or json")

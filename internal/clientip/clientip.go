@@ -25,6 +25,8 @@ type Client struct {
 	Addr netip.Addr
 	// IsProxy means that a trusted proxy sent the request for itself, as a health check does.
 	IsProxy bool
+	// PeerTrusted means that the request came through a trusted proxy.
+	PeerTrusted bool
 }
 
 // Resolver believes one header, and only from trusted proxies.
@@ -43,10 +45,13 @@ func New(settings policy.ClientIP, files []*netlist.File) *Resolver {
 	}
 }
 
-// IsUnix reports whether a peer, as net/http or a policy names it, is on a unix socket.
+// IsUnix reports whether a peer, as net/http, nginx or a policy names it, is on a unix socket.
 func IsUnix(peer string) bool {
-	return peer == policy.UnixSocket || strings.HasPrefix(peer, "@") || strings.HasPrefix(peer, "/")
+	return peer == policy.UnixSocket || peer == "unix:" || strings.HasPrefix(peer, "@") || strings.HasPrefix(peer, "/")
 }
+
+// Header is the one that is believed.
+func (r *Resolver) Header() string { return r.header }
 
 // Trusts reports whether the address is a trusted proxy's.
 func (r *Resolver) Trusts(addr netip.Addr) bool { return r.trusted.Contains(addr) }
@@ -62,9 +67,9 @@ func (r *Resolver) Resolve(peer string, header http.Header) Client {
 	}
 	lines := header[r.header]
 	if len(lines) == 0 {
-		return Client{Addr: addr, IsProxy: true}
+		return Client{Addr: addr, IsProxy: true, PeerTrusted: true}
 	}
-	return Client{Addr: r.walk(lines)}
+	return Client{Addr: r.walk(lines), PeerTrusted: true}
 }
 
 func (r *Resolver) walk(lines []string) netip.Addr {

@@ -3,8 +3,11 @@ package daemon
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
+	"net"
+	"net/http"
 
 	"github.com/iplock/iplock/internal/api"
 	"github.com/iplock/iplock/internal/engine"
@@ -21,6 +24,7 @@ type Config struct {
 
 	Listen   string
 	APIToken string
+	Proxy    ProxyConfig
 }
 
 // Run serves until ctx ends, and then lets the requests in flight finish.
@@ -52,16 +56,14 @@ func Run(ctx context.Context, config Config, log *slog.Logger) error {
 	defer e.Close()
 	e.Hook(logBans(log), engine.EventBan, engine.EventWouldBan)
 
-	servers := &servers{log: log}
+	servers := &servers{log: log, serving: map[net.Listener]*http.Server{}}
 	defer servers.close()
-	listener, err := servers.listen("listen", config.Listen)
-	if err != nil {
+	servers.background = append(servers.background, func(ctx context.Context) { source.follow(ctx, e) })
+	if err := errors.Join(servers.add("listen", config.Listen, apiServer(api.New(e, config.APIToken))), servers.addProxy(config.Proxy, e)); err != nil {
 		return err
 	}
-	servers.add(listener, apiServer(api.New(e, config.APIToken)))
-
 	log.Info("iplock is ready", append(servers.addresses, "store", storeName, "policy", source.name(), "version", version.String())...)
-	return servers.run(ctx, func(ctx context.Context) { source.follow(ctx, e) })
+	return servers.run(ctx)
 }
 
 func logBans(log *slog.Logger) func(engine.Event) {

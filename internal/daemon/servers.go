@@ -24,10 +24,10 @@ const (
 
 // servers are the daemon's listeners, which start and stop together.
 type servers struct {
-	log       *slog.Logger
-	listeners []net.Listener
-	serving   map[net.Listener]*http.Server
-	addresses []any // as log attributes
+	log        *slog.Logger
+	serving    map[net.Listener]*http.Server
+	addresses  []any // as log attributes
+	background []func(context.Context)
 }
 
 func apiServer(handler http.Handler) *http.Server {
@@ -37,8 +37,8 @@ func apiServer(handler http.Handler) *http.Server {
 	}
 }
 
-// listen takes host:port, or unix:/path for a socket.
-func (s *servers) listen(flag, address string) (net.Listener, error) {
+// add listens on host:port, or on unix:/path.
+func (s *servers) add(flag, address string, server *http.Server) error {
 	network := "tcp"
 	if path, isSocket := strings.CutPrefix(address, "unix:"); isSocket || strings.HasPrefix(address, "/") {
 		network, address = "unix", strings.TrimPrefix(path, "//")
@@ -46,11 +46,13 @@ func (s *servers) listen(flag, address string) (net.Listener, error) {
 	}
 	listener, err := net.Listen(network, address)
 	if err != nil {
-		return nil, fmt.Errorf("--%s: %w", flag, err)
+		return fmt.Errorf("--%s: %w", flag, err)
 	}
-	s.listeners = append(s.listeners, listener)
+	server.MaxHeaderBytes = maxHeaderBytes
+	server.ErrorLog = slog.NewLogLogger(s.log.Handler(), slog.LevelWarn)
+	s.serving[listener] = server
 	s.addresses = append(s.addresses, flag, listener.Addr().String())
-	return listener, nil
+	return nil
 }
 
 // removeStaleSocket clears away what a killed daemon left, but not the socket of a running one.
@@ -71,19 +73,10 @@ func isPublic(address string) bool {
 	return err == nil && !tcp.IP.IsLoopback()
 }
 
-func (s *servers) add(listener net.Listener, server *http.Server) {
-	if s.serving == nil {
-		s.serving = map[net.Listener]*http.Server{}
-	}
-	server.MaxHeaderBytes = maxHeaderBytes
-	server.ErrorLog = slog.NewLogLogger(s.log.Handler(), slog.LevelWarn)
-	s.serving[listener] = server
-}
-
 // run serves, beside the background work, until ctx ends or a server fails.
-func (s *servers) run(ctx context.Context, background ...func(context.Context)) error {
+func (s *servers) run(ctx context.Context) error {
 	group, ctx := errgroup.WithContext(ctx)
-	for _, work := range background {
+	for _, work := range s.background {
 		group.Go(func() error { work(ctx); return nil })
 	}
 	for listener, server := range s.serving {
@@ -115,7 +108,7 @@ func serve(server *http.Server, listener net.Listener) (err error) {
 }
 
 func (s *servers) close() {
-	for _, listener := range s.listeners {
+	for listener := range s.serving {
 		_ = listener.Close() // most were closed by their server
 	}
 }

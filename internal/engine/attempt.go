@@ -21,6 +21,7 @@ func (e *Engine) Begin(ctx context.Context, scene string, req *Request) (Decisio
 	if err := ctx.Err(); err != nil {
 		return Decision{}, nil, err
 	}
+	noteAttempt(ctx)
 	c, err := e.newCall(req)
 	if err != nil {
 		return Decision{}, nil, err

@@ -97,7 +97,7 @@ func (c *call) charge(r *rule, verb store.Verb) error {
 		op.Value, err = c.hash(r.distinct)
 	}
 	switch {
-	case err != nil:
+	case err != nil && !r.Shadow:
 		return err
 	case key == nil || r.distinct != nil && op.Value == 0:
 		r.stats.skipped.Add(1)

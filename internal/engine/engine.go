@@ -14,6 +14,7 @@ import (
 	"github.com/iplock/iplock/internal/entries"
 	"github.com/iplock/iplock/internal/filewatch"
 	"github.com/iplock/iplock/internal/netlist"
+	"github.com/iplock/iplock/internal/recent"
 	"github.com/iplock/iplock/internal/store"
 	"github.com/iplock/iplock/internal/store/memory"
 	"github.com/iplock/iplock/policy"
@@ -53,7 +54,7 @@ type Engine struct {
 	refusals refusals
 	waiters  waiters
 	retries  retries
-	foreign  recentIDs
+	foreign  *recent.Map[uint64, struct{}]
 	hooks    hooks
 	stats    stats
 
@@ -66,7 +67,7 @@ type Engine struct {
 func New(p policy.Policy, config Config) (*Engine, error) {
 	e := &Engine{
 		store: config.Shared, shared: config.Shared != nil, now: config.Memory.Now,
-		log: cmp.Or(config.Logger, slog.Default()), node: rand.Uint64(),
+		log: cmp.Or(config.Logger, slog.Default()), node: rand.Uint64(), foreign: recent.New[uint64, struct{}](maxForeignIDs),
 	}
 	if e.now == nil {
 		e.now = time.Now

@@ -1,9 +1,15 @@
 package engine
 
 import (
+	"context"
 	"net/http"
+	"slices"
+	"sync/atomic"
 
 	"github.com/iplock/iplock/internal/clientip"
+	"github.com/iplock/iplock/internal/match"
+	"github.com/iplock/iplock/internal/store"
+	"github.com/iplock/iplock/policy"
 )
 
 // Resolve finds the client behind a peer, by the policy's client_ip settings.
@@ -13,4 +19,130 @@ func (e *Engine) Resolve(peer string, header http.Header) clientip.Client {
 		e.stats.unknownClients.Add(1)
 	}
 	return client
+}
+
+// ClientHeader is the header that names the client behind a trusted proxy.
+func (e *Engine) ClientHeader() string { return e.plan.Load().resolver.Header() }
+
+// Inspect counts HTTP traffic in every requests scene that matches, and holds
+// it to what the responses scenes have counted before.
+func (e *Engine) Inspect(req *Request) (Decision, error) {
+	c, err := e.newCall(req)
+	if err != nil {
+		return Decision{}, err
+	}
+	defer c.release()
+	c.matching()
+	d, refused := c.screen()
+	if !refused {
+		if err := c.chargeTraffic(); err != nil {
+			return Decision{}, err
+		}
+		d, err = c.run()
+	}
+	c.count(&d)
+	return d, err
+}
+
+// Screen judges HTTP traffic by the lists and entries alone, and counts nothing.
+func (e *Engine) Screen(req *Request) (Decision, error) {
+	c, err := e.newCall(req)
+	if err != nil {
+		return Decision{}, err
+	}
+	defer c.release()
+	c.matching()
+	if d, refused := c.screen(); refused {
+		return d, nil
+	}
+	return Decision{Verdict: Allow}, nil
+}
+
+func (c *call) matching() {
+	for _, sc := range c.plan.matched {
+		if sc.matcher.Fits(&c.target) {
+			c.scenes = append(c.scenes, sc)
+		}
+	}
+}
+
+// chargeTraffic leaves the call in its requests scenes.
+func (c *call) chargeTraffic() error {
+	for _, r := range c.plan.traffic {
+		verb := store.Hit
+		if r.scene.count == policy.Responses {
+			verb = store.Try
+		}
+		if slices.Contains(c.scenes, r.scene) {
+			if err := c.charge(r, verb); err != nil {
+				return err
+			}
+		}
+	}
+	c.scenes = slices.DeleteFunc(c.scenes, func(sc *scene) bool { return sc.count != policy.Requests })
+	return nil
+}
+
+// trafficRules returns the rules that Inspect charges, in order. Traps come first,
+// so that a client over some limit still springs them. A site-wide responses
+// rule is left out: its bans are entries, which cost no round trip.
+func trafficRules(matched []*scene) []*rule {
+	var traps, gates, counters []*rule
+	for _, sc := range matched {
+		switch {
+		case sc.count == policy.Responses:
+			gates = append(gates, slices.DeleteFunc(slices.Clone(sc.rules), func(r *rule) bool { return r.siteWide })...)
+		case sc.count == policy.Requests && slices.ContainsFunc(sc.rules, func(r *rule) bool { return r.trap }):
+			traps = append(traps, sc.rules...)
+		case sc.count == policy.Requests:
+			counters = append(counters, sc.rules...)
+		}
+	}
+	return slices.Concat(traps, gates, counters)
+}
+
+// Login is a failures scene that reads its attempts from HTTP traffic.
+type Login struct {
+	*policy.Login
+	Scene  string
+	Shadow bool
+}
+
+// Logins returns those that match the request.
+func (e *Engine) Logins(req *Request) (logins []Login) {
+	for _, sc := range e.plan.Load().matched {
+		if sc.login != nil && sc.matcher.Fits(new(match.NewTarget(req.Method, req.Host, req.Path))) {
+			logins = append(logins, Login{Login: sc.login, Scene: sc.name, Shadow: sc.shadow})
+		}
+	}
+	return logins
+}
+
+// Attributes reads every attribute that the policy declares.
+func (e *Engine) Attributes(source Source) (map[string]string, error) {
+	values := map[string]string{}
+	for name, declared := range e.plan.Load().source.Attributes {
+		value, err := source.Attribute(name, declared)
+		if err != nil {
+			return nil, err
+		}
+		if value != "" {
+			values[name] = value
+		}
+	}
+	return values, nil
+}
+
+type attemptsKey struct{}
+
+// WatchAttempts returns a context that sets begun when an attempt is begun
+// under it, so that the response to a failed login is not taken for a scanner's.
+func WatchAttempts(ctx context.Context, begun *atomic.Bool) context.Context {
+	return context.WithValue(ctx, attemptsKey{}, begun)
+}
+
+func noteAttempt(ctx context.Context) {
+	if begun, ok := ctx.Value(attemptsKey{}).(*atomic.Bool); ok {
+		begun.Store(true)
+	}
 }

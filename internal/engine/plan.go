@@ -20,6 +20,7 @@ type plan struct {
 	source      policy.Policy
 	scenes      map[string]*scene
 	matched     []*scene // those with a match, by name
+	traffic     []*rule  // those that HTTP traffic is charged to
 	allow, deny *netlist.List
 	networks    map[string]*netlist.List
 	resolver    *clientip.Resolver
@@ -82,6 +83,7 @@ func compile(p policy.Policy, files map[string]*netlist.File, s *stats) *plan {
 			pl.matched = append(pl.matched, sc)
 		}
 	}
+	pl.traffic = trafficRules(pl.matched)
 	return pl
 }
 

@@ -2,10 +2,12 @@ package engine
 
 import (
 	"errors"
-	"sync"
 
 	"github.com/iplock/iplock/internal/store"
 )
+
+// maxForeignIDs attempts of other nodes are remembered in an outage, so that settling one twice counts once.
+const maxForeignIDs = 50_000
 
 var settleVerbs = map[Outcome]store.Verb{Success: store.Succeed, Failure: store.Fail, Cancel: store.Cancel}
 
@@ -61,7 +63,7 @@ func (c *call) settleLocally(t *Ticket, first int) {
 	if first == len(c.ops) {
 		return
 	}
-	adopt := t.Node != c.node && c.foreign.add(t.ID)
+	adopt := t.Node != c.node && c.foreign.Put(t.ID, struct{}{})
 	for i := first; i < len(c.ops); i++ {
 		op := &c.ops[i]
 		if adopt && op.Verb == store.Fail {
@@ -81,26 +83,4 @@ func (c *call) settledNow() bool {
 		}
 	}
 	return len(c.ops) == 0 || errors.Is(c.charges[0].failed, store.ErrUnavailable) && c.ops[0].Verb == store.Peek
-}
-
-const maxRecentIDs = 50_000
-
-// recentIDs remembers at least the last maxRecentIDs ids.
-type recentIDs struct {
-	mu           sync.Mutex
-	newer, older map[uint64]bool
-}
-
-// add reports whether the id is new.
-func (r *recentIDs) add(id uint64) bool {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if r.newer[id] || r.older[id] {
-		return false
-	}
-	if r.newer == nil || len(r.newer) >= maxRecentIDs {
-		r.newer, r.older = map[uint64]bool{}, r.newer
-	}
-	r.newer[id] = true
-	return true
 }

@@ -1,0 +1,117 @@
+package main
+
+import (
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/iplock/iplock/internal/expect"
+	"github.com/iplock/iplock/internal/testserver"
+)
+
+const frontPolicy = `
+lists: {allow: [192.0.2.10]}
+networks: {office: [192.0.2.0/24]}
+attributes: {api_key: {header: X-API-Key}}
+scenes:
+  api:
+    count: requests
+    match: {paths: ["/api/**"], methods: [POST], hosts: [127.0.0.1]}
+    rules: [{name: r, by: [ip], limit: 3, window: 1h}]
+  keys: {count: requests, match: {paths: [/keyed]}, rules: [{name: r, by: [api_key], limit: 1, window: 1h}]}
+  staff: {count: requests, match: {paths: [/staff]}, allow_only: [office]}
+`
+
+// deployed copies a folder of deploy/ with its ports and further texts replaced.
+func deployed(t *testing.T, name string, replacements ...string) string {
+	t.Helper()
+	dir := t.TempDir()
+	files, _ := filepath.Glob("../../deploy/" + name + "/*")
+	for _, file := range files {
+		text, err := os.ReadFile(file)
+		expect.NoError(t, err)
+		writeFile(t, filepath.Join(dir, filepath.Base(file)), strings.NewReplacer(replacements...).Replace(string(text)))
+	}
+	return dir
+}
+
+// front starts a real proxy on the shipped files, between a client, a daemon and an application.
+func front(t *testing.T, name string, replacements ...string) (string, daemon) {
+	t.Helper()
+	program := testserver.Program(t, name)
+	app := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		expect.Equal(t, "the token reached the application", r.Header.Get("X-Iplock-Token") == "s3cret", false)
+		fmt.Fprint(w, "application")
+	}))
+	t.Cleanup(app.Close)
+	d, address := serve(t, "--policy", writeFile(t, "policy.yaml", frontPolicy), "IPLOCK_API_TOKEN=s3cret"), testserver.Address(t)
+	dir := deployed(t, name, append(replacements, "127.0.0.1:8470", d.address, "127.0.0.1:3000", app.Listener.Addr().String(),
+		":8080", ":"+testserver.Port(address), `X-Iplock-Token    ""`, "X-Iplock-Token s3cret")...)
+	cmd := exec.Command(program, map[string][]string{
+		"nginx":   {"-p", dir, "-e", "stderr", "-c", filepath.Join(dir, "nginx.conf"), "-g", "master_process off;"},
+		"caddy":   {"run", "--config", "Caddyfile"},
+		"traefik": {"--configFile", "traefik.yaml"},
+	}[name]...)
+	cmd.Dir, cmd.Env = dir, append(os.Environ(), "IPLOCK_API_TOKEN=s3cret", "XDG_DATA_HOME="+dir, "XDG_CONFIG_HOME="+dir)
+	testserver.Start(t, address, cmd)
+	url := "http://" + address
+	expect.Eventually(t, "the proxy routes", func() bool { return call(t, "GET", url, "").body == "application" })
+	return url, d
+}
+
+func TestRealProxies(t *testing.T) {
+	forged := []string{
+		"X-Forwarded-For: 192.0.2.10", "X-Real-IP: 192.0.2.10", "Forwarded: for=192.0.2.10", "X-Request-ID: same", "X-Iplock-Token: x",
+		"X-Original-URI: /", "X-Forwarded-Uri: /", "X-Original-Method: GET", "X-Forwarded-Method: GET", "X-Original-Host: x", "X-Forwarded-Host: x",
+	}
+	for _, name := range []string{"nginx", "caddy", "traefik"} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			url, _ := front(t, name)
+			for _, path := range []string{"/api/a", "/API/b?c=d", "/%61pi/c"} {
+				expect.Equal(t, path, call(t, "POST", url+path, "{}", forged...).body, "application")
+			}
+			refused := call(t, "POST", url+"/api/a", "{}", append(forged, "Origin: https://app.example")...)
+			expect.Equal(t, "status", refused.code, http.StatusTooManyRequests)
+			expect.Equal(t, "Retry-After", refused.header.Get("Retry-After"), fmt.Sprint(refused.RetryAfter))
+			expect.Contains(t, fmt.Sprint(refused.header), "Limit:[3]", "Allow-Origin:[https://app.example]", "Content-Type:[application/json]")
+
+			page := call(t, "GET", url+"/staff", "", append(forged, "Accept: text/html")...)
+			expect.Equal(t, "status outside the office", page.code, http.StatusForbidden)
+			expect.Contains(t, page.header.Get("Content-Type")+page.body, "text/html", "not allowed")
+			expect.Equal(t, "a key's first call", call(t, "GET", url+"/keyed", "", "X-API-Key: k").code, http.StatusOK)
+			expect.Equal(t, "a key's second call", call(t, "GET", url+"/keyed", "", "X-API-Key: k").code, http.StatusTooManyRequests)
+		})
+	}
+}
+
+func TestNginx(t *testing.T) {
+	url, d := front(t, "nginx", "location / {", "location /closed { deny all; }\nlocation /api/ { try_files /none /again; }\nlocation / {")
+	expect.Equal(t, "allowed, with two subrequests each", expect.Together(10, func(int) bool { return call(t, "POST", url+"/api/a", "").code == http.StatusOK }), 3)
+	own := call(t, "GET", url+"/closed", "")
+	expect.Equal(t, "nginx's own refusal", own.code, http.StatusForbidden)
+	expect.Equal(t, "its type", fmt.Sprint(own.header["Content-Type"]), "[text/html]")
+	d.Kill()
+	expect.Equal(t, "without the daemon", call(t, "POST", url+"/api/a", "").body, "application")
+}
+
+// Envoy's documented calls: the client's method and host, its path after the prefix, and its address last.
+func TestEnvoyRequests(t *testing.T) {
+	d := serve(t, "--policy", writeFile(t, "policy.yaml", frontPolicy))
+	for i, path := range []string{"/api/a?x=1", "//api//b", "/x/../api/c", "/api/d"} {
+		got := d.post("/v1/auth/envoy"+path, "", "X-Forwarded-For: 192.0.2.10,"+home, "X-Forwarded-Uri: /", "X-Real-IP: 192.0.2.10")
+		expect.Equal(t, path, got.code, []int{200, 200, 200, 429}[i])
+	}
+	expect.Contains(t, d.post("/v1/auth/envoy/api/a", "", "X-Real-IP: "+home).Detail, "X-Forwarded-For")
+	expect.Contains(t, d.get("/v1/auth/nginx", "X-Forwarded-For: "+home, "X-Forwarded-Uri: /").Detail, "X-Real-IP")
+}
+
+func TestForwardAuthNeedsTheToken(t *testing.T) {
+	d := serve(t, "IPLOCK_API_TOKEN=s3cret")
+	expect.Equal(t, "status", d.get("/v1/auth/nginx", "X-Real-IP: "+home, "X-Original-URI: /").code, http.StatusUnauthorized)
+}

@@ -1,0 +1,112 @@
+package main
+
+import (
+	"context"
+	"crypto/x509"
+	"encoding/pem"
+	"fmt"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"net/http/httptrace"
+	"net/textproto"
+	"strings"
+	"testing"
+
+	"github.com/coder/websocket"
+
+	"github.com/iplock/iplock/internal/expect"
+	"github.com/iplock/iplock/internal/testserver"
+)
+
+const form = "Content-Type: application/x-www-form-urlencoded"
+
+// wordPress answers logins as WordPress does, and describes any other request.
+func wordPress(w http.ResponseWriter, r *http.Request) {
+	switch {
+	case r.URL.Path == "/socket":
+		if conn, err := websocket.Accept(w, r, nil); err == nil {
+			_ = conn.Write(r.Context(), websocket.MessageText, []byte("hello"))
+			_ = conn.CloseNow()
+		}
+	case r.URL.Path != "/wp-login.php":
+		body, _ := io.ReadAll(r.Body)
+		fmt.Fprintln(w, r.Host, r.RequestURI, string(body), r.Header)
+	case r.PostFormValue("pwd") == "right":
+		http.SetCookie(w, &http.Cookie{Name: "wordpress_logged_in_abc", Value: "v"})
+		http.Redirect(w, r, "/wp-admin/", http.StatusFound)
+	case r.PostFormValue("pwd") == "slow":
+		_, _ = io.Copy(io.Discard, r.Body)
+		w.WriteHeader(http.StatusEarlyHints)
+		<-r.Context().Done()
+	}
+}
+
+func proxied(t *testing.T, args ...string) (string, daemon, *httptest.Server) {
+	t.Helper()
+	app := httptest.NewServer(http.HandlerFunc(wordPress))
+	t.Cleanup(app.Close)
+	address := testserver.Address(t)
+	d := serve(t, append([]string{"--policy", "../../deploy/wordpress.yaml", "--upstream", app.URL, "--proxy-listen", address}, args...)...)
+	return "http://" + address, d, app
+}
+
+func TestTheProxyGuardsWordPress(t *testing.T) {
+	url, _, _ := proxied(t)
+	login := func(password string) int {
+		return call(t, "POST", url+"/wp-login.php", "log=ann&pwd="+password, form).code
+	}
+	expect.Equal(t, "right passwords at once", expect.Together(20, func(int) bool { return login("right") == http.StatusFound }), 20)
+	expect.Equal(t, "guesses checked", expect.Together(50, func(int) bool { return login("wrong") == http.StatusOK }), 5)
+	expect.Equal(t, "the right password, now", login("right"), http.StatusTooManyRequests)
+	expect.Equal(t, "XML-RPC calls", expect.Together(30, func(int) bool { return call(t, "POST", url+"//xmlrpc.php", "<x/>").code == http.StatusOK }), 20)
+}
+
+func TestTheRequestReachesTheApplicationRight(t *testing.T) {
+	url, _, _ := proxied(t)
+	got := call(t, "PUT", url+"/a//%2fb?x=1;y", "body", "X-Forwarded-For: 192.0.2.10", "X-Forwarded-Proto: https", "X-Real-IP: 192.0.2.10")
+	expect.Contains(t, got.body, strings.TrimPrefix(url, "http://")+" /a//%2fb?x=1;y body", "For:[127.0.0.1]", "Proto:[http]", "Real-Ip:[127.0.0.1]")
+
+	conn, _, err := websocket.Dial(t.Context(), url+"/socket", nil) //nolint:bodyclose // the connection owns it
+	expect.NoError(t, err)
+	_, message, _ := conn.Read(t.Context())
+	expect.Equal(t, "message", string(message), "hello")
+	_ = conn.CloseNow()
+
+	url, _, _ = proxied(t, "--policy", writeFile(t, "policy.yaml", "client_ip: {trusted_proxies: [127.0.0.1]}"+frontPolicy))
+	got = call(t, "GET", url, "", "X-Forwarded-For: "+home, "X-Forwarded-Proto: https")
+	expect.Contains(t, got.body, "For:["+home+", 127.0.0.1]", "Proto:[https]", "Real-Ip:["+home+"]")
+}
+
+func TestAHangUpFailsAndAnUnreachableUpstreamCancels(t *testing.T) {
+	url, d, app := proxied(t)
+	left := func() int { return d.settle(d.begin("ann", home), "cancel").Remaining }
+	ctx, hangUp := context.WithCancel(t.Context())
+	ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{Got1xxResponse: func(int, textproto.MIMEHeader) error { hangUp(); return nil }})
+	req, _ := http.NewRequestWithContext(ctx, "POST", url+"/wp-login.php", strings.NewReader("log=ann&pwd=slow"))
+	req.Header.Set("Content-Type", "application/x-www-form-urlencoded")
+	_, err := client.Do(req) //nolint:bodyclose // there is no response
+	expect.Contains(t, fmt.Sprint(err), "canceled")
+	app.Close()
+	for range 6 {
+		expect.Equal(t, "status", call(t, "POST", url+"/wp-login.php", "log=ann&pwd=x", form).code, http.StatusBadGateway)
+	}
+	expect.Equal(t, "tries left", left(), 4)
+	d.fail(4, "ann", elsewhere)
+	expect.Equal(t, "reason", d.probe("ann", home).Reason, "banned")
+}
+
+func TestTheProxyServesTLS(t *testing.T) {
+	issuer := httptest.NewTLSServer(nil)
+	defer issuer.Close()
+	key, err := x509.MarshalPKCS8PrivateKey(issuer.TLS.Certificates[0].PrivateKey)
+	expect.NoError(t, err)
+	url, _, _ := proxied(t,
+		"--tls-cert", writeFile(t, "cert.pem", string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: issuer.Certificate().Raw}))),
+		"--tls-key", writeFile(t, "key.pem", string(pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key}))))
+	resp, err := issuer.Client().Get(strings.Replace(url, "http", "https", 1))
+	expect.NoError(t, err)
+	defer resp.Body.Close()
+	body, _ := io.ReadAll(resp.Body)
+	expect.Contains(t, string(body), "Proto:[https]")
+}

@@ -1,0 +1,57 @@
+# Envoy on port 8080, in front of an application on port 3000.
+# Written from Envoy's documentation; it has not been run in Envoy.
+static_resources:
+  listeners:
+    - address:
+        socket_address: {address: 127.0.0.1, port_value: 8080}
+      filter_chains:
+        - filters:
+            - name: envoy.filters.network.http_connection_manager
+              typed_config:
+                "@type": type.googleapis.com/envoy.extensions.filters.network.http_connection_manager.v3.HttpConnectionManager
+                stat_prefix: web
+                # Appends the real peer to X-Forwarded-For. Without it the client names itself.
+                use_remote_address: true
+                route_config:
+                  virtual_hosts:
+                    - name: application
+                      domains: ["*"]
+                      routes:
+                        - match: {prefix: /}
+                          route: {cluster: application}
+                http_filters:
+                  - name: envoy.filters.http.ext_authz
+                    typed_config:
+                      "@type": type.googleapis.com/envoy.extensions.filters.http.ext_authz.v3.ExtAuthz
+                      transport_api_version: V3
+                      failure_mode_allow: true
+                      allowed_headers:
+                        patterns: # add the headers that the policy's attributes read
+                          - exact: x-forwarded-for
+                          - exact: accept
+                          - exact: cookie
+                          - exact: origin
+                          - exact: user-agent
+                          - exact: access-control-request-method
+                      http_service:
+                        server_uri: {uri: "http://127.0.0.1:8470", cluster: iplock, timeout: 2s}
+                        path_prefix: /v1/auth/envoy
+                        authorization_request:
+                          headers_to_add:
+                            - {key: x-iplock-token, value: none} # the value of IPLOCK_API_TOKEN, if it is set
+                  - name: envoy.filters.http.router
+                    typed_config:
+                      "@type": type.googleapis.com/envoy.extensions.filters.http.router.v3.Router
+  clusters:
+    - name: iplock
+      load_assignment:
+        cluster_name: iplock
+        endpoints:
+          - lb_endpoints:
+              - endpoint: {address: {socket_address: {address: 127.0.0.1, port_value: 8470}}}
+    - name: application
+      load_assignment:
+        cluster_name: application
+        endpoints:
+          - lb_endpoints:
+              - endpoint: {address: {socket_address: {address: 127.0.0.1, port_value: 3000}}}

@@ -1,0 +1,90 @@
+// Package httpguard puts a guard in front of an [http.Handler].
+//
+//	guard, err := iplock.New(policy.Default())
+//	...
+//	http.ListenAndServe(":8080", httpguard.New(guard).Wrap(mux))
+//
+// Every scene whose match fits applies: requests scenes before the handler,
+// responses scenes after it, and failures scenes that describe a login around it.
+package httpguard
+
+import (
+	"net/http"
+	"net/netip"
+	"time"
+
+	"github.com/iplock/iplock"
+	"github.com/iplock/iplock/internal/engine"
+	"github.com/iplock/iplock/internal/httpgate"
+	"github.com/iplock/iplock/policy"
+)
+
+// Middleware is safe for concurrent use.
+type Middleware struct{ gate httpgate.Gate }
+
+// Option configures [New].
+type Option func(*Middleware)
+
+// New returns the middleware for a guard.
+func New(guard *iplock.Guard, options ...Option) *Middleware {
+	m := &Middleware{httpgate.Gate{Engine: (*engine.Engine)(guard), Attributes: map[string]func(*http.Request) string{}}}
+	for _, option := range options {
+		option(m)
+	}
+	return m
+}
+
+// Wrap refuses with 429 past a limit, 403 for the deny list, and 503 in a closed
+// outage. Wrap the whole router, so that its 404s are seen.
+func (m *Middleware) Wrap(next http.Handler) http.Handler { return m.gate.Wrap(next) }
+
+// Client returns the address of the request's client, behind the policy's trusted
+// proxies. It is 0.0.0.0 if that cannot be told.
+func (m *Middleware) Client(r *http.Request) netip.Addr { return m.gate.Client(r).Addr }
+
+// Request describes r for the guard's own verbs, with its attributes. The error
+// is an [iplock.ErrInvalid], for a request that gives an attribute two values.
+func (m *Middleware) Request(r *http.Request) (iplock.Request, error) {
+	req := m.gate.Request(r, m.gate.Client(r))
+	attrs, err := m.gate.Engine.Attributes(req.Source)
+	if err != nil {
+		return iplock.Request{}, err
+	}
+	for name := range m.gate.Attributes {
+		attrs[name], _ = req.Source.Attribute(name, policy.Attribute{}) // a function has no error
+	}
+	return iplock.Request{IP: req.IP, Attrs: attrs, Method: req.Method, Path: req.Path, Host: req.Host, UserAgent: req.UserAgent}, nil
+}
+
+// WithAttribute reads an attribute, or the account, with a function. It is called
+// when a rule needs the value; the empty string skips that rule.
+func WithAttribute(name string, read func(*http.Request) string) Option {
+	return func(m *Middleware) { m.gate.Attributes[name] = read }
+}
+
+// Refusal is a request that the middleware turned away.
+type Refusal struct {
+	// Status is the HTTP status to answer with.
+	Status int
+	// Message is a sentence in English that is safe to show the client.
+	Message string
+	// RetryAfter is zero if waiting does not help.
+	RetryAfter time.Duration
+	// Reason, Scene and Rule are for logs, not for the client. They are empty for a malformed request.
+	Reason      iplock.Reason
+	Scene, Rule string
+}
+
+// WithRefusal replaces the built-in page and JSON body. When write is called,
+// Retry-After, X-RateLimit-* and the CORS headers are set; it writes the status and the body.
+func WithRefusal(write func(http.ResponseWriter, *http.Request, Refusal)) Option {
+	return func(m *Middleware) {
+		m.gate.Render = func(w http.ResponseWriter, r *http.Request, refusal *httpgate.Refusal) {
+			d := &refusal.Decision
+			write(w, r, Refusal{
+				Status: refusal.Status, Message: refusal.Message, RetryAfter: d.RetryAfter,
+				Reason: iplock.Reason(d.Reason.String()), Scene: d.Scene, Rule: d.Rule,
+			})
+		}
+	}
+}

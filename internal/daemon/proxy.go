@@ -1,0 +1,80 @@
+package daemon
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net/http"
+	"sync/atomic"
+	"time"
+
+	"github.com/iplock/iplock/internal/engine"
+	"github.com/iplock/iplock/internal/filewatch"
+	"github.com/iplock/iplock/internal/proxy"
+)
+
+// ProxyConfig is empty unless the daemon stands in front of an application.
+type ProxyConfig struct {
+	Upstream, Listen  string
+	CertFile, KeyFile string
+}
+
+func (s *servers) addProxy(config ProxyConfig, e *engine.Engine) error {
+	if config.Upstream == "" && config.CertFile != "" {
+		return errors.New("--tls-cert is for the reverse proxy, which needs --upstream and --proxy-listen")
+	} else if config.Upstream == "" {
+		return nil
+	}
+	upstream, err := proxy.ParseUpstream(config.Upstream)
+	if err != nil {
+		return err
+	}
+	// Uploads and streams take as long as they take, so only the header and idling are timed.
+	server := &http.Server{Handler: proxy.New(e, upstream, s.log), ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute}
+	if config.CertFile != "" {
+		c := &certificate{config: config, log: s.log, files: [...]*filewatch.File{filewatch.New(config.CertFile), filewatch.New(config.KeyFile)}}
+		if err := c.load(); err != nil {
+			return err
+		}
+		server.TLSConfig = &tls.Config{GetCertificate: func(*tls.ClientHelloInfo) (*tls.Certificate, error) { return c.current.Load(), nil }}
+		s.background = append(s.background, c.follow)
+	}
+	return s.add("proxy-listen", config.Listen, server)
+}
+
+// certificate follows its files, so that a renewal needs no restart.
+type certificate struct {
+	config  ProxyConfig
+	log     *slog.Logger
+	files   [2]*filewatch.File
+	current atomic.Pointer[tls.Certificate]
+}
+
+func (c *certificate) load() error {
+	pair, err := tls.LoadX509KeyPair(c.config.CertFile, c.config.KeyFile)
+	if err != nil {
+		return fmt.Errorf("--tls-cert and --tls-key: %w", err)
+	}
+	c.current.Store(&pair)
+	return nil
+}
+
+func (c *certificate) follow(ctx context.Context) {
+	for tick := time.Tick(filewatch.Interval); ; {
+		select {
+		case <-ctx.Done():
+			return
+		case <-tick:
+		}
+		if cert, key := c.files[0].Changed(), c.files[1].Changed(); !cert && !key {
+			continue
+		}
+		if err := c.load(); err != nil {
+			c.log.Error("the certificate cannot be used; the old one stays in force", "error", err)
+		} else {
+			c.log.Info("certificate reloaded", "file", c.config.CertFile)
+		}
+	}
+}

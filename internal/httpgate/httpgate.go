@@ -1,0 +1,133 @@
+// Package httpgate is the one HTTP flow under the middleware, the reverse proxy and forward auth.
+package httpgate
+
+import (
+	"cmp"
+	"context"
+	"net/http"
+	"sync/atomic"
+
+	"github.com/iplock/iplock/internal/clientip"
+	"github.com/iplock/iplock/internal/engine"
+)
+
+// Gate stands in front of an application.
+type Gate struct {
+	Engine *engine.Engine
+	// Attributes are read by Go functions, in place of what the policy declares.
+	Attributes map[string]func(*http.Request) string
+	// Render replaces the status line and body of a refusal. Its headers are already set.
+	Render func(http.ResponseWriter, *http.Request, *Refusal)
+}
+
+// visit is one request on its way through the gate.
+type visit struct {
+	*Gate
+	r      *http.Request
+	client clientip.Client
+	req    engine.Request
+
+	attempts []attempt
+	// isLogin is set if the gate or the application began an attempt.
+	isLogin atomic.Bool
+	// unreached is set if the application never saw the request.
+	unreached bool
+}
+
+type visitKey struct{}
+
+func visitOf(r *http.Request) *visit {
+	v, _ := r.Context().Value(visitKey{}).(*visit)
+	return v
+}
+
+// Client resolves the request's client, once.
+func (g *Gate) Client(r *http.Request) clientip.Client {
+	if v := visitOf(r); v != nil && v.Engine == g.Engine {
+		return v.client
+	}
+	return g.Engine.Resolve(r.RemoteAddr, r.Header)
+}
+
+// Request describes an HTTP request to the engine.
+func (g *Gate) Request(r *http.Request, client clientip.Client) engine.Request {
+	target := cmp.Or(r.RequestURI, r.URL.RequestURI())
+	return engine.Request{
+		IP: client.Addr, FromProxy: client.IsProxy, Method: r.Method, Host: r.Host, Path: target, UserAgent: r.UserAgent(),
+		Source: &Traffic{Header: r.Header, Target: target, request: r, functions: g.Attributes},
+	}
+}
+
+// Unreached notes that the application could not be reached, so that a login is cancelled.
+func Unreached(r *http.Request) {
+	if v := visitOf(r); v != nil {
+		v.unreached = true
+	}
+}
+
+// Wrap judges requests before next, and counts its responses.
+func (g *Gate) Wrap(next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if outer := visitOf(r); outer != nil && outer.Engine == g.Engine { // wrapped twice, counted once
+			next.ServeHTTP(w, r)
+			return
+		}
+		v := &visit{Gate: g, client: g.Client(r)}
+		v.r = r.WithContext(engine.WatchAttempts(context.WithValue(r.Context(), visitKey{}, v), &v.isLogin))
+		v.req = g.Request(v.r, v.client)
+
+		d, refusal := Admit(g.Engine, &v.req, r.Header)
+		preflight := isPreflight(r.Method, r.Header)
+		if refusal == nil && !preflight {
+			refusal = v.beginLogins()
+		}
+		switch {
+		case refusal != nil:
+			v.refuse(w, refusal)
+		case preflight:
+			next.ServeHTTP(w, v.r)
+		default:
+			QuotaOf(&d).Set(w.Header())
+			watch(w, v.r, next, v.answered)
+		}
+	})
+}
+
+// Admit judges a request before the application sees it. The refusal is nil if it may go on.
+func Admit(e *engine.Engine, req *engine.Request, header http.Header) (engine.Decision, *Refusal) {
+	if !isPreflight(req.Method, header) {
+		d, err := e.Inspect(req)
+		return d, refusalOf(&d, err)
+	}
+	// A banned client's preflight goes through: otherwise its browser would hide the 429 that follows.
+	d, err := e.Screen(req)
+	if d.Reason == engine.Banned && d.RetryAfter > 0 {
+		return d, nil
+	}
+	return d, refusalOf(&d, err)
+}
+
+// isPreflight is strict, since preflights spend nothing: a browser's carries no credentials and no body.
+func isPreflight(method string, header http.Header) bool {
+	return method == http.MethodOptions && header.Get("Origin") != "" && header.Get("Access-Control-Request-Method") != "" &&
+		header.Get("Authorization") == "" && header.Get("Cookie") == "" && header.Get("Content-Type") == "" &&
+		cmp.Or(header.Get("Content-Length"), "0") == "0"
+}
+
+// answered runs before the response leaves, so that the client's next request meets its effect.
+// The status is 0 if the handler panicked.
+func (v *visit) answered(status int, header http.Header) {
+	v.settleLogins(status, header)
+	if status != 0 && !v.isLogin.Load() && !v.unreached {
+		_, _ = v.Engine.Observe("", &v.req, status) // the engine reports faults, and the response stands either way
+	}
+}
+
+func (v *visit) refuse(w http.ResponseWriter, refusal *Refusal) {
+	if v.Render == nil {
+		refusal.Write(w, v.r.Header)
+		return
+	}
+	refusal.SetHeaders(w.Header(), v.r.Header)
+	v.Render(w, v.r, refusal)
+}

@@ -1,0 +1,86 @@
+package httpgate
+
+import (
+	"net/http"
+	"path"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/iplock/iplock/internal/engine"
+	"github.com/iplock/iplock/internal/match"
+	"github.com/iplock/iplock/policy"
+)
+
+// attempt is a login that the gate began for the application.
+type attempt struct {
+	login  engine.Login
+	ticket *engine.Ticket
+}
+
+// beginLogins begins an attempt in each login scene that matches. After a refusal none is left open.
+func (v *visit) beginLogins() *Refusal {
+	for _, login := range v.Engine.Logins(&v.req) {
+		if refusal := v.beginLogin(login); refusal != nil {
+			v.unreached = true
+			v.settleLogins(0, nil)
+			return refusal
+		}
+	}
+	return nil
+}
+
+func (v *visit) beginLogin(login engine.Login) *Refusal {
+	req := v.req
+	account, tries, unreadable := accountOf(v.r, login.Login)
+	if !tries || unreadable != nil && !login.Shadow {
+		return unreadable
+	}
+	req.Account = account
+	d, ticket, err := v.Engine.Begin(v.r.Context(), login.Scene, &req)
+	d.Limit = 0 // it would tell which rule hit
+	if ticket != nil {
+		v.attempts = append(v.attempts, attempt{login, ticket})
+	}
+	return refusalOf(&d, err)
+}
+
+func (v *visit) settleLogins(status int, header http.Header) {
+	for _, a := range v.attempts {
+		_, _ = v.Engine.Settle(a.ticket, v.outcome(a.login, status, header)) // the engine reports faults
+	}
+}
+
+func (v *visit) outcome(login engine.Login, status int, header http.Header) engine.Outcome {
+	switch {
+	case v.unreached:
+		return engine.Cancel
+	case status == 0 || v.r.Context().Err() != nil: // or hanging up could provoke the response that cancels
+		return engine.Failure
+	case v.fits(&login.Success, status, header):
+		return engine.Success
+	case login.Cancel != nil && v.fits(login.Cancel, status, header):
+		return engine.Cancel
+	}
+	return engine.Failure
+}
+
+func (v *visit) fits(want *policy.Response, status int, header http.Header) bool {
+	return (len(want.Status) == 0 || slices.Contains(want.Status, status)) &&
+		(len(want.Location) == 0 || v.redirectsTo(want.Location, header.Get("Location"))) &&
+		(want.Cookie == "" || setsCookie(want.Cookie, header))
+}
+
+func (v *visit) redirectsTo(globs []string, location string) bool {
+	target, err := v.r.URL.Parse(location)
+	return err == nil && location != "" && match.CompileGlobs(globs).Fit(match.ParsePath("/"+target.EscapedPath()).Clean)
+}
+
+// setsCookie ignores a cookie that is being deleted, as many applications do after a failure.
+func setsCookie(pattern string, header http.Header) bool {
+	return slices.ContainsFunc((&http.Response{Header: header}).Cookies(), func(c *http.Cookie) bool {
+		named, _ := path.Match(pattern, c.Name)
+		expired := c.MaxAge < 0 || c.MaxAge == 0 && !c.Expires.IsZero() && c.Expires.Before(time.Now())
+		return named && !expired && strings.TrimSpace(c.Value) != ""
+	})
+}
