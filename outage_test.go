@@ -19,7 +19,8 @@ scenes:
   open: {count: requests, outage: open, rules: *rules}
   closed: {count: requests, outage: closed, rules: *rules}
   trial: {count: requests, outage: closed, shadow: true, rules: *rules}
-  count: {count: requests, rules: [{name: r, by: [scene], limit: 1000000000, window: 1h}]}
+  count: &count {count: requests, rules: [{name: r, by: [scene], limit: 1000000000, window: 1h}]}
+  load: *count
   login:
     count: failures
     attempt_timeout: 4s
@@ -43,6 +44,7 @@ func (s site) awaitRecovery() {
 }
 
 func TestOutageModes(t *testing.T) {
+	t.Parallel()
 	server := testserver.StartRedis(t)
 	events := make(chan iplock.Event, 100)
 	s := outageSite(t, server.URL(), iplock.WithHook(func(event iplock.Event) {
@@ -89,6 +91,7 @@ func TestOutageModes(t *testing.T) {
 }
 
 func TestAStallBansNoHonestUser(t *testing.T) {
+	t.Parallel()
 	server := testserver.StartRedis(t)
 	s := outageSite(t, server.URL())
 	var before []iplock.Attempt

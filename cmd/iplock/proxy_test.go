@@ -2,8 +2,6 @@ package main
 
 import (
 	"context"
-	"crypto/x509"
-	"encoding/pem"
 	"fmt"
 	"io"
 	"net/http"
@@ -97,13 +95,10 @@ func TestAHangUpFailsAndAnUnreachableUpstreamCancels(t *testing.T) {
 }
 
 func TestTheProxyServesTLS(t *testing.T) {
-	issuer := httptest.NewTLSServer(nil)
+	cert, key := testserver.Certificate(t)
+	url, _, _ := proxied(t, "--tls-cert", cert, "--tls-key", key)
+	issuer := httptest.NewTLSServer(nil) // its client trusts that certificate
 	defer issuer.Close()
-	key, err := x509.MarshalPKCS8PrivateKey(issuer.TLS.Certificates[0].PrivateKey)
-	expect.NoError(t, err)
-	url, _, _ := proxied(t,
-		"--tls-cert", writeFile(t, "cert.pem", string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: issuer.Certificate().Raw}))),
-		"--tls-key", writeFile(t, "key.pem", string(pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key}))))
 	resp, err := issuer.Client().Get(strings.Replace(url, "http", "https", 1))
 	expect.NoError(t, err)
 	defer resp.Body.Close()

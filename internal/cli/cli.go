@@ -66,7 +66,7 @@ func newRoot() *cobra.Command {
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
-	root.AddCommand(serveCommand(), policyCommand(), versionCommand())
+	root.AddCommand(serveCommand(), policyCommand(), doctorCommand(), versionCommand())
 	return root
 }
 

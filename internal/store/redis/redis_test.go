@@ -16,6 +16,8 @@ import (
 func TestConformance(t *testing.T) {
 	for name, start := range map[string]func(*testing.T) string{
 		"standalone": func(t *testing.T) string { return testserver.StartRedis(t).URL() },
+		"valkey":     func(t *testing.T) string { return testserver.StartServer(t, "valkey-server").URL() },
+		"redis 8":    func(t *testing.T) string { return testserver.StartServer(t, "redis8-server").URL() },
 		"sentinel":   func(t *testing.T) string { return testserver.StartSentinel(t).URL() },
 		"cluster":    func(t *testing.T) string { return testserver.StartCluster(t).URL() },
 	} {

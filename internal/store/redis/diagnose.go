@@ -1,0 +1,194 @@
+package redis
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/redis/rueidis"
+
+	"github.com/iplock/iplock/internal/store"
+)
+
+const latencySamples = 50
+
+// Severity is how bad a finding is.
+type Severity string
+
+// The severities.
+const (
+	Fine    Severity = "ok"
+	Warning Severity = "warning"
+	Problem Severity = "problem"
+)
+
+// Finding is one thing that was checked.
+type Finding struct {
+	Severity Severity `json:"severity"`
+	Topic    string   `json:"topic"`
+	Message  string   `json:"message"`
+	Fix      string   `json:"fix,omitempty"`
+}
+
+type diagnosis struct {
+	*Store
+	findings []Finding
+}
+
+func (d *diagnosis) add(severity Severity, topic, message, fix string) {
+	d.findings = append(d.findings, Finding{severity, topic, message, fix})
+}
+
+// Diagnose says what is wrong with the Redis behind the store. It writes only keys that expire.
+func (s *Store) Diagnose(ctx context.Context) []Finding {
+	d := &diagnosis{Store: s}
+	client, err := s.link.current()
+	if err != nil {
+		d.failed("connection", err)
+		return d.findings
+	}
+	d.add(Fine, "connection", "Redis answers in "+string(client.Mode())+" mode", "")
+	if s.link.clustered() {
+		d.coverage(ctx, client)
+	}
+	nodes := client.Nodes()
+	for _, address := range slices.Sorted(maps.Keys(nodes)) {
+		d.server(ctx, address, nodes[address])
+	}
+	if d.scripts(ctx) {
+		d.latency()
+	}
+	return d.findings
+}
+
+var remedies = []struct {
+	cause *regexp.Regexp
+	fix   string
+}{
+	{regexp.MustCompile(`WRONGPASS|NOAUTH|invalid password`), "give the right user and password, in the URL or with --redis-password-file"},
+	{regexp.MustCompile(`NOPERM|ACL|user executing the script`), "the ACL is too narrow: ACL SETUSER name %s"},
+	{regexp.MustCompile(`x509|tls:`), "use rediss:// only for a TLS port, and name a private CA with --redis-ca"},
+	{regexp.MustCompile(`READONLY`), "this is a replica: point --redis at the primary, or at the sentinels"},
+	{regexp.MustCompile(`OOM`), "Redis is full: raise maxmemory"},
+	{regexp.MustCompile(`MISCONF`), "Redis cannot save: free its disk"},
+	{regexp.MustCompile(`CLUSTERDOWN|no redis node`), "bring the missing primary back, or run redis-cli --cluster fix"},
+	{regexp.MustCompile(`script failed`), "use Redis 6.2 or later, or Valkey"},
+	{regexp.MustCompile(``), "check that Redis is running, that the URL names it (rediss:// for TLS), and that --redis-timeout allows for the network"},
+}
+
+func (d *diagnosis) failed(topic string, err error) {
+	for _, remedy := range remedies {
+		if remedy.cause.MatchString(err.Error()) {
+			namespace := strings.TrimSuffix(d.prefix, ":"+formatVersion+":")
+			d.add(Problem, topic, err.Error(), strings.Replace(remedy.fix, "%s", LeastACL(namespace), 1))
+			return
+		}
+	}
+}
+
+func (d *diagnosis) coverage(ctx context.Context, client rueidis.Client) {
+	ctx, cancel := context.WithTimeout(ctx, d.controlTimeout())
+	defer cancel()
+	ranges, err := slotRanges(ctx, client)
+	covered := int64(0)
+	for _, r := range ranges {
+		covered += r.last - r.first + 1
+	}
+	switch {
+	case err != nil:
+		d.failed("slots", err)
+	case covered < slotCount:
+		d.add(Problem, "slots", fmt.Sprintf("only %d of %d slots have a primary; the subjects in the rest are not shared", covered, slotCount),
+			"run redis-cli --cluster fix")
+	default:
+		d.add(Fine, "slots", "every slot has a primary", "")
+	}
+}
+
+func (d *diagnosis) server(ctx context.Context, address string, node rueidis.Client) {
+	ctx, cancel := context.WithTimeout(ctx, d.controlTimeout())
+	defer cancel()
+	text, err := node.Do(ctx, node.B().Info().Build()).ToString()
+	if err != nil {
+		d.failed("server", fmt.Errorf("%s: %w", address, err))
+		return
+	}
+	info := map[string]string{}
+	for line := range strings.Lines(text) {
+		name, value, _ := strings.Cut(strings.TrimSpace(line), ":")
+		info[name] = value
+	}
+	var major, minor int
+	_, _ = fmt.Sscanf(info["redis_version"], "%d.%d", &major, &minor) // an unreadable version is too old
+	if version := address + " has version " + info["redis_version"]; major < 6 || major == 6 && minor < 2 {
+		d.add(Problem, "version", version, "use Redis 6.2 or later, or Valkey")
+	} else {
+		d.add(Fine, "version", version, "")
+	}
+	d.eviction(address, info)
+
+	// Hosted services often forbid CONFIG.
+	switch settings, err := node.Do(ctx, node.B().ConfigGet().Parameter("save").Build()).AsStrMap(); {
+	case info["aof_enabled"] == "1" || settings["save"] != "":
+		d.add(Fine, "persistence", address+" saves to disk", "")
+	case err != nil:
+		d.add(Warning, "persistence", address+" has no append-only file, and does not say whether it saves snapshots", "set appendonly yes")
+	default:
+		d.add(Warning, "persistence", address+" has no persistence: a restart forgets bans and the audit trail", "set appendonly yes")
+	}
+}
+
+func (d *diagnosis) eviction(address string, info map[string]string) {
+	const fix = "set maxmemory-policy noeviction"
+	switch policy := info["maxmemory_policy"]; {
+	case policy == "noeviction":
+		d.add(Fine, "eviction", address+" evicts nothing", "")
+	case info["maxmemory"] == "0":
+		d.add(Warning, "eviction", address+" has the eviction policy "+policy+", which would drop bans once maxmemory is set", fix)
+	default:
+		d.add(Problem, "eviction", address+" has the eviction policy "+policy+", so a flood of addresses can drop bans", fix)
+	}
+}
+
+// scripts runs every kind of call that a node makes.
+func (d *diagnosis) scripts(ctx context.Context) bool {
+	const table store.Table = "doctor"
+	ops := []store.Op{{Rule: &probeRule, Key: []byte("_probe:doctor"), Verb: store.Record, Limit: 1, Capacity: 1, Cost: 1}}
+	for _, try := range []func() error{
+		func() error { return d.Ping(ctx) },
+		func() error { d.Apply(ops); return ops[0].Err },
+		func() error {
+			_, err := d.Swap(ctx, table, store.Item{Key: "probe", Value: "1", TTL: time.Second, Revision: store.AnyRevision})
+			return err
+		},
+		func() error { _, err := d.Changes(ctx, table, store.Cursor{}); return err },
+	} {
+		if err := try(); err != nil {
+			d.failed("scripts", err)
+			return false
+		}
+	}
+	d.add(Fine, "scripts", "the scripts run, and the ACL allows them", "")
+	return true
+}
+
+func (d *diagnosis) latency() {
+	var took []time.Duration
+	for i := range int64(latencySamples) {
+		start := time.Now()
+		d.Apply([]store.Op{{Rule: &probeRule, Key: []byte("_probe:" + text(i)), Verb: store.Peek, Limit: 1, Capacity: 1, Cost: 1}})
+		took = append(took, time.Since(start).Round(10*time.Microsecond))
+	}
+	slices.Sort(took)
+	median, slowest := took[len(took)/2], took[len(took)-1]
+	message := fmt.Sprintf("a call takes %v, the slowest of %d took %v, and the timeout is %v", median, len(took), slowest, d.timeout)
+	if median > d.timeout/5 || slowest > d.timeout/2 {
+		d.add(Warning, "latency", message, "raise --redis-timeout, or run iplock closer to Redis")
+	} else {
+		d.add(Fine, "latency", message, "")
+	}
+}
