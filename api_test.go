@@ -21,7 +21,7 @@ import (
 
 var update = flag.Bool("update", false, "rewrite testdata/api.txt")
 
-var publicPackages = []string{"", "httpguard", "policy", "policyfile", "redisstore"}
+var publicPackages = []string{"", "admin", "httpguard", "policy", "policyfile", "redisstore"}
 
 // TestPublicAPI holds the promise that programs keep compiling: lines may be added to the snapshot, never changed.
 func TestPublicAPI(t *testing.T) {

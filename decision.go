@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/iplock/iplock/internal/engine"
+	"github.com/iplock/iplock/internal/reference"
 )
 
 // Verdict is the answer to a request. Treat any but [Allow] as a refusal.
@@ -13,6 +14,8 @@ type Verdict string
 const (
 	Allow Verdict = "allow"
 	Deny  Verdict = "deny"
+	// Challenge asks for a captcha: show one, and try again with [Request.ChallengePassed].
+	Challenge Verdict = "challenge"
 )
 
 // Reason is why a request was refused. Do not show it to the client: it can tell an attacker what was hit.
@@ -48,7 +51,16 @@ type Decision struct {
 	// Shadowed means that the request is allowed only because of shadow mode.
 	// Reason, Scene and Rule then say what would have refused it.
 	Shadowed bool
+	// DeviceToken is set by a success in a scene with devices. Keep it on the
+	// client, and pass it as [Request.DeviceToken] at the next login.
+	DeviceToken string
+
+	reference reference.Reference
 }
+
+// Reference is a short code to show a client that was denied, such as "SC07-2H3K".
+// Support can look it up, as people do not know their own address.
+func (d Decision) Reference() string { return d.reference.String() }
 
 // Allowed reports whether the client may go on.
 func (d Decision) Allowed() bool { return d.Verdict == Allow }
@@ -57,6 +69,7 @@ func decisionOf(d engine.Decision) Decision {
 	return Decision{
 		Verdict: Verdict(d.Verdict.String()), Reason: Reason(d.Reason.String()), Scene: d.Scene, Rule: d.Rule,
 		RetryAfter: d.RetryAfter, Limit: d.Limit, Remaining: d.Remaining, Reset: d.Reset, Degraded: d.Degraded, Shadowed: d.Shadowed,
+		DeviceToken: d.DeviceToken, reference: d.Reference,
 	}
 }
 

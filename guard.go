@@ -86,8 +86,10 @@ func (g *Guard) Observe(_ context.Context, req Request, resp Response) (Decision
 	return decided(g.engine().Observe(resp.Scene, new(req.internal()), resp.Status))
 }
 
-// Reset lifts the locks on req.Account in a scene, as after a password reset.
-// Address rules stay as they are. A rule that combines the account with the
+// Reset lifts the locks on req.Account in a scene and revokes its devices, as
+// after a password reset. Address rules stay as they are.
+//
+// A rule that combines the account with the
 // address or an attribute is cleared only for the values that req gives.
 func (g *Guard) Reset(ctx context.Context, scene string, req Request) error {
 	return g.engine().Reset(ctx, scene, new(req.internal()))

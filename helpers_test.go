@@ -18,7 +18,10 @@ import (
 	"github.com/iplock/iplock/redisstore"
 )
 
-func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+func TestMain(m *testing.M) {
+	// The Cluster client's delayed refresh sleeps up to a second past Close, and then ends.
+	goleak.VerifyTestMain(m, goleak.IgnoreAnyFunction("github.com/redis/rueidis.(*call).DelayDo.func1"))
+}
 
 // site is a guard with the verbs of a test.
 type site struct {

@@ -37,6 +37,9 @@ func WithLogger(logger *slog.Logger) Option {
 	return func(s *settings) { s.config.Logger = logger }
 }
 
+// WithNodeName replaces the host's name in the audit trail and the console.
+func WithNodeName(name string) Option { return func(s *settings) { s.config.Name = name } }
+
 // WithMaxSubjects caps how many subjects are tracked in the process. The default
 // is 400,000, at about 200 bytes each. Past the cap, idle counters are evicted first.
 func WithMaxSubjects(n int) Option {

@@ -22,12 +22,16 @@ type Request struct {
 	UserAgent string
 	// Cost is how much of a limit [Guard.Check] spends. Zero means 1.
 	Cost int
+	// DeviceToken is what an earlier success gave this client. A bad one is ignored.
+	DeviceToken string
+	// ChallengePassed says that the application has just checked a captcha. It satisfies challenge rules, and no others.
+	ChallengePassed bool
 }
 
 func (r *Request) internal() engine.Request {
 	return engine.Request{
 		IP: r.IP, Account: r.Account, Attrs: r.Attrs, Method: r.Method, Path: r.Path, Host: r.Host,
-		UserAgent: r.UserAgent, Cost: r.Cost,
+		UserAgent: r.UserAgent, Cost: r.Cost, DeviceToken: r.DeviceToken, ChallengePassed: r.ChallengePassed,
 	}
 }
 

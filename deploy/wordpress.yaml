@@ -9,6 +9,7 @@ scenes:
       account_field: log
       success: {status: [302], cookie: wordpress_logged_in_*}
       cancel: {status: [503]}
+    devices: {}
     rules:
       - {name: ip, by: [ip], limit: 10, window: 15m, ban: [10m, 1h, 24h], exempt: [shared]}
       - {name: account, by: [account], limit: 5, window: 15m, ban: [30m]}

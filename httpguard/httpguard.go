@@ -42,8 +42,9 @@ func (m *Middleware) Wrap(next http.Handler) http.Handler { return m.gate.Wrap(n
 // proxies. It is 0.0.0.0 if that cannot be told.
 func (m *Middleware) Client(r *http.Request) netip.Addr { return m.gate.Client(r).Addr }
 
-// Request describes r for the guard's own verbs, with its attributes. The error
-// is an [iplock.ErrInvalid], for a request that gives an attribute two values.
+// Request describes r for the guard's own verbs, with its attributes, its device cookie
+// and any solved challenge, which this uses up. The error is
+// an [iplock.ErrInvalid], for a request that gives an attribute two values.
 func (m *Middleware) Request(r *http.Request) (iplock.Request, error) {
 	req := m.gate.Request(r, m.gate.Client(r))
 	attrs, err := m.gate.Engine.Attributes(req.Source)
@@ -53,7 +54,23 @@ func (m *Middleware) Request(r *http.Request) (iplock.Request, error) {
 	for name := range m.gate.Attributes {
 		attrs[name], _ = req.Source.Attribute(name, policy.Attribute{}) // a function has no error
 	}
-	return iplock.Request{IP: req.IP, Attrs: attrs, Method: req.Method, Path: req.Path, Host: req.Host, UserAgent: req.UserAgent}, nil
+	return iplock.Request{
+		IP: req.IP, Attrs: attrs, Method: req.Method, Path: req.Path, Host: req.Host, UserAgent: req.UserAgent,
+		DeviceToken: httpgate.DeviceToken(r), ChallengePassed: m.gate.Solved(r, &req),
+	}, nil
+}
+
+// RememberDevice keeps an [iplock.Decision.DeviceToken] in a cookie, for [Middleware.Request] to find.
+func (m *Middleware) RememberDevice(w http.ResponseWriter, r *http.Request, token string) {
+	httpgate.RememberDevice(w.Header(), r, token)
+}
+
+// Challenge answers an [iplock.Challenge] with an ALTCHA proof of work. A browser
+// gets a page that solves it and repeats the request; other clients get it as JSON.
+func (m *Middleware) Challenge(w http.ResponseWriter, r *http.Request) {
+	refusal := httpgate.Challenge(m.gate.Engine, new(m.gate.Request(r, m.gate.Client(r))), &engine.Decision{})
+	refusal.Resume(r)
+	refusal.Write(w, r.Header)
 }
 
 // WithAttribute reads an attribute, or the account, with a function. It is called
@@ -68,6 +85,8 @@ type Refusal struct {
 	Status int
 	// Message is a sentence in English that is safe to show the client.
 	Message string
+	// Reference is a short code to show the client, which support can look up.
+	Reference string
 	// RetryAfter is zero if waiting does not help.
 	RetryAfter time.Duration
 	// Reason, Scene and Rule are for logs, not for the client. They are empty for a malformed request.
@@ -75,14 +94,14 @@ type Refusal struct {
 	Scene, Rule string
 }
 
-// WithRefusal replaces the built-in page and JSON body. When write is called,
-// Retry-After, X-RateLimit-* and the CORS headers are set; it writes the status and the body.
+// WithRefusal replaces the built-in page and JSON body, but for a challenge. When write is
+// called, Retry-After, X-RateLimit-* and the CORS headers are set; it writes the status and the body.
 func WithRefusal(write func(http.ResponseWriter, *http.Request, Refusal)) Option {
 	return func(m *Middleware) {
 		m.gate.Render = func(w http.ResponseWriter, r *http.Request, refusal *httpgate.Refusal) {
 			d := &refusal.Decision
 			write(w, r, Refusal{
-				Status: refusal.Status, Message: refusal.Message, RetryAfter: d.RetryAfter,
+				Status: refusal.Status, Message: refusal.Message, Reference: refusal.Reference(), RetryAfter: d.RetryAfter,
 				Reason: iplock.Reason(d.Reason.String()), Scene: d.Scene, Rule: d.Rule,
 			})
 		}

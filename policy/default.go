@@ -21,7 +21,7 @@ func Default() Policy {
 }
 
 func loginScene() Scene {
-	return Scene{Count: Failures, Rules: []Rule{
+	return Scene{Count: Failures, Devices: new(Devices{}.WithDefaults()), Rules: []Rule{
 		{
 			Name: "ip", By: []string{ByIP}, Limit: 10, Window: 15 * time.Minute,
 			Ban: []time.Duration{10 * time.Minute, time.Hour, day}, Exempt: []string{Shared},

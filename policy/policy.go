@@ -25,6 +25,8 @@ type Policy struct {
 	NetworkFiles map[string][]string `json:"network_files,omitempty"`
 	// Attributes declares the values that rules count by, account included.
 	Attributes map[string]Attribute `json:"attributes,omitempty"`
+	// SharedExits says which addresses are in the network shared.
+	SharedExits SharedExits `json:"shared_exits,omitzero"`
 	// Scenes holds the things protected, by name. Scenes never share counts.
 	Scenes map[string]Scene `json:"scenes"`
 }
@@ -79,6 +81,11 @@ type Scene struct {
 	Match *Match `json:"match,omitempty"`
 	// Login lets the middleware and the proxy guard a login without help from the application.
 	Login *Login `json:"login,omitempty"`
+	// Devices switches on device tokens.
+	Devices *Devices `json:"devices,omitempty"`
+	// ChallengeWhenDegraded makes a scene that has a challenge rule ask it of everyone
+	// during an outage and for two minutes after. The default is true.
+	ChallengeWhenDegraded *bool `json:"challenge_when_degraded,omitempty"`
 	// AllowOnly names the only networks that may pass. The rules still apply to them.
 	AllowOnly []string `json:"allow_only,omitempty"`
 	// Outage replaces the policy's outage mode for this scene.
@@ -113,6 +120,8 @@ type Rule struct {
 	Window time.Duration `json:"window,omitempty"`
 	// Burst is the size of a token bucket. The default is the limit.
 	Burst int `json:"burst,omitempty"`
+	// Action is the answer past the limit. The default is deny.
+	Action Action `json:"action,omitempty"`
 	// Ban is the ladder of ban lengths; its last step repeats. Without it a
 	// subject is refused only until the window has room.
 	Ban []time.Duration `json:"ban,omitempty"`

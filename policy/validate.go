@@ -18,6 +18,7 @@ func (p Policy) Validate() error {
 	c.reject(p.Version != 0 && p.Version != 1, "version", fmt.Sprintf("version %d is unknown", p.Version), "write version: 1")
 	c.outage("outage", p.Outage)
 	c.clientIP(p.ClientIP)
+	c.sharedExits("shared_exits", p.SharedExits)
 	c.addresses("lists.allow", p.Lists.Allow)
 	c.addresses("lists.deny", p.Lists.Deny)
 	for _, name := range sortedKeys(p.Networks) {
@@ -82,6 +83,10 @@ func (c *checker) scene(key string, s Scene) {
 	c.outage(key+".outage", s.Outage)
 	c.match(key+".match", s.Match, s.Count)
 	c.login(key+".login", s)
+	c.devices(key+".devices", s)
+	challenges := slices.ContainsFunc(s.Rules, func(r Rule) bool { return r.Action == ActionChallenge })
+	c.reject(s.ChallengeWhenDegraded != nil && *s.ChallengeWhenDegraded && !challenges, key+".challenge_when_degraded",
+		"the scene has no challenge rule", "add one with action: challenge, or remove it")
 	for i, name := range s.AllowOnly {
 		c.network(item(key+".allow_only", i), name)
 	}

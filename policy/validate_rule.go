@@ -29,6 +29,8 @@ func (c *checker) rule(key string, r Rule, s Scene) {
 		c.counting(key, r, s)
 	}
 	c.ban(key, r)
+	oneOf(c, key+".action", r.Action, ActionDeny, ActionChallenge)
+	c.reject(r.Action == ActionChallenge && r.BanScope == BanAll, key+".action", "a site-wide ban cannot be a challenge", "remove ban_scope")
 	for i, name := range r.Exempt {
 		c.network(item(key+".exempt", i), name)
 	}

@@ -22,6 +22,15 @@ const (
 	Bucket  Algorithm = "bucket"  // a token bucket that refills limit tokens a window
 )
 
+// Action is how a rule answers past its limit.
+type Action string
+
+// The actions.
+const (
+	ActionDeny      Action = "deny"
+	ActionChallenge Action = "challenge" // let through whoever passes a captcha
+)
+
 // Outage is how a scene decides while the store is unreachable.
 type Outage string
 

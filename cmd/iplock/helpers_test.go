@@ -21,8 +21,15 @@ func TestMain(m *testing.M) {
 	if os.Getenv("RUN_AS_IPLOCK") != "" {
 		main()
 	}
-	os.Exit(m.Run())
+	state, _ := os.MkdirTemp("", "iplock") // so that no test touches the user's own
+	_ = os.Setenv("XDG_STATE_HOME", state)
+	_ = os.Setenv("IPLOCK_TOKEN", opsToken)
+	code := m.Run()
+	_ = os.RemoveAll(state)
+	os.Exit(code)
 }
+
+const opsToken = "ops-token"
 
 // run runs a command that ends by itself.
 func run(args ...string) (code int, stdout, stderr string) {
@@ -33,16 +40,17 @@ func run(args ...string) (code int, stdout, stderr string) {
 
 type daemon struct {
 	*testserver.Process
-	t       *testing.T
-	address string
+	t              *testing.T
+	address, admin string
 }
 
 // serve starts a daemon. Arguments of the form NAME=value go into its environment.
 func serve(t *testing.T, args ...string) daemon {
 	t.Helper()
-	d := daemon{t: t, address: testserver.Address(t)}
-	cmd := exec.Command(os.Args[0], "serve", "--listen", d.address)
-	cmd.Env = append(os.Environ(), "RUN_AS_IPLOCK=1", "IPLOCK_REDIS_TIMEOUT=10s", "GORACE=halt_on_error=1")
+	d := daemon{t: t, address: testserver.Address(t), admin: testserver.Address(t)}
+	cmd := exec.Command(os.Args[0], "serve", "--listen", d.address, "--admin-listen", d.admin)
+	cmd.Env = append(os.Environ(), "RUN_AS_IPLOCK=1", "IPLOCK_REDIS_TIMEOUT=10s", "GORACE=halt_on_error=1",
+		"IPLOCK_DATA="+t.TempDir(), "IPLOCK_ADMIN_TOKENS=ops:"+opsToken+",help:help-token:support,guest:guest-token:viewer")
 	for _, arg := range args {
 		if strings.HasPrefix(arg, "IPLOCK_") {
 			cmd.Env = append(cmd.Env, arg)
@@ -62,6 +70,7 @@ func (d daemon) awaitLog(text string) {
 
 type answer struct {
 	Verdict, Reason, Rule, Attempt string
+	Reference                      string
 	RetryAfter                     int `json:"retry_after"`
 	Limit, Remaining               int
 	Degraded                       bool
@@ -153,4 +162,14 @@ func writeFile(t *testing.T, path, text string) string {
 		t.Fatal(err)
 	}
 	return path
+}
+
+// iplock runs a client command against the daemon, and expects it to succeed.
+func (d daemon) iplock(args ...string) string {
+	d.t.Helper()
+	code, stdout, stderr := run(append(args, "--admin", d.admin)...)
+	if code != 0 {
+		d.t.Fatalf("iplock %v: exit code %d\n%s%s", args, code, stdout, stderr)
+	}
+	return stdout
 }

@@ -27,6 +27,8 @@ func wordPress(w http.ResponseWriter, r *http.Request) {
 			_ = conn.Write(r.Context(), websocket.MessageText, []byte("hello"))
 			_ = conn.CloseNow()
 		}
+	case r.URL.Path == "/form":
+		fmt.Fprint(w, `<html><form method=post action=/wp-login.php><input name=log><input name=pwd><input type=submit name=submit></form>`)
 	case r.URL.Path != "/wp-login.php":
 		body, _ := io.ReadAll(r.Body)
 		fmt.Fprintln(w, r.Host, r.RequestURI, string(body), r.Header)

@@ -22,7 +22,7 @@ func main() {
 }
 
 func run(listen string) error {
-	guard, err := iplock.New(policy.Default(), iplock.WithHook(func(event iplock.Event) {
+	guard, err := iplock.New(withSurgeRule(policy.Default()), iplock.WithHook(func(event iplock.Event) {
 		log.Println(event.Kind, event.Subject)
 	}))
 	if err != nil {
@@ -37,4 +37,14 @@ func run(listen string) error {
 	log.Printf("log in at http://%s as demo, with the password \"correct horse\"", listen)
 	server := &http.Server{Addr: listen, Handler: newSite(guard, users), ReadTimeout: 10 * time.Second}
 	return server.ListenAndServe()
+}
+
+// withSurgeRule asks unknown devices for a proof of work while logins are failing all over the site.
+func withSurgeRule(p policy.Policy) policy.Policy {
+	login := p.Scenes["login"]
+	login.Rules = append(login.Rules, policy.Rule{
+		Name: "surge", By: []string{policy.ByScene}, Limit: 8, Window: 10 * time.Minute, Action: policy.ActionChallenge,
+	})
+	p.Scenes["login"] = login
+	return p
 }

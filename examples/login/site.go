@@ -39,19 +39,28 @@ func newSite(guard *iplock.Guard, users users) http.Handler {
 func (s site) login(w http.ResponseWriter, r *http.Request) {
 	r.Body = http.MaxBytesReader(w, r.Body, 8<<10)
 	account := r.PostFormValue("account")
+	req, err := s.front.Request(r) // the client's address, its device cookie, and any solved challenge
+	req.Account = account
 
 	// The attempt takes its place before the password is checked, so parallel guesses gain nothing.
-	attempt, err := s.guard.Begin(r.Context(), "login", iplock.Request{IP: s.front.Client(r), Account: account})
+	var attempt iplock.Attempt
+	if err == nil {
+		attempt, err = s.guard.Begin(r.Context(), "login", req)
+	}
 	switch {
 	case err != nil:
 		log.Print(err)
 		render(w, http.StatusInternalServerError, view{Account: account, Problem: "Something went wrong. Try again."})
+	case attempt.Verdict == iplock.Challenge:
+		s.front.Challenge(w, r)
 	case !attempt.Allowed():
 		w.Header().Set("Retry-After", fmt.Sprint(attempt.RetryAfter.Seconds()))
-		problem := fmt.Sprintf("Too many attempts. Try again in %.0f min.", math.Ceil(attempt.RetryAfter.Minutes()))
+		problem := fmt.Sprintf("Too many attempts. Try again in %.0f min. (Reference %s)", math.Ceil(attempt.RetryAfter.Minutes()), attempt.Reference())
 		render(w, http.StatusTooManyRequests, view{Account: account, Problem: problem})
 	case s.users.verify(account, r.PostFormValue("password")):
-		logFault(attempt.Succeed(r.Context()))
+		next, err := attempt.Succeed(r.Context())
+		logFault(next, err)
+		s.front.RememberDevice(w, r, next.DeviceToken)
 		render(w, http.StatusOK, view{Account: account, SignedIn: true})
 	default:
 		// One answer for an unknown account and a wrong password, and both are counted.

@@ -37,7 +37,7 @@ func New(e *engine.Engine, token string) http.Handler {
 	rest.Handle(api, post("/v1/attempts", "Begin one guess of a secret, before it is checked."), s.begin)
 	rest.Handle(api, post("/v1/attempts/settle", "End an attempt. Safe to repeat. Answers for the next try."), s.settle)
 	rest.Handle(api, post("/v1/observe", "Count a response that the application gave."), s.observe)
-	rest.Handle(api, post("/v1/reset", "Lift an account's lock after a password reset."), s.reset)
+	rest.Handle(api, post("/v1/reset", "Lift an account's lock and revoke its devices, after a password reset."), s.reset)
 	rest.Handle(api, rest.Route{Method: http.MethodGet, Path: "/healthz", Summary: "The process is alive."}, s.alive)
 	rest.Handle(api, rest.Route{Method: http.MethodGet, Path: "/readyz", Summary: "The node is deciding, perhaps without its store."}, s.ready)
 	return s.withForwardAuth(api)

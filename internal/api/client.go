@@ -25,10 +25,16 @@ type client struct {
 	Path      string            `json:"path,omitempty"       jsonschema:"as it was sent"`
 	Host      string            `json:"host,omitempty"`
 	UserAgent string            `json:"user_agent,omitempty" jsonschema:"kept only as a digest"`
+
+	DeviceToken     string `json:"device_token,omitempty" jsonschema:"from this client's last success"`
+	ChallengePassed bool   `json:"challenge_passed,omitempty" jsonschema:"the application has just checked a captcha"`
 }
 
 func (s *server) request(c *client) (*engine.Request, error) {
-	req := &engine.Request{Account: c.Account, Attrs: c.Attrs, Method: c.Method, Path: c.Path, Host: c.Host, UserAgent: c.UserAgent}
+	req := &engine.Request{
+		Account: c.Account, Attrs: c.Attrs, Method: c.Method, Path: c.Path, Host: c.Host, UserAgent: c.UserAgent,
+		DeviceToken: c.DeviceToken, ChallengePassed: c.ChallengePassed,
+	}
 	header, err := c.header()
 	if err != nil {
 		return nil, err

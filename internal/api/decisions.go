@@ -7,7 +7,7 @@ import (
 )
 
 type decision struct {
-	Verdict    string `json:"verdict"     jsonschema:"allow or deny; treat any but allow as a refusal"`
+	Verdict    string `json:"verdict"     jsonschema:"allow, deny or challenge; treat any but allow as a refusal"`
 	Reason     string `json:"reason"      jsonschema:"limit, banned, denylist, allow_only, busy, outage or error; not for the end user"`
 	Scene      string `json:"scene"`
 	Rule       string `json:"rule"        jsonschema:"what refused or, for an allow, the rule with the least room left"`
@@ -17,6 +17,9 @@ type decision struct {
 	Reset      int    `json:"reset"       jsonschema:"seconds until the whole limit is available again"`
 	Degraded   bool   `json:"degraded"    jsonschema:"the store was unreachable and the outage mode decided"`
 	Shadowed   bool   `json:"shadowed"    jsonschema:"allowed only because of shadow mode"`
+
+	Reference   string `json:"reference,omitempty" jsonschema:"for a deny, a code to show the end user that support can look up"`
+	DeviceToken string `json:"device_token,omitempty" jsonschema:"after a success, to keep on the client and send with its next attempt"`
 }
 
 // answer passes a fault on as its decision: the engine has logged it, and the caller needs the refusal.
@@ -27,6 +30,7 @@ func answer(d engine.Decision, err error) (decision, error) {
 	return decision{
 		Verdict: d.Verdict.String(), Reason: d.Reason.String(), Scene: d.Scene, Rule: d.Rule, RetryAfter: int(d.RetryAfter.Seconds()),
 		Limit: d.Limit, Remaining: d.Remaining, Reset: int(d.Reset.Seconds()), Degraded: d.Degraded, Shadowed: d.Shadowed,
+		Reference: d.Reference.String(), DeviceToken: d.DeviceToken,
 	}, nil
 }
 

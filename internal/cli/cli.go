@@ -15,6 +15,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/iplock/iplock/admin"
 	"github.com/iplock/iplock/internal/version"
 	"github.com/iplock/iplock/policy"
 )
@@ -53,7 +54,7 @@ func Main(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 	case problems != nil:
 		fmt.Fprintln(stderr, problems) // editors jump to lines that start with file:line
 	default:
-		fmt.Fprintln(stderr, "iplock:", err)
+		fmt.Fprintln(stderr, "iplock:", plainLines(err.Error()))
 	}
 	return exitFailed
 }
@@ -66,7 +67,21 @@ func newRoot() *cobra.Command {
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
-	root.AddCommand(serveCommand(), policyCommand(), doctorCommand(), versionCommand())
+	group := func(title string, commands ...*cobra.Command) {
+		root.AddGroup(&cobra.Group{ID: title, Title: title})
+		for _, cmd := range commands {
+			cmd.GroupID = title
+			root.AddCommand(cmd)
+		}
+	}
+	group("Run:", serveCommand(), doctorCommand())
+	group("Operate a running daemon:", statusCommand(), bansCommand(), banCommand(), unbanCommand(),
+		listCommand(admin.EffectAllow, "Put an address or range on the allow list"),
+		listCommand(admin.EffectDeny, "Put an address or range on the deny list"),
+		listCommand(admin.EffectShared, "Mark an address or range as one that many people share"),
+		overrideCommand(), auditCommand(), rotateKeysCommand())
+	group("Choose limits:", policyCommand())
+	root.AddCommand(versionCommand())
 	return root
 }
 

@@ -6,29 +6,31 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/iplock/iplock/admin"
+	"github.com/iplock/iplock/internal/nodes"
 	"github.com/iplock/iplock/internal/store/redis"
 )
 
 func doctorCommand() *cobra.Command {
 	var (
 		store  redisFlags
-		asJSON bool
+		daemon adminClient
 	)
 	cmd := &cobra.Command{
 		Use: "doctor", Short: "Say what is wrong with the set-up, and how to mend it", Args: cobra.NoArgs,
-		Long:    "Say what is wrong with the set-up, and how to mend it. It exits with 1 for a problem, but not for a warning.",
+		Long:    "Say what is wrong with the set-up, and how to mend it: Redis, with --redis, and the warnings of running nodes.\nIt exits with 1 for a problem, but not for a warning.",
 		Example: "  iplock doctor --redis redis://localhost:6379",
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			findings, err := diagnoseRedis(cmd.Context(), &store)
 			if err != nil {
 				return err
 			}
-			return reportFindings(cmd, findings, asJSON)
+			return reportFindings(cmd, append(findings, diagnoseNodes(cmd, daemon.withToken())...), daemon.asJSON)
 		},
 	}
 	store.register(cmd.Flags())
 	fromEnvironment(cmd.Flags())
-	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
+	daemon.register(cmd)
 	return cmd
 }
 
@@ -38,14 +40,51 @@ func diagnoseRedis(ctx context.Context, flags *redisFlags) ([]redis.Finding, err
 		return nil, err
 	}
 	if config.URL == "" {
-		return []redis.Finding{{Severity: redis.Fine, Topic: "store", Message: "without --redis, state is in the process and there is no store to check"}}, nil
+		return []redis.Finding{{Severity: redis.Fine, Topic: "store", Message: "without --redis, no Redis is checked"}}, nil
 	}
 	shared, err := redis.Open(config)
 	if err != nil {
 		return nil, err
 	}
 	defer shared.Close()
-	return shared.Diagnose(ctx), nil
+	findings := shared.Diagnose(ctx)
+	reports, _ := nodes.Read(ctx, shared) // the findings say why this would fail
+	for _, report := range reports {
+		if report.Running() {
+			findings = append(findings, nodeFindings(report.Name, report.Problems())...)
+		}
+	}
+	return findings, nil
+}
+
+// diagnoseNodes asks a daemon, unless the nodes' reports were read from Redis.
+func diagnoseNodes(cmd *cobra.Command, c *adminClient) (findings []redis.Finding) {
+	named := cmd.Flags().Changed("admin")
+	if cmd.Flags().Changed("redis") && !named {
+		return nil
+	}
+	overview, err := get[admin.Overview](cmd.Context(), &c.client, "overview", struct{}{})
+	if err != nil {
+		severity := map[bool]redis.Severity{true: redis.Problem, false: redis.Warning}[named]
+		return []redis.Finding{{Severity: severity, Topic: "daemon", Message: err.Error()}}
+	}
+	if overview.Outage != "" {
+		findings = append(findings, redis.Finding{Severity: redis.Problem, Topic: "daemon", Message: overview.Outage, Fix: "run iplock doctor --redis URL"})
+	}
+	for _, node := range overview.Nodes {
+		findings = append(findings, nodeFindings(node.Name, node.Warnings)...)
+	}
+	return findings
+}
+
+func nodeFindings(name string, warnings []string) (findings []redis.Finding) {
+	for _, warning := range warnings {
+		findings = append(findings, redis.Finding{Severity: redis.Warning, Topic: "node", Message: name + ": " + warning})
+	}
+	if findings == nil {
+		return []redis.Finding{{Severity: redis.Fine, Topic: "node", Message: name + " reports nothing wrong"}}
+	}
+	return findings
 }
 
 func reportFindings(cmd *cobra.Command, findings []redis.Finding, asJSON bool) (err error) {

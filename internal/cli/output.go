@@ -3,11 +3,16 @@ package cli
 import (
 	"encoding/json"
 	"fmt"
+	"net/url"
 	"strconv"
 	"strings"
 	"text/tabwriter"
+	"time"
+	"unicode/utf8"
 
 	"github.com/spf13/cobra"
+
+	"github.com/iplock/iplock/policy"
 )
 
 func counted(n int, noun string) string {
@@ -30,6 +35,37 @@ func plain(text string) string {
 	return b.String()
 }
 
+// plainLines is plain for a text of several lines.
+func plainLines(text string) string {
+	lines := strings.Split(text, "\n")
+	for i, line := range lines {
+		lines[i] = plain(strings.ReplaceAll(line, "\t", " "))
+	}
+	return strings.Join(lines, "\n")
+}
+
+// readable undoes a subject's percent-encoding, unless it could then not be typed back.
+func readable(subject string) string {
+	if decoded, err := url.PathUnescape(subject); err == nil && utf8.ValidString(decoded) && plain(decoded) == decoded && !strings.ContainsAny(decoded, "#%") {
+		return decoded
+	}
+	return subject
+}
+
+func timeLeft(until time.Time, never string) string {
+	if until.IsZero() {
+		return never
+	}
+	return policy.FormatDuration(max(time.Second, time.Until(until).Round(time.Second)))
+}
+
+func orDash(n int) string {
+	if n == 0 {
+		return "-"
+	}
+	return strconv.Itoa(n)
+}
+
 func printJSON[T any](cmd *cobra.Command, value T) error {
 	encoder := json.NewEncoder(cmd.OutOrStdout())
 	encoder.SetIndent("", "  ")
@@ -47,7 +83,7 @@ func printTable(cmd *cobra.Command, heading string, rows [][]string) {
 		for i := range row {
 			row[i] = plain(row[i])
 		}
-		fmt.Fprintln(w, strings.TrimRight(strings.Join(row, "\t"), "\t"))
+		fmt.Fprintln(w, strings.Join(row, "\t"))
 	}
 	_ = w.Flush() // as with Printf, a closed pipe is the reader's choice
 }

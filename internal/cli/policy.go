@@ -12,10 +12,11 @@ import (
 
 func policyCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use: "policy", Short: "Write and check policies", Args: cobra.NoArgs,
+		Use: "policy", Short: "Write, check and apply policies", Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
 	}
-	cmd.AddCommand(policyDefaultCommand(), policyCheckCommand())
+	cmd.AddCommand(policyDefaultCommand(), policyCheckCommand(),
+		policyShowCommand(), policyApplyCommand(), policyHistoryCommand(), policyDiffCommand(), policyRollbackCommand())
 	return cmd
 }
 
@@ -39,7 +40,7 @@ func policyCheckCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			e, err := engine.New(p, engine.Config{Logger: plainLogger(cmd)})
+			e, err := engine.New(p, engine.Config{Logger: plainLogger(cmd), Manual: true})
 			if err != nil {
 				return err
 			}

@@ -23,7 +23,9 @@ func serveCommand() *cobra.Command {
 		Long: `Run the daemon. It needs no other service; with --redis, any number of nodes enforce one count.
 
 Each flag is also an environment variable: --redis-timeout is IPLOCK_REDIS_TIMEOUT.
-IPLOCK_API_TOKEN guards --listen, and is required unless that is loopback or a unix socket.`,
+IPLOCK_API_TOKEN guards --listen, and is required unless that is loopback or a unix socket.
+IPLOCK_ADMIN_TOKENS=name:token[:role],... names operators, as viewer, support or admin (the default).
+Without it a token is made, shown once and kept in --data.`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) (err error) {
 			if config.MaxSubjects < 1000 {
@@ -36,14 +38,22 @@ IPLOCK_API_TOKEN guards --listen, and is required unless that is loopback or a u
 			if err != nil {
 				return err
 			}
-			config.APIToken = os.Getenv("IPLOCK_API_TOKEN")
+			if config.DataDir == "" {
+				if config.DataDir, err = daemon.DefaultDataDir(); err != nil {
+					return err
+				}
+			}
+			config.APIToken, config.AdminTokens = os.Getenv("IPLOCK_API_TOKEN"), os.Getenv("IPLOCK_ADMIN_TOKENS")
+			config.WebhookSecret, config.Stdout = os.Getenv("IPLOCK_WEBHOOK_SECRET"), cmd.OutOrStdout()
 			return daemon.Run(cmd.Context(), config, log)
 		},
 	}
 	flags := cmd.Flags()
 	flags.SortFlags = false
-	flags.StringVar(&config.PolicyFile, "policy", "", "policy `file`, reloaded on change and on SIGHUP (default: the built-in policy)")
+	flags.StringVar(&config.PolicyFile, "policy", "", "policy `file`, reloaded on change and on SIGHUP (default: the one in the store, or else the built-in one)")
 	flags.StringVar(&config.Listen, "listen", "127.0.0.1:8470", "`address` for decisions, or unix:/path")
+	flags.StringVar(&config.AdminListen, "admin-listen", "127.0.0.1:8471", "`address` for the console, the admin API and /metrics")
+	flags.StringVar(&config.DataDir, "data", "", "`folder` for the admin token and, without Redis, for bans and the audit trail (default: iplock in the user's state folder)")
 	flags.StringVar(&config.Proxy.Upstream, "upstream", "", "`URL` of an application to guard as a reverse proxy")
 	flags.StringVar(&config.Proxy.Listen, "proxy-listen", "", "`address` of the reverse proxy")
 	flags.StringVar(&config.Proxy.CertFile, "tls-cert", "", "certificate `file` for the reverse proxy, reloaded on change")
@@ -52,6 +62,9 @@ IPLOCK_API_TOKEN guards --listen, and is required unless that is loopback or a u
 	cmd.MarkFlagsRequiredTogether("tls-cert", "tls-key")
 	store.register(flags)
 	flags.IntVar(&config.MaxSubjects, "max-subjects", memory.DefaultCapacity, "most subjects tracked without Redis, at about 200 bytes each")
+	flags.StringVar(&config.EventLog, "event-log", "", "`file` to append settled attempts to, for iplock tune")
+	flags.StringVar(&config.Webhook, "webhook", "", "`URL` to post bans, actions and outages to, signed with IPLOCK_WEBHOOK_SECRET")
+	flags.StringVar(&config.NodeName, "node-name", "", "`name` in the console and the audit trail (default: the host's)")
 	flags.StringVar(&logFormat, "log-format", "text", "text or json")
 	fromEnvironment(flags)
 	return cmd

@@ -3,32 +3,50 @@ package daemon
 
 import (
 	"context"
+	"crypto/sha256"
 	"errors"
 	"fmt"
+	"io"
 	"log/slog"
 	"net"
 	"net/http"
+	"net/url"
+	"os"
+	"path/filepath"
 
+	"github.com/iplock/iplock"
+	"github.com/iplock/iplock/admin"
 	"github.com/iplock/iplock/internal/api"
 	"github.com/iplock/iplock/internal/engine"
+	"github.com/iplock/iplock/internal/metrics"
+	"github.com/iplock/iplock/internal/store/bolt"
 	"github.com/iplock/iplock/internal/store/memory"
 	"github.com/iplock/iplock/internal/store/redis"
 	"github.com/iplock/iplock/internal/version"
+	"github.com/iplock/iplock/internal/webhook"
 )
 
 // Config is what `iplock serve` is told.
 type Config struct {
 	PolicyFile  string
-	Redis       redis.Config // without a URL, state is in the process
+	Redis       redis.Config // without a URL, state is in the process and in DataDir
+	DataDir     string
 	MaxSubjects int
+	NodeName    string
 
-	Listen   string
-	APIToken string
-	Proxy    ProxyConfig
+	Listen, APIToken         string
+	AdminListen, AdminTokens string
+	Proxy                    ProxyConfig
+
+	EventLog               string
+	Webhook, WebhookSecret string
+
+	// Stdout shows a new admin token, which must stay out of the log.
+	Stdout io.Writer
 }
 
 // Run serves until ctx ends, and then lets the requests in flight finish.
-func Run(ctx context.Context, config Config, log *slog.Logger) error {
+func Run(ctx context.Context, config Config, log *slog.Logger) (err error) {
 	if config.APIToken == "" && isPublic(config.Listen) {
 		return fmt.Errorf("--listen %s can be reached from other machines: set IPLOCK_API_TOKEN, or listen on 127.0.0.1", config.Listen)
 	}
@@ -38,37 +56,91 @@ func Run(ctx context.Context, config Config, log *slog.Logger) error {
 	if err != nil {
 		return err
 	}
-
-	settings := engine.Config{Logger: log, Memory: memory.Config{Capacity: config.MaxSubjects}}
-	storeName := "memory"
-	if config.Redis.URL != "" {
-		shared, err := redis.Open(config.Redis)
-		if err != nil {
-			return err
-		}
-		defer shared.Close()
-		settings.Shared, storeName = shared, "redis"
+	settings := engine.Config{Logger: log, Name: config.NodeName, Memory: memory.Config{Capacity: config.MaxSubjects}}
+	state, stateName, err := config.openStore(&settings)
+	if err != nil {
+		return err
 	}
+	defer func() { err = errors.Join(err, state.Close()) }()
 	e, err := engine.New(p, settings)
 	if err != nil {
 		return err
 	}
 	defer e.Close()
-	e.Hook(logBans(log), engine.EventBan, engine.EventWouldBan)
+	source.describe(e, "")
+	if err := config.startHooks(e); err != nil {
+		return err
+	}
+	service, err := config.newService(e)
+	if err != nil {
+		return err
+	}
+	defer service.Close()
 
 	servers := &servers{log: log, serving: map[net.Listener]*http.Server{}}
 	defer servers.close()
 	servers.background = append(servers.background, func(ctx context.Context) { source.follow(ctx, e) })
-	if err := errors.Join(servers.add("listen", config.Listen, apiServer(api.New(e, config.APIToken))), servers.addProxy(config.Proxy, e)); err != nil {
+	operators := http.NewServeMux()
+	operators.Handle("GET /metrics", metrics.Handler(e))
+	operators.Handle("/", service.Handler())
+	if err := errors.Join(
+		servers.add("listen", config.Listen, apiServer(api.New(e, config.APIToken))),
+		servers.add("admin-listen", config.AdminListen, apiServer(operators)),
+		servers.addProxy(config.Proxy, e),
+	); err != nil {
 		return err
 	}
-	log.Info("iplock is ready", append(servers.addresses, "store", storeName, "policy", source.name(), "version", version.String())...)
+	log.Info("iplock is ready", append(servers.addresses, "store", stateName, "policy", source.name(e), "version", version.String())...)
 	return servers.run(ctx)
 }
 
-func logBans(log *slog.Logger) func(engine.Event) {
-	return func(event engine.Event) {
-		log.Info(string(event.Kind), "scene", event.Scene, "rule", event.Rule, "subject", event.Subject,
-			"step", event.Level, "until", event.Until, "site_wide", event.SiteWide)
+func (c Config) openStore(settings *engine.Config) (_ io.Closer, name string, err error) {
+	if c.Redis.URL != "" {
+		shared, err := redis.Open(c.Redis)
+		settings.Shared = shared
+		return shared, "redis", err
 	}
+	local, err := bolt.Open(c.DataDir, settings.Memory, settings.Logger)
+	settings.Local = local
+	return local, c.DataDir, err
+}
+
+func (c Config) startHooks(e *engine.Engine) (err error) {
+	e.Hook(func(event engine.Event) {
+		e.Log().Info(string(event.Kind), "scene", event.Scene, "rule", event.Rule, "subject", event.Subject,
+			"step", event.Level, "until", event.Until, "site_wide", event.SiteWide)
+	}, engine.EventBan, engine.EventWouldBan)
+	if c.EventLog != "" {
+		err = startEventLog(e, c.EventLog)
+	}
+	if c.Webhook != "" && err == nil {
+		err = webhook.Start(e, c.Webhook, c.WebhookSecret)
+	}
+	return err
+}
+
+func (c Config) newService(e *engine.Engine) (*admin.Service, error) {
+	operators, err := c.operators()
+	if err != nil {
+		return nil, err
+	}
+	options := []admin.Option{admin.WithOperators(operators...)}
+	if c.PolicyFile == "" {
+		options = append(options, admin.WithLivePolicy(c.policyCopy()))
+	}
+	service, err := admin.New((*iplock.Guard)(e), options...)
+	if err != nil {
+		return nil, fmt.Errorf("IPLOCK_ADMIN_TOKENS, written as name:token or name:token:role: %w", err)
+	}
+	return service, nil
+}
+
+// policyCopy names a file for each Redis and namespace, so that one's policy is never restored to another.
+func (c Config) policyCopy() string {
+	target, err := url.Parse(c.Redis.URL)
+	if c.Redis.URL == "" || err != nil || os.MkdirAll(c.DataDir, 0o700) != nil {
+		return ""
+	}
+	sum := sha256.Sum256([]byte(target.Host + target.Path + " " + target.Query().Get("master_set") + " " + c.Redis.Namespace))
+	return filepath.Join(c.DataDir, fmt.Sprintf("policy-%x.json", sum[:6]))
 }

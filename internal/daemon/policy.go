@@ -3,6 +3,7 @@ package daemon
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"log/slog"
 	"maps"
 	"os"
@@ -12,8 +13,12 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/aymanbagabas/go-udiff"
+
+	"github.com/iplock/iplock/internal/audit"
 	"github.com/iplock/iplock/internal/engine"
 	"github.com/iplock/iplock/internal/filewatch"
+	"github.com/iplock/iplock/internal/nodes"
 	"github.com/iplock/iplock/policy"
 	"github.com/iplock/iplock/policyfile"
 )
@@ -34,7 +39,16 @@ func newPolicySource(path string, log *slog.Logger) *policySource {
 
 func (s *policySource) close() { signal.Stop(s.hangup) }
 
-func (s *policySource) name() string { return cmp.Or(s.path, "built-in") }
+func (s *policySource) name(e *engine.Engine) string {
+	if version := e.PolicyOrigin().Version; version > 0 {
+		return fmt.Sprint("version ", version)
+	}
+	return cmp.Or(s.path, "built-in")
+}
+
+func (s *policySource) describe(e *engine.Engine, problem string) {
+	e.DescribePolicy(nodes.Policy{Pinned: s.path, Problem: problem})
+}
 
 func (s *policySource) load() (policy.Policy, error) {
 	if s.path == "" {
@@ -55,23 +69,31 @@ func (s *policySource) follow(ctx context.Context, e *engine.Engine) {
 		case <-ctx.Done():
 			return
 		case <-s.hangup:
-			s.reload(e)
+			s.reload(ctx, e)
 		case <-tick.C:
 			if s.watch.Changed() {
-				s.reload(e)
+				s.reload(ctx, e)
 			}
 		}
 	}
 }
 
-func (s *policySource) reload(e *engine.Engine) {
+func (s *policySource) reload(ctx context.Context, e *engine.Engine) {
+	before, _ := policyfile.Marshal(e.Policy()) // a valid policy always encodes
 	p, err := s.load()
 	if err == nil {
 		err = e.SetPolicy(p)
 	}
 	if err != nil {
 		s.log.Error("the policy file cannot be used; the old policy stays in force", "error", err)
+		s.describe(e, fmt.Sprintf("the policy file cannot be used: %.500v", err))
 		return
 	}
+	s.describe(e, "")
 	s.log.Info("policy reloaded", "file", s.path, "scenes", strings.Join(slices.Sorted(maps.Keys(p.Scenes)), ","))
+	after, _ := policyfile.Marshal(p)
+	detail := fmt.Sprintf("%s\n%.8000s", s.path, udiff.Unified("before", "after", string(before), string(after)))
+	if err := e.Audit(ctx, audit.Record{Action: "policy_reload", Detail: detail}); err != nil {
+		s.log.Warn("the reload could not be recorded", "error", err)
+	}
 }

@@ -33,7 +33,8 @@ func (e *Engine) Begin(ctx context.Context, scene string, req *Request) (Decisio
 	}
 	d, refused := c.screen()
 	if !refused {
-		d, err = c.takePlaces()
+		c.device = c.findDevice(sc)
+		d, err = c.admit(sc)
 	}
 	if d.Reason == Busy {
 		d, err = c.await(ctx, sc, d)
@@ -41,17 +42,31 @@ func (e *Engine) Begin(ctx context.Context, scene string, req *Request) (Decisio
 	if err != nil && d.Reason != Fault {
 		return Decision{}, nil, err
 	}
-	if c.count(&d); !d.Allowed() {
+	if c.finish(&d); !d.Allowed() {
 		return d, nil, err
 	}
 	return d, c.ticket(sc), nil
 }
 
+// admit charges a known device's own budget or, once that is spent, the scene's rules.
+func (c *call) admit(sc *scene) (Decision, error) {
+	if c.device == 0 {
+		return c.takePlaces(sc.rules)
+	}
+	asDevice, err := c.takePlaces(sc.forDevices)
+	if !spentDevice(&asDevice) {
+		return asDevice, err
+	}
+	d, err := c.takePlaces(sc.rules)
+	d.RetryAfter = min(d.RetryAfter, asDevice.RetryAfter)
+	return d, err
+}
+
 // takePlaces is one try, under an id of its own. If it is refused it holds no place afterwards.
-func (c *call) takePlaces() (Decision, error) {
+func (c *call) takePlaces(rules []*rule) (Decision, error) {
 	c.ops, c.charges, c.keys = c.ops[:0], c.charges[:0], c.keys[:0]
-	for _, sc := range c.scenes {
-		if err := c.chargeScene(sc, store.Take); err != nil {
+	if len(c.scenes) > 0 { // otherwise the scene's match has ruled the call out
+		if err := c.chargeAll(rules, store.Take); err != nil {
 			return Decision{}, err
 		}
 	}
@@ -106,7 +121,7 @@ func (c *call) await(ctx context.Context, sc *scene, d Decision) (Decision, erro
 			return Decision{}, ctx.Err()
 		case <-time.After(min(pause/2+rand.N(pause), time.Until(deadline))):
 		}
-		d, err = c.takePlaces()
+		d, err = c.admit(sc)
 	}
 	return d, err
 }

@@ -20,6 +20,9 @@ type call struct {
 	target match.Target
 	scenes []*scene
 	standing
+	overrides []override
+	device    uint64 // 0 unless known
+	agent     string // the digest that a ticket carried
 
 	ops     []store.Op
 	charges []charge // one for each op
@@ -52,6 +55,7 @@ func (e *Engine) newCall(req *Request) (*call, error) {
 	}
 	c := e.blankCall(req)
 	c.req.IP = subject.Addr(req.IP)
+	e.watch.Counted(c.req.IP)
 	c.target = match.NewTarget(req.Method, req.Host, req.Path)
 	return c, nil
 }
@@ -64,7 +68,7 @@ func (e *Engine) blankCall(req *Request) *call {
 
 func (c *call) release() {
 	if cap(c.value) <= maxPooledBytes {
-		*c = call{scenes: c.scenes[:0], ops: c.ops[:0], charges: c.charges[:0], keys: c.keys[:0], value: c.value[:0]}
+		*c = call{scenes: c.scenes[:0], overrides: c.overrides[:0], ops: c.ops[:0], charges: c.charges[:0], keys: c.keys[:0], value: c.value[:0]}
 		calls.Put(c)
 	}
 }
@@ -85,7 +89,7 @@ func (c *call) push(r *rule, op store.Op) {
 
 // charge adds an op for the rule, if the rule applies to this client.
 func (c *call) charge(r *rule, verb store.Verb) error {
-	if !r.matcher.Fits(&c.target) || r.byAddress && c.allowListed || c.inAny(r.exempt) {
+	if !r.matcher.Fits(&c.target) || c.skips(r) {
 		return nil
 	}
 	if r.siteWide && (r.trap || r.scene.count == policy.Responses) && c.plan.protects(c.req.IP) {
@@ -100,9 +104,9 @@ func (c *call) charge(r *rule, verb store.Verb) error {
 	case err != nil && !r.Shadow:
 		return err
 	case key == nil || r.distinct != nil && op.Value == 0:
-		r.stats.skipped.Add(1)
+		r.stats.Skipped.Add(1)
 		return nil
-	case verb == store.Take && r.byAccount:
+	case verb == store.Take && r.clearedBySuccess:
 		op.Spelling, err = c.spelling()
 	case verb == store.Hit && c.req.Cost > 1 && r.distinct == nil && !r.trap:
 		op.Cost = min(int64(c.req.Cost), op.Capacity+1)
@@ -114,8 +118,10 @@ func (c *call) charge(r *rule, verb store.Verb) error {
 	return err
 }
 
-func (c *call) chargeScene(sc *scene, verb store.Verb) error {
-	for _, r := range sc.rules {
+func (c *call) skips(r *rule) bool { return r.byAddress && c.allowListed || c.inAny(r.exempt) }
+
+func (c *call) chargeAll(rules []*rule, verb store.Verb) error {
+	for _, r := range rules {
 		if err := c.charge(r, verb); err != nil {
 			return err
 		}
@@ -124,15 +130,24 @@ func (c *call) chargeScene(sc *scene, verb store.Verb) error {
 }
 
 func (c *call) limitOf(r *rule) int64 {
+	limit := r.limit
 	for _, other := range r.limitFor {
 		if c.in(other.network) {
-			return other.limit
+			limit = other.limit
+			break
 		}
 	}
-	return r.limit
+	for _, o := range c.overrides {
+		if o.fits(r) && !r.trap {
+			limit = max(limit, min(o.Limit, r.maxLimit))
+		}
+	}
+	return limit
 }
 
-func (c *call) in(n network) bool { return n.list.Contains(c.req.IP) }
+func (c *call) in(n network) bool {
+	return n.shared && c.sharedExit && !c.suspended || n.list.Contains(c.req.IP)
+}
 
 func (c *call) inAny(networks []network) bool {
 	for _, n := range networks {

@@ -5,7 +5,7 @@ import (
 	"errors"
 	"time"
 
-	"github.com/iplock/iplock/internal/entries"
+	"github.com/iplock/iplock/internal/reference"
 	"github.com/iplock/iplock/internal/store"
 	"github.com/iplock/iplock/policy"
 )
@@ -21,7 +21,7 @@ func (c *call) run() (Decision, error) {
 	if d, ok := c.repeatRefusal(); ok {
 		return d, nil
 	}
-	c.store.Apply(c.ops)
+	c.apply()
 	c.afterStore()
 	c.announceBans()
 	d, err := c.conclude()
@@ -29,52 +29,71 @@ func (c *call) run() (Decision, error) {
 	return d, err
 }
 
-// conclude turns the ops' results into one decision.
-func (c *call) conclude() (d Decision, fault error) {
-	refusing, shadowing, tightest := -1, -1, -1
-	var reason Reason
-	var wait int64
+// findings are the ops that matter to a decision, by index, or -1.
+type findings struct {
+	refusing, challenging, shadowing, tightest int
+
+	reason   Reason // of the refusing one
+	wait     int64
+	degraded bool
+	fault    error
+}
+
+func (c *call) examine() findings {
+	f := findings{refusing: -1, challenging: -1, shadowing: -1, tightest: -1}
 	for i := range c.ops {
 		op, ch := &c.ops[i], &c.charges[i]
 		why := c.reasonOf(i)
-		d.Degraded = d.Degraded || ch.failed != nil && why != Fault
-		if ch.rule.Shadow {
-			if shadowing < 0 && (why == Limit || why == Banned) {
-				shadowing = i
+		f.degraded = f.degraded || ch.failed != nil && why != Fault
+		over := why == Limit || why == Banned
+		switch {
+		case ch.rule.Shadow:
+			if over && f.shadowing < 0 {
+				f.shadowing = i
 			}
 			continue
+		case ch.rule.challenge && (over || why == NoReason):
+			if over && f.challenging < 0 {
+				f.challenging = i
+			}
+			continue
+		case why == Fault:
+			f.fault = cmp.Or(f.fault, ch.failed)
 		}
 		// The first refusal is the reason, but being busy is one only if nothing else is.
-		if why != NoReason && (reason == NoReason || reason == Busy && why != Busy) {
-			refusing, reason = i, why
+		if why != NoReason && (f.reason == NoReason || f.reason == Busy && why != Busy) {
+			f.refusing, f.reason = i, why
 		}
-		if why == Fault {
-			fault = cmp.Or(fault, ch.failed)
+		if c.counted(i) && (f.tightest < 0 || remaining(op) < remaining(&c.ops[f.tightest])) {
+			f.tightest = i
 		}
-		if c.counted(i) && (tightest < 0 || remaining(op) < remaining(&c.ops[tightest])) {
-			tightest = i
-		}
-		wait = max(wait, op.Wait)
+		f.wait = max(f.wait, op.Wait)
 	}
+	return f
+}
 
-	if refusing >= 0 {
-		c.describe(&d, refusing)
-		d.Reason, d.RetryAfter = reason, max(wholeSeconds(wait), shortestWait)
-		return d, fault
+// conclude turns the ops' results into one decision. A denial outranks a challenge.
+func (c *call) conclude() (d Decision, fault error) {
+	f := c.examine()
+	if d.Degraded = f.degraded; f.refusing >= 0 {
+		c.describe(&d, f.refusing)
+		d.Reason, d.RetryAfter, d.Reference.Tag = f.reason, max(wholeSeconds(f.wait), shortestWait), c.tag(f.refusing)
+		return d, f.fault
 	}
 	d.Verdict = Allow
 	if len(c.scenes) > 0 {
 		d.Scene = c.scenes[0].name
 	}
-	if tightest >= 0 {
-		c.describe(&d, tightest)
+	if f.tightest >= 0 {
+		c.describe(&d, f.tightest)
 	}
 	if would := &c.wouldRefuse; would.Reason != NoReason {
 		d.Shadowed, d.Reason, d.Scene, d.Rule = true, would.Reason, would.Scene, would.Rule
-	} else if shadowing >= 0 {
-		r := c.charges[shadowing].rule
-		d.Shadowed, d.Reason, d.Scene, d.Rule = true, c.reasonOf(shadowing), r.scene.name, r.name
+	} else if f.shadowing >= 0 {
+		r := c.charges[f.shadowing].rule
+		d.Shadowed, d.Reason, d.Scene, d.Rule = true, c.reasonOf(f.shadowing), r.scene.name, r.name
 	}
+	c.challenge(&d, f.challenging)
 	return d, nil
 }
 
@@ -117,38 +136,13 @@ func remaining(op *store.Op) int64 {
 	return max(0, op.Capacity-op.Count)
 }
 
-// announceBans reports the bans that the ops started, and spreads the site-wide ones.
-func (c *call) announceBans() {
-	for i := range c.ops {
-		op, r := &c.ops[i], c.charges[i].rule
-		if op.Status != store.Banned && !op.BanStarted {
-			continue
-		}
-		// An old ban is spread too: the answer that started it may have been lost.
-		everywhere := r.siteWide && !r.Shadow && op.Status == store.Banned && !c.plan.protects(c.req.IP)
-		if !everywhere && !op.BanStarted {
-			continue
-		}
-		now := c.now()
-		who, until := r.describe(op.Key), now.Add(time.Duration(op.Wait)*time.Millisecond)
-		if everywhere && !c.entries.Publish(entries.Entry{
-			Effect: entries.SiteBan, Subject: who, Scene: r.scene.name, Rule: r.name, Created: now, Expires: until,
-		}) {
-			c.stats.droppedEntries.Add(1)
-		}
-		if op.BanStarted {
-			r.stats.bans.Add(1)
-			c.emit(Event{
-				Kind: banKind(r), Time: now, Scene: r.scene.name, Rule: r.name, Subject: who, IP: c.req.IP,
-				Count: int(op.Capacity), Level: int(op.Level), Until: until, SiteWide: everywhere,
-			})
+// tag names the account or attribute of a refusal for its reference, alike whether that or the address was refused.
+func (c *call) tag(refusing int) uint32 {
+	for i := range len(c.ops) {
+		at := (refusing + i) % len(c.ops)
+		if r := c.charges[at].rule; len(r.Ban) > 0 && (!r.byAddress || len(r.by) > 1) {
+			return reference.TagOf(c.ops[at].Key[len(r.prefix):])
 		}
 	}
-}
-
-func banKind(r *rule) EventKind {
-	if r.Shadow {
-		return EventWouldBan
-	}
-	return EventBan
+	return 0
 }

@@ -5,15 +5,20 @@ package engine
 import (
 	"cmp"
 	"context"
+	"hash/maphash"
 	"log/slog"
 	"math/rand/v2"
+	"os"
 	"sync"
 	"sync/atomic"
 	"time"
 
+	"github.com/iplock/iplock/internal/clientip"
 	"github.com/iplock/iplock/internal/entries"
 	"github.com/iplock/iplock/internal/filewatch"
+	"github.com/iplock/iplock/internal/keyring"
 	"github.com/iplock/iplock/internal/netlist"
+	"github.com/iplock/iplock/internal/nodes"
 	"github.com/iplock/iplock/internal/recent"
 	"github.com/iplock/iplock/internal/store"
 	"github.com/iplock/iplock/internal/store/memory"
@@ -32,7 +37,20 @@ type Config struct {
 	Shared store.Store
 	// Memory configures the store used without Shared. Its clock is the engine's.
 	Memory memory.Config
+	// Local replaces the memory store with one that is kept on disk.
+	Local  Local
 	Logger *slog.Logger
+	// Name is the node's, for people. The default is the host's.
+	Name string
+	// Manual is for an engine on a clock of its own. It has no background work
+	// and no audit trail, calls hooks at once, and needs [Engine.Sync] now and then.
+	Manual bool
+}
+
+// Local is a store in the process.
+type Local interface {
+	store.Store
+	Memory() *memory.Store
 }
 
 // Engine is safe for concurrent use.
@@ -42,6 +60,10 @@ type Engine struct {
 	memory  *memory.Store
 	shared  bool
 	entries *entries.Set
+	keyring *keyring.Ring
+	manual  bool
+	name    string
+	started time.Time
 	now     func() time.Time
 	log     *slog.Logger
 	node    uint64 // tells this engine's tickets from others'
@@ -56,7 +78,15 @@ type Engine struct {
 	retries  retries
 	foreign  *recent.Map[uint64, struct{}]
 	hooks    hooks
-	stats    stats
+	seed     maphash.Seed
+	seen     *recent.Map[uint64, struct{}] // bans that were indexed or counted lately
+
+	stats    Stats
+	activity nodes.Activity
+	watch    clientip.Watch
+	origin   atomic.Pointer[nodes.Policy]
+	warned   map[string]time.Time
+	reported bool
 
 	stop    context.CancelFunc
 	workers sync.WaitGroup
@@ -65,34 +95,49 @@ type Engine struct {
 
 // New starts an engine. It does not fail for an unreachable store.
 func New(p policy.Policy, config Config) (*Engine, error) {
+	host, _ := os.Hostname()
 	e := &Engine{
-		store: config.Shared, shared: config.Shared != nil, now: config.Memory.Now,
-		log: cmp.Or(config.Logger, slog.Default()), node: rand.Uint64(), foreign: recent.New[uint64, struct{}](maxForeignIDs),
+		store: config.Shared, shared: config.Shared != nil, now: config.Memory.Now, manual: config.Manual, started: time.Now(),
+		log: cmp.Or(config.Logger, slog.Default()), name: cmp.Or(config.Name, host), node: rand.Uint64(), seed: maphash.MakeSeed(),
+		foreign: recent.New[uint64, struct{}](maxForeignIDs), seen: recent.New[uint64, struct{}](maxSeen), warned: map[string]time.Time{},
 	}
 	if e.now == nil {
 		e.now = time.Now
 	}
-	if e.shared {
+	switch {
+	case e.shared:
 		// Its attempts may be settled on another node, so a lapsed place here proves nothing.
 		e.memory = memory.New(memory.Config{Capacity: standInCapacity, Now: config.Memory.Now, ForgiveLapsed: true})
-	} else {
+	case config.Local != nil:
+		e.store, e.memory = config.Local, config.Local.Memory()
+	default:
 		e.memory = memory.New(config.Memory)
 		e.store = e.memory
 	}
-	e.entries = entries.New(e.store, e.now)
+	e.entries, e.keyring = entries.New(e.store, e.now), keyring.New(e.store, e.now)
 	if err := e.SetPolicy(p); err != nil {
 		return nil, err
 	}
-
 	ctx, stop := context.WithCancel(context.Background())
 	e.stop = stop
-	e.sync(ctx)
-	e.every(ctx, syncInterval, e.sync)
-	e.every(ctx, filewatch.Interval, e.reloadFiles)
-	if e.shared {
-		e.every(ctx, retryInterval, e.retry)
+	e.Sync(ctx)
+	e.HookBatches(func(_ context.Context, events []Event) { e.classify(events) }, eventLogin)
+	if !e.manual {
+		e.startWorkers(ctx)
 	}
 	return e, nil
+}
+
+func (e *Engine) startWorkers(ctx context.Context) {
+	e.HookBatches(e.writeAudit, EventBan, EventWouldBan)
+	e.every(ctx, syncInterval, e.Sync)
+	e.every(ctx, filewatch.Interval, e.reloadFiles)
+	e.every(ctx, time.Second, e.logWarnings)
+	e.every(ctx, nodes.Interval, func(ctx context.Context) { e.writeReport(ctx, false) })
+	if e.shared {
+		e.HookBatches(e.writeIndex, eventBanSeen)
+		e.every(ctx, retryInterval, e.retry)
+	}
 }
 
 func (e *Engine) every(ctx context.Context, interval time.Duration, work func(context.Context)) {
@@ -110,9 +155,13 @@ func (e *Engine) every(ctx context.Context, interval time.Duration, work func(co
 	})
 }
 
-// sync follows the entries, which also shows an idle node whether the store is there.
-func (e *Engine) sync(ctx context.Context) {
-	if err := e.entries.Sync(ctx); err != nil && ctx.Err() == nil {
+// Sync follows the entries and the keys, which also shows an idle node whether the store is there.
+func (e *Engine) Sync(ctx context.Context) {
+	err := e.entries.Sync(ctx)
+	if err == nil && e.plan.Load().signs {
+		err = e.keyring.Renew(ctx)
+	}
+	if err != nil && ctx.Err() == nil {
 		e.noteStoreError(err)
 	}
 	e.checkRecovery(ctx)
@@ -129,6 +178,27 @@ func (e *Engine) Close() {
 		if err := e.entries.Sync(ctx); err != nil {
 			e.log.Warn("site-wide bans made just now may not have reached the store", "error", err)
 		}
+		if e.reported {
+			e.writeReport(ctx, true)
+		}
 		e.hooks.close(closeGrace)
 	})
 }
+
+// Store returns what holds the state.
+func (e *Engine) Store() store.Store { return e.store }
+
+// Shared reports whether other nodes may use the store.
+func (e *Engine) Shared() bool { return e.shared }
+
+// Entries returns the node's copy of the entries.
+func (e *Engine) Entries() *entries.Set { return e.entries }
+
+// Now reads the engine's clock.
+func (e *Engine) Now() time.Time { return e.now() }
+
+// Usage returns how many subjects the process tracks, and how many it has evicted.
+func (e *Engine) Usage() (subjects, evictions int64) { return e.memory.Usage() }
+
+// Log returns the logger.
+func (e *Engine) Log() *slog.Logger { return e.log }

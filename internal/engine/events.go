@@ -1,15 +1,15 @@
 package engine
 
 import (
+	"crypto/sha256"
+	"encoding/hex"
 	"net/netip"
-	"slices"
-	"sync"
-	"sync/atomic"
 	"time"
-)
 
-// hookQueue events may wait for each hook. Later ones are dropped and counted.
-const hookQueue = 4096
+	"github.com/iplock/iplock/internal/audit"
+	"github.com/iplock/iplock/internal/exits"
+	"github.com/iplock/iplock/internal/store"
+)
 
 // EventKind says what happened.
 type EventKind string
@@ -21,6 +21,11 @@ const (
 	EventDegraded  EventKind = "degraded"
 	EventRecovered EventKind = "recovered"
 	EventError     EventKind = "error"
+	EventSettled   EventKind = "settled"
+	EventOperator  EventKind = "operator"
+
+	eventLogin   EventKind = "login"    // one that may change its address's class
+	eventBanSeen EventKind = "ban_seen" // one that the index of bans may lack
 )
 
 // Notable are the kinds that people want to hear of.
@@ -39,85 +44,52 @@ type Event struct {
 	Until    time.Time
 	SiteWide bool
 	Err      error
+
+	// Agent is a digest of the user agent.
+	Agent string
+	// Account, as typed, and Outcome describe a settled attempt.
+	Account string
+	Outcome Outcome
+
+	action *audit.Record
+	login  exits.Login
+	seen   store.IndexedBan
+	shadow bool
 }
 
-type hooks struct {
-	mu   sync.Mutex
-	list atomic.Pointer[[]*hook]
+// Record is the event as the audit trail and the webhook have it.
+func (e *Engine) Record(event Event) audit.Record {
+	if event.action != nil {
+		return *event.action
+	}
+	record := audit.Record{
+		Time: event.Time, Action: string(event.Kind), Subject: event.Subject, Scene: event.Scene, Rule: event.Rule,
+		Count: event.Count, Level: event.Level, Until: event.Until, UserAgent: event.Agent, Node: e.name,
+	}
+	if event.IP.IsValid() {
+		record.IP = event.IP.String()
+	}
+	if event.Err != nil {
+		record.Detail = event.Err.Error()
+	} else if event.SiteWide {
+		record.Detail = "site-wide"
+	}
+	return record
 }
 
-// hook has a queue and a goroutine of its own, so that it delays neither a decision nor another hook.
-type hook struct {
-	kinds      []EventKind
-	queue      chan Event
-	stop, done chan struct{}
+// agentDigest tells two clients apart without keeping text that an attacker chose.
+func (c *call) agentDigest() string {
+	if c.req.UserAgent == "" {
+		return c.agent
+	}
+	sum := sha256.Sum256([]byte(c.req.UserAgent))
+	return hex.EncodeToString(sum[:6])
 }
 
-// Hook calls handle, one event at a time, for the given kinds until the engine is closed.
-func (e *Engine) Hook(handle func(Event), kinds ...EventKind) {
-	h := &hook{kinds: kinds, queue: make(chan Event, hookQueue), stop: make(chan struct{}), done: make(chan struct{})}
-	deliver := func(event Event) {
-		defer func() {
-			if cause := recover(); cause != nil {
-				e.log.Error("an event hook panicked", "panic", cause)
-			}
-		}()
-		handle(event)
+// loggedAccount is the account as typed, unless the policy says that it is a secret.
+func (c *call) loggedAccount() string {
+	if c.plan.account.Secret {
+		return c.plan.account.text(c.req.Account)
 	}
-	go func() {
-		defer close(h.done)
-		for {
-			select {
-			case event := <-h.queue:
-				deliver(event)
-			case <-h.stop:
-				for len(h.queue) > 0 {
-					deliver(<-h.queue)
-				}
-				return
-			}
-		}
-	}()
-	if cause := e.Outage(); cause != nil && slices.Contains(kinds, EventDegraded) {
-		h.queue <- Event{Kind: EventDegraded, Time: e.now(), Err: cause}
-	}
-	e.hooks.mu.Lock()
-	defer e.hooks.mu.Unlock()
-	e.hooks.list.Store(new(append(slices.Clone(e.hooks.all()), h)))
-}
-
-func (h *hooks) all() []*hook {
-	if list := h.list.Load(); list != nil {
-		return *list
-	}
-	return nil
-}
-
-func (e *Engine) emit(event Event) {
-	for _, h := range e.hooks.all() {
-		if !slices.Contains(h.kinds, event.Kind) {
-			continue
-		}
-		select {
-		case h.queue <- event:
-		default:
-			e.stats.droppedEvents.Add(1)
-		}
-	}
-}
-
-// close lets the hooks finish their queues, but does not wait for one that is stuck.
-func (h *hooks) close(grace time.Duration) {
-	timeout := time.NewTimer(grace)
-	defer timeout.Stop()
-	for _, hook := range h.all() {
-		close(hook.stop)
-	}
-	for _, hook := range h.all() {
-		select {
-		case <-hook.done:
-		case <-timeout.C:
-			return
-		}
-	}
+	return c.req.Account
 }

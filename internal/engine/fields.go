@@ -1,6 +1,8 @@
 package engine
 
 import (
+	"strconv"
+
 	"github.com/iplock/iplock/internal/subject"
 	"github.com/iplock/iplock/policy"
 )
@@ -33,6 +35,17 @@ func (f *field) appendText(b, value []byte) []byte {
 	return subject.AppendText(b, value, f.Secret)
 }
 
+// subjectOf returns "name:value", or nil for an absent value. It is good until the next key is made.
+func (c *call) subjectOf(f *field) []byte {
+	if err := c.read(f); err != nil || len(c.value) == 0 {
+		return nil
+	}
+	start := len(c.keys)
+	text := f.appendText(append(append(c.keys, f.name...), ':'), c.value)
+	c.keys = text[:start]
+	return text[start:]
+}
+
 // hash returns 0 for an absent value.
 func (c *call) hash(f *field) (uint64, error) {
 	if err := c.read(f); err != nil || len(c.value) == 0 {
@@ -62,6 +75,10 @@ func (c *call) read(f *field) error {
 		}
 	case policy.ByPath:
 		c.value = append(c.value, c.target.Path.Clean...)
+	case byDevice:
+		if c.device != 0 {
+			c.value = strconv.AppendUint(c.value, c.device, 36)
+		}
 	case policy.ByScene:
 		c.value = append(c.value, everyone...)
 	default:

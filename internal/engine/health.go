@@ -15,6 +15,7 @@ const faultReportInterval = time.Second
 // health is the node's view of the shared store. It informs people: each decision asks the store for itself.
 type health struct {
 	outage        atomic.Pointer[error] // nil while all is well
+	recovered     atomic.Pointer[time.Time]
 	failedLately  atomic.Bool
 	faultReported atomic.Int64
 	sawBan        atomic.Bool
@@ -29,11 +30,11 @@ func (e *Engine) Outage() error {
 }
 
 func (e *Engine) noteStoreError(err error) {
+	e.stats.noteStoreError(err)
 	if !errors.Is(err, store.ErrUnavailable) {
 		e.noteFault(err)
 		return
 	}
-	e.stats.outageErrors.Add(1)
 	e.health.failedLately.Store(true)
 	if e.health.outage.Load() == nil && e.health.outage.CompareAndSwap(nil, new(err)) {
 		e.log.Error("the store is unavailable; deciding by each scene's outage mode", "error", err)
@@ -42,7 +43,6 @@ func (e *Engine) noteStoreError(err error) {
 }
 
 func (e *Engine) noteFault(err error) {
-	e.stats.faults.Add(1)
 	now, last := e.now(), e.health.faultReported.Load()
 	if now.Sub(time.Unix(0, last)) >= faultReportInterval && e.health.faultReported.CompareAndSwap(last, now.UnixNano()) {
 		e.log.Error("the store reported a fault; the requests it concerns are refused", "error", err)
@@ -58,6 +58,7 @@ func (e *Engine) checkRecovery(ctx context.Context) {
 	if err := e.store.Ping(ctx); err != nil || e.health.failedLately.Swap(false) || ctx.Err() != nil {
 		return
 	}
+	e.health.recovered.Store(new(e.now()))
 	e.health.outage.Store(nil)
 	e.log.Info("the store is back; counts are shared again")
 	e.emit(Event{Kind: EventRecovered, Time: e.now()})

@@ -14,15 +14,16 @@ import (
 
 // Resolve finds the client behind a peer, by the policy's client_ip settings.
 func (e *Engine) Resolve(peer string, header http.Header) clientip.Client {
-	client := e.plan.Load().resolver.Resolve(peer, header)
+	client := e.Resolver().Resolve(peer, header)
+	e.watch.Resolved(client, header)
 	if client.Addr == clientip.Unknown && !client.IsProxy {
-		e.stats.unknownClients.Add(1)
+		e.stats.UnknownClients.Add(1)
 	}
 	return client
 }
 
-// ClientHeader is the header that names the client behind a trusted proxy.
-func (e *Engine) ClientHeader() string { return e.plan.Load().resolver.Header() }
+// Resolver is for what is not the guarded traffic: it leaves no trace in metrics or warnings.
+func (e *Engine) Resolver() *clientip.Resolver { return e.plan.Load().resolver }
 
 // Inspect counts HTTP traffic in every requests scene that matches, and holds
 // it to what the responses scenes have counted before.
@@ -40,7 +41,7 @@ func (e *Engine) Inspect(req *Request) (Decision, error) {
 		}
 		d, err = c.run()
 	}
-	c.count(&d)
+	c.finish(&d)
 	return d, err
 }
 

@@ -33,7 +33,7 @@ func (c *call) afterStore() {
 			c.fallBack(i, stopped)
 		}
 		if op.Repaired {
-			c.stats.repairs.Add(1)
+			c.stats.Repairs.Add(1)
 		}
 		stopped = stopped || op.Stops()
 	}

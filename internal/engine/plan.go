@@ -26,7 +26,10 @@ type plan struct {
 	resolver    *clientip.Resolver
 	ipv6Bits    int
 	account     field
-	stats       *tally // for decisions that belong to no scene
+	fields      map[string]*field // all that a subject can name
+	usesShared  bool              // some rule treats shared exits apart
+	signs       bool              // some scene has devices or a challenge
+	stats       *Tally            // for decisions that belong to no scene
 }
 
 type scene struct {
@@ -39,7 +42,11 @@ type scene struct {
 	shadow    bool
 	busyWait  time.Duration
 	rules     []*rule
-	stats     *tally
+	// forDevices replaces rules for a known device.
+	forDevices            []*rule
+	deviceLife            time.Duration
+	challengeWhenDegraded bool
+	stats                 *Tally
 }
 
 // network is a named list, or the detected shared exits.
@@ -56,7 +63,7 @@ type field struct {
 
 var secretName = regexp.MustCompile(`(?i)key|token|secret|session|password|auth`)
 
-func compile(p policy.Policy, files map[string]*netlist.File, s *stats) *plan {
+func compile(p policy.Policy, files map[string]*netlist.File, s *Stats) *plan {
 	opened := func(paths []string) (list []*netlist.File) {
 		for _, path := range paths {
 			list = append(list, files[path])
@@ -65,6 +72,7 @@ func compile(p policy.Policy, files map[string]*netlist.File, s *stats) *plan {
 	}
 	pl := &plan{
 		source:   p,
+		fields:   map[string]*field{},
 		scenes:   map[string]*scene{},
 		allow:    netlist.New(p.Lists.Allow, opened(p.Lists.AllowFiles)...),
 		deny:     netlist.New(p.Lists.Deny, opened(p.Lists.DenyFiles)...),
@@ -74,6 +82,9 @@ func compile(p policy.Policy, files map[string]*netlist.File, s *stats) *plan {
 		stats:    s.tally("", ""),
 	}
 	pl.account = pl.field(policy.ByAccount)
+	for name := range p.Attributes {
+		pl.field(name)
+	}
 	for _, name := range slices.AppendSeq(slices.Collect(maps.Keys(p.Networks)), maps.Keys(p.NetworkFiles)) {
 		pl.networks[name] = netlist.New(p.Networks[name], opened(p.NetworkFiles[name])...)
 	}
@@ -87,7 +98,7 @@ func compile(p policy.Policy, files map[string]*netlist.File, s *stats) *plan {
 	return pl
 }
 
-func (pl *plan) compileScene(name string, source policy.Scene, s *stats) *scene {
+func (pl *plan) compileScene(name string, source policy.Scene, s *Stats) *scene {
 	sc := &scene{
 		name:      name,
 		count:     source.Count,
@@ -99,11 +110,21 @@ func (pl *plan) compileScene(name string, source policy.Scene, s *stats) *scene 
 		busyWait:  cmp.Or(source.BusyWait, policy.DefaultBusyWait),
 		stats:     s.tally(name, ""),
 	}
-	for _, r := range source.Rules {
+	compile := func(r policy.Rule) *rule {
 		compiled := pl.compileRule(sc, r, cmp.Or(source.AttemptTimeout, policy.DefaultAttemptTimeout))
 		compiled.stats = s.tally(name, r.Name)
-		sc.rules = append(sc.rules, compiled)
+		return compiled
 	}
+	for _, r := range source.Rules {
+		sc.rules = append(sc.rules, compile(r))
+	}
+	challenges := slices.ContainsFunc(sc.rules, func(r *rule) bool { return r.challenge && !r.Shadow })
+	sc.challengeWhenDegraded = challenges && (source.ChallengeWhenDegraded == nil || *source.ChallengeWhenDegraded)
+	if source.Devices != nil {
+		devices := source.Devices.WithDefaults()
+		sc.forDevices, sc.deviceLife = deviceRules(sc, devices, compile), devices.Lifetime
+	}
+	pl.signs = pl.signs || challenges || source.Devices != nil
 	return sc
 }
 
@@ -114,10 +135,14 @@ func (pl *plan) field(name string) field {
 		f.Normalize = cmp.Or(f.Normalize, policy.Fold)
 	}
 	f.Normalize = cmp.Or(f.Normalize, policy.Exact)
+	if !isAddress(name) {
+		pl.fields[name] = new(f)
+	}
 	return f
 }
 
 func (pl *plan) network(name string) network {
+	pl.usesShared = pl.usesShared || name == policy.Shared
 	return network{list: pl.networks[name], shared: name == policy.Shared}
 }
 
@@ -152,8 +177,8 @@ func (pl *plan) sceneOf(name string, count policy.Count) (*scene, error) {
 // ruleOf returns the rule that a key belongs to, or nil if the policy no longer has it.
 func (pl *plan) ruleOf(key string) *rule {
 	sceneName, rest, _ := strings.Cut(key, ":")
-	ruleName, _, _ := strings.Cut(rest, ":")
-	if sc := pl.scenes[sceneName]; sc != nil {
+	ruleName, _, whole := strings.Cut(rest, ":")
+	if sc := pl.scenes[sceneName]; sc != nil && whole {
 		return sc.rule(ruleName)
 	}
 	return nil
@@ -165,10 +190,17 @@ var verbFor = map[policy.Count]string{
 	policy.Responses: "observe a response instead",
 }
 
+// everyRule adds the devices' own two to the scene's rules.
+func (sc *scene) everyRule() []*rule {
+	return slices.Concat(sc.rules, sc.forDevices[:min(2, len(sc.forDevices))])
+}
+
 func (sc *scene) rule(name string) *rule {
-	for _, r := range sc.rules {
-		if r.name == name {
-			return r
+	for _, rules := range [...][]*rule{sc.rules, sc.forDevices} {
+		for _, r := range rules {
+			if r.name == name {
+				return r
+			}
 		}
 	}
 	return nil

@@ -53,7 +53,7 @@ func (c *call) repeatRefusal() (Decision, bool) {
 
 // keepRefusal keeps a ban's refusal if repeating the call would change nothing in the store.
 func (c *call) keepRefusal(d *Decision) {
-	if !c.shared || d.Reason != Banned || d.Allowed() || d.Degraded || c.req.Cost > 1 {
+	if !c.shared || d.Reason != Banned || d.Verdict != Deny || d.Degraded || c.req.Cost > 1 {
 		return
 	}
 	var left, wait int64

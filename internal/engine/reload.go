@@ -37,6 +37,26 @@ func (e *Engine) SetPolicy(p policy.Policy) error {
 	return nil
 }
 
+// CheckPolicy returns the error that SetPolicy would.
+func (e *Engine) CheckPolicy(p policy.Policy) error {
+	if err := p.Validate(); err != nil {
+		return err
+	}
+	e.planning.Lock()
+	defer e.planning.Unlock()
+	_, err := e.openFiles(p)
+	return err
+}
+
+// ListFiles returns the paths of the list files that a policy names.
+func ListFiles(p policy.Policy) []string {
+	paths := slices.Concat(p.Lists.AllowFiles, p.Lists.DenyFiles, p.ClientIP.TrustedProxyFiles)
+	for _, more := range p.NetworkFiles {
+		paths = append(paths, more...)
+	}
+	return slices.Compact(slices.Sorted(slices.Values(paths)))
+}
+
 // Policy returns a copy of the policy in force.
 func (e *Engine) Policy() policy.Policy { return clone(e.plan.Load().source) }
 
@@ -48,12 +68,8 @@ func clone(p policy.Policy) (copied policy.Policy) {
 
 // openFiles reads the list files that are not in use yet.
 func (e *Engine) openFiles(p policy.Policy) (map[string]*netlist.File, error) {
-	paths := slices.Concat(p.Lists.AllowFiles, p.Lists.DenyFiles, p.ClientIP.TrustedProxyFiles)
-	for _, more := range p.NetworkFiles {
-		paths = append(paths, more...)
-	}
 	files := map[string]*netlist.File{}
-	for _, path := range slices.Compact(slices.Sorted(slices.Values(paths))) {
+	for _, path := range ListFiles(p) {
 		if files[path] = e.files[path]; files[path] != nil {
 			continue
 		}
@@ -76,7 +92,7 @@ func (e *Engine) reloadFiles(context.Context) {
 			continue
 		}
 		if report, err := file.Load(); err != nil {
-			e.stats.listErrors.Add(1)
+			e.stats.ListErrors.Add(1)
 			e.log.Error("the list file cannot be used; its old entries stay in force", "error", err)
 		} else {
 			e.logList(file.Path, report)

@@ -55,7 +55,7 @@ func (e *Engine) retryLater(ops []store.Op, checks int) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.pending >= maxRetries {
-		e.stats.droppedSettles.Add(1)
+		e.stats.DroppedSettles.Add(1)
 		return
 	}
 	r.pending++
@@ -75,7 +75,7 @@ func (e *Engine) retry(ctx context.Context) {
 			e.resend(&job)
 		}
 		if len(job.ops) > 0 && time.Since(job.since) > maxRetryAge {
-			e.stats.droppedSettles.Add(1)
+			e.stats.DroppedSettles.Add(1)
 		} else if len(job.ops) > 0 {
 			kept = append(kept, job)
 		}

@@ -27,9 +27,10 @@ type rule struct {
 	limit, burst, maxLimit int64
 	limitFor               []networkLimit // highest first
 
-	byAddress, byAccount bool
-	siteWide, trap       bool
-	stats                *tally
+	byAddress, byAccount        bool
+	siteWide, trap              bool
+	challenge, clearedBySuccess bool
+	stats                       *Tally
 }
 
 type networkLimit struct {
@@ -38,7 +39,7 @@ type networkLimit struct {
 }
 
 func (pl *plan) compileRule(sc *scene, source policy.Rule, attemptTimeout time.Duration) *rule {
-	shadow := source.Shadow || sc.shadow
+	shadow, challenge := source.Shadow || sc.shadow, source.Action == policy.ActionChallenge
 	r := &rule{
 		Rule: store.Rule{
 			Form:     formOf(source),
@@ -47,14 +48,14 @@ func (pl *plan) compileRule(sc *scene, source policy.Rule, attemptTimeout time.D
 			Timeout:  attemptTimeout.Milliseconds(),
 			Rolling:  source.Rolling,
 			Shadow:   shadow,
-			Advisory: shadow,
-			Holds:    !shadow && source.Distinct == "" && source.By[0] != policy.ByScene,
+			Advisory: shadow || challenge,
+			Holds:    !shadow && !challenge && source.Distinct == "" && source.By[0] != policy.ByScene,
 		},
 		scene: sc, name: source.Name, prefix: sc.name + ":" + source.Name + ":",
 		matcher: match.Compile(source.Match), exempt: pl.networksNamed(source.Exempt),
 		limit: int64(source.Limit), burst: int64(source.Burst), maxLimit: int64(source.MaxLimit()),
 		byAddress: slices.ContainsFunc(source.By, isAddress), byAccount: slices.Contains(source.By, policy.ByAccount),
-		siteWide: source.BanScope == policy.BanAll, trap: source.Trap,
+		siteWide: source.BanScope == policy.BanAll, trap: source.Trap, challenge: challenge, clearedBySuccess: slices.Contains(source.By, policy.ByAccount),
 	}
 	for _, length := range source.Ban {
 		r.Ban = append(r.Ban, length.Milliseconds())
@@ -73,6 +74,11 @@ func (pl *plan) compileRule(sc *scene, source policy.Rule, attemptTimeout time.D
 }
 
 func isAddress(name string) bool { return name == policy.ByIP || name == policy.BySubnet }
+
+// countsBy takes the empty name for an address.
+func (r *rule) countsBy(name string) bool {
+	return name == "" && r.byAddress || slices.ContainsFunc(r.by, func(f field) bool { return f.name == name })
+}
 
 func formOf(r policy.Rule) store.Form {
 	switch {

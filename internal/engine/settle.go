@@ -18,8 +18,9 @@ func (e *Engine) Settle(t *Ticket, outcome Outcome) (Decision, error) {
 	if !ok {
 		return Decision{}, Invalid("outcome", "%.40q is not success, failure or cancel", outcome)
 	}
-	c := e.blankCall(&Request{IP: t.IP})
+	c := e.blankCall(&Request{IP: t.IP, Account: string(t.Account)})
 	defer c.release()
+	c.agent = t.Agent
 	sc := c.plan.scenes[t.Scene]
 	if sc == nil { // a reload removed it, and its counts no longer matter
 		return Decision{Verdict: Allow, Scene: t.Scene}, nil
@@ -28,7 +29,7 @@ func (e *Engine) Settle(t *Ticket, outcome Outcome) (Decision, error) {
 
 	c.pushPlaces(sc, t, verb, false)
 	if len(c.ops) > 0 {
-		c.store.Apply(c.ops)
+		c.apply()
 		c.retryLater(failedOps(c.ops), 0)
 		c.afterStore()
 	}
@@ -37,10 +38,20 @@ func (e *Engine) Settle(t *Ticket, outcome Outcome) (Decision, error) {
 	c.settleLocally(t, shared)
 
 	c.announceBans()
+	d, err := c.conclude()
+	if spentDevice(&d) { // the next try is an ordinary one
+		d = Decision{Verdict: Allow, Scene: sc.name, Degraded: d.Degraded}
+	}
 	if c.settledNow() {
 		sc.stats.settled(outcome).Add(1)
+		c.noteFreed()
+		c.noteExit(outcome)
+		c.emit(Event{Kind: EventSettled, Time: c.now(), Scene: sc.name, IP: t.IP, Account: c.loggedAccount(), Outcome: outcome})
 	}
-	return c.conclude()
+	if outcome == Success { // on a repeat too: the first answer may have been lost
+		d.DeviceToken = c.issueToken(sc, t)
+	}
+	return d, err
 }
 
 func (c *call) pushPlaces(sc *scene, t *Ticket, verb store.Verb, local bool) {

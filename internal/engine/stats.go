@@ -1,58 +1,130 @@
 package engine
 
 import (
+	"errors"
+	"maps"
+	"slices"
 	"sync"
 	"sync/atomic"
+	"time"
+
+	"github.com/iplock/iplock/internal/store"
+	"github.com/iplock/iplock/internal/subject"
 )
 
-// stats counts what the engine does. It outlives reloads.
-type stats struct {
+// LatencyBounds are the upper ends of the buckets of [Stats.StoreCalls]. One more takes the rest.
+var LatencyBounds = [...]time.Duration{
+	250 * time.Microsecond, 500 * time.Microsecond, time.Millisecond, 2500 * time.Microsecond, 5 * time.Millisecond,
+	10 * time.Millisecond, 25 * time.Millisecond, 50 * time.Millisecond, 100 * time.Millisecond, time.Second,
+}
+
+// StoreErrorKinds name the counters of [Stats.StoreErrors].
+var StoreErrorKinds = [...]string{"refused", "unreachable", "timeout", "script"}
+
+// Stats counts what the engine does. It outlives reloads.
+type Stats struct {
 	mu      sync.Mutex
-	tallies map[[2]string]*tally // by scene and rule
+	tallies map[TallyKey]*Tally
 
-	outageErrors, faults, repairs                 atomic.Int64
-	droppedEvents, droppedSettles, droppedEntries atomic.Int64
-	listErrors, unknownClients                    atomic.Int64
+	StoreCalls  [len(LatencyBounds) + 1]atomic.Int64
+	StoreTime   atomic.Int64
+	StoreErrors [len(StoreErrorKinds)]atomic.Int64
+
+	DroppedEvents, DroppedSettles, DroppedEntries atomic.Int64
+	Repairs, ListErrors, UnknownClients           atomic.Int64
 }
 
-// tally belongs to a rule, or with an empty rule name to a scene.
-type tally struct {
-	// decisions under Allow with a reason are those that shadow mode would have refused.
-	decisions                    [verdictCount][reasonCount]atomic.Int64
-	skipped, bans                atomic.Int64
-	successes, failures, cancels atomic.Int64
+// TallyKey names a rule, a scene with an empty rule, or with neither what belongs to no scene.
+type TallyKey struct{ Scene, Rule string }
+
+// Tally is the counts of a rule or a scene.
+type Tally struct {
+	// Decisions under Allow with a reason are those that shadow mode would have refused.
+	Decisions                               [verdictCount][reasonCount]atomic.Int64
+	Skipped, Bans, WouldBans, BansThenLogin atomic.Int64
+	Successes, Failures, Cancels            atomic.Int64
 }
 
-func (s *stats) tally(scene, rule string) *tally {
+// Stats returns the live counters.
+func (e *Engine) Stats() *Stats { return &e.stats }
+
+// Tallies returns those of every scene and rule that has been in force.
+func (s *Stats) Tallies() map[TallyKey]*Tally {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return maps.Clone(s.tallies)
+}
+
+func (s *Stats) tally(scene, rule string) *Tally {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.tallies == nil {
-		s.tallies = map[[2]string]*tally{}
+		s.tallies = map[TallyKey]*Tally{}
 	}
-	key := [2]string{scene, rule}
+	key := TallyKey{scene, rule}
 	if s.tallies[key] == nil {
-		s.tallies[key] = new(tally)
+		s.tallies[key] = new(Tally)
 	}
 	return s.tallies[key]
 }
 
-func (t *tally) settled(outcome Outcome) *atomic.Int64 {
-	switch outcome {
-	case Success:
-		return &t.successes
-	case Failure:
-		return &t.failures
+func (s *Stats) totals() (allowed, refused int64) {
+	for _, t := range s.Tallies() {
+		for verdict := range verdictCount {
+			for reason := range reasonCount {
+				if n := t.Decisions[verdict][reason].Load(); verdict == Allow {
+					allowed += n
+				} else {
+					refused += n
+				}
+			}
+		}
 	}
-	return &t.cancels
+	return allowed, refused
 }
 
-// count files a plain allow under each of the call's scenes, and anything else under what caused it.
-func (c *call) count(d *Decision) {
+func (s *Stats) noteStoreError(err error) {
+	kind := slices.IndexFunc([]error{store.ErrRefused, store.ErrNotSent, store.ErrUnavailable, err}, func(kind error) bool { return errors.Is(err, kind) })
+	s.StoreErrors[kind].Add(1)
+}
+
+// apply runs a decision's ops, and times a store that is not in the process.
+func (c *call) apply() {
+	if !c.shared {
+		c.store.Apply(c.ops)
+		return
+	}
+	start := time.Since(c.started)
+	c.store.Apply(c.ops)
+	took := time.Since(c.started) - start
+	bucket, _ := slices.BinarySearch(LatencyBounds[:], took)
+	c.stats.StoreCalls[bucket].Add(1)
+	c.stats.StoreTime.Add(int64(took))
+}
+
+func (t *Tally) settled(outcome Outcome) *atomic.Int64 {
+	switch outcome {
+	case Success:
+		return &t.Successes
+	case Failure:
+		return &t.Failures
+	}
+	return &t.Cancels
+}
+
+// finish gives a refusal its reference, and files the decision: a plain allow
+// under each of the call's scenes, and anything else under what caused it.
+func (c *call) finish(d *Decision) {
 	if d.Reason == NoReason && len(c.scenes) > 0 {
 		for _, sc := range c.scenes {
-			sc.stats.decisions[Allow][NoReason].Add(1)
+			sc.stats.Decisions[Allow][NoReason].Add(1)
 		}
 		return
+	}
+	if d.Verdict == Deny {
+		client := subject.Client(c.req.IP, c.plan.ipv6Bits)
+		d.Reference.Client = client.Addr()
+		c.activity.Refused(client)
 	}
 	t := c.plan.stats
 	if sc := c.plan.scenes[d.Scene]; sc != nil {
@@ -61,5 +133,5 @@ func (c *call) count(d *Decision) {
 			t = r.stats
 		}
 	}
-	t.decisions[d.Verdict][d.Reason].Add(1)
+	t.Decisions[d.Verdict][d.Reason].Add(1)
 }

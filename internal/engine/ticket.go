@@ -1,10 +1,12 @@
 package engine
 
 import (
+	"cmp"
 	"encoding/base64"
 	"encoding/binary"
 	"encoding/json"
 	"hash/crc32"
+	"math/rand/v2"
 	"net/netip"
 	"strings"
 )
@@ -12,6 +14,8 @@ import (
 const (
 	tokenPrefix = "a1."
 	maxToken    = 64 << 10
+	// A longer account is cut in the event log, and gets no device token.
+	maxTicketAccount = 1024
 )
 
 // Ticket is all that any node needs to settle an attempt.
@@ -21,6 +25,12 @@ type Ticket struct {
 	Node   uint64     `json:"n"`
 	IP     netip.Addr `json:"ip"`
 	Places []place    `json:"p"`
+
+	Account []byte `json:"a,omitempty"` // as typed, which need not be UTF-8
+	Agent   string `json:"u,omitempty"`
+	// Device and Issued are for the token that a success gives out.
+	Device uint64 `json:"d,omitempty"`
+	Issued int64  `json:"t,omitempty"`
 }
 
 type place struct {
@@ -33,7 +43,12 @@ type place struct {
 }
 
 func (c *call) ticket(sc *scene) *Ticket {
-	t := &Ticket{Scene: sc.name, Node: c.node, IP: c.req.IP, Places: make([]place, len(c.ops))}
+	t := &Ticket{Scene: sc.name, Node: c.node, IP: c.req.IP, Places: make([]place, len(c.ops)), Agent: c.agentDigest()}
+	account, _ := c.raw(&c.plan.account)
+	t.Account = []byte(account[:min(len(account), maxTicketAccount)])
+	if sc.forDevices != nil && len(c.scenes) > 0 && account != "" && len(account) <= maxTicketAccount {
+		t.Device, t.Issued = cmp.Or(c.device, rand.Uint64()), c.afterRevocation(sc).UnixMilli()
+	}
 	for i := range c.ops {
 		op, ch := &c.ops[i], &c.charges[i]
 		t.ID = op.Place

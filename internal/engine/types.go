@@ -6,6 +6,7 @@ import (
 	"net/netip"
 	"time"
 
+	"github.com/iplock/iplock/internal/reference"
 	"github.com/iplock/iplock/policy"
 )
 
@@ -19,6 +20,11 @@ type Request struct {
 	Host      string
 	UserAgent string
 	Cost      int
+
+	DeviceToken     string
+	ChallengePassed bool
+	// Solved is asked, in place of ChallengePassed, only if a challenge is due, since asking uses a solution up.
+	Solved func() bool
 
 	// FromProxy marks a trusted proxy's own request, which the deny list does not apply to.
 	FromProxy bool
@@ -38,10 +44,11 @@ type Verdict uint8
 const (
 	Deny Verdict = iota
 	Allow
+	Challenge
 	verdictCount
 )
 
-func (v Verdict) String() string { return [...]string{"deny", "allow"}[v] }
+func (v Verdict) String() string { return [...]string{"deny", "allow", "challenge"}[v] }
 
 // Reason is why a request was refused, or would have been.
 type Reason uint8
@@ -65,16 +72,18 @@ func (r Reason) String() string {
 
 // Decision is the engine's answer. The root package documents the fields.
 type Decision struct {
-	Verdict    Verdict
-	Reason     Reason
-	Degraded   bool
-	Shadowed   bool
-	Scene      string
-	Rule       string
-	RetryAfter time.Duration
-	Limit      int
-	Remaining  int
-	Reset      time.Duration
+	Verdict     Verdict
+	Reason      Reason
+	Degraded    bool
+	Shadowed    bool
+	Scene       string
+	Rule        string
+	RetryAfter  time.Duration
+	Limit       int
+	Remaining   int
+	Reset       time.Duration
+	Reference   reference.Reference
+	DeviceToken string
 }
 
 // Allowed reports whether the request may go on.

@@ -55,20 +55,20 @@ func (c *call) decide(verb store.Verb) (d Decision, err error) {
 	d, refused := c.screen()
 	if !refused {
 		for _, sc := range c.scenes {
-			if err := c.chargeScene(sc, verb); err != nil {
+			if err := c.chargeAll(sc.rules, verb); err != nil {
 				return Decision{}, err
 			}
 		}
 		d, err = c.run()
 	}
 	if verb != store.Record || len(c.scenes) > 0 {
-		c.count(&d)
+		c.finish(&d)
 	}
 	return d, err
 }
 
-// Reset lifts the account's locks in a scene. A rule that combines the account
-// with something else is cleared only for the values that the request gives.
+// Reset lifts the account's locks in a scene and revokes its devices. A rule that combines
+// the account with something else is cleared only for the values that the request gives.
 func (e *Engine) Reset(ctx context.Context, scene string, req *Request) error {
 	if err := ctx.Err(); err != nil {
 		return err
@@ -83,12 +83,15 @@ func (e *Engine) Reset(ctx context.Context, scene string, req *Request) error {
 	if account, _ := c.hash(&c.plan.account); account == 0 {
 		return Invalid("account", "it is missing")
 	}
-	for _, r := range sc.rules {
+	for _, r := range sc.everyRule() {
 		if key, _ := c.key(r); key != nil && r.byAccount {
 			c.push(r, r.op(store.Clear, key, r.limit))
 		}
 	}
-	return e.clear(c.ops)
+	if err := e.clear(c.ops); err != nil {
+		return err
+	}
+	return c.revokeDevices(ctx, sc)
 }
 
 // clear runs Clear ops on the store and on everything that this node remembers of it.

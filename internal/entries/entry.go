@@ -3,11 +3,10 @@
 package entries
 
 import (
-	"encoding/json"
 	"net/netip"
+	"strings"
 	"time"
 
-	"github.com/iplock/iplock/internal/store"
 	"github.com/iplock/iplock/internal/subject"
 )
 
@@ -16,22 +15,50 @@ type Effect string
 
 // The effects. They are part of the stored format.
 const (
-	SiteBan Effect = "site_ban" // a rule's ban with ban_scope all
+	Allow    Effect = "allow"
+	Deny     Effect = "deny"
+	Ban      Effect = "ban"      // an operator's
+	SiteBan  Effect = "site_ban" // a rule's ban with ban_scope all
+	Limit    Effect = "limit"    // a higher one
+	Shared   Effect = "shared"   // many people use the address
+	Stuffing Effect = "stuffing" // it is no longer treated as shared
+	Targeted Effect = "targeted" // nor is this one
+	Revoked  Effect = "revoked"  // the account's earlier device tokens are void
 )
 
 // Entry is one statement about an address, a range, or "name:value".
 type Entry struct {
-	Effect  Effect    `json:"effect"`
-	Subject string    `json:"subject"`
-	Scene   string    `json:"scene,omitempty"`
-	Rule    string    `json:"rule,omitempty"`
-	Created time.Time `json:"created"`
-	// Expires is zero for a permanent entry. In the store it is the record's TTL, so that clocks need not agree.
-	Expires time.Time `json:"expires,omitzero"`
+	Effect  Effect `json:"effect"`
+	Subject string `json:"subject"`
+	Scene   string `json:"scene,omitempty"`
+	Rule    string `json:"rule,omitempty"`
+	Limit   int64  `json:"limit,omitempty"`
+	// Note is an operator's reason, or the evidence for a class.
+	Note string `json:"note,omitempty"`
+	// Operator is empty for an entry that iplock made by itself.
+	Operator string    `json:"operator,omitempty"`
+	Created  time.Time `json:"created"`
+	Expires  time.Time `json:"expires,omitzero"`
 }
 
 // Key names the entry: a later one with the same key replaces it.
-func (e *Entry) Key() string { return string(e.Effect) + " " + e.Subject }
+func (e *Entry) Key() string {
+	if e.Effect == Limit || e.Effect == Revoked {
+		return strings.TrimSpace(string(e.Effect) + " " + e.Subject + " " + e.Scene + " " + e.Rule)
+	}
+	return string(e.Effect) + " " + e.Subject
+}
+
+// Expiry is zero for a permanent entry.
+func (e *Entry) Expiry() *time.Time { return &e.Expires }
+
+// Name is the attribute that the subject is a value of, or empty for an address.
+func (e *Entry) Name() string {
+	if name, _, _ := strings.Cut(e.Subject, ":"); !e.Range().IsValid() {
+		return name
+	}
+	return ""
+}
 
 // Range is the zero prefix if the subject is no address.
 func (e *Entry) Range() netip.Prefix {
@@ -39,26 +66,7 @@ func (e *Entry) Range() netip.Prefix {
 	return prefix
 }
 
-func (e *Entry) liveAt(now time.Time) bool { return e.Expires.IsZero() || now.Before(e.Expires) }
-
-func (e *Entry) item(now time.Time, revision int64) (store.Item, error) {
-	stored, item := *e, store.Item{Key: e.Key(), Revision: revision}
-	if !e.Expires.IsZero() {
-		stored.Expires, item.TTL = time.Time{}, max(e.Expires.Sub(now), time.Millisecond)
-	}
-	value, err := json.Marshal(stored)
-	item.Value = string(value)
-	return item, err
-}
-
-// fromItem returns nil for a deletion, and for a record that is not an entry.
-func fromItem(item store.Item, now time.Time) *Entry {
-	var e Entry
-	if json.Unmarshal([]byte(item.Value), &e) != nil || e.Key() != item.Key {
-		return nil
-	}
-	if item.TTL > 0 {
-		e.Expires = now.Add(item.TTL)
-	}
-	return &e
+// Outlasts reports whether the entry ends after the other, or there is no other.
+func (e *Entry) Outlasts(other *Entry) bool {
+	return other == nil || !other.Expires.IsZero() && (e.Expires.IsZero() || e.Expires.After(other.Expires))
 }

@@ -58,6 +58,15 @@ func (g *Gate) Request(r *http.Request, client clientip.Client) engine.Request {
 	}
 }
 
+// Solved reports whether the request carries a good solution to a challenge, and uses that up.
+func (g *Gate) Solved(r *http.Request, req *engine.Request) bool {
+	solver := Solver(g.Engine, req, r.Header)
+	if v := visitOf(r); v != nil && v.Engine == g.Engine {
+		solver = v.req.Solved
+	}
+	return solver != nil && solver()
+}
+
 // Unreached notes that the application could not be reached, so that a login is cancelled.
 func Unreached(r *http.Request) {
 	if v := visitOf(r); v != nil {
@@ -96,15 +105,16 @@ func (g *Gate) Wrap(next http.Handler) http.Handler {
 // Admit judges a request before the application sees it. The refusal is nil if it may go on.
 func Admit(e *engine.Engine, req *engine.Request, header http.Header) (engine.Decision, *Refusal) {
 	if !isPreflight(req.Method, header) {
+		req.Solved = Solver(e, req, header)
 		d, err := e.Inspect(req)
-		return d, refusalOf(&d, err)
+		return d, refusalOf(e, req, &d, err)
 	}
 	// A banned client's preflight goes through: otherwise its browser would hide the 429 that follows.
 	d, err := e.Screen(req)
 	if d.Reason == engine.Banned && d.RetryAfter > 0 {
 		return d, nil
 	}
-	return d, refusalOf(&d, err)
+	return d, refusalOf(e, req, &d, err)
 }
 
 // isPreflight is strict, since preflights spend nothing: a browser's carries no credentials and no body.
@@ -124,7 +134,7 @@ func (v *visit) answered(status int, header http.Header) {
 }
 
 func (v *visit) refuse(w http.ResponseWriter, refusal *Refusal) {
-	if v.Render == nil {
+	if refusal.Resume(v.r); v.Render == nil || refusal.Challenge != nil {
 		refusal.Write(w, v.r.Header)
 		return
 	}

@@ -36,19 +36,22 @@ func (v *visit) beginLogin(login engine.Login) *Refusal {
 	if !tries || unreadable != nil && !login.Shadow {
 		return unreadable
 	}
-	req.Account = account
+	req.Account, req.DeviceToken = account, DeviceToken(v.r)
 	d, ticket, err := v.Engine.Begin(v.r.Context(), login.Scene, &req)
 	d.Limit = 0 // it would tell which rule hit
 	if ticket != nil {
 		v.attempts = append(v.attempts, attempt{login, ticket})
 	}
-	return refusalOf(&d, err)
+	return refusalOf(v.Engine, &req, &d, err)
 }
 
 func (v *visit) settleLogins(status int, header http.Header) {
+	var tokens []string
 	for _, a := range v.attempts {
-		_, _ = v.Engine.Settle(a.ticket, v.outcome(a.login, status, header)) // the engine reports faults
+		next, _ := v.Engine.Settle(a.ticket, v.outcome(a.login, status, header)) // the engine reports faults
+		tokens = append(tokens, next.DeviceToken)
 	}
+	RememberDevice(header, v.r, tokens...)
 }
 
 func (v *visit) outcome(login engine.Login, status int, header http.Header) engine.Outcome {

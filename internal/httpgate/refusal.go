@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"html/template"
 	"net/http"
+	"net/url"
 	"strconv"
 	"strings"
 	"time"
@@ -26,11 +27,18 @@ type Refusal struct {
 	// Message is for the end user: it never says which rule hit, or whether an account exists.
 	Message  string
 	Decision engine.Decision
+
+	// Challenge is set if a proof of work would let the client in. The page then sends Form again, or reloads.
+	Challenge json.RawMessage
+	Form      url.Values
+	Reload    bool
 }
 
-func refusalOf(d *engine.Decision, err error) *Refusal {
+func refusalOf(e *engine.Engine, req *engine.Request, d *engine.Decision, err error) *Refusal {
 	if d.Allowed() {
 		return nil
+	} else if d.Verdict == engine.Challenge {
+		return Challenge(e, req, d)
 	}
 	r := &Refusal{Decision: *d}
 	switch {
@@ -61,7 +69,15 @@ func inWords(wait time.Duration) string {
 }
 
 // Title is the status in words.
-func (r *Refusal) Title() string { return http.StatusText(r.Status) }
+func (r *Refusal) Title() string {
+	if r.Challenge != nil {
+		return "Challenge Required"
+	}
+	return http.StatusText(r.Status)
+}
+
+// Reference is the code that support can look up.
+func (r *Refusal) Reference() string { return r.Decision.Reference.String() }
 
 // SetHeaders sets what clients read of a refusal, given the request's headers.
 func (r *Refusal) SetHeaders(header, request http.Header) {
@@ -72,7 +88,7 @@ func (r *Refusal) SetHeaders(header, request http.Header) {
 	if r.Status == http.StatusTooManyRequests {
 		Quota{Limit: r.Decision.Limit, Reset: r.Decision.RetryAfter}.Set(header)
 	}
-	// A refusal holds no secret, so any page may read it.
+	// A refusal holds no secret, so any page may read it. A form is only ever echoed to the site's own.
 	if origin := request.Get("Origin"); origin != "" && len(origin) <= 300 {
 		if header.Get("Access-Control-Allow-Origin") == "" {
 			header.Set("Access-Control-Allow-Origin", origin)
@@ -90,10 +106,12 @@ func (r *Refusal) Body(request http.Header) (contentType, body string) {
 		return "text/html; charset=utf-8", page.String()
 	}
 	text, _ := json.Marshal(struct { // plain data always encodes
-		Error      string `json:"error"`
-		Message    string `json:"message"`
-		RetryAfter int    `json:"retry_after,omitempty"`
-	}{strings.ToLower(strings.ReplaceAll(r.Title(), " ", "_")), r.Message, int(r.Decision.RetryAfter.Seconds())})
+		Error      string          `json:"error"`
+		Message    string          `json:"message"`
+		RetryAfter int             `json:"retry_after,omitempty"`
+		Reference  string          `json:"reference,omitempty"`
+		Challenge  json.RawMessage `json:"challenge,omitempty"`
+	}{strings.ToLower(strings.ReplaceAll(r.Title(), " ", "_")), r.Message, int(r.Decision.RetryAfter.Seconds()), r.Reference(), r.Challenge})
 	return "application/json", string(text)
 }
 

@@ -28,9 +28,7 @@ func (t *Traffic) Attribute(name string, declared policy.Attribute) (string, err
 		return read(t.request), nil
 	case declared.Cookie != "":
 		// Browsers send a cookie twice if it was set for two paths, the closer one first.
-		if cookie, err := (&http.Request{Header: t.Header}).Cookie(declared.Cookie); err == nil {
-			return cookie.Value, nil
-		}
+		return cookieValue(t.Header, declared.Cookie), nil
 	case declared.Header != "":
 		// CGI-style applications cannot tell X_API_Key from X-API-Key.
 		for key, lines := range t.Header {

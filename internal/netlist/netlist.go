@@ -85,7 +85,7 @@ func (f *File) Load() (Report, error) {
 	}
 	defer file.Close()
 	table := new(bart.Lite)
-	report, err := Parse(file, table.Insert)
+	report, err := Parse(file, func(prefix netip.Prefix, _ string) error { table.Insert(prefix); return nil })
 	if err == nil && report.Entries == 0 && f.table.Load() != nil {
 		err = errors.New("the file is empty") // more likely a failed download than a wish
 	}

@@ -15,7 +15,7 @@ import (
 
 func parse(text string) (string, netlist.Report, error) {
 	var found []string
-	report, err := netlist.Parse(strings.NewReader(text), func(p netip.Prefix) { found = append(found, p.String()) })
+	report, err := netlist.Parse(strings.NewReader(text), func(p netip.Prefix, _ string) error { found = append(found, p.String()); return nil })
 	return strings.Join(found, " "), report, err
 }
 
@@ -57,8 +57,9 @@ func TestAFileThatYieldsNothingKeepsTheOldEntries(t *testing.T) {
 func FuzzParse(f *testing.F) {
 	f.Add("192.0.2.0/24 ; SBL1\n203.0.113.0 - 203.0.113.2\r\n::ffff:1.2.3.4/100")
 	f.Fuzz(func(t *testing.T, text string) {
-		_, _ = netlist.Parse(strings.NewReader(text), func(p netip.Prefix) {
+		_, _ = netlist.Parse(strings.NewReader(text), func(p netip.Prefix, _ string) error {
 			expect.Equal(t, "a valid, masked range", p.IsValid() && p == p.Masked(), true)
+			return nil
 		})
 	})
 }

@@ -2,6 +2,7 @@ package netlist
 
 import (
 	"bufio"
+	"cmp"
 	"fmt"
 	"io"
 	"net/netip"
@@ -30,8 +31,8 @@ type Report struct {
 
 // Parse reads a list as people download them: an address, a CIDR range or
 // "first-last" at the start of each line, then any columns, or a comment after # or ;.
-// A bad line is reported and the rest are read.
-func Parse(r io.Reader, add func(netip.Prefix)) (Report, error) {
+// A bad line, or one that add refuses, is reported and the rest are read.
+func Parse(r io.Reader, add func(prefix netip.Prefix, comment string) error) (Report, error) {
 	report := Report{blank: true}
 	lines := bufio.NewScanner(transform.NewReader(r, unicode.BOMOverride(unicode.UTF8.NewDecoder())))
 	lines.Buffer(nil, maxLine)
@@ -40,14 +41,18 @@ func Parse(r io.Reader, add func(netip.Prefix)) (Report, error) {
 		number++
 		line := strings.TrimSpace(lines.Text())
 		report.blank = report.blank && line == ""
+		comment := ""
+		if start := strings.IndexAny(line, "#;"); start >= 0 && !strings.Contains(line, "\r") {
+			line, comment = line[:start], strings.TrimSpace(line[start+1:])
+		}
 		prefixes, err := parseLine(line)
+		for _, prefix := range prefixes {
+			err = cmp.Or(err, add(prefix, comment))
+		}
 		if err != nil {
 			if report.BadLines++; report.BadLines <= maxReported {
 				report.Problems = append(report.Problems, fmt.Sprintf("line %d: %v", number, err))
 			}
-		}
-		for _, prefix := range prefixes {
-			add(prefix)
 		}
 		if report.Entries += len(prefixes); report.Entries > maxEntries {
 			return report, fmt.Errorf("line %d: the list has over %d entries", number, maxEntries)
@@ -65,9 +70,6 @@ func Parse(r io.Reader, add func(netip.Prefix)) (Report, error) {
 func parseLine(line string) ([]netip.Prefix, error) {
 	if strings.Contains(line, "\r") {
 		return nil, fmt.Errorf("%.40q has a bare carriage return: save the file with LF or CRLF line ends", line)
-	}
-	if comment := strings.IndexAny(line, "#;"); comment >= 0 {
-		line = line[:comment]
 	}
 	columns := strings.FieldsFunc(line, func(r rune) bool { return strings.ContainsRune(" \t,|\"\u00a0", r) })
 	if len(columns) == 0 {

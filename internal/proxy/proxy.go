@@ -58,7 +58,7 @@ func forward(gate *httpgate.Gate, r *httputil.ProxyRequest) {
 	if client.PeerTrusted {
 		out["X-Forwarded-For"] = in["X-Forwarded-For"]
 	} else {
-		out.Del(gate.Engine.ClientHeader())
+		out.Del(gate.Engine.Resolver().Header())
 	}
 	r.SetXForwarded()
 	for _, name := range []string{"X-Forwarded-Proto", "X-Forwarded-Host", "Forwarded"} {

@@ -1,7 +1,9 @@
 package rest
 
 import (
+	"encoding"
 	"net/http"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -80,9 +82,25 @@ func bodyOf(description, contentType string, schema *jsonschema.Schema) *body {
 }
 
 func schemaOf[T any]() *jsonschema.Schema {
-	schema, err := jsonschema.For[T](nil)
+	options := jsonschema.ForOptions{TypeSchemas: map[reflect.Type]*jsonschema.Schema{}}
+	findTextTypes(reflect.TypeFor[T](), options.TypeSchemas)
+	schema, err := jsonschema.For[T](&options)
 	if err != nil {
 		panic(err) // a route with such a type fails every test
 	}
 	return schema
+}
+
+// findTextTypes finds the types that JSON has as strings, whatever they are in Go.
+func findTextTypes(t reflect.Type, found map[reflect.Type]*jsonschema.Schema) {
+	switch {
+	case t.Implements(reflect.TypeFor[encoding.TextMarshaler]()):
+		found[t] = &jsonschema.Schema{Type: "string"}
+	case t.Kind() == reflect.Slice:
+		findTextTypes(t.Elem(), found)
+	case t.Kind() == reflect.Struct:
+		for field := range t.Fields() {
+			findTextTypes(field.Type, found)
+		}
+	}
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/iplock/iplock/internal/engine"
 	"github.com/iplock/iplock/internal/store"
+	"github.com/iplock/iplock/policy"
 )
 
 // Problem is an error as RFC 9457 has it.
@@ -42,7 +43,10 @@ func problemOf(err error) Problem {
 		return *p
 	}
 	p := Problem{Status: http.StatusInternalServerError, Detail: err.Error()}
+	_, badPolicy := errors.AsType[policy.Problems](err)
 	switch input, _ := errors.AsType[*engine.InputError](err); {
+	case badPolicy:
+		p.Status, p.Field = http.StatusUnprocessableEntity, "text"
 	case input != nil:
 		p.Status, p.Field = http.StatusUnprocessableEntity, input.Field
 	case errors.Is(err, store.ErrUnavailable):
@@ -54,6 +58,9 @@ func problemOf(err error) Problem {
 }
 
 func bodyProblem(err error) error {
+	if errors.Is(err, engine.ErrInvalid) {
+		return err
+	}
 	if tooLarge, ok := errors.AsType[*http.MaxBytesError](err); ok {
 		return &Problem{Status: http.StatusRequestEntityTooLarge, Detail: fmt.Sprintf("the body is too large: the limit is %d bytes", tooLarge.Limit)}
 	}

@@ -5,6 +5,7 @@ import (
 	"reflect"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/iplock/iplock/internal/engine"
 )
@@ -19,7 +20,7 @@ func queryFields[T any](in *T) map[string]reflect.Value {
 	return fields
 }
 
-// readQuery fills a struct of strings, numbers and booleans. Other parameters, such as cache busters, are ignored.
+// readQuery fills a struct of strings, numbers, booleans and times. Other parameters, such as cache busters, are ignored.
 func readQuery[T any](query url.Values, in *T) error {
 	for name, field := range queryFields(in) {
 		text := query.Get(name)
@@ -27,6 +28,12 @@ func readQuery[T any](query url.Values, in *T) error {
 		case text == "":
 		case field.Kind() == reflect.String:
 			field.SetString(text)
+		case field.Type() == reflect.TypeFor[time.Time]():
+			at, err := time.Parse(time.RFC3339, text)
+			if err != nil {
+				return engine.Invalid(name, "%.40q is not a time such as 2030-01-31T12:00:00Z", text)
+			}
+			field.Set(reflect.ValueOf(at))
 		case field.Kind() == reflect.Bool:
 			flag, err := strconv.ParseBool(text)
 			if err != nil {

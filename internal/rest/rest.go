@@ -2,6 +2,7 @@
 package rest
 
 import (
+	"context"
 	"encoding/json"
 	"errors"
 	"io"
@@ -60,12 +61,22 @@ func Handle[In, Out any](a *API, route Route, handle func(*http.Request, *In) (O
 		return handle(r, &in)
 	}
 	a.mux.HandleFunc(route.Method+" "+route.Path, func(w http.ResponseWriter, r *http.Request) {
+		r = r.WithContext(context.WithValue(r.Context(), writerKey{}, w))
 		if out, err := serve(w, r); err != nil {
 			WriteProblem(w, err)
 		} else {
 			WriteJSON(w, http.StatusOK, out)
 		}
 	})
+}
+
+type writerKey struct{}
+
+// SetCookie adds a cookie to the answer of a route.
+func SetCookie(r *http.Request, cookie *http.Cookie) {
+	if w, ok := r.Context().Value(writerKey{}).(http.ResponseWriter); ok {
+		http.SetCookie(w, cookie)
+	}
 }
 
 func (a *API) ServeHTTP(w http.ResponseWriter, r *http.Request) {

@@ -3,6 +3,9 @@ package store
 // MaxPlaces is how many attempts one key holds in flight.
 const MaxPlaces = 1000
 
+// JustFreedFor is five minutes: a login that soon after a ban suggests that it hit the owner.
+const JustFreedFor = 300_000
+
 // Counters holds, under one key for each rule and subject, a count, the places
 // in flight, a ban and its level. Every time here is in milliseconds.
 type Counters interface {
@@ -68,6 +71,7 @@ const (
 	Cancel              // return the place
 	Succeed             // return the place, and clear failures that were spelled alike
 	Clear               // forget the count, the ban and the level, but not the places
+	Look                // Peek for an operator: it changes nothing, whatever the limit
 )
 
 // Admits reports whether the verb asks to let something in.
@@ -127,6 +131,7 @@ type Result struct {
 	BanStarted bool // this op started a ban, perhaps by finding a lapsed place
 	ShadowBan  bool // the ban was started in shadow mode
 	Found      bool // a settle found its place
+	JustFreed  bool // a ban ended within the last [JustFreedFor]
 	Repaired   bool // the key had no TTL or a wrong content
 
 	Err error

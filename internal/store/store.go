@@ -10,6 +10,8 @@ import (
 type Store interface {
 	Counters
 	Records
+	Journal
+	BanIndex
 	// Ping returns nil if every part of the store accepts a write.
 	Ping(ctx context.Context) error
 }
@@ -21,6 +23,8 @@ var (
 	// ErrNotSent accompanies ErrUnavailable when the call surely never ran.
 	// Without it the outcome is unknown.
 	ErrNotSent = errors.New("not sent")
+	// ErrRefused accompanies ErrNotSent when the store answered that it would not run the call.
+	ErrRefused = errors.New("refused")
 	// ErrConflict means that a record changed since it was read.
 	ErrConflict = errors.New("changed by someone else in the meantime")
 )

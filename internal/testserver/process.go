@@ -67,7 +67,7 @@ func Start(t testing.TB, address string, cmd *exec.Cmd) *Process {
 	t.Cleanup(func() {
 		p.Kill()
 		if output := p.String(); t.Failed() {
-			t.Logf("%s:\n%s", strings.Join(cmd.Args, " "), output[max(0, len(output)-2000):])
+			t.Logf("%s:\n%s", strings.Join(cmd.Args, " "), output[max(0, len(output)-1000):])
 		}
 	})
 	expect.Eventually(t, cmd.Path+" listens", func() bool {

@@ -57,6 +57,12 @@ func (c *counter) apply(op *store.Op, verb store.Verb, now int64, forgive bool) 
 	c.report(op, now)
 }
 
+func (c *counter) clone() *counter {
+	copied := *c
+	copied.places, copied.marks = slices.Clone(c.places), slices.Clone(c.marks)
+	return &copied
+}
+
 // adapt brings the state in line with a rule that a reload may have changed.
 func (c *counter) adapt(rule *store.Rule) {
 	if c.form != rule.Form {
@@ -174,6 +180,7 @@ func (c *counter) report(op *store.Op, now int64) {
 	}
 	if c.level > 0 {
 		c.expires = max(c.expires, c.banUntil+op.Rule.Forget)
+		op.JustFreed = now >= c.banUntil && now < c.banUntil+store.JustFreedFor
 	}
 	if len(c.places) > 0 {
 		c.expires = max(c.expires, c.places[len(c.places)-1].deadline+op.Rule.Aftermath())

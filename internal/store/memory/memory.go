@@ -23,11 +23,14 @@ type Config struct {
 	Now func() time.Time
 	// ForgiveLapsed returns a place that was never settled, instead of counting a failure.
 	ForgiveLapsed bool
+	// TrackChanges is for an owner who calls [Store.ChangedBans] now and then.
+	TrackChanges bool
 }
 
 // Store is a [store.Store] for one process.
 type Store struct {
 	*records
+	journal journal
 	now     func() int64
 	forgive bool
 	seed    maphash.Seed
@@ -38,8 +41,12 @@ type Store struct {
 func New(config Config) *Store {
 	s := &Store{now: milliseconds(config.Now), forgive: config.ForgiveLapsed, seed: maphash.MakeSeed()}
 	s.records = &records{now: s.now, tables: map[store.Table]*table{}}
+	s.journal.streams = map[store.Stream][]store.Line{}
 	for i := range s.shards {
-		s.shards[i].counters = map[string]*counter{}
+		s.shards[i].counters, s.shards[i].bans = map[string]*counter{}, map[string]*counter{}
+		if config.TrackChanges {
+			s.shards[i].changed = map[string]struct{}{}
+		}
 		s.shards[i].capacity = max(1, cmp.Or(config.Capacity, DefaultCapacity)/shardCount)
 	}
 	return s
@@ -62,6 +69,9 @@ func (s *Store) Apply(ops []store.Op) {
 	for i := range ops {
 		op := &ops[i]
 		s.shardOf(op.Key).edit(op.Key, now, func(c *counter) {
+			if op.Verb == store.Look {
+				c = c.clone()
+			}
 			c.apply(op, op.VerbAfter(stopped), now, s.forgive)
 			c.fullness = uint8(min(100, 100*(op.Count+op.InFlight)/max(op.Capacity, 1)))
 		})
@@ -74,34 +84,19 @@ func (s *Store) Ping(context.Context) error { return nil }
 
 // Usage returns how many subjects are tracked, and how many were evicted to make room.
 func (s *Store) Usage() (subjects, evictions int64) {
-	for i := range s.shards {
-		sh := &s.shards[i]
-		sh.Lock()
+	s.eachShard(func(sh *shard) {
 		subjects += int64(len(sh.counters))
 		evictions += sh.evictions
-		sh.Unlock()
-	}
+	})
 	return subjects, evictions
 }
 
-// Ban is a ban, or the level that is left of one, as it is copied between stores.
-type Ban struct {
-	Level  int64
-	Left   int64 // milliseconds; negative once it has ended
-	Forget int64
-	Shadow bool
-}
-
-// SetBan replaces the key's ban and level. The zero Ban removes them.
-func (s *Store) SetBan(key []byte, ban Ban) {
-	now := s.now()
-	s.shardOf(key).edit(key, now, func(c *counter) {
-		c.pardon()
-		if ban.Level > 0 {
-			c.level, c.banUntil, c.shadow = uint8(ban.Level), now+ban.Left, ban.Shadow
-			c.expires = max(c.expires, c.banUntil+ban.Forget)
-		}
-	})
+func (s *Store) eachShard(visit func(*shard)) {
+	for i := range s.shards {
+		s.shards[i].Lock()
+		visit(&s.shards[i])
+		s.shards[i].Unlock()
+	}
 }
 
 func (s *Store) shardOf(key []byte) *shard {

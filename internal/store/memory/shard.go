@@ -22,8 +22,9 @@ type shard struct {
 	spare     *counter // lets a peek at an absent key allocate nothing
 	capacity  int
 	weight    int
-	bans      int // counters with a ban or a level
-	sweepAt   int // the size at which expired counters are next cleared out
+	bans      map[string]*counter // those with a ban or a level
+	changed   map[string]struct{} // keys whose ban changed, if that is tracked
+	sweepAt   int                 // the size at which expired counters are next cleared out
 	evictions int64
 }
 
@@ -36,18 +37,16 @@ func (s *shard) edit(key []byte, now int64, change func(*counter)) {
 		s.create(key, now, change)
 		return
 	}
-	s.account(c, -1)
+	banUntil, weight := c.banUntil, c.weight
 	if now >= c.expires {
 		*c = counter{}
 	}
 	change(c)
-	if now >= c.expires {
-		delete(s.counters, string(key))
+	if c.weight = weight; now >= c.expires {
+		s.remove(string(key))
 		return
 	}
-	c.weigh(len(key))
-	s.account(c, +1)
-	s.makeRoom(c, now)
+	s.keep(key, c, banUntil, now)
 }
 
 func (s *shard) create(key []byte, now int64, change func(*counter)) {
@@ -64,25 +63,37 @@ func (s *shard) create(key []byte, now int64, change func(*counter)) {
 		s.sweep(now)
 	}
 	s.counters[string(key)] = c
-	c.weigh(len(key))
-	s.account(c, +1)
+	s.keep(key, c, 0, now)
+}
+
+// keep accounts for a counter that has changed, given when its ban was to end before.
+func (s *shard) keep(key []byte, c *counter, banUntil, now int64) {
+	if c.banUntil != banUntil {
+		s.noteBan(string(key), c)
+	}
+	extra := len(key) + cap(c.marks)*int(unsafe.Sizeof(mark{})) + cap(c.places)*int(unsafe.Sizeof(place{}))
+	s.weight -= int(c.weight)
+	c.weight = uint16(1 + extra/subjectBytes)
+	s.weight += int(c.weight)
 	s.makeRoom(c, now)
 }
 
-func (c *counter) weigh(keyLength int) {
-	extra := keyLength + cap(c.marks)*int(unsafe.Sizeof(mark{})) + cap(c.places)*int(unsafe.Sizeof(place{}))
-	c.weight = uint16(1 + extra/subjectBytes)
-}
-
-func (s *shard) account(c *counter, sign int) {
-	s.weight += sign * int(c.weight)
-	if c.level > 0 {
-		s.bans += sign
+func (s *shard) noteBan(key string, c *counter) {
+	if c != nil && c.level > 0 {
+		s.bans[key] = c
+	} else {
+		delete(s.bans, key)
+	}
+	if s.changed != nil {
+		s.changed[key] = struct{}{}
 	}
 }
 
 func (s *shard) remove(key string) {
-	s.account(s.counters[key], -1)
+	if s.bans[key] != nil {
+		s.noteBan(key, nil)
+	}
+	s.weight -= int(s.counters[key].weight)
 	delete(s.counters, key)
 }
 
@@ -104,7 +115,7 @@ func (s *shard) makeRoom(keep *counter, now int64) {
 
 // victim picks the least valuable of a random sample.
 func (s *shard) victim(keep *counter, now int64) string {
-	amongBans := 2*s.bans > s.capacity
+	amongBans := 2*len(s.bans) > s.capacity
 	victim, least, seen := "", int64(math.MaxInt64), 0
 	for key, c := range s.counters {
 		if c == keep {

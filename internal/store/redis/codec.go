@@ -14,6 +14,7 @@ const (
 	flagShadowBan
 	flagFound
 	flagRepaired
+	flagJustFreed
 )
 
 // appendOp writes the op as batch.lua reads it. The first op of a decision starts a new chain.
@@ -50,6 +51,7 @@ func decodeResult(reply string) store.Result {
 		BanStarted: flags&flagBanStarted != 0,
 		ShadowBan:  flags&flagShadowBan != 0,
 		Found:      flags&flagFound != 0,
+		JustFreed:  flags&flagJustFreed != 0,
 		Repaired:   flags&flagRepaired != 0,
 	}
 }

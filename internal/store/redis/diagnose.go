@@ -165,6 +165,8 @@ func (d *diagnosis) scripts(ctx context.Context) bool {
 			_, err := d.Swap(ctx, table, store.Item{Key: "probe", Value: "1", TTL: time.Second, Revision: store.AnyRevision})
 			return err
 		},
+		func() error { _, err := d.CountBans(ctx, false); return err },
+		func() error { _, err := d.Read(ctx, store.BanStream, store.Page{Limit: 1}); return err },
 		func() error { _, err := d.Changes(ctx, table, store.Cursor{}); return err },
 	} {
 		if err := try(); err != nil {

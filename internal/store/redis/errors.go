@@ -59,5 +59,8 @@ type unsentError struct{ cause error }
 func (e unsentError) Error() string { return store.ErrUnavailable.Error() + ": " + e.cause.Error() }
 
 func (e unsentError) Unwrap() []error {
+	if answered(e.cause) {
+		return []error{store.ErrUnavailable, store.ErrNotSent, store.ErrRefused, e.cause}
+	}
 	return []error{store.ErrUnavailable, store.ErrNotSent, e.cause}
 }

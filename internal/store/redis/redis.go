@@ -17,10 +17,10 @@ const formatVersion = "1"
 
 // Store is a [store.Store] that nodes share.
 type Store struct {
-	link              *link
-	prefix            string
-	timeout           time.Duration
-	counters, records script
+	link                     *link
+	prefix                   string
+	timeout                  time.Duration
+	counters, records, index script
 }
 
 // Open returns an error only for a bad config. If Redis cannot be reached, the

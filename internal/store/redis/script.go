@@ -23,6 +23,8 @@ var (
 	batchLua string
 	//go:embed lua/records.lua
 	recordsLua string
+	//go:embed lua/index.lua
+	indexLua string
 )
 
 // script has no "#!lua" line on purpose: with one, a full Redis would refuse even to read a ban.
@@ -38,6 +40,7 @@ func newScript(parts ...string) script {
 func (s *Store) useClock(clock string) {
 	s.counters = newScript(clock, windowLua, counterLua, storedLua, batchLua)
 	s.records = newScript(clock, recordsLua)
+	s.index = newScript(clock, indexLua)
 }
 
 func (s script) bySHA(client rueidis.Client, keys, args []string) rueidis.Completed {

@@ -24,6 +24,9 @@ func Run(t *testing.T, open func(t *testing.T) Subject) {
 		"exact under concurrency":     testConcurrency,
 		"odd keys are counted apart":  testOddKeys,
 		"records swap by revision":    testSwap,
+		"the journal is paged":        testJournal,
+		"bans are listed":             testBanIndex,
+		"a look changes nothing":      testLook,
 		"records are followed":        testChanges,
 		"a reader far behind resyncs": testFarBehind,
 	} {

@@ -1,9 +1,10 @@
 -- Bans and places: the twin of memory/counter.go.
 -- c.places is one string of rows by deadline: a 6-byte deadline, then 8 bytes each of value, spelling and id.
 
-local PEEK, TRY, HIT, TAKE, RECORD, FAIL, CANCEL, SUCCEED, CLEAR = 0, 1, 2, 3, 4, 5, 6, 7, 8
+local PEEK, TRY, HIT, TAKE, RECORD, FAIL, CANCEL, SUCCEED, CLEAR, LOOK = 0, 1, 2, 3, 4, 5, 6, 7, 8, 9
 local OK, BUSY, LIMITED, BANNED = 0, 1, 2, 3
-local BAN_STARTED, SHADOW_BAN, FOUND, REPAIRED = 1, 2, 4, 8
+local BAN_STARTED, SHADOW_BAN, FOUND, REPAIRED, JUST_FREED = 1, 2, 4, 8, 16
+local JUST_FREED_FOR = 300000
 local PLACE, PLACE_SIZE, MAX_PLACES = '>I6c8c8', 30, 1000
 local RESULT = '>BBBHI6I6I6'
 
@@ -97,6 +98,7 @@ local function report(c, op, now, status, flags)
   local reset, wait = c.expires - now, room_at(c, op, excess(c, op, op.value), now) - now
   if now < c.ban_until then reset, wait = c.ban_until - now, c.ban_until - now end
   if c.level > 0 then c.expires = max(c.expires, c.ban_until + op.forget) end
+  if c.level > 0 and now >= c.ban_until and now < c.ban_until + JUST_FREED_FOR then flags = flags + JUST_FREED end
   if c.places ~= '' then c.expires = max(c.expires, last_deadline(c) + op.aftermath) end
   return pack(RESULT, status, flags + c.started + c.shadow * SHADOW_BAN, c.level, #c.places / PLACE_SIZE, c.count, wait, reset)
 end

@@ -58,6 +58,7 @@ local function edit(key, op, verb)
   local c, raw, broken = load(key, op, now)
   local expired_at = c.expires
   local result = apply(c, op, verb, now, broken and REPAIRED or 0)
+  if verb == LOOK then return result end
   if c.expires <= now then
     if raw then call('DEL', key) end
     return result

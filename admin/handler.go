@@ -1,0 +1,76 @@
+package admin
+
+import (
+	"context"
+	"net/http"
+
+	"github.com/iplock/iplock/internal/console"
+	"github.com/iplock/iplock/internal/rest"
+)
+
+// maxBody allows for a policy of 1 MiB, escaped.
+const maxBody = 4 << 20
+
+// Handler serves the console at /, the API under /v1/ and its description at
+// /openapi.json. Under [http.StripPrefix] it can be mounted anywhere.
+func (s *Service) Handler() http.Handler {
+	r := routes{rest.New("iplock admin", "/openapi.json", maxBody), s.door}
+	const get, post = http.MethodGet, http.MethodPost
+	type (
+		bySubject struct {
+			Subject string `json:"subject"`
+		}
+		byEffect struct {
+			Effect Effect `json:"effect"`
+		}
+		byVersion struct {
+			Version int `json:"version"`
+		}
+		list struct {
+			Text string `json:"text"`
+		}
+		history struct {
+			Versions []Version `json:"versions"`
+		}
+		nothing = struct{}
+	)
+	add(r, get, "overview", RoleViewer, "Traffic, nodes and store health.", func(ctx context.Context, _ nothing) (Overview, error) { return s.Overview(ctx) })
+	add(r, get, "status", RoleViewer, "Look up a subject or a reference.", func(ctx context.Context, in bySubject) (Status, error) { return s.Status(ctx, in.Subject) })
+	add(r, get, "bans", RoleViewer, "List running bans.", s.Bans)
+	add(r, post, "unban", RoleSupport, "Clear a subject's bans, counts and levels.", s.Unban)
+	add(r, get, "entries", RoleViewer, "List entries.", s.Entries)
+	add(r, post, "entries", RoleAdmin, "Ban, allow, deny, raise a limit, or mark as shared.", s.Add)
+	add(r, post, "entries/remove", RoleAdmin, "Remove an entry.", s.Remove)
+	add(r, post, "entries/import", RoleAdmin, "Add a list of addresses.", s.Import)
+	add(r, get, "entries/export", RoleViewer, "Write a list of addresses.", func(ctx context.Context, in byEffect) (list, error) {
+		text, err := s.Export(ctx, in.Effect)
+		return list{text}, err
+	})
+	add(r, get, "audit", RoleViewer, "Read the audit trail.", s.Audit)
+	add(r, get, "policy", RoleViewer, "The policy in force.", func(ctx context.Context, _ nothing) (Version, error) { return s.Policy(ctx) })
+	add(r, get, "policy/version", RoleViewer, "One version.", func(ctx context.Context, in byVersion) (Version, error) { return s.Version(ctx, in.Version) })
+	add(r, get, "policy/history", RoleViewer, "The last 100 versions.", func(ctx context.Context, _ nothing) (history, error) {
+		versions, err := s.History(ctx)
+		return history{versions}, err
+	})
+	add(r, post, "policy/preview", RoleAdmin, "Validate an edit and show its diff.", s.Preview)
+	add(r, post, "policy", RoleAdmin, "Store a new version.", s.Apply)
+	add(r, post, "policy/rollback", RoleAdmin, "Store an earlier version again.", s.Rollback)
+	add(r, post, "keys/rotate", RoleAdmin, "Add a signing key.", func(ctx context.Context, in Rotation) (nothing, error) { return nothing{}, s.RotateKeys(ctx, in) })
+
+	rest.Handle(r.api, rest.Route{Method: post, Path: "/v1/session", Summary: "Trade a token for the console's cookie."}, s.door.signIn)
+	rest.Handle(r.api, rest.Route{Method: post, Path: "/v1/session/end", Summary: "Sign out."}, s.door.signOut)
+	rest.Handle(r.api, rest.Route{Method: get, Path: "/v1/session", Summary: "Who is calling."},
+		func(r *http.Request, _ *nothing) (caller, error) { return s.door.identify(r) })
+	return console.Handler(r.api)
+}
+
+type routes struct {
+	api  *rest.API
+	door *door
+}
+
+func add[In, Out any](r routes, method, path string, least Role, summary string, call func(context.Context, In) (Out, error)) {
+	route := rest.Route{Method: method, Path: "/v1/" + path, Summary: summary + " Role: " + string(least) + ".", Authorize: r.door.requires(least)}
+	rest.Handle(r.api, route, func(r *http.Request, in *In) (Out, error) { return call(r.Context(), *in) })
+}

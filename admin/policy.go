@@ -1,0 +1,145 @@
+package admin
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/aymanbagabas/go-udiff"
+
+	"github.com/iplock/iplock/internal/audit"
+	"github.com/iplock/iplock/internal/engine"
+	"github.com/iplock/iplock/internal/livepolicy"
+	"github.com/iplock/iplock/policyfile"
+)
+
+// Version is one policy in the store. Version 0 is the one that the node started with.
+type Version struct {
+	Version int       `json:"version"`
+	Author  string    `json:"author,omitempty"`
+	Time    time.Time `json:"time,omitzero"`
+	Reason  string    `json:"reason,omitempty"`
+	// Diff is from the version before, in the unified format.
+	Diff string `json:"diff,omitempty"`
+	Text string `json:"text,omitempty"`
+	// Pinned names the file or program that this node takes its policy from instead of the store.
+	Pinned string `json:"pinned,omitempty"`
+}
+
+func (s *Service) versionOf(v livepolicy.Version) Version {
+	return Version{Version: v.Number, Author: v.Author, Time: v.Time, Reason: v.Reason, Diff: v.Diff, Text: v.Text, Pinned: s.engine.PolicyOrigin().Pinned}
+}
+
+// Policy returns the policy in force on this node. On a pinned node, Version is that of the store, to base an edit on.
+func (s *Service) Policy(ctx context.Context) (Version, error) {
+	_ = s.versions.Sync(ctx) // in an outage, what the node knows is what is in force
+	current := s.versionOf(s.versions.Latest())
+	if current.Pinned == "" {
+		return current, nil
+	}
+	text, err := policyfile.Marshal(s.engine.Policy())
+	return Version{Version: current.Version, Text: string(text), Pinned: current.Pinned}, err
+}
+
+// Version returns one of the last 100 versions.
+func (s *Service) Version(ctx context.Context, number int) (Version, error) {
+	if err := s.versions.Sync(ctx); err != nil {
+		return Version{}, err
+	}
+	v, ok := s.versions.Get(number)
+	if !ok {
+		return Version{}, engine.Invalid("version", "there is no version %d", number)
+	}
+	return s.versionOf(v), nil
+}
+
+// History returns the last 100 versions, newest first, without their texts.
+func (s *Service) History(ctx context.Context) ([]Version, error) {
+	_ = s.versions.Sync(ctx) // as in Policy
+	history := []Version{}
+	for _, v := range s.versions.NewestFirst() {
+		v.Text = ""
+		history = append(history, s.versionOf(v))
+	}
+	return history, nil
+}
+
+// Edit is a new policy for every node that is not pinned.
+type Edit struct {
+	// Text is YAML or JSON. List files need absolute paths that every node has.
+	Text string `json:"text"`
+	// Base is the version that the editor saw. If there is a newer one, the edit is an [ErrConflict].
+	Base   int    `json:"base"`
+	Reason string `json:"reason,omitempty"`
+}
+
+// Preview returns the version that an edit would make. A bad policy is reported as [policy.Problems].
+func (s *Service) Preview(ctx context.Context, edit Edit) (Version, error) {
+	if err := cmp.Or(checkReason(edit.Reason), s.versions.Sync(ctx)); err != nil {
+		return Version{}, err
+	}
+	if pinned := s.engine.PolicyOrigin().Pinned; pinned != "" && !s.engine.Shared() {
+		return Version{}, engine.Invalid("text", "this node is pinned to %s and shares no store: change the policy there", pinned)
+	}
+	text := strings.TrimRight(strings.ReplaceAll(strings.TrimPrefix(edit.Text, "\ufeff"), "\r\n", "\n"), "\n") + "\n"
+	if err := s.versions.Check(text); err != nil {
+		return Version{}, err
+	}
+	latest := s.versions.Latest()
+	if edit.Base != latest.Number {
+		return Version{}, fmt.Errorf("the policy was %w: the edit is based on version %d, and the store has version %d by %s",
+			ErrConflict, edit.Base, latest.Number, cmp.Or(latest.Author, "default"))
+	}
+	next := livepolicy.Version{Number: latest.Number + 1, Author: operatorOf(ctx), Time: s.engine.Now().UTC().Truncate(time.Second), Reason: edit.Reason, Text: text}
+	next.Diff = udiff.Unified(fmt.Sprint("version ", latest.Number), fmt.Sprint("version ", next.Number), latest.Text, text)
+	return s.versionOf(next), nil
+}
+
+// Apply stores a new version, which nodes follow within two seconds. Counts and bans are kept.
+func (s *Service) Apply(ctx context.Context, edit Edit) (Version, error) {
+	v, err := s.Preview(ctx, edit)
+	if err == nil {
+		err = s.versions.Add(ctx, livepolicy.Version{Number: v.Version, Author: v.Author, Time: v.Time, Reason: v.Reason, Diff: v.Diff, Text: v.Text})
+	}
+	if err != nil {
+		return Version{}, err
+	}
+	return v, s.record(ctx, audit.Record{Action: "policy", Reason: edit.Reason, Detail: fmt.Sprint("version ", v.Version)})
+}
+
+// Rollback asks for an earlier policy back.
+type Rollback struct {
+	To int `json:"to"`
+	// Base is as in [Edit].
+	Base   int    `json:"base"`
+	Reason string `json:"reason,omitempty"`
+}
+
+// Rollback applies an earlier version's text as a new version.
+func (s *Service) Rollback(ctx context.Context, r Rollback) (Version, error) {
+	old, err := s.Version(ctx, r.To)
+	if err != nil {
+		return Version{}, err
+	}
+	return s.Apply(ctx, Edit{Text: old.Text, Base: r.Base, Reason: strings.TrimSuffix(fmt.Sprintf("back to version %d: %s", r.To, r.Reason), ": ")})
+}
+
+// Rotation asks for a new key to sign device tokens and challenges with. That also happens by itself every 30 days.
+type Rotation struct {
+	// Revoke voids every token that the older keys signed, as after a leak.
+	Revoke bool   `json:"revoke,omitempty"`
+	Reason string `json:"reason,omitempty"`
+}
+
+// RotateKeys adds a signing key for every node.
+func (s *Service) RotateKeys(ctx context.Context, r Rotation) error {
+	if err := checkReason(r.Reason); err != nil {
+		return err
+	}
+	if err := s.engine.Keys().Rotate(ctx, r.Revoke); err != nil {
+		return err
+	}
+	return s.record(ctx, audit.Record{Action: "rotate_keys", Reason: r.Reason, Detail: fmt.Sprint("revoke: ", r.Revoke)})
+}

@@ -1,0 +1,90 @@
+package main
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/chromedp/chromedp"
+
+	"github.com/iplock/iplock/internal/expect"
+	"github.com/iplock/iplock/internal/testserver/browser"
+)
+
+func TestSupportLiftsABanInTheConsole(t *testing.T) {
+	d, b := serve(t), browser.Start(t)
+	const hostile = `<img src=x onerror=alert(1)>`
+	d.fail(5, "Ann@example.org", home)
+	d.fail(5, hostile, elsewhere)
+
+	b.Open("http://" + d.admin)
+	b.Type("#token", "wrong\n")
+	b.Await("no operator's token")
+	b.Type("#token", "help-token\n")
+	b.Await("Running bans")
+	expect.Equal(t, "cookies that scripts can read", browser.Run(b, chromedp.Evaluate[string]("document.cookie")), "")
+
+	b.Click("Bans")
+	b.Await("account:"+hostile, "account:ann@example.org")
+	b.Type("#search", " ANN@example.org\n")
+	b.Await("is banned in login by the rule account (5 in 15m)")
+	b.Click("Lift ban")
+	b.Type("dialog input", "called in <b>twice</b>\n")
+	b.Await("not refused")
+	expect.Equal(t, "verdict", d.probe("ann@example.org", home).Verdict, "allow")
+
+	b.Click("Audit")
+	b.Await("newest first", "unban", "help", "called in <b>twice</b>")
+	b.Click("Sign out")
+	b.Await("Operator token")
+}
+
+func TestAnAdminEditsListsAndThePolicyInTheConsole(t *testing.T) {
+	d, b := serve(t), browser.Start(t)
+	b.Open("http://" + d.admin + "/#lists?effect=deny")
+	b.Type("#token", opsToken+"\n")
+	b.Click("Add entry")
+	b.Type("dialog input", "198.51.100.0/24\n")
+	b.Await("for good")
+	expect.Equal(t, "reason", d.check("sms", elsewhere).Reason, "denylist")
+
+	b.Click("Policy")
+	b.Type(".editor", smsPolicy(0))
+	b.Click("Review changes")
+	b.Await("line 1: scenes.sms.rules[0].limit")
+	b.Type(".editor", smsPolicy(7))
+	b.Click("Review changes")
+	b.Type("dialog input", "a trial\n")
+	b.Await("Version 1 is in force.", "a trial")
+	expect.Equal(t, "limit", d.check("sms", home).Limit, 7)
+
+	b.Click("Roll back to version 0")
+	b.Type("dialog input", "\n")
+	b.Await("Version 2 is in force.")
+	expect.Equal(t, "limit", d.check("sms", home).Limit, 20)
+}
+
+func TestABrowserSolvesAChallengeAtTheProxy(t *testing.T) {
+	url, d, _ := proxied(t, "--policy", writeFile(t, "policy.yaml", `
+scenes:
+  login:
+    count: failures
+    match: {paths: [/wp-login.php], methods: [POST]}
+    login: {account_field: log, success: {status: [302]}}
+    devices: {}
+    rules: [{name: surge, by: [scene], limit: 1, window: 1h, action: challenge}]
+`))
+	d.fail(1, "bob", elsewhere)
+	b := browser.Start(t)
+	logIn := func() {
+		b.Open(url + "/form")
+		b.Type("[name=log]", "ann")
+		b.Type("[name=pwd]", "right\n")
+		b.Await("/wp-admin/", "iplock_device=")
+	}
+	logIn()
+	logIn() // as a known device
+	expect.Contains(t, d.metrics(), `reason="limit",rule="surge",scene="login",verdict="challenge"} 1`)
+
+	foreign := call(t, "POST", url+"/wp-login.php", "log=ann&pwd=hunter2", form, "Accept: text/html", "Sec-Fetch-Site: cross-site")
+	expect.Equal(t, "a form from another site is sent again", strings.Contains(foreign.body, "hunter2"), false)
+}

@@ -1,0 +1,155 @@
+package cli
+
+import (
+	"cmp"
+	"encoding/csv"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/iplock/iplock/admin"
+	"github.com/iplock/iplock/policy"
+)
+
+type auditFlags struct {
+	admin.AuditQuery
+	since, format, cursorFile string
+}
+
+func auditCommand() *cobra.Command {
+	var f auditFlags
+	cmd := &cobra.Command{
+		Use: "audit", Short: "Print the trail of bans and operators' actions", Args: cobra.NoArgs,
+		Long:    "Print the trail of bans and operators' actions, oldest first. A table without --since shows the last 50.",
+		Example: "  iplock audit --since 24h --format csv\n  iplock audit --format jsonl --cursor-file audit.cursor >> audit.jsonl",
+	}
+	flags := cmd.Flags()
+	flags.StringVar(&f.since, "since", "", "a duration back from now, a date, or an RFC 3339 `time`")
+	flags.StringVar(&f.format, "format", "table", "table, jsonl or csv")
+	flags.StringVar(&f.Subject, "subject", "", "only this `subject`'s")
+	flags.StringVar(&f.Only, "only", "", "bans or operators")
+	flags.StringVar(&f.cursorFile, "cursor-file", "", "go on from where the last run with this `file` ended")
+	_ = cmd.RegisterFlagCompletionFunc("format", cobra.FixedCompletions([]string{"table", "jsonl", "csv"}, cobra.ShellCompDirectiveNoFileComp))
+	return adminCommand(cmd, f.run)
+}
+
+func parseSince(text string) (time.Time, error) {
+	if back, err := policy.ParseDuration(text); err == nil && back > 0 {
+		return time.Now().Add(-back), nil
+	}
+	for _, layout := range []string{time.RFC3339, time.DateOnly} {
+		if at, err := time.ParseInLocation(layout, text, time.Local); err == nil {
+			return at, nil
+		}
+	}
+	return time.Time{}, fmt.Errorf("--since %q is not such as 24h, 2030-01-31 or 2030-01-31T12:00:00Z", text)
+}
+
+func (f *auditFlags) prepare(asJSON bool) (err error) {
+	if asJSON {
+		f.format = "json"
+	} else if !slices.Contains([]string{"table", "jsonl", "csv"}, f.format) {
+		return fmt.Errorf("--format %q is not table, jsonl or csv", f.format)
+	}
+	if f.since != "" {
+		f.Since, err = parseSince(f.since)
+	}
+	if f.cursorFile != "" && err == nil {
+		var text []byte
+		if text, err = os.ReadFile(f.cursorFile); errors.Is(err, fs.ErrNotExist) {
+			err = nil
+		}
+		f.Cursor = strings.TrimSpace(string(text))
+	}
+	if f.Newest = f.format == "table" && f.since == "" && f.cursorFile == ""; !f.Newest {
+		f.Limit = 1000
+	}
+	return err
+}
+
+func (f *auditFlags) run(cmd *cobra.Command, c *adminClient, _ []string) error {
+	if err := f.prepare(c.asJSON); err != nil {
+		return err
+	}
+	withHeader, records := f.Cursor == "", []admin.Record{}
+	for more := true; more; {
+		page, err := get[admin.AuditPage](cmd.Context(), &c.client, "audit", f.AuditQuery)
+		if err != nil {
+			return err
+		}
+		records, f.Cursor = append(records, page.Records...), page.Cursor
+		more = page.More && (!f.Newest || len(records) < 50)
+	}
+	if f.Newest {
+		slices.Reverse(records)
+	}
+	if err := f.print(cmd, records, withHeader); err != nil || f.cursorFile == "" {
+		return err
+	}
+	return os.WriteFile(f.cursorFile, []byte(f.Cursor+"\n"), 0o600) // only now, so that a failed run loses nothing
+}
+
+func (f *auditFlags) print(cmd *cobra.Command, records []admin.Record, withHeader bool) (err error) {
+	switch f.format {
+	case "json":
+		return printJSON(cmd, admin.AuditPage{Records: records, Cursor: f.Cursor})
+	case "jsonl":
+		for _, record := range records {
+			err = cmp.Or(err, json.NewEncoder(cmd.OutOrStdout()).Encode(record))
+		}
+		return err
+	case "csv":
+		return csv.NewWriter(cmd.OutOrStdout()).WriteAll(spreadsheet(records, withHeader))
+	}
+	if printRecords(cmd, "", records); len(records) == 0 {
+		cmd.Println("No records.")
+	}
+	return nil
+}
+
+func spreadsheet(records []admin.Record, withHeader bool) (rows [][]string) {
+	if withHeader {
+		rows = append(rows, strings.Fields("id time action subject scene rule count level until ip user_agent node operator reason detail"))
+	}
+	for _, r := range records {
+		until := ""
+		if !r.Until.IsZero() {
+			until = r.Until.Format(time.RFC3339)
+		}
+		row := []string{
+			r.ID, r.Time.Format(time.RFC3339), r.Action, r.Subject, r.Scene, r.Rule, strconv.Itoa(r.Count), strconv.Itoa(r.Level),
+			until, r.IP, r.UserAgent, r.Node, r.Operator, r.Reason, r.Detail,
+		}
+		for i, cell := range row {
+			if row[i] = plain(cell); strings.IndexAny(strings.TrimSpace(row[i]), "=+-@") == 0 {
+				row[i] = "'" + row[i] // or a spreadsheet would run it as a formula
+			}
+		}
+		rows = append(rows, row)
+	}
+	return rows
+}
+
+func printRecords(cmd *cobra.Command, before string, records []admin.Record) {
+	var rows [][]string
+	for _, r := range records {
+		detail, _, _ := strings.Cut(r.Detail, "\n")
+		if !r.Until.IsZero() {
+			detail = "for " + policy.FormatDuration(r.Until.Sub(r.Time).Round(time.Second)) + " " + detail
+		}
+		if r.IP != "" && r.IP != r.Subject {
+			detail += " from " + r.IP
+		}
+		by := cmp.Or(r.Operator, strings.Trim(r.Scene+"/"+r.Rule, "/"), r.Node)
+		rows = append(rows, []string{r.Time.Local().Format(time.DateTime), r.Action, readable(r.Subject), by, strings.Join(strings.Fields(detail), " "), r.Reason})
+	}
+	printTable(cmd, before+"TIME|ACTION|SUBJECT|BY|DETAIL|REASON", rows)
+}

@@ -1,0 +1,143 @@
+package cli
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"net/url"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/iplock/iplock/internal/daemon"
+	"github.com/iplock/iplock/internal/rest"
+)
+
+const defaultAdmin = "http://127.0.0.1:8471"
+
+// client calls a daemon's API.
+type client struct {
+	url, token string
+	// flag names the setting that is wrong if the daemon cannot be reached.
+	flag string
+}
+
+// adminClient is the flags of a command that calls the admin API.
+type adminClient struct {
+	client
+	asJSON bool
+}
+
+// adminCommand gives a command its client.
+func adminCommand(cmd *cobra.Command, run func(*cobra.Command, *adminClient, []string) error) *cobra.Command {
+	c := &adminClient{}
+	c.register(cmd)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error { return run(cmd, c.withToken(), args) }
+	if cmd.ValidArgsFunction == nil && !strings.Contains(cmd.Use, "FILE") {
+		cmd.ValidArgsFunction = cobra.NoFileCompletions
+	}
+	return cmd
+}
+
+func (c *adminClient) register(cmd *cobra.Command) {
+	c.flag = "--admin"
+	cmd.Flags().StringVar(&c.url, "admin", cmp.Or(os.Getenv("IPLOCK_ADMIN"), defaultAdmin), "`URL` of a daemon's --admin-listen; the token is IPLOCK_TOKEN")
+	cmd.Flags().BoolVar(&c.asJSON, "json", false, "print JSON")
+}
+
+// withToken falls back on the token in the data folder, but only for a daemon on this machine.
+func (c *adminClient) withToken() *adminClient {
+	c.token = os.Getenv("IPLOCK_TOKEN")
+	if target, err := url.Parse(c.base()); c.token == "" && err == nil && (target.Hostname() == "localhost" || net.ParseIP(target.Hostname()).IsLoopback()) {
+		dir, _ := daemon.DefaultDataDir()
+		c.token, _ = daemon.KeptToken(cmp.Or(os.Getenv("IPLOCK_DATA"), dir)) // without one, the daemon says what to do
+	}
+	return c
+}
+
+func (c *client) base() string {
+	switch {
+	case strings.HasPrefix(c.url, "unix:"):
+		return "http://localhost"
+	case !strings.Contains(c.url, "://"):
+		return "http://" + c.url
+	}
+	return strings.TrimSuffix(c.url, "/")
+}
+
+// get sends the JSON fields of query as parameters.
+func get[Out, In any](ctx context.Context, c *client, path string, query In) (Out, error) {
+	var fields map[string]json.RawMessage
+	text, _ := json.Marshal(query) // plain data always encodes
+	_ = json.Unmarshal(text, &fields)
+	values := url.Values{}
+	for name, raw := range fields {
+		value := string(raw)
+		_ = json.Unmarshal(raw, &value) // a number or a boolean stays as it is
+		values.Set(name, value)
+	}
+	return send[Out](ctx, c, http.MethodGet, path+"?"+values.Encode(), nil)
+}
+
+func post[Out, In any](ctx context.Context, c *client, path string, body In) (Out, error) {
+	text, _ := json.Marshal(body)
+	return send[Out](ctx, c, http.MethodPost, path, text)
+}
+
+func send[Out any](ctx context.Context, c *client, method, path string, body []byte) (out Out, err error) {
+	ctx, cancel := context.WithTimeout(ctx, time.Minute)
+	defer cancel()
+	req, err := http.NewRequestWithContext(ctx, method, c.base()+"/v1/"+path, bytes.NewReader(body))
+	if err != nil {
+		return out, fmt.Errorf("%s: %w", c.flag, err)
+	}
+	req.Header.Set("Authorization", "Bearer "+c.token)
+	resp, err := c.transport().RoundTrip(req)
+	if err != nil {
+		return out, fmt.Errorf("no daemon answers at %s (%w): start iplock serve, or name one with %s", c.url, err, c.flag)
+	}
+	defer resp.Body.Close()
+	text, err := io.ReadAll(resp.Body)
+	var problem rest.Problem
+	switch {
+	case err != nil:
+		return out, err
+	case resp.StatusCode == http.StatusOK && json.Unmarshal(text, &out) == nil:
+		return out, nil
+	case json.Unmarshal(text, &problem) != nil || resp.StatusCode == http.StatusNotFound:
+		return out, fmt.Errorf("%s answered %d, not as expected: check %s", c.url, resp.StatusCode, c.flag)
+	case problem.Status == http.StatusUnauthorized && c.flag == "--admin":
+		return out, errors.New("the daemon wants an operator's token: set IPLOCK_TOKEN to a right one")
+	}
+	return out, &problem
+}
+
+func (c *client) transport() http.RoundTripper {
+	path, isSocket := strings.CutPrefix(c.url, "unix:")
+	if !isSocket {
+		return http.DefaultTransport
+	}
+	return &http.Transport{DisableKeepAlives: true, DialContext: func(ctx context.Context, _, _ string) (net.Conn, error) {
+		return new(net.Dialer).DialContext(ctx, "unix", strings.TrimPrefix(path, "//"))
+	}}
+}
+
+// show prints an answer as JSON or, for people, with describe.
+func show[T any](cmd *cobra.Command, c *adminClient, answer T, err error, describe func()) error {
+	if err != nil {
+		return err
+	}
+	if c.asJSON {
+		return printJSON(cmd, answer)
+	}
+	describe()
+	return nil
+}

@@ -1,0 +1,156 @@
+package cli
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/iplock/iplock/admin"
+)
+
+// durationFlag takes days too.
+type durationFlag struct{ *admin.Duration }
+
+func (durationFlag) Type() string { return "duration" }
+
+func (f durationFlag) Set(text string) error { return f.UnmarshalText([]byte(text)) }
+
+func (f durationFlag) String() string {
+	if f.Duration == nil || *f.Duration == 0 {
+		return ""
+	}
+	return f.Duration.String()
+}
+
+// entryFlags are those of a command that adds, removes and lists one effect.
+type entryFlags struct {
+	admin.Change
+	remove, export bool
+	importFile     string
+}
+
+func entryCommand(effect admin.Effect, cmd *cobra.Command) (*cobra.Command, *entryFlags) {
+	f := &entryFlags{Change: admin.Change{Effect: effect}}
+	cmd.Flags().Var(durationFlag{&f.For}, "for", "how long, such as 1h or 7d (default: for good)")
+	cmd.Flags().StringVar(&f.Reason, "reason", "", "`text` kept with the entry and in the audit trail")
+	if effect != admin.EffectBan {
+		cmd.Args = cobra.MaximumNArgs(1)
+		cmd.Flags().BoolVar(&f.remove, "remove", false, "remove the entry")
+	}
+	return adminCommand(cmd, f.run), f
+}
+
+func banCommand() *cobra.Command {
+	cmd, _ := entryCommand(admin.EffectBan, &cobra.Command{
+		Use: "ban SUBJECT", Short: "Refuse a subject everywhere, for a time or for good", Args: cobra.ExactArgs(1),
+		Long: "Refuse a subject everywhere, for a time or for good." + subjectHelp, Example: `  iplock ban 203.0.113.7 --for 1h --reason "scraping"`,
+	})
+	return cmd
+}
+
+func listCommand(effect admin.Effect, short string) *cobra.Command {
+	cmd, f := entryCommand(effect, &cobra.Command{
+		Use: string(effect) + " [ADDRESS|CIDR]", Short: short, Long: short + ". Without an address, list the entries.",
+		Example: fmt.Sprintf("  iplock %[1]s 192.0.2.0/24 --for 7d --reason \"a note\"\n  iplock %[1]s --export > list.txt\n  iplock %[1]s --import list.txt", effect),
+	})
+	cmd.Flags().StringVar(&f.importFile, "import", "", "add the addresses of a list `file`, or - for standard input")
+	cmd.Flags().BoolVar(&f.export, "export", false, "print the entries as a list file")
+	cmd.MarkFlagsMutuallyExclusive("import", "export", "remove")
+	return cmd
+}
+
+func overrideCommand() *cobra.Command {
+	cmd, f := entryCommand(admin.EffectLimit, &cobra.Command{
+		Use: "override [SUBJECT]", Short: "Give one subject a higher limit for a while",
+		Long:    "Give one subject a higher limit for a while. Without a subject, list the overrides." + subjectHelp,
+		Example: "  iplock override 203.0.113.7 --scene api --rule reads --limit 1000 --for 24h",
+	})
+	cmd.Flags().Lookup("for").Usage = "how long, such as 1h or 7d"
+	cmd.Flags().StringVar(&f.Scene, "scene", "", "the `scene` whose limit is raised")
+	cmd.Flags().StringVar(&f.Rule, "rule", "", "only this `rule` (default: each that counts the subject)")
+	cmd.Flags().IntVar(&f.Limit, "limit", 0, "the higher limit")
+	return cmd
+}
+
+func (f *entryFlags) run(cmd *cobra.Command, c *adminClient, args []string) error {
+	ctx := cmd.Context()
+	switch {
+	case len(args) > 0 && (f.export || f.importFile != ""):
+		return errors.New("--import and --export take no address")
+	case f.importFile != "":
+		return f.runImport(cmd, c)
+	case f.export:
+		list, err := get[map[string]string](ctx, &c.client, "entries/export", admin.EntryQuery{Effect: f.Effect})
+		return show(cmd, c, list, err, func() { cmd.Print(list["text"]) })
+	case len(args) == 0 && (f.remove || f.Change != admin.Change{Effect: f.Effect}):
+		return errors.New("name the subject")
+	case len(args) == 0:
+		return f.runList(cmd, c)
+	}
+	f.Subject = args[0]
+	if f.remove {
+		removed, err := post[admin.Entry](ctx, &c.client, "entries/remove", f.Change)
+		return show(cmd, c, removed, err, func() { cmd.Printf("Removed the %s entry of %s.\n", removed.Effect, plain(readable(removed.Subject))) })
+	}
+	added, err := post[admin.Entry](ctx, &c.client, "entries", f.Change)
+	return show(cmd, c, added, err, func() { printEntries(cmd, "", []admin.Entry{added}) })
+}
+
+func (f *entryFlags) runList(cmd *cobra.Command, c *adminClient) error {
+	all := admin.EntryPage{Entries: []admin.Entry{}}
+	for q, more := (admin.EntryQuery{Effect: f.Effect, Limit: 1000}), true; more; more = q.Cursor != "" {
+		page, err := get[admin.EntryPage](cmd.Context(), &c.client, "entries", q)
+		if err != nil {
+			return err
+		}
+		all.Entries, all.Total, q.Cursor = append(all.Entries, page.Entries...), page.Total, page.Next
+	}
+	return show(cmd, c, all, nil, func() {
+		if printEntries(cmd, "", all.Entries); all.Total == 0 {
+			cmd.Println("No entries.")
+		}
+	})
+}
+
+func (f *entryFlags) runImport(cmd *cobra.Command, c *adminClient) error {
+	text, err := readText(cmd, f.importFile)
+	if err != nil {
+		return err
+	}
+	done, err := post[admin.Imported](cmd.Context(), &c.client, "entries/import", admin.Import{Effect: f.Effect, Text: text, For: f.For, Reason: f.Reason})
+	err = show(cmd, c, done, err, func() {
+		cmd.Printf("Added %d; %d had expired.\n", done.Added, done.Expired)
+		for _, problem := range done.Problems {
+			cmd.PrintErrln(plain(problem))
+		}
+	})
+	if err == nil && done.BadLines > 0 {
+		return fmt.Errorf("%s skipped", counted(done.BadLines, "bad line"))
+	}
+	return err
+}
+
+func printEntries(cmd *cobra.Command, before string, entries []admin.Entry) {
+	var rows [][]string
+	for _, e := range entries {
+		effect := string(e.Effect)
+		if e.Limit > 0 {
+			effect = fmt.Sprintf("limit %d in %s %s", e.Limit, e.Scene, e.Rule)
+		}
+		rows = append(rows, []string{effect, readable(e.Subject), timeLeft(e.Until, "for good"), cmp.Or(e.Operator, "iplock"), e.Reason})
+	}
+	printTable(cmd, before+"ENTRY|SUBJECT|TIME LEFT|BY|REASON", rows)
+}
+
+func rotateKeysCommand() *cobra.Command {
+	var r admin.Rotation
+	cmd := &cobra.Command{Use: "rotate-keys", Short: "Sign device tokens and challenges with a new key", Args: cobra.NoArgs}
+	cmd.Flags().BoolVar(&r.Revoke, "revoke", false, "void every token that the older keys signed")
+	cmd.Flags().StringVar(&r.Reason, "reason", "", "`text` for the audit trail")
+	return adminCommand(cmd, func(cmd *cobra.Command, c *adminClient, _ []string) error {
+		done, err := post[struct{}](cmd.Context(), &c.client, "keys/rotate", r)
+		return show(cmd, c, done, err, func() { cmd.Println("A new key is in use.") })
+	})
+}

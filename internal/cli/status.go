@@ -1,0 +1,114 @@
+package cli
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/iplock/iplock/admin"
+)
+
+const subjectHelp = "\n\nSUBJECT is an address, a CIDR range, account:NAME or ATTRIBUTE:VALUE."
+
+func statusCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use: "status SUBJECT", Short: "Show why a subject is refused, and for how long", Args: cobra.ExactArgs(1),
+		Long:    "Show every rule's count for a subject, its entries and its recent events." + subjectHelp + "\nIt may also be the reference that a refused user was shown.",
+		Example: "  iplock status account:ann@example.org\n  iplock status 203.0.113.7",
+	}
+	return adminCommand(cmd, func(cmd *cobra.Command, c *adminClient, args []string) error {
+		status, err := get[admin.Status](cmd.Context(), &c.client, "status", map[string]string{"subject": args[0]})
+		return show(cmd, c, status, err, func() { printStatus(cmd, status) })
+	})
+}
+
+func printStatus(cmd *cobra.Command, status admin.Status) {
+	cmd.Printf("%s is %s\n", plain(readable(status.Subject)), map[bool]string{true: "refused", false: "not refused"}[status.Refused])
+	if status.Class != "" {
+		cmd.Println("Class:", status.Class)
+	}
+	if len(status.Lists) > 0 {
+		cmd.Println("In the policy's lists:", strings.Join(status.Lists, ", "))
+	}
+	var rows [][]string
+	for _, c := range status.Rules {
+		state := c.State
+		if c.Shadow {
+			state += " (shadow)"
+		}
+		count, window := fmt.Sprintf("%d of %d", c.Count, c.Limit), c.Window.String()
+		if c.Limit == 0 {
+			count, window = "a trap", "-"
+		} else if c.State == "banned" {
+			count = fmt.Sprint("reached ", c.Limit)
+		}
+		rows = append(rows, []string{c.Scene, c.Rule, readable(c.Subject), state, count, window, orDash(c.Level), timeLeft(c.Until, "-")})
+	}
+	printTable(cmd, "\nSCENE|RULE|SUBJECT|STATE|COUNT|WINDOW|LEVEL|TIME LEFT", rows)
+	printEntries(cmd, "\n", status.Entries)
+	printRecords(cmd, "\n", status.Events)
+}
+
+func bansCommand() *cobra.Command {
+	var q admin.BanQuery
+	var all bool
+	cmd := &cobra.Command{Use: "bans [SEARCH]", Short: "List running bans", Args: cobra.MaximumNArgs(1), Example: "  iplock bans --scene login\n  iplock bans 203.0.113.0/24"}
+	cmd.Flags().StringVar(&q.Scene, "scene", "", "only this `scene`'s")
+	cmd.Flags().BoolVar(&q.Shadow, "shadow", false, "the bans that shadow mode would have made")
+	cmd.Flags().IntVar(&q.Limit, "limit", 100, "how many to list, up to 1000")
+	cmd.Flags().StringVar(&q.Cursor, "cursor", "", "go on from an earlier page")
+	cmd.Flags().BoolVar(&all, "all", false, "list every page")
+	return adminCommand(cmd, func(cmd *cobra.Command, c *adminClient, args []string) error {
+		q.Search = strings.Join(args, "")
+		found := admin.BanPage{Bans: []admin.Ban{}}
+		for more := true; more; more = found.Next != "" && (all || q.Limit > 0) {
+			page, err := get[admin.BanPage](cmd.Context(), &c.client, "bans", q)
+			if err != nil {
+				return err
+			}
+			if found.Bans, found.Next, q.Cursor = append(found.Bans, page.Bans...), page.Next, page.Next; !all {
+				q.Limit -= len(page.Bans)
+			}
+		}
+		return show(cmd, c, found, nil, func() { printBans(cmd, found) })
+	})
+}
+
+func printBans(cmd *cobra.Command, page admin.BanPage) {
+	var rows [][]string
+	for _, b := range page.Bans {
+		where := b.Scene
+		if b.SiteWide {
+			where = "everywhere"
+		}
+		by := cmp.Or(b.Operator, b.Scene+"/"+b.Rule)
+		rows = append(rows, []string{readable(b.Subject), where, by, orDash(b.Level), timeLeft(b.Until, "for good"), b.Reason})
+	}
+	if printTable(cmd, "SUBJECT|WHERE|BY|LEVEL|TIME LEFT|REASON", rows); len(rows) == 0 {
+		cmd.Println("No bans.")
+	}
+	if page.Next != "" {
+		cmd.Printf("There are more: add --all, or --cursor %s\n", page.Next)
+	}
+}
+
+func unbanCommand() *cobra.Command {
+	var u admin.Unban
+	cmd := &cobra.Command{
+		Use: "unban SUBJECT", Short: "Lift a subject's bans, and clear its counts and levels", Args: cobra.ExactArgs(1),
+		Long: "Lift a subject's bans, and clear its counts and levels. A range lifts every ban within it." + subjectHelp,
+	}
+	cmd.Flags().StringVar(&u.Scene, "scene", "", "only in this `scene`")
+	cmd.Flags().StringVar(&u.Reason, "reason", "", "`text` for the audit trail")
+	return adminCommand(cmd, func(cmd *cobra.Command, c *adminClient, args []string) error {
+		u.Subject = args[0]
+		done, err := post[admin.Unbanned](cmd.Context(), &c.client, "unban", u)
+		return show(cmd, c, done, err, func() {
+			if cmd.Printf("Lifted %s and cleared the counts of %s.\n", counted(done.Lifted, "ban"), plain(readable(done.Subject))); done.Refused {
+				cmd.Println("Something else still refuses it: see iplock status.")
+			}
+		})
+	})
+}

@@ -1,0 +1,53 @@
+package daemon
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/netip"
+	"os"
+	"time"
+
+	"github.com/iplock/iplock/internal/engine"
+)
+
+// startEventLog appends settled attempts to a file, in the form that replay and tune read.
+func startEventLog(e *engine.Engine, path string) error {
+	if err := appendTo(path, nil); err != nil {
+		return fmt.Errorf("--event-log: %w", err)
+	}
+	failing := false
+	e.HookBatches(func(_ context.Context, events []engine.Event) {
+		var lines bytes.Buffer
+		for _, event := range events {
+			_ = json.NewEncoder(&lines).Encode(struct { // plain data, into memory
+				Time    time.Time      `json:"time"`
+				IP      netip.Addr     `json:"ip"`
+				Account string         `json:"account"`
+				Outcome engine.Outcome `json:"outcome"`
+				Scene   string         `json:"scene"`
+			}{event.Time.UTC(), event.IP, event.Account, event.Outcome, event.Scene})
+		}
+		err := appendTo(path, lines.Bytes())
+		if err != nil {
+			e.Stats().DroppedEvents.Add(int64(len(events)))
+		}
+		if err != nil && !failing {
+			e.Log().Error("the event log cannot be written", "error", err)
+		}
+		failing = err != nil
+	}, engine.EventSettled)
+	return nil
+}
+
+// appendTo opens the file each time, so that it can be rotated.
+func appendTo(path string, text []byte) error {
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o600)
+	if err != nil {
+		return err
+	}
+	_, err = file.Write(text)
+	return errors.Join(err, file.Close())
+}

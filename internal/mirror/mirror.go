@@ -1,0 +1,144 @@
+// Package mirror keeps a copy of a store's table in a node's memory. It follows
+// other nodes' changes, and writes back what the store has lost.
+package mirror
+
+import (
+	"context"
+	"encoding/json"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/iplock/iplock/internal/store"
+)
+
+// Value is a pointer to what a table holds, as JSON.
+type Value[T any] interface {
+	*T
+	// Key names the value: a later one with the same key replaces it.
+	Key() string
+	// Expiry points at when the value ends; the zero time is never.
+	// In the store it is the record's TTL, so that clocks need not agree.
+	Expiry() *time.Time
+}
+
+// Mirror is safe for concurrent use. Its values must not be changed.
+type Mirror[T any, V Value[T]] struct {
+	records store.Records
+	table   store.Table
+	now     func() time.Time
+	changed func(old, fresh V)
+
+	// RWMutex guards the values, and whatever the owner derives from them in changed.
+	sync.RWMutex
+	values map[string]V
+	unsent map[string]int64 // values that the store lacks, with the revision to write them at
+
+	syncing sync.Mutex // keeps a write from being undone by changes read before it
+	cursor  store.Cursor
+	swept   time.Time
+}
+
+// New returns an empty mirror, which Sync fills. It calls changed under its lock; either value may be nil.
+func New[T any, V Value[T]](records store.Records, table store.Table, now func() time.Time, changed func(old, fresh V)) *Mirror[T, V] {
+	return &Mirror[T, V]{records: records, table: table, now: now, changed: changed, values: map[string]V{}, unsent: map[string]int64{}}
+}
+
+// Live reports whether the value exists and has not ended.
+func Live[T any, V Value[T]](value V, now time.Time) bool {
+	return value != nil && (value.Expiry().IsZero() || now.Before(*value.Expiry()))
+}
+
+// Get returns nil if there is no live value.
+func (m *Mirror[T, V]) Get(key string) V {
+	m.RLock()
+	defer m.RUnlock()
+	if value := m.values[key]; Live(value, m.now()) {
+		return value
+	}
+	return nil
+}
+
+// All returns the live values, in no order.
+func (m *Mirror[T, V]) All() []V {
+	m.RLock()
+	defer m.RUnlock()
+	now := m.now()
+	return slices.DeleteFunc(slices.Collect(maps.Values(m.values)), func(value V) bool { return !Live(value, now) })
+}
+
+// Publish puts a value in force here at once, and everywhere by the next Sync.
+// With revision 0 it gives way to a value that the store already has.
+func (m *Mirror[T, V]) Publish(value V, revision int64) {
+	m.Lock()
+	defer m.Unlock()
+	m.set(value.Key(), value)
+	m.unsent[value.Key()] = revision
+}
+
+// Put writes a value to the store, as [store.Records.Swap] does, and then puts it in force here.
+func (m *Mirror[T, V]) Put(ctx context.Context, value V, revision int64) error {
+	return m.put(ctx, value.Key(), value, revision)
+}
+
+// Delete removes a value from the store, and then from here.
+func (m *Mirror[T, V]) Delete(ctx context.Context, key string) error {
+	return m.put(ctx, key, nil, store.AnyRevision)
+}
+
+func (m *Mirror[T, V]) put(ctx context.Context, key string, value V, revision int64) error {
+	m.syncing.Lock()
+	defer m.syncing.Unlock()
+	if err := m.write(ctx, key, value, revision); err != nil {
+		return err
+	}
+	m.Lock()
+	m.set(key, value)
+	m.Unlock()
+	// A loss is noticed only of writes that the cursor has passed. If this fails, the next Sync does it.
+	_ = m.follow(ctx)
+	return nil
+}
+
+// set needs the lock. A nil value removes the key.
+func (m *Mirror[T, V]) set(key string, value V) {
+	old := m.values[key]
+	if delete(m.unsent, key); value == nil {
+		delete(m.values, key)
+	} else {
+		m.values[key] = value
+	}
+	if m.changed != nil && (old != nil || value != nil) {
+		m.changed(old, value)
+	}
+}
+
+func (m *Mirror[T, V]) write(ctx context.Context, key string, value V, revision int64) error {
+	item := store.Item{Key: key, Revision: revision}
+	if value != nil {
+		stored := V(new(*value))
+		if expiry := stored.Expiry(); !expiry.IsZero() {
+			item.TTL, *expiry = max(expiry.Sub(m.now()), time.Millisecond), time.Time{}
+		}
+		text, err := json.Marshal(stored)
+		if err != nil {
+			return err
+		}
+		item.Value = string(text)
+	}
+	_, err := m.records.Swap(ctx, m.table, item)
+	return err
+}
+
+// read returns nil for a deletion, and for a record that is not a value.
+func (m *Mirror[T, V]) read(item store.Item) V {
+	value := V(new(T))
+	if json.Unmarshal([]byte(item.Value), value) != nil || value.Key() != item.Key {
+		return nil
+	}
+	if item.TTL > 0 {
+		*value.Expiry() = m.now().Add(item.TTL)
+	}
+	return value
+}

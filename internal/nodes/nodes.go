@@ -1,0 +1,74 @@
+// Package nodes lets every node leave a report in the store, so that any of them can show the whole.
+package nodes
+
+import (
+	"context"
+	"encoding/json"
+	"slices"
+	"time"
+
+	"github.com/iplock/iplock/internal/store"
+)
+
+const (
+	// Interval is how often a node reports.
+	Interval = 5 * time.Second
+	// reportLife keeps the traffic of a node that has gone in the day's chart.
+	reportLife = 25 * time.Hour
+
+	table store.Table = "nodes"
+)
+
+// Report is what a node says of itself.
+type Report struct {
+	Name    string `json:"name"`
+	Version string `json:"version"`
+	Policy  Policy `json:"policy"`
+	Stopped bool   `json:"stopped,omitempty"`
+
+	Outage    string     `json:"outage,omitempty"`
+	Warnings  []string   `json:"warnings,omitempty"`
+	Minutes   []Bucket   `json:"minutes"`
+	Hours     []Bucket   `json:"hours"`
+	Offenders []Offender `json:"offenders"`
+
+	Age time.Duration `json:"-"`
+}
+
+// Running reports whether the node is still reporting.
+func (r *Report) Running() bool { return !r.Stopped && r.Age < 4*Interval }
+
+// Problems returns the node's warnings and why its policy is stale.
+func (r *Report) Problems() []string {
+	return slices.DeleteFunc(append([]string{r.Policy.Problem}, r.Warnings...), func(text string) bool { return text == "" })
+}
+
+// Policy says where a node's policy is from.
+type Policy struct {
+	// Pinned names the file, or the program, that the node takes it from instead of the store.
+	Pinned  string `json:"pinned,omitempty"`
+	Version int    `json:"version"`
+	// Problem is why a newer policy is not in force.
+	Problem string `json:"problem,omitempty"`
+}
+
+// Write replaces a node's report.
+func Write(ctx context.Context, records store.Records, id string, report Report) error {
+	text, err := json.Marshal(report)
+	if err == nil {
+		_, err = records.Swap(ctx, table, store.Item{Key: id, Value: string(text), TTL: reportLife, Revision: store.AnyRevision})
+	}
+	return err
+}
+
+// Read returns the reports by node id.
+func Read(ctx context.Context, records store.Records) (map[string]Report, error) {
+	all, err := records.Changes(ctx, table, store.Cursor{})
+	reports := map[string]Report{}
+	for _, item := range all.Items {
+		if report := (Report{Age: reportLife - item.TTL}); json.Unmarshal([]byte(item.Value), &report) == nil {
+			reports[item.Key] = report
+		}
+	}
+	return reports, err
+}

@@ -1,0 +1,104 @@
+package bolt
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"log/slog"
+	"maps"
+	"slices"
+	"time"
+
+	"go.etcd.io/bbolt"
+)
+
+const (
+	sweepInterval = time.Hour
+	// maxUnsaved bans wait for a disk that fails. Past that they hold only until a restart.
+	maxUnsaved = 500_000
+)
+
+func (s *Store) keepFlushing(log *slog.Logger) {
+	flush, sweep, failing := time.Tick(flushInterval), time.Tick(sweepInterval), false
+	for {
+		var err error
+		select {
+		case <-s.stop:
+			return
+		case <-flush:
+			err = s.flush(nil)
+		case <-sweep:
+			err = s.flush(s.dropExpiredRecords)
+		}
+		if err != nil && !failing {
+			log.Error("bans cannot be saved, and will be lost at a restart", "error", err)
+		}
+		failing = err != nil
+	}
+}
+
+// flush writes every change so far and, in the same transaction, whatever more does.
+func (s *Store) flush(more func(*bbolt.Tx) error) error {
+	s.writing.Lock()
+	defer s.writing.Unlock()
+	s.collect()
+	if len(s.unsaved.bans)+len(s.unsaved.records) == 0 && more == nil {
+		return nil
+	}
+	err := s.db.Update(func(tx *bbolt.Tx) error {
+		err := errors.Join(save(tx.Bucket(banBucket), s.unsaved.bans), save(tx.Bucket(recordBucket), s.unsaved.records))
+		if err == nil && more != nil {
+			err = more(tx)
+		}
+		return err
+	})
+	if err != nil {
+		return fmt.Errorf("the data folder: %w", err)
+	}
+	clear(s.unsaved.bans)
+	clear(s.unsaved.records)
+	return nil
+}
+
+func (s *Store) collect() {
+	now := s.now().UnixMilli()
+	for key, ban := range s.ChangedBans() {
+		if len(s.unsaved.bans) >= maxUnsaved {
+			break
+		}
+		if s.unsaved.bans[key] = (storedBan{}); ban.Level > 0 {
+			s.unsaved.bans[key] = storedBan{Level: ban.Level, Until: now + ban.Left, Expires: now + ban.Left + ban.Forget, Shadow: ban.Shadow}
+		}
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	maps.Copy(s.unsaved.records, s.records)
+	clear(s.records)
+}
+
+// save deletes the keys whose value is zero. It goes in order, which bbolt is much faster at.
+func save[T comparable](bucket *bbolt.Bucket, values map[string]T) (err error) {
+	var zero T
+	for _, key := range slices.Sorted(maps.Keys(values)) {
+		if values[key] == zero {
+			err = bucket.Delete([]byte(key))
+		} else {
+			text, _ := json.Marshal(values[key]) // plain data always encodes
+			err = bucket.Put([]byte(key), text)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s *Store) dropExpiredRecords(tx *bbolt.Tx) error {
+	expired, now := map[string]storedRecord{}, s.now().UnixMilli()
+	err := each(tx.Bucket(recordBucket), func(name string, r storedRecord) {
+		if r.Expires != 0 && r.Expires <= now {
+			expired[name] = storedRecord{}
+		}
+	})
+	return errors.Join(err, save(tx.Bucket(recordBucket), expired))
+}

@@ -1,0 +1,80 @@
+package bolt
+
+import (
+	"context"
+	"encoding/binary"
+
+	"go.etcd.io/bbolt"
+
+	"github.com/iplock/iplock/internal/store"
+)
+
+func streamBucket(stream store.Stream) []byte { return []byte("audit:" + stream) }
+
+func lineKey(id store.LineID) []byte {
+	return binary.BigEndian.AppendUint64(binary.BigEndian.AppendUint64(nil, uint64(id.Millisecond)), uint64(id.Sequence))
+}
+
+func lineID(key []byte) (id store.LineID) {
+	if len(key) == 16 {
+		id.Millisecond, id.Sequence = int64(binary.BigEndian.Uint64(key)), int64(binary.BigEndian.Uint64(key[8:]))
+	}
+	return id
+}
+
+// Append implements [store.Journal]. A bucket's sequence counts the lines ever added to it.
+func (s *Store) Append(_ context.Context, stream store.Stream, lines ...string) error {
+	return s.flush(func(tx *bbolt.Tx) error {
+		bucket, err := tx.CreateBucketIfNotExists(streamBucket(stream))
+		if err != nil {
+			return err
+		}
+		bucket.FillPercent = 1 // lines are only ever added at the end
+		last, _ := bucket.Cursor().Last()
+		id := lineID(last)
+		for _, line := range lines {
+			id = id.Next(s.now().UnixMilli())
+			if err := appendLine(bucket, id, line); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+func appendLine(bucket *bbolt.Bucket, id store.LineID, line string) error {
+	added, err := bucket.NextSequence()
+	if oldest, _ := bucket.Cursor().First(); err == nil && added > store.JournalLength {
+		err = bucket.Delete(oldest)
+	}
+	if err != nil {
+		return err
+	}
+	return bucket.Put(lineKey(id), []byte(line))
+}
+
+// Read implements [store.Journal].
+func (s *Store) Read(_ context.Context, stream store.Stream, page store.Page) (lines []store.Line, err error) {
+	err = s.db.View(func(tx *bbolt.Tx) error {
+		bucket := tx.Bucket(streamBucket(stream))
+		if bucket == nil {
+			return nil
+		}
+		cursor := bucket.Cursor()
+		step := cursor.Next
+		key, text := cursor.Seek(lineKey(page.From))
+		if page.Backward {
+			step = cursor.Prev
+		}
+		if page.Backward && (key == nil || page.From == store.LineID{}) {
+			key, text = cursor.Last()
+		} else if page.Backward || lineID(key) == page.From {
+			key, text = step()
+		}
+		for ; key != nil && len(lines) < page.Limit; key, text = step() {
+			lines = append(lines, store.Line{ID: lineID(key), Text: string(text)})
+		}
+		return nil
+	})
+	return lines, err
+}

@@ -1,0 +1,92 @@
+package memory
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"github.com/iplock/iplock/internal/store"
+)
+
+// Ban is a ban, or the level that is left of one, as it is copied between stores.
+type Ban struct {
+	Level  int64
+	Left   int64 // milliseconds; negative once it has ended
+	Forget int64
+	Shadow bool
+}
+
+// SetBan replaces the key's ban and level. The zero Ban removes them.
+func (s *Store) SetBan(key []byte, ban Ban) {
+	now := s.now()
+	s.shardOf(key).edit(key, now, func(c *counter) {
+		c.pardon()
+		if ban.Level > 0 {
+			c.level, c.banUntil, c.shadow = uint8(ban.Level), now+ban.Left, ban.Shadow
+			c.expires = max(c.expires, c.banUntil+ban.Forget)
+		}
+	})
+}
+
+// ChangedBans returns the bans that changed since the last call, if [Config.TrackChanges] is set.
+func (s *Store) ChangedBans() map[string]Ban {
+	changed, now := map[string]Ban{}, s.now()
+	s.eachShard(func(sh *shard) {
+		for key := range sh.changed {
+			if changed[key] = (Ban{}); sh.bans[key] != nil {
+				c := sh.bans[key]
+				changed[key] = Ban{Level: int64(c.level), Left: c.banUntil - now, Forget: c.expires - c.banUntil, Shadow: c.shadow}
+			}
+		}
+		clear(sh.changed)
+	})
+	return changed
+}
+
+// IndexBans implements [store.BanIndex]. The shards keep their own.
+func (s *Store) IndexBans(context.Context, bool, []store.IndexedBan) error { return nil }
+
+type runningBan struct {
+	key   string
+	until int64
+}
+
+func (s *Store) running(shadow bool) (bans []runningBan) {
+	now := s.now()
+	s.eachShard(func(sh *shard) {
+		for key, c := range sh.bans {
+			if c.shadow == shadow && now < c.banUntil {
+				bans = append(bans, runningBan{key, c.banUntil})
+			}
+		}
+	})
+	return bans
+}
+
+// ScanBans implements [store.BanIndex].
+func (s *Store) ScanBans(_ context.Context, scan store.BanScan) (keys []string, next store.BanCursor, err error) {
+	next = scan.From
+	bans := slices.DeleteFunc(s.running(scan.Shadow), func(b runningBan) bool { return next.Until != 0 && b.until > next.Until || !scan.Keep(b.key) })
+	slices.SortFunc(bans, func(a, b runningBan) int {
+		if a.until != b.until {
+			return cmp.Compare(b.until, a.until)
+		}
+		return cmp.Compare(b.key, a.key)
+	})
+	for i, ban := range bans {
+		if ban.until == scan.From.Until && int64(i) < scan.From.Skip {
+			continue
+		}
+		if len(keys) == scan.Limit {
+			return keys, next, nil
+		}
+		keys = append(keys, ban.key)
+		next.Pass(ban.until)
+	}
+	return keys, store.BanCursor{}, nil
+}
+
+// CountBans implements [store.BanIndex].
+func (s *Store) CountBans(_ context.Context, shadow bool) (int64, error) {
+	return int64(len(s.running(shadow))), nil
+}

@@ -1,0 +1,58 @@
+package redis
+
+import (
+	"cmp"
+	"context"
+	"time"
+
+	"github.com/redis/rueidis"
+
+	"github.com/iplock/iplock/internal/store"
+)
+
+// banStreamLife is how long the record of bans outlives the last one. That of operators is permanent.
+const banStreamLife = 400 * 24 * time.Hour
+
+const lineField = "json"
+
+func (s *Store) streamKey(stream store.Stream) string { return s.prefix + "_audit:" + string(stream) }
+
+// Append implements [store.Journal].
+func (s *Store) Append(ctx context.Context, stream store.Stream, lines ...string) error {
+	_, err := control(ctx, s, func(ctx context.Context, client rueidis.Client) (_ struct{}, err error) {
+		key := s.streamKey(stream)
+		var commands rueidis.Commands
+		for _, line := range lines {
+			commands = append(commands, client.B().Xadd().Key(key).Maxlen().Almost().Threshold(text(store.JournalLength)).
+				Id("*").FieldValue().FieldValue(lineField, line).Build())
+		}
+		if stream != store.OperatorStream {
+			commands = append(commands, client.B().Pexpire().Key(key).Milliseconds(banStreamLife.Milliseconds()).Build())
+		}
+		for _, reply := range client.DoMulti(ctx, commands...) {
+			err = cmp.Or(err, reply.Error())
+		}
+		return struct{}{}, err
+	})
+	return err
+}
+
+// Read implements [store.Journal].
+func (s *Store) Read(ctx context.Context, stream store.Stream, page store.Page) ([]store.Line, error) {
+	rows, err := control(ctx, s, func(ctx context.Context, client rueidis.Client) ([]rueidis.XRangeEntry, error) {
+		key, from, count := s.streamKey(stream), "("+page.From.String(), int64(page.Limit)
+		if !page.Backward {
+			return client.Do(ctx, client.B().Xrange().Key(key).Start(from).End("+").Count(count).Build()).AsXRange()
+		}
+		if page.From == (store.LineID{}) {
+			from = "+"
+		}
+		return client.Do(ctx, client.B().Xrevrange().Key(key).End(from).Start("-").Count(count).Build()).AsXRange()
+	})
+	lines := make([]store.Line, len(rows))
+	for i, row := range rows {
+		lines[i].ID, _ = store.ParseLineID(row.ID)
+		lines[i].Text = row.FieldValues[lineField]
+	}
+	return lines, err
+}
