@@ -94,8 +94,8 @@ func TestTheResponseSettlesTheLogin(t *testing.T) {
 		"another address":    {redirect("/login?next=/home", "sid_1=v"), failure},
 		"a deleted cookie":   {redirect("/home", "sid_1=deleted; Expires=Thu, 01 Jan 1970 00:00:01 GMT"), failure},
 		"no answer":          {func(http.ResponseWriter, func()) {}, failure},
-		"a listed cancel":    {func(w http.ResponseWriter, _ func()) { w.WriteHeader(503) }, cancel},
-		"a hang-up":          {func(w http.ResponseWriter, hangUp func()) { hangUp(); w.WriteHeader(503) }, failure},
+		"a listed cancel":    {func(w http.ResponseWriter, _ func()) { w.WriteHeader(http.StatusServiceUnavailable) }, cancel},
+		"a hang-up":          {func(w http.ResponseWriter, hangUp func()) { hangUp(); w.WriteHeader(http.StatusServiceUnavailable) }, failure},
 		"a panic":            {func(http.ResponseWriter, func()) { panic(http.ErrAbortHandler) }, failure},
 	} {
 		ctx, hangUp := context.WithCancel(t.Context())
@@ -123,7 +123,7 @@ func TestParallelGuessesAreCapped(t *testing.T) {
 }
 
 func TestBasicAuth(t *testing.T) {
-	s := newSite(t, loginPolicy("basic_auth: true, success: {status: [200]}"), func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(401) })
+	s := newSite(t, loginPolicy("basic_auth: true, success: {status: [200]}"), func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusUnauthorized) })
 	s.answers(401, "GET /login")
 	s.answers(401, "GET /login", "Authorization: basic YW5uOng=")
 	s.answers(400, "GET /login", "Authorization: Basic YW5uOng")

@@ -83,7 +83,7 @@ func TestAHangUpFailsAndAnUnreachableUpstreamCancels(t *testing.T) {
 	left := func() int { return d.settle(d.begin("ann", home), "cancel").Remaining }
 	ctx, hangUp := context.WithCancel(t.Context())
 	ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{Got1xxResponse: func(int, textproto.MIMEHeader) error { hangUp(); return nil }})
-	req, _ := http.NewRequestWithContext(ctx, "POST", url+"/wp-login.php", strings.NewReader("log=ann&pwd=slow"))
+	req, _ := http.NewRequestWithContext(ctx, http.MethodPost, url+"/wp-login.php", strings.NewReader("log=ann&pwd=slow"))
 	req.Header.Set("Content-Type", "application/x-www-form-urlencoded")
 	_, err := client.Do(req) //nolint:bodyclose // there is no response
 	expect.Contains(t, fmt.Sprint(err), "canceled")

@@ -74,13 +74,13 @@ func newRoot() *cobra.Command {
 			root.AddCommand(cmd)
 		}
 	}
-	group("Run:", serveCommand(), doctorCommand())
+	group("Run:", serveCommand(), watchCommand(), doctorCommand())
 	group("Operate a running daemon:", statusCommand(), bansCommand(), banCommand(), unbanCommand(),
 		listCommand(admin.EffectAllow, "Put an address or range on the allow list"),
 		listCommand(admin.EffectDeny, "Put an address or range on the deny list"),
 		listCommand(admin.EffectShared, "Mark an address or range as one that many people share"),
 		overrideCommand(), auditCommand(), rotateKeysCommand())
-	group("Choose limits:", policyCommand())
+	group("Choose limits:", policyCommand(), replayCommand(), tuneCommand())
 	root.AddCommand(versionCommand())
 	return root
 }

@@ -129,15 +129,3 @@ func (c *client) transport() http.RoundTripper {
 		return new(net.Dialer).DialContext(ctx, "unix", strings.TrimPrefix(path, "//"))
 	}}
 }
-
-// show prints an answer as JSON or, for people, with describe.
-func show[T any](cmd *cobra.Command, c *adminClient, answer T, err error, describe func()) error {
-	if err != nil {
-		return err
-	}
-	if c.asJSON {
-		return printJSON(cmd, answer)
-	}
-	describe()
-	return nil
-}

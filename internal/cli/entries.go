@@ -83,7 +83,7 @@ func (f *entryFlags) run(cmd *cobra.Command, c *adminClient, args []string) erro
 		return f.runImport(cmd, c)
 	case f.export:
 		list, err := get[map[string]string](ctx, &c.client, "entries/export", admin.EntryQuery{Effect: f.Effect})
-		return show(cmd, c, list, err, func() { cmd.Print(list["text"]) })
+		return show(cmd, c.asJSON, list, err, func() { cmd.Print(list["text"]) })
 	case len(args) == 0 && (f.remove || f.Change != admin.Change{Effect: f.Effect}):
 		return errors.New("name the subject")
 	case len(args) == 0:
@@ -92,10 +92,10 @@ func (f *entryFlags) run(cmd *cobra.Command, c *adminClient, args []string) erro
 	f.Subject = args[0]
 	if f.remove {
 		removed, err := post[admin.Entry](ctx, &c.client, "entries/remove", f.Change)
-		return show(cmd, c, removed, err, func() { cmd.Printf("Removed the %s entry of %s.\n", removed.Effect, plain(readable(removed.Subject))) })
+		return show(cmd, c.asJSON, removed, err, func() { cmd.Printf("Removed the %s entry of %s.\n", removed.Effect, plain(readable(removed.Subject))) })
 	}
 	added, err := post[admin.Entry](ctx, &c.client, "entries", f.Change)
-	return show(cmd, c, added, err, func() { printEntries(cmd, "", []admin.Entry{added}) })
+	return show(cmd, c.asJSON, added, err, func() { printEntries(cmd, "", []admin.Entry{added}) })
 }
 
 func (f *entryFlags) runList(cmd *cobra.Command, c *adminClient) error {
@@ -107,7 +107,7 @@ func (f *entryFlags) runList(cmd *cobra.Command, c *adminClient) error {
 		}
 		all.Entries, all.Total, q.Cursor = append(all.Entries, page.Entries...), page.Total, page.Next
 	}
-	return show(cmd, c, all, nil, func() {
+	return show(cmd, c.asJSON, all, nil, func() {
 		if printEntries(cmd, "", all.Entries); all.Total == 0 {
 			cmd.Println("No entries.")
 		}
@@ -120,7 +120,7 @@ func (f *entryFlags) runImport(cmd *cobra.Command, c *adminClient) error {
 		return err
 	}
 	done, err := post[admin.Imported](cmd.Context(), &c.client, "entries/import", admin.Import{Effect: f.Effect, Text: text, For: f.For, Reason: f.Reason})
-	err = show(cmd, c, done, err, func() {
+	err = show(cmd, c.asJSON, done, err, func() {
 		cmd.Printf("Added %d; %d had expired.\n", done.Added, done.Expired)
 		for _, problem := range done.Problems {
 			cmd.PrintErrln(plain(problem))
@@ -151,6 +151,6 @@ func rotateKeysCommand() *cobra.Command {
 	cmd.Flags().StringVar(&r.Reason, "reason", "", "`text` for the audit trail")
 	return adminCommand(cmd, func(cmd *cobra.Command, c *adminClient, _ []string) error {
 		done, err := post[struct{}](cmd.Context(), &c.client, "keys/rotate", r)
-		return show(cmd, c, done, err, func() { cmd.Println("A new key is in use.") })
+		return show(cmd, c.asJSON, done, err, func() { cmd.Println("A new key is in use.") })
 	})
 }

@@ -35,7 +35,7 @@ func policyShowCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "show [VERSION]", Short: "Print the policy in force, or an earlier one", Args: cobra.MaximumNArgs(1)}
 	return adminCommand(cmd, func(cmd *cobra.Command, c *adminClient, args []string) error {
 		v, err := getVersion(cmd, c, strings.Join(args, ""))
-		return show(cmd, c, v, err, func() {
+		return show(cmd, c.asJSON, v, err, func() {
 			if v.Pinned != "" {
 				cmd.PrintErrf("This node is pinned to %s.\n", plain(v.Pinned))
 			}
@@ -79,7 +79,7 @@ func policyApplyCommand() *cobra.Command {
 		if problem, _ := errors.AsType[*rest.Problem](err); problem != nil && problem.Status == http.StatusConflict {
 			return fmt.Errorf("%w\nSee `iplock policy diff %s`; to replace it all the same, add --base %d", err, args[0], current.Version)
 		}
-		return show(cmd, c, applied, err, func() { printApplied(cmd, applied) })
+		return show(cmd, c.asJSON, applied, err, func() { printApplied(cmd, applied) })
 	})
 }
 
@@ -97,7 +97,7 @@ func policyHistoryCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "history", Short: "List the stored versions", Args: cobra.NoArgs}
 	return adminCommand(cmd, func(cmd *cobra.Command, c *adminClient, _ []string) error {
 		history, err := getHistory(cmd, c)
-		return show(cmd, c, history, err, func() {
+		return show(cmd, c.asJSON, history, err, func() {
 			var rows [][]string
 			for _, v := range history["versions"] {
 				rows = append(rows, []string{strconv.Itoa(v.Version), v.Time.Local().Format(time.DateTime), v.Author, v.Reason})
@@ -118,14 +118,14 @@ func policyDiffCommand() *cobra.Command {
 		args = append(args, "")
 		if _, err := strconv.Atoi(cmp.Or(args[0], "0")); err == nil && len(args) < 3 {
 			v, err := getVersion(cmd, c, args[0])
-			return show(cmd, c, map[string]string{"diff": v.Diff}, err, func() { cmd.Print(plainLines(v.Diff)) })
+			return show(cmd, c.asJSON, map[string]string{"diff": v.Diff}, err, func() { cmd.Print(plainLines(v.Diff)) })
 		} else if len(args) < 3 {
 			args = []string{"", args[0]}
 		}
 		oldName, oldText, err := policyNamed(cmd, c, args[0])
 		newName, newText, alsoErr := policyNamed(cmd, c, args[1])
 		diff := udiff.Unified(oldName, newName, oldText, newText)
-		return show(cmd, c, map[string]string{"diff": diff}, cmp.Or(err, alsoErr), func() { cmd.Print(plainLines(diff)) })
+		return show(cmd, c.asJSON, map[string]string{"diff": diff}, cmp.Or(err, alsoErr), func() { cmd.Print(plainLines(diff)) })
 	})
 }
 
@@ -154,6 +154,6 @@ func policyRollbackCommand() *cobra.Command {
 			}
 		}
 		applied, err := post[admin.Version](cmd.Context(), &c.client, "policy/rollback", r)
-		return show(cmd, c, applied, err, func() { printApplied(cmd, applied) })
+		return show(cmd, c.asJSON, applied, err, func() { printApplied(cmd, applied) })
 	})
 }

@@ -87,3 +87,15 @@ func printTable(cmd *cobra.Command, heading string, rows [][]string) {
 	}
 	_ = w.Flush() // as with Printf, a closed pipe is the reader's choice
 }
+
+// show prints an answer as JSON or, for people, with describe.
+func show[T any](cmd *cobra.Command, asJSON bool, answer T, err error, describe func()) error {
+	if err != nil {
+		return err
+	}
+	if asJSON {
+		return printJSON(cmd, answer)
+	}
+	describe()
+	return nil
+}

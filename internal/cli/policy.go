@@ -1,11 +1,17 @@
 package cli
 
 import (
+	"fmt"
 	"log/slog"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/iplock/iplock/internal/engine"
+	"github.com/iplock/iplock/internal/review"
 	"github.com/iplock/iplock/policy"
 	"github.com/iplock/iplock/policyfile"
 )
@@ -34,7 +40,7 @@ func policyDefaultCommand() *cobra.Command {
 
 func policyCheckCommand() *cobra.Command {
 	return &cobra.Command{
-		Use: "check FILE", Short: "Check a policy file and the list files that it names", Args: cobra.ExactArgs(1),
+		Use: "check FILE", Short: "Check a policy file, and say how many guesses it allows", Args: cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			p, err := policyfile.Load(args[0])
 			if err != nil {
@@ -50,8 +56,49 @@ func policyCheckCommand() *cobra.Command {
 				rules += len(scene.Rules)
 			}
 			cmd.Printf("%s is valid: %s, %s\n", args[0], counted(len(p.Scenes), "scene"), counted(rules, "rule"))
+			printReview(cmd, p)
 			return nil
 		},
+	}
+}
+
+func printReview(cmd *cobra.Command, p policy.Policy) {
+	var rows [][]string
+	var notes []string
+	for _, name := range slices.Sorted(maps.Keys(p.Scenes)) {
+		scene := p.Scenes[name]
+		for _, r := range scene.Rules {
+			switch g := review.GuessesOf; {
+			case scene.Count != policy.Failures:
+			case r.Shadow || scene.Shadow || p.Shadow:
+				notes = append(notes, fmt.Sprintf("%s/%s is in shadow mode, and caps nothing.", name, r.Name))
+			case r.Distinct != "":
+				notes = append(notes, fmt.Sprintf("%s/%s caps the different values of %s, not the guesses.", name, r.Name, r.Distinct))
+			default:
+				rows = append(rows, []string{
+					name + "/" + r.Name, strings.Join(r.By, " and "), strconv.Itoa(g(r).IntoBans), strconv.Itoa(g(r).Patient),
+					strconv.FormatFloat(min(100, float64(g(r).Worst())/1e4), 'f', -1, 64) + "%",
+				})
+				if r.Action == policy.ActionChallenge {
+					notes = append(notes, fmt.Sprintf("%s/%s caps only the guesses that come without a solved challenge.", name, r.Name))
+				}
+			}
+		}
+		if scene.Devices != nil {
+			d := scene.Devices.WithDefaults()
+			notes = append(notes, fmt.Sprintf("In %s, stolen device tokens add up to %d guesses on an account in %s.", name, d.AccountLimit, policy.FormatDuration(d.Window)))
+		}
+	}
+	if len(rows) > 0 {
+		cmd.Println("\nThe most guesses a day, by each rule alone:")
+		printTable(cmd, "RULE|FOR EACH|RUNNING INTO BANS|STAYING UNDER THE LIMIT|CHANCE AGAINST A 6-DIGIT CODE", rows)
+		notes = append(notes, "Each login by the owner renews an account's budget, since it clears the account's failures.")
+	}
+	for _, w := range review.Warnings(p) {
+		notes = append(notes, fmt.Sprintf("warning: %s/%s: %s.", w.Scene, w.Rule, w.Message))
+	}
+	if len(notes) > 0 {
+		cmd.Println("\n" + strings.Join(notes, "\n"))
 	}
 }
 

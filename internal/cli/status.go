@@ -20,7 +20,7 @@ func statusCommand() *cobra.Command {
 	}
 	return adminCommand(cmd, func(cmd *cobra.Command, c *adminClient, args []string) error {
 		status, err := get[admin.Status](cmd.Context(), &c.client, "status", map[string]string{"subject": args[0]})
-		return show(cmd, c, status, err, func() { printStatus(cmd, status) })
+		return show(cmd, c.asJSON, status, err, func() { printStatus(cmd, status) })
 	})
 }
 
@@ -72,7 +72,7 @@ func bansCommand() *cobra.Command {
 				q.Limit -= len(page.Bans)
 			}
 		}
-		return show(cmd, c, found, nil, func() { printBans(cmd, found) })
+		return show(cmd, c.asJSON, found, nil, func() { printBans(cmd, found) })
 	})
 }
 
@@ -105,7 +105,7 @@ func unbanCommand() *cobra.Command {
 	return adminCommand(cmd, func(cmd *cobra.Command, c *adminClient, args []string) error {
 		u.Subject = args[0]
 		done, err := post[admin.Unbanned](cmd.Context(), &c.client, "unban", u)
-		return show(cmd, c, done, err, func() {
+		return show(cmd, c.asJSON, done, err, func() {
 			if cmd.Printf("Lifted %s and cleared the counts of %s.\n", counted(done.Lifted, "ban"), plain(readable(done.Subject))); done.Refused {
 				cmd.Println("Something else still refuses it: see iplock status.")
 			}

@@ -69,16 +69,18 @@ func (r *Resolver) Resolve(peer string, header http.Header) Client {
 	if len(lines) == 0 {
 		return Client{Addr: addr, IsProxy: true, PeerTrusted: true}
 	}
-	return Client{Addr: r.walk(lines), PeerTrusted: true}
+	return Client{Addr: r.walk(strings.Join(lines, ","), r.header == "Forwarded"), PeerTrusted: true}
 }
 
-func (r *Resolver) walk(lines []string) netip.Addr {
-	hops := strings.Join(lines, ",")
+// ResolveLogged walks the X-Forwarded-For that a log has of a trusted peer, whichever header the policy names.
+func (r *Resolver) ResolveLogged(hops string) netip.Addr { return r.walk(hops, false) }
+
+func (r *Resolver) walk(hops string, rfc7239 bool) netip.Addr {
 	for range maxHops {
 		// Quotes are ignored on purpose: an open one from the client must not swallow the proxy's own hop.
 		comma := strings.LastIndexByte(hops, ',')
 		hop := hops[comma+1:]
-		if r.header == "Forwarded" {
+		if rfc7239 {
 			hop = forwardedFor(hop)
 		}
 		addr, ok := subject.ParseAddr(hop)

@@ -8,6 +8,7 @@ import (
 	"hash/maphash"
 	"log/slog"
 	"math/rand/v2"
+	"net/netip"
 	"os"
 	"sync"
 	"sync/atomic"
@@ -45,7 +46,11 @@ type Config struct {
 	// Manual is for an engine on a clock of its own. It has no background work
 	// and no audit trail, calls hooks at once, and needs [Engine.Sync] now and then.
 	Manual bool
+	Trace  Trace
 }
+
+// Trace is told of each count that a decision or a settle leaves in the memory store.
+type Trace func(rule TallyKey, key []byte, count int64, client netip.Addr)
 
 // Local is a store in the process.
 type Local interface {
@@ -61,6 +66,7 @@ type Engine struct {
 	shared  bool
 	entries *entries.Set
 	keyring *keyring.Ring
+	trace   Trace
 	manual  bool
 	name    string
 	started time.Time
@@ -97,7 +103,7 @@ type Engine struct {
 func New(p policy.Policy, config Config) (*Engine, error) {
 	host, _ := os.Hostname()
 	e := &Engine{
-		store: config.Shared, shared: config.Shared != nil, now: config.Memory.Now, manual: config.Manual, started: time.Now(),
+		store: config.Shared, shared: config.Shared != nil, now: config.Memory.Now, manual: config.Manual, trace: config.Trace, started: time.Now(),
 		log: cmp.Or(config.Logger, slog.Default()), name: cmp.Or(config.Name, host), node: rand.Uint64(), seed: maphash.MakeSeed(),
 		foreign: recent.New[uint64, struct{}](maxForeignIDs), seen: recent.New[uint64, struct{}](maxSeen), warned: map[string]time.Time{},
 	}

@@ -22,7 +22,7 @@ func (e *Engine) SetPolicy(p policy.Policy) error {
 	if err := p.Validate(); err != nil {
 		return err
 	}
-	p = clone(p)
+	p = Clone(p)
 	e.planning.Lock()
 	defer e.planning.Unlock()
 	files, err := e.openFiles(p)
@@ -58,9 +58,10 @@ func ListFiles(p policy.Policy) []string {
 }
 
 // Policy returns a copy of the policy in force.
-func (e *Engine) Policy() policy.Policy { return clone(e.plan.Load().source) }
+func (e *Engine) Policy() policy.Policy { return Clone(e.plan.Load().source) }
 
-func clone(p policy.Policy) (copied policy.Policy) {
+// Clone returns a policy that shares nothing with p.
+func Clone(p policy.Policy) (copied policy.Policy) {
 	text, _ := json.Marshal(p) // a policy is plain data, which always encodes
 	_ = json.Unmarshal(text, &copied)
 	return copied

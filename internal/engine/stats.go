@@ -92,6 +92,11 @@ func (s *Stats) noteStoreError(err error) {
 func (c *call) apply() {
 	if !c.shared {
 		c.store.Apply(c.ops)
+		for i := 0; c.trace != nil && i < len(c.ops); i++ {
+			if op, r := &c.ops[i], c.charges[i].rule; op.Verb != store.Try {
+				c.trace(TallyKey{r.scene.name, r.name}, op.Key, op.Count, c.req.IP)
+			}
+		}
 		return
 	}
 	start := time.Since(c.started)

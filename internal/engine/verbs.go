@@ -2,6 +2,8 @@ package engine
 
 import (
 	"context"
+	"net/http"
+	"slices"
 
 	"github.com/iplock/iplock/internal/store"
 	"github.com/iplock/iplock/internal/subject"
@@ -26,7 +28,7 @@ func (e *Engine) Check(ctx context.Context, scene string, req *Request) (Decisio
 
 // Observe counts a response in the named scene or, without a name, in every scene that matches.
 // It takes no context: a client must not erase a response by hanging up.
-func (e *Engine) Observe(scene string, req *Request, status int) (Decision, error) {
+func (e *Engine) Observe(name string, req *Request, status int) (Decision, error) {
 	if status < 100 || status > 599 {
 		return Decision{}, Invalid("status", "%d is not an HTTP status", status)
 	}
@@ -36,18 +38,26 @@ func (e *Engine) Observe(scene string, req *Request, status int) (Decision, erro
 	}
 	defer c.release()
 	c.target.Status = status
-	if scene != "" {
-		if _, err := c.named(scene, policy.Responses); err != nil {
+	if name != "" {
+		if _, err := c.named(name, policy.Responses); err != nil {
 			return Decision{}, err
 		}
 		return c.decide(store.Record)
 	}
-	for _, sc := range c.plan.matched {
-		if sc.count == policy.Responses && sc.matcher.Fits(&c.target) {
-			c.scenes = append(c.scenes, sc)
-		}
+	c.matching()
+	if slices.ContainsFunc(c.scenes, c.explains) {
+		c.scenes = c.scenes[:0]
 	}
+	c.scenes = slices.DeleteFunc(c.scenes, func(sc *scene) bool { return sc.count != policy.Responses })
 	return c.decide(store.Record)
+}
+
+// explains reports whether the response is a failed login or the scene's own refusal, and so no sign of a scanner.
+func (c *call) explains(sc *scene) bool {
+	if sc.count == policy.Failures {
+		return sc.login == nil || !sc.login.BasicAuth // which guards whole sites, missing pages and all
+	}
+	return sc.count == policy.Requests && !sc.shadow && c.target.Status == http.StatusForbidden && len(sc.allowOnly) > 0 && !c.inAny(sc.allowOnly)
 }
 
 // decide screens the client and then charges every rule of the call's scenes.

@@ -1,0 +1,131 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/schollz/progressbar/v3"
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+
+	"github.com/iplock/iplock/internal/logs"
+	"github.com/iplock/iplock/internal/replay"
+	"github.com/iplock/iplock/policy"
+	"github.com/iplock/iplock/policyfile"
+)
+
+const maxLogs = 1000
+
+const logsHelp = `
+
+LOG is an nginx or Apache access log, Caddy or Traefik JSON, an sshd log, or login events as JSON lines
+or CSV (time, ip, account, outcome). It may be gzipped, or - for standard input. Rotated files can be named in any order.`
+
+// logFlags are the flags of a command that reads logs.
+type logFlags struct {
+	logs.Options
+	policyFile string
+	asJSON     bool
+}
+
+func (f *logFlags) register(cmd *cobra.Command) {
+	flags := cmd.Flags()
+	flags.StringVar(&f.policyFile, "policy", "", "policy `file` (default: the built-in policy)")
+	flags.StringVar(&f.Format, "format", "", "nginx, apache, caddy, traefik, sshd, jsonl or csv (default: told from the content)")
+	flags.IntVar(&f.Year, "year", 0, "the year in which a syslog without years starts (default: the latest that is not in the future)")
+	flags.BoolVar(&f.asJSON, "json", false, "print JSON")
+	cmd.Args = cobra.RangeArgs(1, maxLogs)
+}
+
+func loadPolicy(path string) (replay.Named, error) {
+	if path == "" {
+		return replay.Named{Name: "the built-in policy", Policy: policy.Default()}, nil
+	}
+	p, err := policyfile.Load(path)
+	return replay.Named{Name: path, Policy: p}, err
+}
+
+// input reads the logs, with a progress bar on a terminal.
+func (f *logFlags) input(cmd *cobra.Command, paths []string) replay.Input {
+	return func(visit func(*logs.Event)) ([]logs.FileReport, error) {
+		var sources []logs.Source
+		var seen []os.FileInfo
+		var size int64
+		for i, path := range paths {
+			if path == "-" && !slices.Contains(paths[:i], path) {
+				sources = append(sources, logs.Source{Name: "standard input", Reader: cmd.InOrStdin()})
+				continue
+			}
+			file, err := os.Open(path)
+			if err != nil {
+				return nil, err
+			}
+			defer file.Close()
+			info, err := file.Stat()
+			if err != nil || slices.ContainsFunc(seen, func(other os.FileInfo) bool { return os.SameFile(info, other) }) {
+				return nil, cmp.Or(err, fmt.Errorf("%s is named twice", path))
+			}
+			sources, seen, size = append(sources, logs.Source{Name: path, Reader: file}), append(seen, info), size+info.Size()
+		}
+		bar := newProgressBar(cmd, size, len(seen) == len(paths))
+		defer bar.Close()
+		for i := range sources {
+			sources[i].Reader = interruptible{cmd.Context(), io.TeeReader(sources[i].Reader, bar)}
+		}
+		return logs.Read(sources, f.Options, visit)
+	}
+}
+
+type interruptible struct {
+	ctx    context.Context
+	reader io.Reader
+}
+
+func (r interruptible) Read(p []byte) (int, error) {
+	if err := r.ctx.Err(); err != nil {
+		return 0, err
+	}
+	return r.reader.Read(p)
+}
+
+type noProgress struct{ io.Writer }
+
+func (noProgress) Close() error { return nil }
+
+func newProgressBar(cmd *cobra.Command, size int64, known bool) io.WriteCloser {
+	if file, ok := cmd.ErrOrStderr().(*os.File); !ok || !term.IsTerminal(int(file.Fd())) {
+		return noProgress{io.Discard}
+	}
+	if !known || size == 0 {
+		size = -1
+	}
+	return unfailing{progressbar.NewOptions64(size, progressbar.OptionSetWriter(cmd.ErrOrStderr()), progressbar.OptionShowBytes(true),
+		progressbar.OptionThrottle(100*time.Millisecond), progressbar.OptionClearOnFinish(), progressbar.OptionSetDescription("reading"))}
+}
+
+// unfailing lets a live log grow past the size that it had at the start.
+type unfailing struct{ *progressbar.ProgressBar }
+
+func (b unfailing) Write(p []byte) (int, error) {
+	_ = b.Add(len(p))
+	return len(p), nil
+}
+
+func printFiles(cmd *cobra.Command, files []logs.FileReport) {
+	for _, f := range files {
+		cmd.Printf("%s (%s): %s; %d used, %d without an event, %d skipped\n", plain(f.Name), f.Format, counted(f.Lines, "line"), f.Used, f.Ignored, f.Skipped)
+		for _, skip := range f.Reasons {
+			lines := strings.ReplaceAll(strings.Trim(fmt.Sprint(skip.Lines), "[]"), " ", ", ")
+			if more := skip.Count - len(skip.Lines); more > 0 {
+				lines += fmt.Sprintf(" and %d more", more)
+			}
+			cmd.Printf("  line %s: %s\n", lines, plain(skip.String()))
+		}
+	}
+}

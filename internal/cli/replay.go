@@ -1,0 +1,98 @@
+package cli
+
+import (
+	"bytes"
+	"cmp"
+	"fmt"
+	"os"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/iplock/iplock/internal/replay"
+)
+
+const shownCases = 10
+
+func replayCommand() *cobra.Command {
+	var f logFlags
+	var against, htmlFile string
+	cmd := &cobra.Command{
+		Use: "replay LOG...", Short: "Show whom a policy would have refused in your logs",
+		Long:    "Run logs through the engine on log time, and show whom a policy would have refused. No live store is touched." + logsHelp,
+		Example: "  iplock replay --policy policy.yaml --html report.html /var/log/nginx/access.log*",
+		RunE: func(cmd *cobra.Command, args []string) (err error) {
+			config := replay.Config{Distributions: htmlFile != ""}
+			if config.Policy, err = loadPolicy(f.policyFile); err == nil && against != "" {
+				config.Against = new(replay.Named)
+				*config.Against, err = loadPolicy(against)
+			}
+			if err = cmp.Or(err, checkNotInput(htmlFile, args)); err != nil {
+				return err
+			}
+			report, err := replay.Run(config, f.input(cmd, args))
+			if err == nil && htmlFile != "" {
+				var page bytes.Buffer
+				err = cmp.Or(report.WriteHTML(&page), os.WriteFile(htmlFile, page.Bytes(), 0o600))
+			}
+			return show(cmd, f.asJSON, report, err, func() { printReport(cmd, report) })
+		},
+	}
+	f.register(cmd)
+	cmd.Flags().StringVar(&against, "against", "", "another policy `file` to compare with")
+	cmd.Flags().StringVar(&htmlFile, "html", "", "also write a page with a timeline and the distributions to this `file`")
+	return cmd
+}
+
+// checkNotInput keeps a slip of the hand from overwriting a log.
+func checkNotInput(output string, inputs []string) error {
+	target, err := os.Stat(output)
+	for _, input := range inputs {
+		if info, _ := os.Stat(input); err == nil && os.SameFile(target, info) {
+			return fmt.Errorf("%s is one of the logs, and would be overwritten", output)
+		}
+	}
+	return nil
+}
+
+func printReport(cmd *cobra.Command, r *replay.Report) {
+	printFiles(cmd, r.Files)
+	cmd.Printf("%s from %s to %s UTC; of the logins, %d failed and %d succeeded.\n",
+		counted(r.Events, "event"), r.From.Format(time.DateTime), r.To.Format(time.DateTime), r.Failures, r.Successes)
+	printOutcome(cmd, r)
+	printClients(cmd, "TOP OFFENDERS", r.Offenders)
+	var rows [][]string
+	for _, login := range r.FalsePositives[:min(shownCases, len(r.FalsePositives))] {
+		rows = append(rows, []string{login.At.Format(time.DateTime), login.IP.String(), fmt.Sprintf("%.60s", login.Account), login.Scene + "/" + login.Rule})
+	}
+	printTable(cmd, "\nLIKELY FALSE POSITIVE|ADDRESS|ACCOUNT|RULE", rows)
+	if other := r.Against; other != nil {
+		printOutcome(cmd, other.Report)
+		cmd.Printf("\n%d events are refused only by %s, and %d only by %s.\n", other.OnlyHere, plain(r.Policy), other.OnlyThere, plain(other.Policy))
+		printClients(cmd, "ONLY BY THE FIRST", other.ClientsOnlyHere)
+		printClients(cmd, "ONLY BY THE SECOND", other.ClientsOnlyThere)
+	}
+	for _, warning := range r.Warnings {
+		cmd.Println("\nWarning:", plain(warning))
+	}
+}
+
+func printOutcome(cmd *cobra.Command, r *replay.Report) {
+	cmd.Printf("\nUnder %s: %d refused (%.1f%%), %d challenged, %s, %s.\n", plain(r.Policy), r.Refused, 100*float64(r.Refused)/float64(r.Events),
+		r.Challenged, counted(r.BanCount, "ban"), counted(r.FalsePositiveCount, "likely false positive"))
+	var rows [][]string
+	for _, rule := range r.Rules {
+		rows = append(rows, []string{strings.TrimPrefix(rule.Scene+"/"+rule.Rule, "/"), orDash(rule.Refused), orDash(rule.Bans), orDash(rule.Shadowed), orDash(rule.ShadowBans)})
+	}
+	printTable(cmd, "\nRULE|REFUSED|BANS|SHADOWED|SHADOW BANS", rows)
+}
+
+func printClients(cmd *cobra.Command, title string, clients []replay.Tallied) {
+	var rows [][]string
+	for _, client := range clients {
+		rows = append(rows, []string{client.Subject, strconv.Itoa(client.Count)})
+	}
+	printTable(cmd, "\n"+title+"|REFUSED", rows)
+}

@@ -1,0 +1,71 @@
+package logs
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strings"
+)
+
+// jsonLines reads Caddy's and Traefik's access logs, and login events.
+type jsonLines struct{}
+
+type jsonLine struct {
+	Level string
+
+	// Caddy
+	TS      json.RawMessage
+	Status  json.RawMessage
+	Request *struct {
+		RemoteIP          string `json:"remote_ip"`
+		RemoteAddr        string `json:"remote_addr"`
+		Method, Host, URI string
+		Headers           struct {
+			Forwarded []string `json:"X-Forwarded-For"`
+		}
+	}
+
+	// Traefik
+	StartUTC                                string
+	ClientAddr, ClientHost                  string
+	RequestMethod, RequestHost, RequestPath string
+	DownstreamStatus                        int
+
+	// A login event
+	Time, Account      json.RawMessage
+	IP, Outcome, Scene string
+}
+
+// scalar is a JSON string or number as text.
+func scalar(raw json.RawMessage) (text string) {
+	if json.Unmarshal(raw, &text) != nil {
+		return string(raw)
+	}
+	return text
+}
+
+func (jsonLines) parse(line string, event *Event) (err error) {
+	var j jsonLine
+	if err := json.Unmarshal([]byte(line), &j); err != nil {
+		return fmt.Errorf("not one JSON object with the expected fields: %.100v", err)
+	}
+	switch {
+	case j.Request != nil && (j.Level == "" || j.Status != nil && !strings.Contains(line, `"http.log.error`)):
+		event.Method, event.Host, event.Path, event.Forwarded = j.Request.Method, j.Request.Host, j.Request.URI, strings.Join(j.Request.Headers.Forwarded, ",")
+		event.Time, err = parseTime(scalar(j.TS))
+		return cmp.Or(err, json.Unmarshal(j.Status, &event.Status), parsePeer(cmp.Or(j.Request.RemoteIP, j.Request.RemoteAddr), event))
+	case j.RequestMethod != "":
+		event.Method, event.Host, event.Path, event.Status = j.RequestMethod, j.RequestHost, j.RequestPath, j.DownstreamStatus
+		if j.ClientAddr != "" && !strings.Contains(j.ClientAddr, j.ClientHost) { // Traefik puts X-Forwarded-For here
+			event.Forwarded = j.ClientHost
+		}
+		event.Time, err = parseTime(cmp.Or(j.StartUTC, scalar(j.Time)))
+		return cmp.Or(err, parsePeer(cmp.Or(j.ClientAddr, j.ClientHost), event))
+	case j.IP != "" || j.Outcome != "":
+		return parseLogin(event, scalar(j.Time), j.IP, scalar(j.Account), j.Outcome, j.Scene)
+	case j.Level != "": // the server's own messages
+		return errNoEvent
+	}
+	return errors.New("neither Caddy's nor Traefik's, and without the ip and outcome of a login event")
+}

@@ -1,0 +1,55 @@
+// Package review says what a valid policy still allows, and what in it is probably a mistake.
+package review
+
+import (
+	"slices"
+	"time"
+
+	"github.com/iplock/iplock/policy"
+)
+
+const day = 24 * time.Hour
+
+// Guesses is the most that one subject of a failures rule gets in a day.
+type Guesses struct {
+	// IntoBans is for an attacker who guesses whenever allowed.
+	IntoBans int
+	// Patient is for one who stays just under the limit, and is never banned.
+	Patient int
+}
+
+// Worst is the higher of the two.
+func (g Guesses) Worst() int { return max(g.IntoBans, g.Patient) }
+
+// GuessesOf takes the rule alone, from a clean start.
+func GuessesOf(r policy.Rule) Guesses {
+	windows := periods(day, r.Window)
+	if len(r.Ban) == 0 {
+		return Guesses{IntoBans: r.Limit * windows, Patient: r.Limit * windows}
+	}
+	g, left := Guesses{Patient: (r.Limit - 1) * windows}, day
+	for _, ban := range r.Ban[:len(r.Ban)-1] {
+		if left > 0 {
+			g.IntoBans, left = g.IntoBans+r.Limit, left-ban
+		}
+	}
+	g.IntoBans += r.Limit * periods(max(left, 0), r.Ban[len(r.Ban)-1])
+	return g
+}
+
+// periods is how many begin within the span.
+func periods(span, period time.Duration) int { return int((span + period - 1) / period) }
+
+// admitted is at least as many events as the rule can let through in one window of another.
+func admitted(r, other policy.Rule) int {
+	period := r.Window
+	if len(r.Ban) > 0 {
+		period = min(period, slices.Min(r.Ban)) // a ban clears the count
+	}
+	n := periods(other.Window, period)
+	inStep := r.Window == other.Window && slices.Equal(r.By, other.By) && r.Algorithm == other.Algorithm && r.Algorithm != policy.Bucket && other.Match == nil
+	if !inStep && (r.Algorithm != policy.Sliding || len(r.Ban) > 0) {
+		n++ // the other's window can straddle two of these
+	}
+	return n*r.Limit + r.Burst
+}
