@@ -57,6 +57,9 @@ linters:
     rules:
       - path: example_test\.go # as short as the documentation they are
         linters: [errcheck]
+      - path: ^bench/ # starts the programs that it compares
+        linters: [gosec]
+        text: G204|G702
       - path: (_test\.go|internal/testserver/) # tests start programs and hold made-up passwords
         linters: [gosec, unparam]
 
