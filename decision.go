@@ -65,7 +65,7 @@ func (d Decision) Reference() string { return d.reference.String() }
 // Allowed reports whether the client may go on.
 func (d Decision) Allowed() bool { return d.Verdict == Allow }
 
-func decisionOf(d engine.Decision) Decision {
+func decisionOf(d *engine.Decision) Decision {
 	return Decision{
 		Verdict: Verdict(d.Verdict.String()), Reason: Reason(d.Reason.String()), Scene: d.Scene, Rule: d.Rule,
 		RetryAfter: d.RetryAfter, Limit: d.Limit, Remaining: d.Remaining, Reset: d.Reset, Degraded: d.Degraded, Shadowed: d.Shadowed,
@@ -73,4 +73,4 @@ func decisionOf(d engine.Decision) Decision {
 	}
 }
 
-func decided(d engine.Decision, err error) (Decision, error) { return decisionOf(d), err }
+func decided(d engine.Decision, err error) (Decision, error) { return decisionOf(&d), err }

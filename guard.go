@@ -55,7 +55,9 @@ func (g *Guard) engine() *engine.Engine { return (*engine.Engine)(g) }
 
 // Check counts a request in a requests scene and says whether it may go on.
 func (g *Guard) Check(ctx context.Context, scene string, req Request) (Decision, error) {
-	return decided(g.engine().Check(ctx, scene, new(req.internal())))
+	internal := req.internal()
+	d, err := g.engine().Check(ctx, scene, &internal)
+	return decisionOf(&d), err
 }
 
 // Begin starts one guess of a secret in a failures scene. Call it before the
@@ -65,7 +67,7 @@ func (g *Guard) Check(ctx context.Context, scene string, req Request) (Decision,
 // for at most the scene's busy_wait.
 func (g *Guard) Begin(ctx context.Context, scene string, req Request) (Attempt, error) {
 	d, ticket, err := g.engine().Begin(ctx, scene, new(req.internal()))
-	return Attempt{Decision: decisionOf(d), guard: g, ticket: ticket}, err
+	return Attempt{Decision: decisionOf(&d), guard: g, ticket: ticket}, err
 }
 
 // Settle ends the attempt with the given [Attempt.Token], on any node that

@@ -47,8 +47,8 @@ func main() {
 	profile := flag.String("profile", "", "write a CPU profile to this file")
 	empty := flag.String("serve-empty", "", "serve an empty handler at this address, as the peer of forward-auth")
 	flag.StringVar(&l.iplock, "iplock", "iplock", "the binary")
-	flag.IntVar(&l.rounds, "rounds", 5, "turns of each contender")
-	flag.DurationVar(&l.turn, "time", time.Second, "length of a turn")
+	flag.IntVar(&l.rounds, "rounds", 15, "turns of each contender")
+	flag.DurationVar(&l.turn, "time", 300*time.Millisecond, "length of a turn")
 	flag.Parse()
 	if *empty != "" {
 		log.Fatal(serveEmpty(*empty))

@@ -40,9 +40,9 @@ func forwardAuth(l *lab) float64 {
 	l.start(servers[0], l.iplock, "serve", "--listen", servers[0], "--admin-listen", freeAddress(), "--data", l.dir, "--policy", l.write("policy.yaml", []byte(benchPolicy)))
 	l.start(servers[1], must(os.Executable()), "--serve-empty", servers[1])
 	var rates [len(servers)][]float64
-	for range l.rounds {
+	for range (l.rounds + 1) / 2 {
 		for i, address := range servers {
-			out := must(exec.Command("wrk", "-t1", fmt.Sprint("-c", callers), fmt.Sprint("-d", max(1, int(2*l.turn.Seconds()))), "-s", script, "http://"+address+"/v1/auth/nginx").Output())
+			out := must(exec.Command("wrk", "-t1", fmt.Sprint("-c", callers), fmt.Sprint("-d", max(1, int(l.turn.Seconds()))), "-s", script, "http://"+address+"/v1/auth/nginx").Output())
 			if bytes.Contains(out, []byte("Non-2xx")) {
 				panic(string(out))
 			}

@@ -31,52 +31,52 @@ func (e *Engine) Begin(ctx context.Context, scene string, req *Request) (Decisio
 	if err != nil {
 		return Decision{}, nil, err
 	}
-	d, refused := c.screen()
-	if !refused {
+	d := &c.decision
+	if !c.screen() {
 		c.device = c.findDevice(sc)
-		d, err = c.admit(sc)
+		err = c.admit(sc)
 	}
 	if d.Reason == Busy {
-		d, err = c.await(ctx, sc, d)
+		err = c.await(ctx, sc)
 	}
 	if err != nil && d.Reason != Fault {
 		return Decision{}, nil, err
 	}
-	if c.finish(&d); !d.Allowed() {
-		return d, nil, err
+	if c.finish(); !d.Allowed() {
+		return *d, nil, err
 	}
-	return d, c.ticket(sc), nil
+	return *d, c.ticket(sc), nil
 }
 
 // admit charges a known device's own budget or, once that is spent, the scene's rules.
-func (c *call) admit(sc *scene) (Decision, error) {
+func (c *call) admit(sc *scene) error {
 	if c.device == 0 {
 		return c.takePlaces(sc.rules)
 	}
-	asDevice, err := c.takePlaces(sc.forDevices)
-	if !spentDevice(&asDevice) {
-		return asDevice, err
+	if err := c.takePlaces(sc.forDevices); !spentDevice(&c.decision) {
+		return err
 	}
-	d, err := c.takePlaces(sc.rules)
-	d.RetryAfter = min(d.RetryAfter, asDevice.RetryAfter)
-	return d, err
+	asDevice := c.decision.RetryAfter
+	err := c.takePlaces(sc.rules)
+	c.decision.RetryAfter = min(c.decision.RetryAfter, asDevice)
+	return err
 }
 
 // takePlaces is one try, under an id of its own. If it is refused it holds no place afterwards.
-func (c *call) takePlaces(rules []*rule) (Decision, error) {
+func (c *call) takePlaces(rules []*rule) error {
 	c.ops, c.charges, c.keys = c.ops[:0], c.charges[:0], c.keys[:0]
 	if len(c.scenes) > 0 { // otherwise the scene's match has ruled the call out
 		if err := c.chargeAll(rules, store.Take); err != nil {
-			return Decision{}, err
+			return c.abandon(err)
 		}
 	}
 	id := rand.Uint64()
 	for i := range c.ops {
 		c.ops[i].Place = id
 	}
-	d, err := c.run()
-	c.returnPlaces(d.Allowed())
-	return d, err
+	err := c.run()
+	c.returnPlaces(c.decision.Allowed())
+	return err
 }
 
 // returnPlaces cancels what a refused try took, and what a store that gave no answer may yet take.
@@ -107,23 +107,23 @@ func (c *call) returnPlaces(allowed bool) {
 }
 
 // await tries again until the attempts in flight have settled or busy_wait is over.
-func (c *call) await(ctx context.Context, sc *scene, d Decision) (Decision, error) {
+func (c *call) await(ctx context.Context, sc *scene) error {
 	blocked := c.busyKey()
 	if !c.waiters.enter(blocked) {
-		return d, nil
+		return nil
 	}
 	defer c.waiters.leave(blocked)
 	var err error
 	deadline := time.Now().Add(sc.busyWait)
-	for pause := firstPause; d.Reason == Busy && time.Now().Before(deadline); pause = min(2*pause, lastPause) {
+	for pause := firstPause; c.decision.Reason == Busy && time.Now().Before(deadline); pause = min(2*pause, lastPause) {
 		select {
 		case <-ctx.Done():
-			return Decision{}, ctx.Err()
+			return ctx.Err()
 		case <-time.After(min(pause/2+rand.N(pause), time.Until(deadline))):
 		}
-		d, err = c.admit(sc)
+		err = c.admit(sc)
 	}
-	return d, err
+	return err
 }
 
 func (c *call) busyKey() string {

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"sync"
+	"sync/atomic"
 
 	"github.com/iplock/iplock/internal/match"
 	"github.com/iplock/iplock/internal/store"
@@ -15,10 +16,13 @@ const maxPooledBytes = 4 << 10
 // call is the working state of one decision. It is pooled, so that deciding allocates nothing.
 type call struct {
 	*Engine
+	stripe uint32 // a pooled call mostly stays on one core
 	plan   *plan
 	req    Request
 	target match.Target
 	scenes []*scene
+	// decision is built in place: copying it from step to step was a quarter of the work.
+	decision Decision
 	standing
 	overrides []override
 	device    uint64 // 0 unless known
@@ -42,7 +46,10 @@ type charge struct {
 	local bool
 }
 
-var calls = sync.Pool{New: func() any { return new(call) }}
+var (
+	callsMade atomic.Uint32
+	calls     = sync.Pool{New: func() any { return &call{stripe: callsMade.Add(1) % stripes} }}
+)
 
 func (e *Engine) newCall(req *Request) (*call, error) {
 	switch {
@@ -56,19 +63,22 @@ func (e *Engine) newCall(req *Request) (*call, error) {
 	c := e.blankCall(req)
 	c.req.IP = subject.Addr(req.IP)
 	e.watch.Counted(c.req.IP)
-	c.target = match.NewTarget(req.Method, req.Host, req.Path)
+	if req.Method != "" || req.Host != "" || req.Path != "" {
+		c.target = match.NewTarget(req.Method, req.Host, req.Path)
+	}
 	return c, nil
 }
 
 func (e *Engine) blankCall(req *Request) *call {
 	c, _ := calls.Get().(*call)
 	c.Engine, c.plan, c.req = e, e.plan.Load(), *req
+	c.target, c.standing, c.device, c.agent = match.Target{}, standing{}, 0, ""
+	c.scenes, c.overrides, c.ops, c.charges, c.keys = c.scenes[:0], c.overrides[:0], c.ops[:0], c.charges[:0], c.keys[:0]
 	return c
 }
 
 func (c *call) release() {
 	if cap(c.value) <= maxPooledBytes {
-		*c = call{scenes: c.scenes[:0], overrides: c.overrides[:0], ops: c.ops[:0], charges: c.charges[:0], keys: c.keys[:0], value: c.value[:0]}
 		calls.Put(c)
 	}
 }
@@ -82,9 +92,12 @@ func (c *call) named(name string, count policy.Count) (*scene, error) {
 	return sc, err
 }
 
-func (c *call) push(r *rule, op store.Op) {
-	c.ops = append(c.ops, op)
-	c.charges = append(c.charges, charge{rule: r, limit: op.Limit})
+// push adds an op, and returns it to be completed.
+func (c *call) push(r *rule, verb store.Verb, key []byte, limit int64) *store.Op {
+	c.ops, c.charges = append(c.ops, store.Op{}), append(c.charges, charge{rule: r, limit: limit})
+	op := &c.ops[len(c.ops)-1]
+	op.Rule, op.Verb, op.Key, op.Limit, op.Capacity, op.Cost = &r.Rule, verb, key, limit, r.capacity(limit), 1
+	return op
 }
 
 // charge adds an op for the rule, if the rule applies to this client.
@@ -96,16 +109,18 @@ func (c *call) charge(r *rule, verb store.Verb) error {
 		return nil // the rule has no effect but the ban that this address never gets
 	}
 	key, err := c.key(r)
-	op := r.op(verb, key, c.limitOf(r))
+	var value uint64
 	if key != nil && r.distinct != nil {
-		op.Value, err = c.hash(r.distinct)
+		value, err = c.hash(r.distinct)
 	}
-	switch {
-	case err != nil && !r.Shadow:
+	if err != nil && !r.Shadow {
 		return err
-	case key == nil || r.distinct != nil && op.Value == 0:
+	} else if key == nil || r.distinct != nil && value == 0 {
 		r.stats.Skipped.Add(1)
 		return nil
+	}
+	op := c.push(r, verb, key, c.limitOf(r))
+	switch op.Value = value; {
 	case verb == store.Take && r.clearedBySuccess:
 		op.Spelling, err = c.spelling()
 	case verb == store.Hit && c.req.Cost > 1 && r.distinct == nil && !r.trap:
@@ -114,7 +129,6 @@ func (c *call) charge(r *rule, verb store.Verb) error {
 			return Invalid("cost", "%d can never fit rule %q, which admits %d", c.req.Cost, r.name, op.Capacity)
 		}
 	}
-	c.push(r, op)
 	return err
 }
 

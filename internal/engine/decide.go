@@ -13,20 +13,20 @@ import (
 // shortestWait is also the estimate for waits that cannot be known: busy, outage and error.
 const shortestWait = time.Second
 
-// run charges the call's ops and returns the decision, with an error only for a fault.
-func (c *call) run() (Decision, error) {
-	if len(c.ops) == 0 {
+// run charges the call's ops and leaves the decision. It returns an error only for a fault.
+func (c *call) run() error {
+	switch {
+	case len(c.ops) == 0:
 		return c.conclude()
-	}
-	if d, ok := c.repeatRefusal(); ok {
-		return d, nil
+	case c.shared && c.repeatRefusal():
+		return nil
 	}
 	c.apply()
 	c.afterStore()
 	c.announceBans()
-	d, err := c.conclude()
-	c.keepRefusal(&d)
-	return d, err
+	err := c.conclude()
+	c.keepRefusal(&c.decision)
+	return err
 }
 
 // findings are the ops that matter to a decision, by index, or -1.
@@ -39,8 +39,8 @@ type findings struct {
 	fault    error
 }
 
-func (c *call) examine() findings {
-	f := findings{refusing: -1, challenging: -1, shadowing: -1, tightest: -1}
+func (c *call) examine(f *findings) {
+	*f = findings{refusing: -1, challenging: -1, shadowing: -1, tightest: -1}
 	for i := range c.ops {
 		op, ch := &c.ops[i], &c.charges[i]
 		why := c.reasonOf(i)
@@ -69,32 +69,34 @@ func (c *call) examine() findings {
 		}
 		f.wait = max(f.wait, op.Wait)
 	}
-	return f
 }
 
 // conclude turns the ops' results into one decision. A denial outranks a challenge.
-func (c *call) conclude() (d Decision, fault error) {
-	f := c.examine()
+func (c *call) conclude() error {
+	var f findings
+	c.examine(&f)
+	d := &c.decision
+	*d = Decision{}
 	if d.Degraded = f.degraded; f.refusing >= 0 {
-		c.describe(&d, f.refusing)
+		c.describe(d, f.refusing)
 		d.Reason, d.RetryAfter, d.Reference.Tag = f.reason, max(wholeSeconds(f.wait), shortestWait), c.tag(f.refusing)
-		return d, f.fault
+		return f.fault
 	}
 	d.Verdict = Allow
 	if len(c.scenes) > 0 {
 		d.Scene = c.scenes[0].name
 	}
 	if f.tightest >= 0 {
-		c.describe(&d, f.tightest)
+		c.describe(d, f.tightest)
 	}
-	if would := &c.wouldRefuse; would.Reason != NoReason {
-		d.Shadowed, d.Reason, d.Scene, d.Rule = true, would.Reason, would.Scene, would.Rule
+	if would := &c.wouldRefuse; would.reason != NoReason {
+		d.Shadowed, d.Reason, d.Scene, d.Rule = true, would.reason, would.scene, would.rule
 	} else if f.shadowing >= 0 {
 		r := c.charges[f.shadowing].rule
 		d.Shadowed, d.Reason, d.Scene, d.Rule = true, c.reasonOf(f.shadowing), r.scene.name, r.name
 	}
-	c.challenge(&d, f.challenging)
-	return d, nil
+	c.challenge(d, f.challenging)
+	return nil
 }
 
 func (c *call) reasonOf(i int) Reason {

@@ -67,7 +67,7 @@ func (c *call) read(f *field) error {
 	switch f.name {
 	case policy.ByIP:
 		if c.req.IP.IsValid() {
-			c.value = subject.AppendRange(c.value, subject.Client(c.req.IP, c.plan.ipv6Bits))
+			c.value = subject.AppendClient(c.value, c.req.IP, c.plan.ipv6Bits)
 		}
 	case policy.BySubnet:
 		if c.req.IP.IsValid() {

@@ -34,15 +34,14 @@ func (e *Engine) Inspect(req *Request) (Decision, error) {
 	}
 	defer c.release()
 	c.matching()
-	d, refused := c.screen()
-	if !refused {
+	if !c.screen() {
 		if err := c.chargeTraffic(); err != nil {
 			return Decision{}, err
 		}
-		d, err = c.run()
+		err = c.run()
 	}
-	c.finish(&d)
-	return d, err
+	c.finish()
+	return c.decision, err
 }
 
 // Screen judges HTTP traffic by the lists and entries alone, and counts nothing.
@@ -53,8 +52,8 @@ func (e *Engine) Screen(req *Request) (Decision, error) {
 	}
 	defer c.release()
 	c.matching()
-	if d, refused := c.screen(); refused {
-		return d, nil
+	if c.screen() {
+		return c.decision, nil
 	}
 	return Decision{Verdict: Allow}, nil
 }

@@ -33,22 +33,23 @@ func (r *refusals) clear() {
 	r.era++
 }
 
-func (c *call) repeatRefusal() (Decision, bool) {
-	if !c.shared || c.req.Cost > 1 {
-		return Decision{}, false
+func (c *call) repeatRefusal() bool {
+	if c.req.Cost > 1 {
+		return false
 	}
 	c.refusals.mu.RLock()
 	kept, ok := c.refusals.byKeys[string(c.keys)]
 	c.era = c.refusals.era
 	c.refusals.mu.RUnlock()
 	if !ok {
-		return Decision{}, false
+		return false
 	}
 	now := c.now()
 	kept.decision.RetryAfter = wholeSeconds(kept.waitTo.Sub(now).Milliseconds() + 1)
 	kept.decision.Reset = min(kept.decision.Reset, kept.decision.RetryAfter)
 	kept.decision.Degraded = c.health.outage.Load() != nil
-	return kept.decision, now.Before(kept.until)
+	c.decision = kept.decision
+	return now.Before(kept.until)
 }
 
 // keepRefusal keeps a ban's refusal if repeating the call would change nothing in the store.

@@ -110,7 +110,7 @@ func (e *Engine) announceLate(ops []store.Op) {
 		c := e.blankCall(&Request{})
 		if r := c.plan.ruleOf(string(op.Key)); r != nil {
 			c.req.IP = r.addressIn(op.Key)
-			c.push(r, op)
+			c.push(r, op.Verb, op.Key, op.Limit).Result = op.Result
 			c.announceBans()
 		}
 		c.release()

@@ -94,13 +94,17 @@ func formOf(r policy.Rule) store.Form {
 	return store.Fixed
 }
 
-// op is an operation on the key under the given limit. A bucket's burst scales with the limit.
-func (r *rule) op(verb store.Verb, key []byte, limit int64) store.Op {
-	capacity := limit
-	if r.burst != 0 {
-		capacity = max(1, r.burst*limit/r.limit)
+// capacity is the most that the count may reach under a limit. A bucket's burst scales with it.
+func (r *rule) capacity(limit int64) int64 {
+	if r.burst == 0 {
+		return limit
 	}
-	return store.Op{Rule: &r.Rule, Verb: verb, Key: key, Limit: limit, Capacity: capacity, Cost: 1}
+	return max(1, r.burst*limit/r.limit)
+}
+
+// op is for an operation outside a call.
+func (r *rule) op(verb store.Verb, key []byte, limit int64) store.Op {
+	return store.Op{Rule: &r.Rule, Verb: verb, Key: key, Limit: limit, Capacity: r.capacity(limit), Cost: 1}
 }
 
 // describe names a key's subject as operators type it: "203.0.113.7", "account:ann", "203.0.113.7,account:ann".

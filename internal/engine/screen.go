@@ -14,18 +14,21 @@ type standing struct {
 	// addressBan and namedBan are the ones that last longest.
 	addressBan, namedBan *entries.Entry
 	// wouldRefuse is a refusal by screen that shadow mode set aside.
-	wouldRefuse Decision
+	wouldRefuse struct {
+		reason      Reason
+		scene, rule string
+	}
 }
 
 // screen is the whole precedence before the rules: the allow list, then the deny
 // list and bans, then allow_only. It reports whether the client is refused.
-func (c *call) screen() (Decision, bool) {
+func (c *call) screen() bool {
 	c.findAddressStanding()
 	c.findNamedStanding()
 	shadow := c.plan.source.Shadow
 	switch {
 	case c.allowListed && c.namedBan == nil: // like account rules, an account's ban holds from every address
-		return Decision{}, false
+		return false
 	case c.denyListed && !c.allowListed:
 		return c.refuse(Decision{Reason: Denylist}, shadow)
 	case c.addressBan != nil && !c.allowListed && c.addressBan.Outlasts(c.namedBan):
@@ -34,23 +37,21 @@ func (c *call) screen() (Decision, bool) {
 		return c.refuse(c.banDecision(c.namedBan), shadow)
 	}
 	for _, sc := range c.scenes {
-		if len(sc.allowOnly) > 0 && !c.inAny(sc.allowOnly) {
-			if d, refused := c.refuse(Decision{Reason: AllowOnly, Scene: sc.name}, sc.shadow); refused {
-				return d, true
-			}
+		if len(sc.allowOnly) > 0 && !c.inAny(sc.allowOnly) && c.refuse(Decision{Reason: AllowOnly, Scene: sc.name}, sc.shadow) {
+			return true
 		}
 	}
-	return Decision{}, false
+	return false
 }
 
-func (c *call) refuse(d Decision, shadow bool) (Decision, bool) {
+func (c *call) refuse(d Decision, shadow bool) bool {
 	if d.Scene == "" && len(c.scenes) > 0 {
 		d.Scene = c.scenes[0].name
 	}
-	if shadow {
-		c.wouldRefuse = d
+	if c.decision = d; shadow {
+		c.wouldRefuse.reason, c.wouldRefuse.scene, c.wouldRefuse.rule = d.Reason, d.Scene, d.Rule
 	}
-	return d, !shadow
+	return !shadow
 }
 
 func (c *call) findAddressStanding() {

@@ -38,9 +38,9 @@ func (e *Engine) Settle(t *Ticket, outcome Outcome) (Decision, error) {
 	c.settleLocally(t, shared)
 
 	c.announceBans()
-	d, err := c.conclude()
-	if spentDevice(&d) { // the next try is an ordinary one
-		d = Decision{Verdict: Allow, Scene: sc.name, Degraded: d.Degraded}
+	d, err := &c.decision, c.conclude()
+	if spentDevice(d) { // the next try is an ordinary one
+		*d = Decision{Verdict: Allow, Scene: sc.name, Degraded: d.Degraded}
 	}
 	if c.settledNow() {
 		sc.stats.settled(outcome).Add(1)
@@ -51,7 +51,7 @@ func (e *Engine) Settle(t *Ticket, outcome Outcome) (Decision, error) {
 	if outcome == Success { // on a repeat too: the first answer may have been lost
 		d.DeviceToken = c.issueToken(sc, t)
 	}
-	return d, err
+	return *d, err
 }
 
 func (c *call) pushPlaces(sc *scene, t *Ticket, verb store.Verb, local bool) {
@@ -62,9 +62,8 @@ func (c *call) pushPlaces(sc *scene, t *Ticket, verb store.Verb, local bool) {
 		}
 		start := len(c.keys)
 		c.keys = append(append(c.keys, r.prefix...), p.Subject...)
-		op := r.op(verb, c.keys[start:], min(max(p.Limit, 1), r.maxLimit))
+		op := c.push(r, verb, c.keys[start:], min(max(p.Limit, 1), r.maxLimit))
 		op.Place, op.Value = t.ID, p.Value
-		c.push(r, op)
 	}
 }
 

@@ -12,6 +12,8 @@ import (
 	"github.com/iplock/iplock/internal/subject"
 )
 
+const stripes = 8
+
 // LatencyBounds are the upper ends of the buckets of [Stats.StoreCalls]. One more takes the rest.
 var LatencyBounds = [...]time.Duration{
 	250 * time.Microsecond, 500 * time.Microsecond, time.Millisecond, 2500 * time.Microsecond, 5 * time.Millisecond,
@@ -39,10 +41,23 @@ type TallyKey struct{ Scene, Rule string }
 
 // Tally is the counts of a rule or a scene.
 type Tally struct {
-	// Decisions under Allow with a reason are those that shadow mode would have refused.
-	Decisions                               [verdictCount][reasonCount]atomic.Int64
+	// Plain allows are spread over cache lines, since every core counts them all the time.
+	allowed [stripes]struct {
+		atomic.Int64
+		_ [56]byte
+	}
+	decisions                               [VerdictCount][ReasonCount]atomic.Int64
 	Skipped, Bans, WouldBans, BansThenLogin atomic.Int64
 	Successes, Failures, Cancels            atomic.Int64
+}
+
+// Decisions under Allow with a reason are those that shadow mode would have refused.
+func (t *Tally) Decisions(verdict Verdict, reason Reason) int64 {
+	n := t.decisions[verdict][reason].Load()
+	for i := 0; verdict == Allow && reason == NoReason && i < stripes; i++ {
+		n += t.allowed[i].Load()
+	}
+	return n
 }
 
 // Stats returns the live counters.
@@ -70,9 +85,9 @@ func (s *Stats) tally(scene, rule string) *Tally {
 
 func (s *Stats) totals() (allowed, refused int64) {
 	for _, t := range s.Tallies() {
-		for verdict := range verdictCount {
-			for reason := range reasonCount {
-				if n := t.Decisions[verdict][reason].Load(); verdict == Allow {
+		for verdict := range VerdictCount {
+			for reason := range ReasonCount {
+				if n := t.Decisions(verdict, reason); verdict == Allow {
 					allowed += n
 				} else {
 					refused += n
@@ -119,10 +134,11 @@ func (t *Tally) settled(outcome Outcome) *atomic.Int64 {
 
 // finish gives a refusal its reference, and files the decision: a plain allow
 // under each of the call's scenes, and anything else under what caused it.
-func (c *call) finish(d *Decision) {
+func (c *call) finish() {
+	d := &c.decision
 	if d.Reason == NoReason && len(c.scenes) > 0 {
 		for _, sc := range c.scenes {
-			sc.stats.Decisions[Allow][NoReason].Add(1)
+			sc.stats.allowed[c.stripe].Add(1)
 		}
 		return
 	}
@@ -138,5 +154,5 @@ func (c *call) finish(d *Decision) {
 			t = r.stats
 		}
 	}
-	t.Decisions[d.Verdict][d.Reason].Add(1)
+	t.decisions[d.Verdict][d.Reason].Add(1)
 }

@@ -45,10 +45,12 @@ const (
 	Deny Verdict = iota
 	Allow
 	Challenge
-	verdictCount
+	VerdictCount
 )
 
-func (v Verdict) String() string { return [...]string{"deny", "allow", "challenge"}[v] }
+var verdictNames = [...]string{"deny", "allow", "challenge"}
+
+func (v Verdict) String() string { return verdictNames[v] }
 
 // Reason is why a request was refused, or would have been.
 type Reason uint8
@@ -63,12 +65,12 @@ const (
 	Busy
 	Outage
 	Fault
-	reasonCount
+	ReasonCount
 )
 
-func (r Reason) String() string {
-	return [...]string{"", "limit", "banned", "denylist", "allow_only", "busy", "outage", "error"}[r]
-}
+var reasonNames = [...]string{"", "limit", "banned", "denylist", "allow_only", "busy", "outage", "error"}
+
+func (r Reason) String() string { return reasonNames[r] }
 
 // Decision is the engine's answer. The root package documents the fields.
 type Decision struct {

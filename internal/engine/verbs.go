@@ -23,7 +23,8 @@ func (e *Engine) Check(ctx context.Context, scene string, req *Request) (Decisio
 	if _, err := c.named(scene, policy.Requests); err != nil {
 		return Decision{}, err
 	}
-	return c.decide(store.Hit)
+	err = c.decide(store.Hit)
+	return c.decision, err
 }
 
 // Observe counts a response in the named scene or, without a name, in every scene that matches.
@@ -42,14 +43,16 @@ func (e *Engine) Observe(name string, req *Request, status int) (Decision, error
 		if _, err := c.named(name, policy.Responses); err != nil {
 			return Decision{}, err
 		}
-		return c.decide(store.Record)
+		err = c.decide(store.Record)
+		return c.decision, err
 	}
 	c.matching()
 	if slices.ContainsFunc(c.scenes, c.explains) {
 		c.scenes = c.scenes[:0]
 	}
 	c.scenes = slices.DeleteFunc(c.scenes, func(sc *scene) bool { return sc.count != policy.Responses })
-	return c.decide(store.Record)
+	err = c.decide(store.Record)
+	return c.decision, err
 }
 
 // explains reports whether the response is a failed login or the scene's own refusal, and so no sign of a scanner.
@@ -61,20 +64,25 @@ func (c *call) explains(sc *scene) bool {
 }
 
 // decide screens the client and then charges every rule of the call's scenes.
-func (c *call) decide(verb store.Verb) (d Decision, err error) {
-	d, refused := c.screen()
-	if !refused {
+func (c *call) decide(verb store.Verb) (err error) {
+	if !c.screen() {
 		for _, sc := range c.scenes {
 			if err := c.chargeAll(sc.rules, verb); err != nil {
-				return Decision{}, err
+				return c.abandon(err)
 			}
 		}
-		d, err = c.run()
+		err = c.run()
 	}
 	if verb != store.Record || len(c.scenes) > 0 {
-		c.finish(&d)
+		c.finish()
 	}
-	return d, err
+	return err
+}
+
+// abandon leaves the decision that goes with a caller's mistake.
+func (c *call) abandon(err error) error {
+	c.decision = Decision{}
+	return err
 }
 
 // Reset lifts the account's locks in a scene and revokes its devices. A rule that combines
@@ -95,7 +103,7 @@ func (e *Engine) Reset(ctx context.Context, scene string, req *Request) error {
 	}
 	for _, r := range sc.everyRule() {
 		if key, _ := c.key(r); key != nil && r.byAccount {
-			c.push(r, r.op(store.Clear, key, r.limit))
+			c.push(r, store.Clear, key, r.limit)
 		}
 	}
 	if err := e.clear(c.ops); err != nil {

@@ -4,7 +4,6 @@ package metrics
 import (
 	"context"
 	"net/http"
-	"sync/atomic"
 	"time"
 
 	"github.com/axiomhq/hyperloglog"
@@ -44,8 +43,8 @@ func (s sink) send(kind prometheus.ValueType, name, help string, value float64, 
 	s <- prometheus.MustNewConstMetric(prometheus.NewDesc("iplock_"+name, help, names, nil), kind, value, values...)
 }
 
-func (s sink) counter(name, help string, n *atomic.Int64, labels ...string) {
-	s.send(prometheus.CounterValue, name+"_total", help, float64(n.Load()), labels)
+func (s sink) counter(name, help string, n int64, labels ...string) {
+	s.send(prometheus.CounterValue, name+"_total", help, float64(n), labels)
 }
 
 func (s sink) gauge(name, help string, value int64, labels ...string) {
@@ -67,11 +66,11 @@ func (c *collector) Collect(out chan<- prometheus.Metric) {
 	}
 	s.store(stats)
 	const dropped = "What was dropped because a queue or a table was full."
-	s.counter("dropped", dropped, &stats.DroppedEvents, "kind", "event")
-	s.counter("dropped", dropped, &stats.DroppedSettles, "kind", "settle")
-	s.counter("dropped", dropped, &stats.DroppedEntries, "kind", "entry")
-	s.counter("list_errors", "Reloads of a list file that failed.", &stats.ListErrors)
-	s.counter("unknown_clients", "Requests whose client could not be told from the proxy's header.", &stats.UnknownClients)
+	s.counter("dropped", dropped, stats.DroppedEvents.Load(), "kind", "event")
+	s.counter("dropped", dropped, stats.DroppedSettles.Load(), "kind", "settle")
+	s.counter("dropped", dropped, stats.DroppedEntries.Load(), "kind", "entry")
+	s.counter("list_errors", "Reloads of a list file that failed.", stats.ListErrors.Load())
+	s.counter("unknown_clients", "Requests whose client could not be told from the proxy's header.", stats.UnknownClients.Load())
 
 	origin, warnings := e.PolicyOrigin(), e.Warnings()
 	s.gauge("build_info", "The version of iplock.", 1, "version", version.String())
@@ -83,7 +82,7 @@ func (c *collector) Collect(out chan<- prometheus.Metric) {
 	}
 	subjects, evictions := e.Usage()
 	s.gauge("tracked_subjects", "Subjects in the node's memory.", subjects)
-	s.send(prometheus.CounterValue, "evictions_total", "Subjects evicted from the node's memory to make room.", float64(evictions), nil)
+	s.counter("evictions", "Subjects evicted from the node's memory to make room.", evictions)
 	s.gauge("banned_addresses", "About how many different addresses started a ban on this node in the last hour.", c.banned.count(e.Now()))
 	if e.Outage() != nil {
 		return // a scrape must not wait for a store that is down
@@ -97,37 +96,37 @@ func (c *collector) Collect(out chan<- prometheus.Metric) {
 
 func (s sink) tally(key engine.TallyKey, t *engine.Tally) {
 	scene, rule := []string{"scene", key.Scene}, []string{"scene", key.Scene, "rule", key.Rule}
-	for v := range t.Decisions {
-		for r := range t.Decisions[v] {
-			n, verdict, reason := &t.Decisions[v][r], engine.Verdict(v), engine.Reason(r)
+	for verdict := range engine.VerdictCount {
+		for reason := range engine.ReasonCount {
+			n := t.Decisions(verdict, reason)
 			// The usual series exist from the start, so that a rate sees the first event.
 			usual := key.Rule == "" && verdict == engine.Allow && reason == engine.NoReason ||
 				key.Rule != "" && verdict == engine.Deny && (reason == engine.Limit || reason == engine.Banned)
-			if usual || n.Load() > 0 {
+			if usual || n > 0 {
 				s.counter("decisions", "Decisions.", n, "scene", key.Scene, "rule", key.Rule, "verdict", verdict.String(), "reason", reason.String())
 			}
-			if verdict == engine.Allow && reason != engine.NoReason && n.Load() > 0 {
+			if verdict == engine.Allow && reason != engine.NoReason && n > 0 {
 				s.counter("would_refuse", "Requests that only shadow mode allowed.", n, "scene", key.Scene, "rule", key.Rule, "reason", reason.String())
 			}
 		}
 	}
 	if key.Rule != "" {
-		s.counter("bans", "Bans started.", &t.Bans, rule...)
-		s.counter("would_bans", "Bans that shadow mode would have started.", &t.WouldBans, rule...)
-		s.counter("bans_followed_by_login", "Bans with a successful login within 5 minutes of their end.", &t.BansThenLogin, rule...)
-		s.counter("skipped", "Calls that skipped a rule for want of a value.", &t.Skipped, rule...)
+		s.counter("bans", "Bans started.", t.Bans.Load(), rule...)
+		s.counter("would_bans", "Bans that shadow mode would have started.", t.WouldBans.Load(), rule...)
+		s.counter("bans_followed_by_login", "Bans with a successful login within 5 minutes of their end.", t.BansThenLogin.Load(), rule...)
+		s.counter("skipped", "Calls that skipped a rule for want of a value.", t.Skipped.Load(), rule...)
 	} else if key.Scene != "" {
-		s.counter("failures", "Attempts settled as failures.", &t.Failures, scene...)
-		s.counter("successes", "Attempts settled as successes.", &t.Successes, scene...)
-		s.counter("cancels", "Attempts that were cancelled.", &t.Cancels, scene...)
+		s.counter("failures", "Attempts settled as failures.", t.Failures.Load(), scene...)
+		s.counter("successes", "Attempts settled as successes.", t.Successes.Load(), scene...)
+		s.counter("cancels", "Attempts that were cancelled.", t.Cancels.Load(), scene...)
 	}
 }
 
 func (s sink) store(stats *engine.Stats) {
 	for i, kind := range engine.StoreErrorKinds {
-		s.counter("store_errors", "Calls to the store that failed.", &stats.StoreErrors[i], "kind", kind)
+		s.counter("store_errors", "Calls to the store that failed.", stats.StoreErrors[i].Load(), "kind", kind)
 	}
-	s.counter("store_repairs", "Keys that had no TTL or a wrong content.", &stats.Repairs)
+	s.counter("store_repairs", "Keys that had no TTL or a wrong content.", stats.Repairs.Load())
 	calls, buckets := uint64(0), map[float64]uint64{}
 	for i := range stats.StoreCalls {
 		if calls += uint64(stats.StoreCalls[i].Load()); i < len(engine.LatencyBounds) {

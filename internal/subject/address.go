@@ -5,6 +5,7 @@ package subject
 import (
 	"fmt"
 	"net/netip"
+	"strconv"
 	"strings"
 )
 
@@ -78,6 +79,27 @@ func AppendRange(b []byte, prefix netip.Prefix) []byte {
 	}
 	return prefix.AppendTo(b)
 }
+
+// AppendClient writes the range that [Client] returns. It is on every decision's path.
+func AppendClient(b []byte, addr netip.Addr, ipv6Bits int) []byte {
+	if !addr.Is4() {
+		return AppendRange(b, Client(addr, ipv6Bits))
+	}
+	for _, octet := range addr.As4() {
+		text := &octets[octet]
+		b = append(b, text[0], text[1], text[2], text[3])
+		b = b[:len(b)-4+int(text[4])]
+	}
+	return b[:len(b)-1]
+}
+
+// octets has each number's digits and a dot, and in the last byte their length.
+var octets = func() (table [256][5]byte) {
+	for n := range table {
+		table[n][4] = byte(copy(table[n][:], strconv.Itoa(n)+"."))
+	}
+	return table
+}()
 
 // FormatRange is [AppendRange] as a string.
 func FormatRange(prefix netip.Prefix) string { return string(AppendRange(nil, prefix)) }

@@ -1,9 +1,11 @@
 package subject
 
 import (
+	"net/netip"
 	"strings"
 	"testing"
 
+	"github.com/iplock/iplock/internal/expect"
 	"github.com/iplock/iplock/policy"
 )
 
@@ -67,5 +69,12 @@ func TestTextIsSafeShortAndApart(t *testing.T) {
 	}
 	if got := string(AppendText(nil, []byte("abc"), true)); got != "#ba7816bf8f01cfea414140de5dae2223" {
 		t.Errorf("a secret became %q", got)
+	}
+}
+
+func TestAppendClientWritesWhatNetipDoes(t *testing.T) {
+	for n := range 256 {
+		addr := netip.AddrFrom4([4]byte{byte(n), byte(255 - n), 0, byte(n)})
+		expect.Equal(t, "text", string(AppendClient([]byte("k:"), addr, 64)), "k:"+addr.String())
 	}
 }

@@ -19,7 +19,7 @@ type Ban struct {
 // SetBan replaces the key's ban and level. The zero Ban removes them.
 func (s *Store) SetBan(key []byte, ban Ban) {
 	now := s.now()
-	s.shardOf(key).edit(key, now, func(c *counter) {
+	s.edit(key, now, func(c *counter) {
 		c.pardon()
 		if ban.Level > 0 {
 			c.level, c.banUntil, c.shadow = uint8(ban.Level), now+ban.Left, ban.Shadow
@@ -32,9 +32,8 @@ func (s *Store) SetBan(key []byte, ban Ban) {
 func (s *Store) ChangedBans() map[string]Ban {
 	changed, now := map[string]Ban{}, s.now()
 	s.eachShard(func(sh *shard) {
-		for key := range sh.changed {
-			if changed[key] = (Ban{}); sh.bans[key] != nil {
-				c := sh.bans[key]
+		for key, c := range sh.changed {
+			if changed[key] = (Ban{}); c != nil {
 				changed[key] = Ban{Level: int64(c.level), Left: c.banUntil - now, Forget: c.expires - c.banUntil, Shadow: c.shadow}
 			}
 		}
@@ -54,7 +53,7 @@ type runningBan struct {
 func (s *Store) running(shadow bool) (bans []runningBan) {
 	now := s.now()
 	s.eachShard(func(sh *shard) {
-		for key, c := range sh.bans {
+		for c, key := range sh.bans {
 			if c.shadow == shadow && now < c.banUntil {
 				bans = append(bans, runningBan{key, c.banUntil})
 			}

@@ -16,6 +16,7 @@ type counter struct {
 	level    uint8
 	shadow   bool // the ban was started in shadow mode
 
+	check    uint64 // of the key's digest
 	fullness uint8  // percent of the limit in use, for eviction
 	weight   uint16 // what it takes of the shard's capacity
 }

@@ -33,19 +33,19 @@ type Store struct {
 	journal journal
 	now     func() int64
 	forgive bool
-	seed    maphash.Seed
+	seeds   [2]maphash.Seed
 	shards  [shardCount]shard
 }
 
 // New returns an empty store.
 func New(config Config) *Store {
-	s := &Store{now: milliseconds(config.Now), forgive: config.ForgiveLapsed, seed: maphash.MakeSeed()}
+	s := &Store{now: milliseconds(config.Now), forgive: config.ForgiveLapsed, seeds: [...]maphash.Seed{maphash.MakeSeed(), maphash.MakeSeed()}}
 	s.records = &records{now: s.now, tables: map[store.Table]*table{}}
 	s.journal.streams = map[store.Stream][]store.Line{}
 	for i := range s.shards {
-		s.shards[i].counters, s.shards[i].bans = map[string]*counter{}, map[string]*counter{}
+		s.shards[i].counters, s.shards[i].bans = map[uint64]*counter{}, map[*counter]string{}
 		if config.TrackChanges {
-			s.shards[i].changed = map[string]struct{}{}
+			s.shards[i].changed = map[string]*counter{}
 		}
 		s.shards[i].capacity = max(1, cmp.Or(config.Capacity, DefaultCapacity)/shardCount)
 	}
@@ -68,12 +68,12 @@ func (s *Store) Apply(ops []store.Op) {
 	stopped := false
 	for i := range ops {
 		op := &ops[i]
-		s.shardOf(op.Key).edit(op.Key, now, func(c *counter) {
+		s.edit(op.Key, now, func(c *counter) {
 			if op.Verb == store.Look {
 				c = c.clone()
 			}
 			c.apply(op, op.VerbAfter(stopped), now, s.forgive)
-			c.fullness = uint8(min(100, 100*(op.Count+op.InFlight)/max(op.Capacity, 1)))
+			c.fullness = uint8(min(100, 100*float32(op.Count+op.InFlight)/float32(max(op.Capacity, 1))))
 		})
 		stopped = stopped || op.Stops()
 	}
@@ -99,6 +99,7 @@ func (s *Store) eachShard(visit func(*shard)) {
 	}
 }
 
-func (s *Store) shardOf(key []byte) *shard {
-	return &s.shards[maphash.Bytes(s.seed, key)%shardCount]
+func (s *Store) edit(key []byte, now int64, change func(*counter)) {
+	d := digest{maphash.Bytes(s.seeds[0], key), maphash.Bytes(s.seeds[1], key)}
+	s.shards[d.check%shardCount].edit(key, d, now, change)
 }

@@ -7,54 +7,60 @@ import (
 )
 
 const (
-	// subjectBytes is about what a plain counter costs, with its key and map slot.
+	// subjectBytes is about what a plain counter costs, with its map slot.
 	subjectBytes = 200
 	// Eviction looks at minSample counters, and on to maxSample while all are half full or more.
 	minSample = 8
 	maxSample = 64
 )
 
+// digest stands for a key: 128 bits under seeds that no client knows. Comparing
+// the keys themselves would cost a cache miss on every decision.
+type digest struct{ slot, check uint64 }
+
 // shard is a bounded part of the keys. Bans are evicted only when they take
 // over half of it: past that, keeping them would leave no room to count in.
 type shard struct {
 	sync.Mutex
-	counters  map[string]*counter
-	spare     *counter // lets a peek at an absent key allocate nothing
+	counters  map[uint64]*counter // by the digest's slot
+	bans      map[*counter]string // the keys of those with a ban or a level
+	changed   map[string]*counter // the keys whose ban changed, if that is tracked; nil if it is gone
+	spare     *counter            // lets a peek at an absent key allocate nothing
 	capacity  int
 	weight    int
-	bans      map[string]*counter // those with a ban or a level
-	changed   map[string]struct{} // keys whose ban changed, if that is tracked
-	sweepAt   int                 // the size at which expired counters are next cleared out
+	sweepAt   int // the size at which expired counters are next cleared out
 	evictions int64
+
+	_ [56]byte // keeps the next shard's lock off this one's cache lines
 }
 
 // edit runs change on the key's counter, and keeps the counter if it still holds anything.
-func (s *shard) edit(key []byte, now int64, change func(*counter)) {
+func (s *shard) edit(key []byte, d digest, now int64, change func(*counter)) {
 	s.Lock()
 	defer s.Unlock()
-	c := s.counters[string(key)]
+	c := s.counters[d.slot]
+	if c != nil && (now >= c.expires || c.check != d.check) {
+		s.remove(d.slot)
+		c = nil
+	}
 	if c == nil {
-		s.create(key, now, change)
+		s.create(key, d, now, change)
 		return
 	}
-	banUntil, weight := c.banUntil, c.weight
-	if now >= c.expires {
-		*c = counter{}
-	}
-	change(c)
-	if c.weight = weight; now >= c.expires {
-		s.remove(string(key))
+	banUntil := c.banUntil
+	if change(c); now >= c.expires {
+		s.remove(d.slot)
 		return
 	}
 	s.keep(key, c, banUntil, now)
 }
 
-func (s *shard) create(key []byte, now int64, change func(*counter)) {
+func (s *shard) create(key []byte, d digest, now int64, change func(*counter)) {
 	if s.spare == nil {
 		s.spare = new(counter)
 	}
 	c := s.spare
-	*c = counter{}
+	*c = counter{check: d.check}
 	if change(c); now >= c.expires {
 		return
 	}
@@ -62,45 +68,44 @@ func (s *shard) create(key []byte, now int64, change func(*counter)) {
 	if len(s.counters) >= s.sweepAt {
 		s.sweep(now)
 	}
-	s.counters[string(key)] = c
+	s.counters[d.slot] = c
 	s.keep(key, c, 0, now)
 }
 
 // keep accounts for a counter that has changed, given when its ban was to end before.
 func (s *shard) keep(key []byte, c *counter, banUntil, now int64) {
-	if c.banUntil != banUntil {
-		s.noteBan(string(key), c)
+	if c.banUntil != banUntil && c.level == 0 {
+		s.dropBan(c)
+	} else if c.banUntil != banUntil {
+		if s.bans[c] = string(key); s.changed != nil {
+			s.changed[s.bans[c]] = c
+		}
 	}
-	extra := len(key) + cap(c.marks)*int(unsafe.Sizeof(mark{})) + cap(c.places)*int(unsafe.Sizeof(place{}))
-	s.weight -= int(c.weight)
-	c.weight = uint16(1 + extra/subjectBytes)
-	s.weight += int(c.weight)
-	s.makeRoom(c, now)
-}
-
-func (s *shard) noteBan(key string, c *counter) {
-	if c != nil && c.level > 0 {
-		s.bans[key] = c
-	} else {
-		delete(s.bans, key)
-	}
-	if s.changed != nil {
-		s.changed[key] = struct{}{}
+	extra := cap(c.marks)*int(unsafe.Sizeof(mark{})) + cap(c.places)*int(unsafe.Sizeof(place{}))
+	if weight := uint16(1 + extra/subjectBytes); weight != c.weight {
+		s.weight += int(weight) - int(c.weight)
+		c.weight = weight
+		s.makeRoom(c, now)
 	}
 }
 
-func (s *shard) remove(key string) {
-	if s.bans[key] != nil {
-		s.noteBan(key, nil)
+func (s *shard) dropBan(c *counter) {
+	if key, banned := s.bans[c]; banned && s.changed != nil {
+		s.changed[key] = nil
 	}
-	s.weight -= int(s.counters[key].weight)
-	delete(s.counters, key)
+	delete(s.bans, c)
+}
+
+func (s *shard) remove(slot uint64) {
+	s.dropBan(s.counters[slot])
+	s.weight -= int(s.counters[slot].weight)
+	delete(s.counters, slot)
 }
 
 func (s *shard) sweep(now int64) {
-	for key, c := range s.counters {
+	for slot, c := range s.counters {
 		if now >= c.expires {
-			s.remove(key)
+			s.remove(slot)
 		}
 	}
 	s.sweepAt = 2*len(s.counters) + 16
@@ -114,15 +119,15 @@ func (s *shard) makeRoom(keep *counter, now int64) {
 }
 
 // victim picks the least valuable of a random sample.
-func (s *shard) victim(keep *counter, now int64) string {
+func (s *shard) victim(keep *counter, now int64) (victim uint64) {
 	amongBans := 2*len(s.bans) > s.capacity
-	victim, least, seen := "", int64(math.MaxInt64), 0
-	for key, c := range s.counters {
+	least, seen := int64(math.MaxInt64), 0
+	for slot, c := range s.counters {
 		if c == keep {
 			continue
 		}
 		if now >= c.expires {
-			return key
+			return slot
 		}
 		value := int64(math.MaxInt64) // the wrong kind: taken only if there is nothing else
 		if banned := c.level > 0; banned == amongBans {
@@ -133,7 +138,7 @@ func (s *shard) victim(keep *counter, now int64) string {
 			}
 		}
 		if value <= least {
-			victim, least = key, value
+			victim, least = slot, value
 		}
 		if seen >= maxSample || seen >= minSample && (amongBans || least < 50) {
 			break

@@ -3,6 +3,8 @@ package redis
 import (
 	"cmp"
 	"context"
+	"encoding/binary"
+	"slices"
 	"time"
 
 	"github.com/redis/rueidis"
@@ -10,42 +12,57 @@ import (
 	"github.com/iplock/iplock/internal/store"
 )
 
-// fullWeight keeps one script call under a millisecond. A request on a plain integer weighs 1.
-const fullWeight = 32
+// fullWeight keeps one script call well under a millisecond. A request on a plain integer weighs 1.
+const fullWeight = 64
 
 // batch is the ops of one or more decisions on their way to one node. It holds
 // copies, because a caller that times out takes its ops away.
 type batch struct {
-	text     []byte // each op's key, then its encoding
-	ends     []int  // where each of those ends
+	ops      []queued
+	kinds    []kind
+	text     []byte // each op's key, then its ids
 	weight   int
 	deadline time.Time // the latest of its callers'
 	done     chan struct{}
 
-	replies []string
-	errs    []error // on Cluster, where each op is a command of its own
-	err     error
+	// There is one call for all the ops or, on Cluster, one for each.
+	calls []reply
+	err   error // why there was none
+}
+
+type queued struct{ kind, keyAt, idsAt, end int }
+
+type reply struct {
+	parts []string
+	err   error
 }
 
 func newSharedBatch() *batch {
-	return &batch{text: make([]byte, 0, 128*fullWeight), ends: make([]int, 0, 2*fullWeight), done: make(chan struct{})}
+	return &batch{text: make([]byte, 0, 32*fullWeight), ops: make([]queued, 0, fullWeight/2), done: make(chan struct{})}
 }
 
 func (b *batch) full() bool { return b.weight >= fullWeight }
 
 // add returns the position of the first op.
 func (b *batch) add(prefix string, ops []store.Op, stopped bool, deadline time.Time) int {
-	offset := len(b.ends) / 2
+	offset := len(b.ops)
 	if b.text == nil {
-		b.text, b.ends = make([]byte, 0, 160*len(ops)), make([]int, 0, 2*len(ops))
+		b.text = make([]byte, 0, 160*len(ops))
 	}
 	for i := range ops {
 		op := &ops[i]
+		k := kindOf(op, op.VerbAfter(stopped), i == 0)
+		q := queued{kind: slices.Index(b.kinds, k), keyAt: len(b.text)}
+		if q.kind < 0 {
+			q.kind, b.kinds = len(b.kinds), append(b.kinds, k)
+			b.weight++
+		}
 		b.text = append(append(b.text, prefix...), op.Key...)
-		keyEnd := len(b.text)
-		b.text = appendOp(b.text, op, op.VerbAfter(stopped), i == 0)
-		b.ends = append(b.ends, keyEnd, len(b.text))
-		b.weight += weight(op)
+		if q.idsAt = len(b.text); k.hasIDs {
+			b.text = appendIDs(b.text, op)
+		}
+		q.end = len(b.text)
+		b.ops, b.weight = append(b.ops, q), b.weight+weight(op)
 	}
 	if deadline.After(b.deadline) {
 		b.deadline = deadline
@@ -63,54 +80,79 @@ func weight(op *store.Op) int {
 	return 2
 }
 
-// run calls Redis, and returns an error if the call or any op in it failed.
-func (b *batch) run(ctx context.Context, client rueidis.Client, s script) (err error) {
-	n, text := len(b.ends)/2, string(b.text)
-	words := make([]string, 2*n)
-	keys, args := words[:n], words[n:]
-	for i, start := 0, 0; i < n; i++ {
-		keys[i], args[i] = text[start:b.ends[2*i]], text[b.ends[2*i]:b.ends[2*i+1]]
-		start = b.ends[2*i+1]
+// words returns KEYS and ARGV for some of the ops, whose kinds start at the given one.
+func (b *batch) words(ops []queued, kinds []kind, firstKind int) (keys, args []string) {
+	var buffer [1024]byte
+	var ends [8]int
+	text, cuts := buffer[:0], ends[:0]
+	for _, q := range ops {
+		text = binary.BigEndian.AppendUint16(text, uint16(q.kind-firstKind))
 	}
-	if client.Mode() == rueidis.ClientModeCluster {
-		err = b.runApart(ctx, client, s, keys, args)
-	} else {
-		b.replies, err = s.run(ctx, client, keys, args)
-		b.err = classify(err)
+	cuts = append(cuts, len(text))
+	for _, q := range ops {
+		text = append(text, b.text[q.idsAt:q.end]...)
 	}
-	for _, reply := range b.replies {
-		err = cmp.Or(err, errorIn(reply))
+	cuts = append(cuts, len(text))
+	for i := range kinds {
+		text = kinds[i].appendTo(text)
+		cuts = append(cuts, len(text))
 	}
-	return err
+	first := ops[0].keyAt
+	words, keyText, argText := make([]string, 0, len(ops)+len(cuts)), string(b.text[first:ops[len(ops)-1].idsAt]), string(text)
+	for _, q := range ops {
+		words = append(words, keyText[q.keyAt-first:q.idsAt-first])
+	}
+	start := 0
+	for _, end := range cuts {
+		words, start = append(words, argText[start:end]), end
+	}
+	return words[:len(ops)], words[len(ops):]
 }
 
-func (b *batch) runApart(ctx context.Context, client rueidis.Client, s script, keys, args []string) (first error) {
-	commands := make(rueidis.Commands, len(keys))
-	for i := range commands {
-		commands[i] = s.bySHA(client, keys[i:i+1], args[i:i+1])
+// run calls Redis, and returns an error if a call or any op in it failed.
+func (b *batch) run(ctx context.Context, client rueidis.Client, s script) (first error) {
+	if client.Mode() == rueidis.ClientModeCluster {
+		b.runApart(ctx, client, s)
+	} else {
+		keys, args := b.words(b.ops, b.kinds, 0)
+		parts, err := s.run(ctx, client, keys, args)
+		b.calls = []reply{{parts, err}}
 	}
-	b.replies, b.errs = make([]string, len(keys)), make([]error, len(keys))
-	for i, result := range client.DoMulti(ctx, commands...) {
-		if reply, err := s.finish(ctx, client, result, keys[i:i+1], args[i:i+1]); err != nil {
-			b.errs[i], first = classify(err), cmp.Or(first, err)
-		} else if len(reply) == 1 {
-			b.replies[i] = reply[0]
+	for i, call := range b.calls {
+		if first = cmp.Or(first, call.err); first == nil && len(call.parts) > 1 {
+			first = scriptError(call.parts[1])
 		}
+		b.calls[i].err = classify(call.err)
 	}
 	return first
 }
 
+func (b *batch) runApart(ctx context.Context, client rueidis.Client, s script) {
+	commands, words := make(rueidis.Commands, len(b.ops)), make([][2][]string, len(b.ops))
+	for i, q := range b.ops {
+		words[i][0], words[i][1] = b.words(b.ops[i:i+1], b.kinds[q.kind:q.kind+1], q.kind)
+		commands[i] = s.bySHA(client, words[i][0], words[i][1])
+	}
+	b.calls = make([]reply, len(b.ops))
+	for i, result := range client.DoMulti(ctx, commands...) {
+		b.calls[i].parts, b.calls[i].err = s.finish(ctx, client, result, words[i][0], words[i][1])
+	}
+}
+
 func (b *batch) results(ops []store.Op, offset int) {
+	if b.err != nil {
+		fail(ops, b.err)
+		return
+	}
 	for i := range ops {
-		switch at := offset + i; {
-		case b.err != nil:
-			ops[i].Result = store.Result{Err: b.err}
-		case b.errs != nil && b.errs[at] != nil:
-			ops[i].Result = store.Result{Err: b.errs[at]}
-		case at < len(b.replies):
-			ops[i].Result = decodeResult(b.replies[at])
-		default:
-			ops[i].Result = decodeResult("")
+		call, at := &b.calls[0], offset+i
+		if len(b.calls) > 1 {
+			call, at = &b.calls[at], 0
+		}
+		if call.err != nil {
+			ops[i].Result = store.Result{Err: call.err}
+		} else {
+			ops[i].Result = decodeResult(call.parts, at)
 		}
 	}
 }

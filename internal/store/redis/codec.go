@@ -3,11 +3,15 @@ package redis
 import (
 	"encoding/binary"
 	"fmt"
+	"math"
 
 	"github.com/iplock/iplock/internal/store"
 )
 
-const resultSize = 23
+const (
+	resultSize   = 32
+	statusFailed = 255
+)
 
 const (
 	flagBanStarted = 1 << iota
@@ -17,42 +21,53 @@ const (
 	flagJustFreed
 )
 
-// appendOp writes the op as batch.lua reads it. The first op of a decision starts a new chain.
-func appendOp(b []byte, op *store.Op, verb store.Verb, first bool) []byte {
-	rule := op.Rule
-	b = append(b, bit(first), byte(verb), byte(rule.Form), bit(rule.Rolling), bit(rule.Shadow), bit(rule.Advisory), bit(rule.Holds))
-	for _, n := range [...]int64{rule.Window, rule.Forget, rule.Timeout, rule.Aftermath(), op.Limit, op.Capacity, op.Cost, op.Delay} {
-		b = appendUint48(b, n)
-	}
+// kind is an op without its key and ids. The script parses each kind of a batch once.
+type kind struct {
+	rule                         *store.Rule
+	limit, capacity, cost, delay int64
+	verb                         store.Verb
+	// first starts a decision's chain.
+	first, hasIDs bool
+}
+
+func kindOf(op *store.Op, verb store.Verb, first bool) kind {
+	return kind{op.Rule, op.Limit, op.Capacity, op.Cost, op.Delay, verb, first, op.Place|op.Value|op.Spelling != 0}
+}
+
+// appendTo writes the kind as batch.lua reads it.
+func (k *kind) appendTo(b []byte) []byte {
+	rule := k.rule
+	plain := k.verb == store.Hit && rule.Form == store.Fixed && k.cost <= k.capacity && !k.hasIDs
+	b = appendDoubles(append(b, bit(k.first), bit(plain)), rule.Window, k.capacity, k.cost)
+	b = append(b, byte(k.verb), byte(rule.Form), bit(rule.Rolling), bit(rule.Shadow), bit(rule.Advisory), bit(rule.Holds), bit(k.hasIDs))
+	return appendDoubles(appendDoubles(b, rule.Forget, rule.Timeout, rule.Aftermath(), k.limit, k.delay), rule.Ban...)
+}
+
+func appendIDs(b []byte, op *store.Op) []byte {
 	for _, id := range [...]uint64{op.Place, op.Value, op.Spelling} {
 		b = binary.BigEndian.AppendUint64(b, id)
-	}
-	for _, length := range rule.Ban {
-		b = appendUint48(b, length)
 	}
 	return b
 }
 
-func decodeResult(reply string) store.Result {
-	if err := errorIn(reply); err != nil {
-		return store.Result{Err: classify(err)}
+// decodeResult reads the result at an index of the script's reply.
+func decodeResult(reply []string, at int) store.Result {
+	if len(reply) == 0 || len(reply[0]) < (at+1)*resultSize {
+		return store.Result{Err: fmt.Errorf("the script gave no result for op %d", at)}
 	}
-	if len(reply) != resultSize {
-		return store.Result{Err: fmt.Errorf("the script gave a result of %d bytes", len(reply))}
+	field := func(n int) int64 {
+		start := at*resultSize + 8*n
+		return int64(math.Float64frombits(binary.LittleEndian.Uint64([]byte(reply[0][start : start+8]))))
 	}
-	flags := reply[1]
+	head := field(0)
+	if head == statusFailed {
+		return store.Result{Err: classify(scriptError(reply[min(int(field(1)), len(reply)-1)]))}
+	}
+	flags := head >> 8
 	return store.Result{
-		Status:     store.Status(reply[0]),
-		Level:      int64(reply[2]),
-		InFlight:   bigEndian(reply[3:5]),
-		Count:      bigEndian(reply[5:11]),
-		Wait:       bigEndian(reply[11:17]),
-		Reset:      bigEndian(reply[17:23]),
-		BanStarted: flags&flagBanStarted != 0,
-		ShadowBan:  flags&flagShadowBan != 0,
-		Found:      flags&flagFound != 0,
-		JustFreed:  flags&flagJustFreed != 0,
-		Repaired:   flags&flagRepaired != 0,
+		Status: store.Status(head), Level: head >> 16 & 255, InFlight: head >> 24, Count: field(1), Wait: field(2), Reset: field(3),
+		BanStarted: flags&flagBanStarted != 0, ShadowBan: flags&flagShadowBan != 0, Found: flags&flagFound != 0,
+		Repaired: flags&flagRepaired != 0, JustFreed: flags&flagJustFreed != 0,
 	}
 }
 
@@ -63,13 +78,9 @@ func bit(set bool) byte {
 	return 0
 }
 
-func appendUint48(b []byte, n int64) []byte {
-	return binary.BigEndian.AppendUint32(binary.BigEndian.AppendUint16(b, uint16(n>>32)), uint32(n))
-}
-
-func bigEndian(digits string) (n int64) {
-	for i := range len(digits) {
-		n = n<<8 | int64(digits[i])
+func appendDoubles(b []byte, numbers ...int64) []byte {
+	for _, n := range numbers {
+		b = binary.LittleEndian.AppendUint64(b, math.Float64bits(float64(n)))
 	}
-	return n
+	return b
 }

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"net"
 	"regexp"
-	"strings"
 
 	"github.com/iplock/iplock/internal/store"
 )
@@ -25,13 +24,6 @@ var (
 type scriptError string
 
 func (e scriptError) Error() string { return string(e) }
-
-func errorIn(reply string) error {
-	if message, failed := strings.CutPrefix(reply, "!"); failed {
-		return scriptError(message)
-	}
-	return nil
-}
 
 // classify tells an outage from a fault in a script.
 func classify(err error) error {

@@ -3,6 +3,7 @@ package redis
 import (
 	"context"
 	"errors"
+	"runtime"
 	"sync"
 	"time"
 
@@ -31,6 +32,8 @@ var (
 	// errRushed is a timeout of a call that had little time left, which says nothing about the node.
 	errRushed = errors.New("rushed")
 )
+
+var timers = sync.Pool{New: func() any { return time.NewTimer(time.Hour) }}
 
 // lane carries the calls to one Redis node. It joins waiting callers into one
 // script call, bounds what is in flight, and stops calling a node that is dead.
@@ -84,7 +87,9 @@ func (l *lane) do(ops []store.Op, stopped bool, deadline time.Time) {
 	}
 	l.mu.Unlock()
 
-	timeout := time.NewTimer(time.Until(deadline))
+	timeout, _ := timers.Get().(*time.Timer)
+	timeout.Reset(time.Until(deadline))
+	defer timers.Put(timeout)
 	defer timeout.Stop()
 	select {
 	case <-b.done:
@@ -128,6 +133,7 @@ func (l *lane) drain(b *batch) {
 	for ; b != nil; b = l.next() {
 		l.send(b)
 		close(b.done)
+		runtime.Gosched() // the callers that were woken may be back at once, and can share the next call
 	}
 }
 

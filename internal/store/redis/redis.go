@@ -48,6 +48,9 @@ func (s *Store) Close() error {
 
 // Apply implements [store.Counters]. All ops share one timeout.
 func (s *Store) Apply(ops []store.Op) {
+	if len(ops) == 0 {
+		return
+	}
 	deadline := time.Now().Add(s.timeout)
 	if !s.link.clustered() {
 		s.link.main.do(ops, false, deadline)

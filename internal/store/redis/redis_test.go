@@ -62,6 +62,7 @@ func TestEveryRuleKeyIsRepaired(t *testing.T) {
 			{6, []string{"persist", key}, 0, store.Banned},
 			{0, []string{"set", key, "garbage"}, 1, store.OK},
 			{0, []string{"set", key, strings.Repeat("\xb1\x01", 40)}, 1, store.OK},
+			{0, []string{"eval", "redis.call('set', KEYS[1], struct.pack('<ddddddc8', 433, 0/0, 1, 0, 0, 1, '12345678'))", "1", key}, 1, store.OK},
 			{0, []string{"set", key, ""}, 1, store.OK},
 			{0, []string{"set", key, "-7"}, 1, store.OK},
 			{0, []string{"set", key, "9223372036854775807"}, 1, store.OK},
@@ -102,8 +103,11 @@ func TestALostScriptCacheCountsNothingTwice(t *testing.T) {
 
 func TestAScriptErrorIsAFaultOfItsOwnOpOnly(t *testing.T) {
 	s := openStore(t, Config{URL: testserver.StartRedis(t).URL()})
-	s.useClock(clockLua + "\nexpire_in = function(key) if key == 'iplock:1:bad' then error('bug') end end")
-	ops := []store.Op{storetest.Hit(minute, "bad", 5), storetest.Hit(minute, "good", 5)}
+	s.useClock(clockLua + "\nexpire_in = function(key) if key:find('bad') then error('bug') end end")
+	if err := storetest.Apply(s, storetest.Hit(minute, "bad", 5)).Err; err == nil || errors.Is(err, store.ErrUnavailable) {
+		t.Errorf("alone: got %v", err)
+	}
+	ops := []store.Op{storetest.Hit(minute, "bad2", 5), storetest.Hit(minute, "good", 5)}
 	s.Apply(ops)
 	if ops[0].Err == nil || errors.Is(ops[0].Err, store.ErrUnavailable) || ops[1].Err != nil {
 		t.Errorf("got %v and %v", ops[0].Err, ops[1].Err)

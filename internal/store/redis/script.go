@@ -13,12 +13,18 @@ import (
 var (
 	//go:embed lua/clock.lua
 	clockLua string
+	//go:embed lua/words.lua
+	wordsLua string
+	//go:embed lua/plain.lua
+	plainLua string
 	//go:embed lua/window.lua
 	windowLua string
 	//go:embed lua/counter.lua
 	counterLua string
 	//go:embed lua/stored.lua
 	storedLua string
+	//go:embed lua/short.lua
+	shortLua string
 	//go:embed lua/batch.lua
 	batchLua string
 	//go:embed lua/records.lua
@@ -38,7 +44,8 @@ func newScript(parts ...string) script {
 
 // useClock assembles the scripts. Tests pass a clock of their own.
 func (s *Store) useClock(clock string) {
-	s.counters = newScript(clock, windowLua, counterLua, storedLua, batchLua)
+	// Lua defines its functions anew at each call, so a call that takes only short ways skips most.
+	s.counters = newScript(clock, wordsLua, plainLua, "local function define_edit()", windowLua, counterLua, storedLua, "return edit end", shortLua, batchLua)
 	s.records = newScript(clock, recordsLua)
 	s.index = newScript(clock, indexLua)
 }

@@ -16,13 +16,17 @@ import (
 // TestStoresAgree plays the same seeded timelines on both stores and compares every result.
 func TestStoresAgree(t *testing.T) {
 	url := testserver.StartRedis(t).URL()
-	for seed := range uint64(60) {
+	for seed := range uint64(90) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			random := rand.New(rand.NewPCG(seed, 0))
 			_, shared := onFakeClock(t, url)
 			var clock storetest.Clock
 			local := memory.New(memory.Config{Now: clock.Now})
-			rules := []store.Op{randomRule(random, "a"), randomRule(random, "b")}
+			rules := []store.Op{randomRule(random, "a"), randomRule(random, "b")}[:1+seed%2]
+			next := randomOps
+			if seed%3 == 0 {
+				next = calmOps
+			}
 			for step := range 250 {
 				if random.IntN(4) == 0 {
 					pause := time.Duration(pick(random, -100, 1, 99, 100, 250, 333, 1000, 4000)) * time.Millisecond
@@ -32,7 +36,7 @@ func TestStoresAgree(t *testing.T) {
 				if i := random.IntN(60); i < len(rules) {
 					rules[i] = reloaded(random, rules[i])
 				}
-				inMemory := randomOps(random, rules, step)
+				inMemory := next(random, rules, step)
 				inRedis := slices.Clone(inMemory)
 				local.Apply(inMemory)
 				shared.Apply(inRedis)
@@ -84,11 +88,25 @@ func randomOps(random *rand.Rand, rules []store.Op, step int) []store.Op {
 		op.Verb, op.Cost, op.Place = verb, 1, uint64(step+10)
 		op.Value, op.Spelling = 1+random.Uint64N(7), pick[uint64](random, 0, 1, 1, 1, 2)
 		if verb == store.Hit && !op.Rule.Form.Distinct() {
-			op.Cost = pick[int64](random, 1, 1, 1, 2, 5)
+			op.Cost, op.Place, op.Value, op.Spelling = pick[int64](random, 1, 1, 1, 2, 5), 0, 0, 0
 		}
 		if verb >= store.Fail {
 			op.Place -= random.Uint64N(5)
 			op.Delay = pick[int64](random, 0, 0, 0, 500)
+		}
+	}
+	return ops
+}
+
+// calmOps are requests, and attempts that are settled one by one, so that the scripts take their short ways.
+func calmOps(random *rand.Rand, rules []store.Op, step int) []store.Op {
+	ops := slices.Clone(rules)
+	for i := range ops {
+		op := &ops[i]
+		op.Limit, op.Capacity, op.Cost, op.Verb = 2*op.Limit, 2*op.Capacity, 1, store.Hit
+		if op.Rule.Form != store.Bucket {
+			op.Verb = []store.Verb{store.Take, pick(random, store.Fail, store.Fail, store.Fail, store.Succeed)}[step%2]
+			op.Place, op.Value, op.Spelling = uint64(1+step/2), 1, pick[uint64](random, 1, 1, 1, 2)
 		}
 	}
 	return ops

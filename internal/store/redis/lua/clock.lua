@@ -2,6 +2,7 @@
 
 local call, pcall_redis = redis.call, redis.pcall
 local pack, unpack_at = struct.pack, struct.unpack
+local sub, byte, format = string.sub, string.byte, string.format
 local floor, min, max = math.floor, math.min, math.max
 
 local time

@@ -1,18 +1,11 @@
 -- Bans and places: the twin of memory/counter.go.
--- c.places is one string of rows by deadline: a 6-byte deadline, then 8 bytes each of value, spelling and id.
+-- c.places is one string of rows by deadline: 8 bytes each of deadline, value, spelling and id.
 
-local PEEK, TRY, HIT, TAKE, RECORD, FAIL, CANCEL, SUCCEED, CLEAR, LOOK = 0, 1, 2, 3, 4, 5, 6, 7, 8, 9
-local OK, BUSY, LIMITED, BANNED = 0, 1, 2, 3
-local BAN_STARTED, SHADOW_BAN, FOUND, REPAIRED, JUST_FREED = 1, 2, 4, 8, 16
-local JUST_FREED_FOR = 300000
-local PLACE, PLACE_SIZE, MAX_PLACES = '>I6c8c8', 30, 1000
-local RESULT = '>BBBHI6I6I6'
-
-local function admits(verb) return verb >= TRY and verb <= TAKE end
+local MAX_PLACES, JUST_FREED_FOR = 1000, 300000
 
 local function pardon(c) c.level, c.ban_until, c.shadow = 0, 0, 0 end
 
-local function ban_length(c, op) return (unpack_at('>I6', op.ladder, min(c.level * 6, #op.ladder) - 5)) end
+local function ban_length(c, op) return (unpack_at('<d', op.ladder, min(c.level * 8, #op.ladder) - 7)) end
 
 local function ban(c, op, at)
   c.level = min(c.level, 254) + 1
@@ -26,7 +19,7 @@ end
 
 local function advance(c, op, now)
   if c.level > 0 and now >= c.ban_until + op.forget then pardon(c) end
-  age(c, op, now)
+  if c.count > 0 then age(c, op, now) end
 end
 
 local function status_of(c, op, now)
@@ -40,7 +33,7 @@ local function record(c, op, at, value, spelling)
   if c.count >= op.capacity and op.ladder ~= '' then ban(c, op, at) end
 end
 
-local function last_deadline(c) return (unpack_at('>I6', c.places, #c.places - PLACE_SIZE + 1)) end
+local function last_deadline(c) return (unpack_at('<d', c.places, #c.places - PLACE_SIZE + 1)) end
 
 local function take(c, op, now)
   local in_flight = #c.places / PLACE_SIZE
@@ -48,7 +41,7 @@ local function take(c, op, now)
   if in_flight < MAX_PLACES then
     local deadline = now + op.timeout
     if in_flight > 0 then deadline = max(deadline, last_deadline(c)) end
-    c.places = c.places .. pack(PLACE, deadline, op.value, op.spelling) .. op.place
+    c.places = c.places .. pack(PLACE, deadline, op.value, op.spelling, op.place)
   end
   return OK
 end
@@ -61,7 +54,7 @@ local function admit(c, op, verb, now)
     ban(c, op, now)
     return BANNED
   elseif status == OK and verb == HIT then
-    add(c, op, now, op.value, NO_SPELLING)
+    add(c, op, now, op.value, NONE)
   elseif status == OK and verb == TAKE then
     return take(c, op, now)
   end
@@ -72,10 +65,10 @@ local function settle(c, op, verb, now)
   local offset = find(c.places, PLACE_SIZE, op.place)
   if not offset then return 0 end
   local _, value, spelling = unpack_at(PLACE, c.places, offset + 1)
-  c.places = string.sub(c.places, 1, offset) .. string.sub(c.places, offset + PLACE_SIZE + 1)
+  c.places = without(c.places, offset, PLACE_SIZE)
   if verb == FAIL then
     record(c, op, now, value, spelling)
-  elseif verb == SUCCEED and spelling ~= NO_SPELLING and spelling == c.spelling then
+  elseif verb == SUCCEED and spelling ~= NONE and spelling == c.spelling then
     empty(c)
   end
   return FOUND
@@ -90,17 +83,21 @@ local function lapse(c, op, now)
     record(c, op, deadline, value, spelling)
     offset = offset + PLACE_SIZE
   end
-  if offset > 0 then c.places = string.sub(c.places, offset + 1) end
+  if offset > 0 then c.places = sub(c.places, offset + 1) end
 end
 
 local function report(c, op, now, status, flags)
+  local over = excess(c, op, op.value)
   c.expires = room_at(c, op, c.count, now)
-  local reset, wait = c.expires - now, room_at(c, op, excess(c, op, op.value), now) - now
+  local reset, wait = c.expires - now, over > 0 and room_at(c, op, over, now) - now or 0
   if now < c.ban_until then reset, wait = c.ban_until - now, c.ban_until - now end
-  if c.level > 0 then c.expires = max(c.expires, c.ban_until + op.forget) end
-  if c.level > 0 and now >= c.ban_until and now < c.ban_until + JUST_FREED_FOR then flags = flags + JUST_FREED end
+  if c.level > 0 then
+    c.expires = max(c.expires, c.ban_until + op.forget)
+    if now >= c.ban_until and now < c.ban_until + JUST_FREED_FOR then flags = flags + JUST_FREED end
+  end
   if c.places ~= '' then c.expires = max(c.expires, last_deadline(c) + op.aftermath) end
-  return pack(RESULT, status, flags + c.started + c.shadow * SHADOW_BAN, c.level, #c.places / PLACE_SIZE, c.count, wait, reset)
+  flags = flags + c.started + c.shadow * SHADOW_BAN
+  return pack(RESULT, status + flags * FLAGS + c.level * LEVEL + #c.places / PLACE_SIZE * IN_FLIGHT, c.count, wait, reset), status
 end
 
 local function apply(c, op, verb, now, flags)
@@ -109,10 +106,10 @@ local function apply(c, op, verb, now, flags)
     empty(c)
   end
   if c.shadow > op.shadow then pardon(c) end
-  lapse(c, op, now - op.delay)
+  if c.places ~= '' then lapse(c, op, now - op.delay) end
   advance(c, op, now)
 
-  if admits(verb) then return report(c, op, now, admit(c, op, verb, now), flags) end
+  if verb >= TRY and verb <= TAKE then return report(c, op, now, admit(c, op, verb, now), flags) end
   if verb == RECORD then
     roll(c, op, now)
     record(c, op, now, op.value, op.spelling)

@@ -1,88 +1,76 @@
 -- How a counter is stored. docs/storage.md describes the format.
 
-local MAGIC = 177
-local HEADER, HEADER_SIZE = '>BBBBI6I6I6I6I6c8H', 44
-local CENTURY = 3155760000000
+local CENTURY, MAX_COUNT = 3155760000000, 2 ^ 47
+
+-- One table serves every op of the call.
+local c = {
+  form = FIXED, count = 0, at = 0, credit = 0, spelling = NONE, marks = '',
+  places = '', level = 0, ban_until = 0, shadow = 0, expires = 0, started = 0,
+}
 
 local function blank()
-  return {
-    form = FIXED, count = 0, at = 0, credit = 0, spelling = NO_SPELLING, marks = '',
-    places = '', level = 0, ban_until = 0, shadow = 0, expires = 0, started = 0,
-  }
+  c.form, c.places, c.expires, c.started = FIXED, '', 0, 0
+  empty(c)
+  pardon(c)
 end
 
 local function decode(raw, now)
-  if #raw < HEADER_SIZE then return nil end
-  local magic, form, level, shadow, count, at, credit, ban_until, expires, spelling, in_flight = unpack_at(HEADER, raw)
-  local marks_at = HEADER_SIZE + in_flight * PLACE_SIZE
-  if magic ~= MAGIC or form < FIXED or form > SLIDING_DISTINCT or shadow > 1 or (level == 0) ~= (ban_until == 0)
-    or max(at, ban_until, expires) > now + CENTURY or #raw ~= marks_at + count * mark_size(form) then
-    return nil
+  if #raw < HEADER_SIZE then return false end
+  local head, count, at, credit, ban_until, expires, spelling = unpack_at(HEADER, raw)
+  local magic, low, middle, high = head % FORM_AT, head % LEVEL_AT, head % SHADOW_AT, head % PLACES_AT
+  local form, level, shadow = (low - magic) / FORM_AT, (middle - low) / LEVEL_AT, (high - middle) / SHADOW_AT
+  local marks_at, latest = HEADER_SIZE + (head - high) / PLACES_AT * PLACE_SIZE, now + CENTURY
+  -- Written so that NaN fails too.
+  if not (magic == MAGIC and head > 0 and form >= FIXED and form <= SLIDING_DISTINCT and shadow <= 1 and (level == 0) == (ban_until == 0)
+    and count >= 0 and count < MAX_COUNT and credit >= 0 and at >= 0 and at < latest and ban_until >= 0 and ban_until < latest and expires < latest
+    and (count + at + credit + ban_until) % 1 == 0 and #raw == marks_at + count * MARK_SIZE[form]) then
+    return false
   end
-  return {
-    form = form, count = count, at = at, credit = credit, spelling = spelling, marks = string.sub(raw, marks_at + 1),
-    places = string.sub(raw, HEADER_SIZE + 1, marks_at), level = level, ban_until = ban_until, shadow = shadow,
-    expires = expires, started = 0,
-  }
+  c.form, c.count, c.at, c.credit, c.spelling = form, count, at, credit, spelling
+  c.level, c.ban_until, c.shadow, c.expires, c.started = level, ban_until, shadow, expires, 0
+  c.places = marks_at > HEADER_SIZE and sub(raw, HEADER_SIZE + 1, marks_at) or ''
+  c.marks = #raw > marks_at and sub(raw, marks_at + 1) or ''
+  return true
 end
 
-local function encode(c)
-  if c.form == FIXED and c.level == 0 and c.places == '' and c.spelling == NO_SPELLING then
-    return string.format('%d', c.count)
-  end
-  return pack(HEADER, MAGIC, c.form, c.level, c.shadow, c.count, c.at, c.credit, c.ban_until, c.expires, c.spelling,
-    #c.places / PLACE_SIZE) .. c.places .. c.marks
+-- Only a counter of requests is a plain integer: an attempt would need a second command to read its window.
+local function encode(op)
+  local places = c.places
+  if op.ids == 0 and c.form == FIXED and c.level == 0 and places == '' and c.spelling == NONE then return format('%d', c.count) end
+  local head = MAGIC + c.form * FORM_AT + c.level * LEVEL_AT + c.shadow * SHADOW_AT + #places / PLACE_SIZE * PLACES_AT
+  local header = pack(HEADER, head, c.count, c.at, c.credit, c.ban_until, c.expires, c.spelling)
+  return places == '' and c.marks == '' and header or header .. places .. c.marks
 end
 
--- load returns the key's counter, what was stored, and whether that needs repair.
-local function load(key, op, now)
-  local raw = pcall_redis('GET', key)
-  if not raw then return blank(), nil, false end
-  if type(raw) == 'table' then
+-- load fills c from the reply to a GET, and reports whether the key needs repair.
+local function load(key, op, raw, now)
+  if raw and not raw.err and decode(raw, now) then return false end
+  blank()
+  if not raw then return false end
+  if raw.err then
     if not string.find(raw.err, 'WRONGTYPE', 1, true) then error(raw) end
-    return blank(), '', true
+    return true
   end
-  local c = decode(raw, now)
-  if c then return c, raw, false end
-  c = blank()
-  if #raw > 12 or not string.find(raw, '^%d+$') then return c, raw, true end
+  if #raw > 12 or not string.find(raw, '^%d+$') then return true end
   local ttl = ttl_of(key)
-  c.count, c.at = tonumber(raw), now + (ttl < 0 and op.window or ttl)
+  c.count, c.at = raw + 0, now + (ttl < 0 and op.window or ttl)
   c.expires = c.at
-  return c, raw, ttl < 0
+  return ttl < 0
 end
 
 -- edit applies one op to the stored counter. It writes only what changed, so that bans still hold when Redis is full.
-local function edit(key, op, verb)
-  local now = clock()
-  local c, raw, broken = load(key, op, now)
+local function edit(key, op, verb, raw, now)
+  local broken = load(key, op, raw, now)
   local expired_at = c.expires
-  local result = apply(c, op, verb, now, broken and REPAIRED or 0)
-  if verb == LOOK then return result end
+  local result, status = apply(c, op, verb, now, broken and REPAIRED or 0)
+  if verb == LOOK then return result, status end
   if c.expires <= now then
     if raw then call('DEL', key) end
-    return result
+    return result, status
   end
-  local value = encode(c)
+  local value = encode(op)
   if broken or value ~= raw or c.expires ~= expired_at or ttl_of(key) < 0 then
-    call('SET', key, value, 'PXAT', string.format('%d', c.expires))
+    call('SET', key, value, 'PXAT', format('%d', c.expires))
   end
-  return result
-end
-
--- increment is the short way for a request on a plain integer. It returns nil where edit must decide.
-local function increment(key, op)
-  local count = pcall_redis('INCRBY', key, op.cost_text)
-  if type(count) ~= 'number' then return nil end
-  local ttl = op.window
-  if count == op.cost then
-    expire_in(key, op.window_text)
-  else
-    ttl = ttl_of(key)
-  end
-  if count < op.cost or count > op.capacity or ttl <= 0 or ttl > op.window then
-    call('DECRBY', key, op.cost_text)
-    return nil
-  end
-  return pack(RESULT, OK, 0, 0, 0, count, count + op.cost > op.capacity and ttl or 0, ttl)
+  return result, status
 end

@@ -1,17 +1,14 @@
 -- The arithmetic of the algorithms: the twin of memory/window.go.
 -- c.marks is one string of events, oldest first: a 6-byte time and, if distinct, an 8-byte value.
 
-local FIXED, SLIDING, BUCKET, FIXED_DISTINCT, SLIDING_DISTINCT = 1, 2, 3, 4, 5
-local NO_SPELLING = '\0\0\0\0\0\0\0\0'
+local SLIDES = { false, true, false, false, true }
+local MARK_SIZE = { 0, 6, 0, 14, 14 }
 
-local function slides(form) return form == SLIDING or form == SLIDING_DISTINCT end
+local function mark_time(c, n) return (unpack_at('>I6', c.marks, (n - 1) * MARK_SIZE[c.form] + 1)) end
 
-local function mark_size(form)
-  if form == SLIDING then return 6 end
-  return form >= FIXED_DISTINCT and 14 or 0
+local function without(rows, offset, size)
+  return #rows == size and '' or sub(rows, 1, offset) .. sub(rows, offset + size + 1)
 end
-
-local function mark_time(c, n) return (unpack_at('>I6', c.marks, (n - 1) * mark_size(c.form) + 1)) end
 
 -- find returns the offset of the fixed-size row that has field at its end.
 local function find(rows, size, field)
@@ -25,27 +22,29 @@ local function find(rows, size, field)
 end
 
 local function empty(c)
-  c.count, c.at, c.credit, c.spelling, c.marks = 0, 0, 0, NO_SPELLING, ''
+  c.count, c.at, c.credit, c.spelling, c.marks = 0, 0, 0, NONE, ''
 end
 
 local function age(c, op, now)
-  if c.count == 0 then return end
   local length = op.window
-  if slides(c.form) then
+  if SLIDES[c.form] then
     local gone, kept = 0, c.count + 1
     while kept - gone > 1 do
       local middle = floor((gone + kept) / 2)
       if mark_time(c, middle) + length <= now then gone = middle else kept = middle end
     end
-    if gone > 0 then c.marks, c.count = string.sub(c.marks, gone * mark_size(c.form) + 1), c.count - gone end
+    if gone > 0 then c.marks, c.count = sub(c.marks, gone * MARK_SIZE[c.form] + 1), c.count - gone end
   elseif c.form == BUCKET then
-    c.count, c.credit = min(c.count, op.capacity), min(c.credit, length - 1)
-    local units = c.credit + max(0, min(now - c.at, floor(c.count * length / op.limit) + 1)) * op.limit
-    c.count, c.credit, c.at = c.count - floor(units / length), units % length, max(c.at, now)
+    if c.count > op.capacity then c.count = op.capacity end
+    if c.credit >= length then c.credit = length - 1 end
+    local units = c.credit
+    if now > c.at then units, c.at = units + min(now - c.at, floor(c.count * length / op.limit) + 1) * op.limit, now end
+    c.credit = units % length
+    c.count = c.count - (units - c.credit) / length
   elseif now >= c.at then
     c.count = 0
-  else
-    c.at = min(c.at, now + length)
+  elseif c.at > now + length then
+    c.at = now + length
   end
   if c.count <= 0 then empty(c) end
 end
@@ -53,7 +52,7 @@ end
 local function offset_of(c, value) return c.form >= FIXED_DISTINCT and find(c.marks, 14, value) end
 
 local function excess(c, op, value)
-  if offset_of(c, value) then return 0 end
+  if c.marks ~= '' and offset_of(c, value) then return 0 end
   return c.count + op.cost - op.capacity
 end
 
@@ -62,20 +61,20 @@ local function add(c, op, at, value, spelling)
     c.spelling = spelling
     if c.form == BUCKET then
       c.at = at
-    elseif not slides(c.form) then
+    elseif not SLIDES[c.form] then
       c.at = at + op.window
     end
   elseif c.spelling ~= spelling then
-    c.spelling = NO_SPELLING
+    c.spelling = NONE
   end
-  local size = mark_size(c.form)
+  local size = MARK_SIZE[c.form]
   if size == 0 then
     c.count = c.count + op.cost
     return
   end
   if c.count > 0 then at = max(at, mark_time(c, c.count)) end
   local offset = offset_of(c, value)
-  if offset then c.marks = string.sub(c.marks, 1, offset) .. string.sub(c.marks, offset + size + 1) end
+  if offset then c.marks = without(c.marks, offset, size) end
   c.marks = c.marks .. string.rep(c.form == SLIDING and pack('>I6', at) or pack('>I6c8', at, value), op.cost)
   c.count = #c.marks / size
 end
@@ -83,7 +82,7 @@ end
 local function room_at(c, op, n, now)
   if n <= 0 then return now end
   if n > c.count then return now + op.window end
-  if slides(c.form) then return mark_time(c, n) + op.window end
+  if SLIDES[c.form] then return mark_time(c, n) + op.window end
   if c.form == BUCKET then return c.at + floor((n * op.window - c.credit + op.limit - 1) / op.limit) end
   return c.at
 end
