@@ -65,12 +65,13 @@ func (d Decision) Reference() string { return d.reference.String() }
 // Allowed reports whether the client may go on.
 func (d Decision) Allowed() bool { return d.Verdict == Allow }
 
-func decisionOf(d *engine.Decision) Decision {
-	return Decision{
-		Verdict: Verdict(d.Verdict.String()), Reason: Reason(d.Reason.String()), Scene: d.Scene, Rule: d.Rule,
-		RetryAfter: d.RetryAfter, Limit: d.Limit, Remaining: d.Remaining, Reset: d.Reset, Degraded: d.Degraded, Shadowed: d.Shadowed,
-		DeviceToken: d.DeviceToken, reference: d.Reference,
-	}
+func (d *Decision) from(e *engine.Decision) {
+	d.Verdict, d.Reason, d.Scene, d.Rule = Verdict(e.Verdict.String()), Reason(e.Reason.String()), e.Scene, e.Rule
+	d.RetryAfter, d.Limit, d.Remaining, d.Reset = e.RetryAfter, e.Limit, e.Remaining, e.Reset
+	d.Degraded, d.Shadowed, d.DeviceToken, d.reference = e.Degraded, e.Shadowed, e.DeviceToken, e.Reference
 }
 
-func decided(d engine.Decision, err error) (Decision, error) { return decisionOf(&d), err }
+func decided(e engine.Decision, err error) (d Decision, _ error) {
+	d.from(&e)
+	return d, err
+}

@@ -54,10 +54,10 @@ func New(p policy.Policy, options ...Option) (*Guard, error) {
 func (g *Guard) engine() *engine.Engine { return (*engine.Engine)(g) }
 
 // Check counts a request in a requests scene and says whether it may go on.
-func (g *Guard) Check(ctx context.Context, scene string, req Request) (Decision, error) {
-	internal := req.internal()
-	d, err := g.engine().Check(ctx, scene, &internal)
-	return decisionOf(&d), err
+func (g *Guard) Check(ctx context.Context, scene string, req Request) (d Decision, err error) {
+	answer, err := g.engine().Check(ctx, scene, req.into(&engine.Request{}))
+	d.from(&answer)
+	return d, err
 }
 
 // Begin starts one guess of a secret in a failures scene. Call it before the
@@ -66,8 +66,10 @@ func (g *Guard) Check(ctx context.Context, scene string, req Request) (Decision,
 // An attempt that lacks room only because others are in flight waits for them,
 // for at most the scene's busy_wait.
 func (g *Guard) Begin(ctx context.Context, scene string, req Request) (Attempt, error) {
-	d, ticket, err := g.engine().Begin(ctx, scene, new(req.internal()))
-	return Attempt{Decision: decisionOf(&d), guard: g, ticket: ticket}, err
+	d, ticket, err := g.engine().Begin(ctx, scene, req.into(&engine.Request{}))
+	attempt := Attempt{guard: g, ticket: ticket}
+	attempt.from(&d)
+	return attempt, err
 }
 
 // Settle ends the attempt with the given [Attempt.Token], on any node that
@@ -85,7 +87,7 @@ func (g *Guard) Settle(_ context.Context, token string, outcome Outcome) (Decisi
 // matches, and returns the decision for the client's next request. It goes
 // through even if ctx has ended.
 func (g *Guard) Observe(_ context.Context, req Request, resp Response) (Decision, error) {
-	return decided(g.engine().Observe(resp.Scene, new(req.internal()), resp.Status))
+	return decided(g.engine().Observe(resp.Scene, req.into(&engine.Request{}), resp.Status))
 }
 
 // Reset lifts the locks on req.Account in a scene and revokes its devices, as
@@ -94,7 +96,7 @@ func (g *Guard) Observe(_ context.Context, req Request, resp Response) (Decision
 // A rule that combines the account with the
 // address or an attribute is cleared only for the values that req gives.
 func (g *Guard) Reset(ctx context.Context, scene string, req Request) error {
-	return g.engine().Reset(ctx, scene, new(req.internal()))
+	return g.engine().Reset(ctx, scene, req.into(&engine.Request{}))
 }
 
 // SetPolicy replaces the policy and keeps counts and bans. After an error the old policy stays.

@@ -28,11 +28,11 @@ type Request struct {
 	ChallengePassed bool
 }
 
-func (r *Request) internal() engine.Request {
-	return engine.Request{
-		IP: r.IP, Account: r.Account, Attrs: r.Attrs, Method: r.Method, Path: r.Path, Host: r.Host,
-		UserAgent: r.UserAgent, Cost: r.Cost, DeviceToken: r.DeviceToken, ChallengePassed: r.ChallengePassed,
-	}
+// into fills in the engine's form field by field: a literal would be built and then copied, at a tenth of a check's cost.
+func (r *Request) into(e *engine.Request) *engine.Request {
+	e.IP, e.Account, e.Attrs, e.Method, e.Path, e.Host = r.IP, r.Account, r.Attrs, r.Method, r.Path, r.Host
+	e.UserAgent, e.Cost, e.DeviceToken, e.ChallengePassed = r.UserAgent, r.Cost, r.DeviceToken, r.ChallengePassed
+	return e
 }
 
 // Response is what the application answered.

@@ -40,7 +40,7 @@ func redisSliding(l *lab) float64 {
 func redisLatency(l *lab) float64 {
 	guard, client := l.onRedis()
 	turns := l.race(1, checks(guard, "api", subjects, true), ululeOn(client))
-	return turns[0].median / turns[1].median
+	return pairedRatio(turns[0].medians, turns[1].medians)
 }
 
 func redisLogin(l *lab) float64 {

@@ -27,6 +27,7 @@ type contender struct {
 // turn is one measurement, or the medians of several.
 type turn struct {
 	rate, median, p99, redisCPU, allocations float64
+	rates, medians                           []float64 // of each turn
 	calls, wrong                             int64
 }
 
@@ -99,6 +100,7 @@ func (l *lab) race(callers int, contenders ...contender) []turn {
 		m, rates := &medians[i], of(func(t turn) float64 { return t.rate })
 		m.rate, m.median, m.p99 = median(rates), median(of(func(t turn) float64 { return t.median })), median(of(func(t turn) float64 { return t.p99 }))
 		m.redisCPU, m.allocations = median(of(func(t turn) float64 { return t.redisCPU })), median(of(func(t turn) float64 { return t.allocations }))
+		m.rates, m.medians = rates, of(func(t turn) float64 { return t.median })
 		for _, t := range turns[i] {
 			m.calls, m.wrong = m.calls+t.calls, m.wrong+t.wrong
 		}
@@ -120,4 +122,13 @@ func spread(rates []float64) string {
 	return fmt.Sprintf("%9.0f a second (%.0f to %.0f)", median(rates), slices.Min(rates), slices.Max(rates))
 }
 
-func ratio(turns []turn) float64 { return turns[0].rate / turns[1].rate }
+func ratio(turns []turn) float64 { return pairedRatio(turns[0].rates, turns[1].rates) }
+
+// pairedRatio compares each turn with the peer's next to it, so that a machine whose speed drifts treats both alike.
+func pairedRatio(ours, peers []float64) float64 {
+	ratios := make([]float64, len(ours))
+	for i := range ratios {
+		ratios[i] = ours[i] / peers[i]
+	}
+	return median(ratios)
+}

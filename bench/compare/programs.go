@@ -50,7 +50,7 @@ func forwardAuth(l *lab) float64 {
 		}
 	}
 	l.printf("  %-22s %s\n  %-22s %s\n", "iplock", spread(rates[0]), "empty handler", spread(rates[1]))
-	return median(rates[0]) / median(rates[1])
+	return pairedRatio(rates[0], rates[1])
 }
 
 // replaySpeed runs each program once on a million lines of sshd.

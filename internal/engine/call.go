@@ -48,8 +48,21 @@ type charge struct {
 
 var (
 	callsMade atomic.Uint32
-	calls     = sync.Pool{New: func() any { return &call{stripe: callsMade.Add(1) % stripes} }}
+	calls     = sync.Pool{New: func() any { return newBlank() }}
 )
+
+// newBlank puts the slices' first room beside the call, where no other core's data shares a cache line with it.
+func newBlank() *call {
+	b := new(struct {
+		call
+		scenes      [4]*scene
+		ops         [2]store.Op
+		charges     [2]charge
+		keys, value [128]byte
+	})
+	b.call = call{stripe: callsMade.Add(1) % stripes, scenes: b.scenes[:0], ops: b.ops[:0], charges: b.charges[:0], keys: b.keys[:0], value: b.value[:0]}
+	return &b.call
+}
 
 func (e *Engine) newCall(req *Request) (*call, error) {
 	switch {

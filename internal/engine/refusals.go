@@ -1,6 +1,8 @@
 package engine
 
 import (
+	"math/rand/v2"
+	"runtime"
 	"sync"
 	"time"
 
@@ -11,6 +13,8 @@ const (
 	// refusalLife is how long an unban on another node can go unseen.
 	refusalLife = time.Second
 	maxRefusals = 20_000
+	// Callers that are only ever refused from memory never block. Unless they yield, those that wait for Redis time out.
+	yieldEvery = 256
 )
 
 // refusals repeats a ban's refusal from memory, so that a banned flood does not reach the shared store.
@@ -43,6 +47,9 @@ func (c *call) repeatRefusal() bool {
 	c.refusals.mu.RUnlock()
 	if !ok {
 		return false
+	}
+	if rand.N(yieldEvery) == 0 {
+		runtime.Gosched()
 	}
 	now := c.now()
 	kept.decision.RetryAfter = wholeSeconds(kept.waitTo.Sub(now).Milliseconds() + 1)

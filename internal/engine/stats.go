@@ -12,7 +12,7 @@ import (
 	"github.com/iplock/iplock/internal/subject"
 )
 
-const stripes = 8
+const stripes = 16
 
 // LatencyBounds are the upper ends of the buckets of [Stats.StoreCalls]. One more takes the rest.
 var LatencyBounds = [...]time.Duration{
@@ -44,7 +44,7 @@ type Tally struct {
 	// Plain allows are spread over cache lines, since every core counts them all the time.
 	allowed [stripes]struct {
 		atomic.Int64
-		_ [56]byte
+		_ [120]byte
 	}
 	decisions                               [VerdictCount][ReasonCount]atomic.Int64
 	Skipped, Bans, WouldBans, BansThenLogin atomic.Int64

@@ -17,7 +17,7 @@ type counter struct {
 	shadow   bool // the ban was started in shadow mode
 
 	check    uint64 // of the key's digest
-	fullness uint8  // percent of the limit in use, for eviction
+	fullness uint8  // tenths of the limit in use, for eviction
 	weight   uint16 // what it takes of the shard's capacity
 }
 
@@ -173,17 +173,22 @@ func (c *counter) pardon() { c.level, c.banUntil, c.shadow = 0, 0, false }
 // report fills in the result and notes when the state stops mattering.
 func (c *counter) report(op *store.Op, now int64) {
 	op.Count, op.InFlight, op.Level, op.ShadowBan = c.count, int64(len(c.places)), int64(c.level), c.shadow
-	c.expires = c.roomAt(op, c.count, now)
-	op.Reset = c.expires - now
+	expires := c.roomAt(op, c.count, now)
+	op.Reset = expires - now
 	op.Wait = c.roomAt(op, c.excess(op, op.Value), now) - now
 	if now < c.banUntil {
 		op.Wait, op.Reset = c.banUntil-now, c.banUntil-now
 	}
 	if c.level > 0 {
-		c.expires = max(c.expires, c.banUntil+op.Rule.Forget)
+		expires = max(expires, c.banUntil+op.Rule.Forget)
 		op.JustFreed = now >= c.banUntil && now < c.banUntil+store.JustFreedFor
 	}
 	if len(c.places) > 0 {
-		c.expires = max(c.expires, c.places[len(c.places)-1].deadline+op.Rule.Aftermath())
+		expires = max(expires, c.places[len(c.places)-1].deadline+op.Rule.Aftermath())
+	}
+	// These are on the counter's second cache line, which the cores can share for as long as none writes to it.
+	fullness := uint8(min(10, 10*float32(op.Count+op.InFlight)/float32(max(op.Capacity, 1))))
+	if expires != c.expires || fullness != c.fullness {
+		c.expires, c.fullness = expires, fullness
 	}
 }

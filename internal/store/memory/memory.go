@@ -73,7 +73,6 @@ func (s *Store) Apply(ops []store.Op) {
 				c = c.clone()
 			}
 			c.apply(op, op.VerbAfter(stopped), now, s.forgive)
-			c.fullness = uint8(min(100, 100*float32(op.Count+op.InFlight)/float32(max(op.Capacity, 1))))
 		})
 		stopped = stopped || op.Stops()
 	}

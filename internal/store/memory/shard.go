@@ -140,7 +140,7 @@ func (s *shard) victim(keep *counter, now int64) (victim uint64) {
 		if value <= least {
 			victim, least = slot, value
 		}
-		if seen >= maxSample || seen >= minSample && (amongBans || least < 50) {
+		if seen >= maxSample || seen >= minSample && (amongBans || least < 5) {
 			break
 		}
 	}
