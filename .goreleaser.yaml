@@ -1,0 +1,39 @@
+# goreleaser release --snapshot --clean
+version: 2
+project_name: iplock
+
+before:
+  hooks:
+    - sh -c 'mkdir -p completions && for shell in bash zsh fish; do go run ./cmd/iplock completion $shell > completions/iplock.$shell; done'
+
+builds:
+  - main: ./cmd/iplock
+    env: [CGO_ENABLED=0]
+    flags: [-trimpath]
+    ldflags: ["-s -w -X github.com/iplock/iplock/internal/version.release={{.Version}}"]
+    goos: [linux, darwin, windows]
+    goarch: [amd64, arm64]
+
+archives:
+  - files: [LICENSE, README.md, docs, deploy, completions]
+    format_overrides:
+      - {goos: windows, formats: [zip]}
+
+nfpms:
+  - formats: [deb]
+    description: Stops password guessing, API abuse and scanners
+    maintainer: The iplock maintainers
+    license: Apache-2.0
+    section: net
+    contents:
+      - {src: deploy/systemd/iplock.service, dst: /usr/lib/systemd/system/iplock.service}
+      - {src: deploy/systemd/iplock.env, dst: /etc/default/iplock, type: config|noreplace, file_info: {mode: 0600}}
+      - {src: completions/iplock.bash, dst: /usr/share/bash-completion/completions/iplock}
+      - {src: completions/iplock.zsh, dst: /usr/share/zsh/vendor-completions/_iplock}
+      - {src: completions/iplock.fish, dst: /usr/share/fish/vendor_completions.d/iplock.fish}
+      - {src: LICENSE, dst: /usr/share/doc/iplock/copyright}
+      - {src: docs, dst: /usr/share/doc/iplock/docs, type: tree}
+      - {src: deploy, dst: /usr/share/doc/iplock/deploy, type: tree}
+
+changelog:
+  disable: true

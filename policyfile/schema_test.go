@@ -1,0 +1,108 @@
+package policyfile_test
+
+import (
+	"encoding/json"
+	"flag"
+	"go/ast"
+	"go/parser"
+	"go/token"
+	"os"
+	"path/filepath"
+	"reflect"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/goccy/go-yaml"
+	"github.com/google/jsonschema-go/jsonschema"
+
+	"github.com/iplock/iplock/internal/expect"
+	"github.com/iplock/iplock/policy"
+	"github.com/iplock/iplock/policyfile"
+)
+
+const schemaFile = "../deploy/policy.schema.json"
+
+var update = flag.Bool("update", false, "rewrite "+schemaFile)
+
+// fieldComments maps "Type.Field" to its comment in the policy package.
+func fieldComments(t *testing.T) map[string]string {
+	comments := map[string]string{}
+	files, _ := filepath.Glob("../policy/*.go")
+	for _, path := range files {
+		file, err := parser.ParseFile(token.NewFileSet(), path, nil, parser.ParseComments)
+		expect.NoError(t, err)
+		for node := range ast.Preorder(file) {
+			if spec, ok := node.(*ast.TypeSpec); ok {
+				for inner := range ast.Preorder(spec) {
+					if field, ok := inner.(*ast.Field); ok && len(field.Names) > 0 {
+						comments[spec.Name.Name+"."+field.Names[0].Name] = strings.Join(strings.Fields(field.Doc.Text()), " ")
+					}
+				}
+			}
+		}
+	}
+	return comments
+}
+
+func describe(schema *jsonschema.Schema, t reflect.Type, comments map[string]string) {
+	switch t.Kind() {
+	case reflect.Pointer:
+		describe(schema, t.Elem(), comments)
+	case reflect.Slice:
+		describe(schema.Items, t.Elem(), comments)
+	case reflect.Map:
+		describe(schema.AdditionalProperties, t.Elem(), comments)
+	case reflect.Int:
+		schema.Minimum = new(1.0)
+	case reflect.Struct:
+		for field := range t.Fields() {
+			key, _, _ := strings.Cut(field.Tag.Get("json"), ",")
+			schema.Properties[key].Description = strings.Replace(comments[t.Name()+"."+field.Name], field.Name, key, 1)
+			describe(schema.Properties[key], field.Type, comments)
+		}
+	}
+	if len(schema.Types) == 2 { // the other is null
+		schema.Type, schema.Types = schema.Types[1], nil
+	}
+}
+
+func TestTheSchemaIsCurrent(t *testing.T) {
+	words := func(words ...any) *jsonschema.Schema { return &jsonschema.Schema{Type: "string", Enum: words} }
+	schema, err := jsonschema.For[policy.Policy](&jsonschema.ForOptions{TypeSchemas: map[reflect.Type]*jsonschema.Schema{
+		reflect.TypeFor[time.Duration]():    {Type: "string", Pattern: `^([0-9]+(\.[0-9]+)?(ms|s|m|h|d))+$`},
+		reflect.TypeFor[policy.Count]():     words(policy.Failures, policy.Requests, policy.Responses),
+		reflect.TypeFor[policy.Algorithm](): words(policy.Fixed, policy.Sliding, policy.Bucket),
+		reflect.TypeFor[policy.Action]():    words(policy.ActionDeny, policy.ActionChallenge),
+		reflect.TypeFor[policy.Outage]():    words(policy.OutageLocal, policy.OutageOpen, policy.OutageClosed),
+		reflect.TypeFor[policy.BanScope]():  words(policy.BanScene, policy.BanAll),
+		reflect.TypeFor[policy.Normalize](): words(policy.Exact, policy.Fold, policy.FoldAccents, policy.Digits),
+	}})
+	expect.NoError(t, err)
+	describe(schema, reflect.TypeFor[policy.Policy](), fieldComments(t))
+	schema.Schema, schema.Title = "https://json-schema.org/draft/2020-12/schema", "iplock policy"
+	want, err := json.MarshalIndent(schema, "", "  ")
+	if expect.NoError(t, err); *update {
+		expect.NoError(t, os.WriteFile(schemaFile, append(want, '\n'), 0o644))
+	}
+	got, _ := os.ReadFile(schemaFile)
+	expect.Equal(t, "the schema is current; if not, run go test ./policyfile -update", string(got) == string(want)+"\n", true)
+}
+
+func TestTheSchemaJudgesPolicies(t *testing.T) {
+	var schema jsonschema.Schema
+	text, _ := os.ReadFile(schemaFile)
+	expect.NoError(t, json.Unmarshal(text, &schema))
+	resolved, err := schema.Resolve(nil)
+	expect.NoError(t, err)
+	builtIn, _ := policyfile.Marshal(policy.Default())
+	wordPress, _ := os.ReadFile("../deploy/wordpress.yaml")
+	for text, valid := range map[string]bool{
+		string(builtIn): true, string(wordPress): true,
+		strings.Replace(string(builtIn), "limit:", "limt:", 1): false, strings.Replace(string(builtIn), "15m", "soon", 1): false,
+	} {
+		var document any
+		expect.NoError(t, yaml.Unmarshal([]byte(text), &document))
+		expect.Equal(t, "valid", resolved.Validate(document) == nil, valid)
+	}
+}
