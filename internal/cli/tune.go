@@ -111,12 +111,7 @@ func printAdvice(cmd *cobra.Command, a *tune.Advice) {
 		bins = append(bins, []string{"  " + bin.String(), strconv.Itoa(bin.Subjects), strings.Repeat("#", (histogramWidth*bin.Subjects+a.Subjects-1)/a.Subjects)})
 	}
 	for _, c := range a.Candidates {
-		mark := ""
-		if c.Limit == a.Recommended {
-			mark = "recommended"
-		} else if c.Limit == a.Limit {
-			mark = "now"
-		}
+		mark := map[int]string{a.Limit: "now", a.Recommended: "recommended"}[c.Limit]
 		candidates = append(candidates, []string{"  " + strconv.Itoa(c.Limit), strconv.Itoa(c.ClientsRefused), strconv.Itoa(c.HostileAdmitted), mark})
 	}
 	printTable(cmd, "\n  BUSIEST WINDOW|SUBJECTS|", bins)

@@ -60,9 +60,10 @@ func (a *access) parse(line string, event *Event) error {
 // quoted splits at the first quote that is not escaped.
 func quoted(text string) (inside, after string) {
 	for i := 0; i < len(text); i++ {
-		if text[i] == '\\' {
+		switch text[i] {
+		case '\\':
 			i++
-		} else if text[i] == '"' {
+		case '"':
 			return text[:i], strings.TrimLeft(text[i+1:], " ")
 		}
 	}

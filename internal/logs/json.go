@@ -48,7 +48,7 @@ func scalar(raw json.RawMessage) (text string) {
 func (jsonLines) parse(line string, event *Event) (err error) {
 	var j jsonLine
 	if err := json.Unmarshal([]byte(line), &j); err != nil {
-		return fmt.Errorf("not one JSON object with the expected fields: %.100v", err)
+		return fmt.Errorf("not one JSON object with the expected fields: %.100q", err.Error())
 	}
 	switch {
 	case j.Request != nil && (j.Level == "" || j.Status != nil && !strings.Contains(line, `"http.log.error`)):

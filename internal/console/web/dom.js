@@ -67,6 +67,12 @@ setInterval(() => document.querySelectorAll('.countdown').forEach(time => { time
 export const moment = time => h('time', { datetime: time, title: time },
   new Date(time).toLocaleString(undefined, { month: 'short', day: 'numeric', hour: '2-digit', minute: '2-digit', second: '2-digit', hourCycle: 'h23' }));
 
+export function meter(value, max) {
+  const part = h('i');
+  part.style.width = Math.min(100, 100 * value / max) + '%';
+  return h('span.meter', part);
+}
+
 export const heading = (title, subtitle, ...actions) =>
   h('header.heading', h('div', h('h1', { tabindex: -1 }, title), subtitle && h('p.quiet', subtitle)), h('div.actions', actions));
 

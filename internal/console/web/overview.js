@@ -1,5 +1,5 @@
 import { get } from './api.js';
-import { badge, card, empty, h, heading, href, notice, number, subjectLink, svg, table, tabs } from './dom.js';
+import { badge, card, empty, h, heading, href, meter, notice, number, subjectLink, svg, table, tabs } from './dom.js';
 
 const sum = (points, name) => points.reduce((total, point) => total + point[name], 0);
 
@@ -53,7 +53,7 @@ export default async function overview(query) {
     h('div.grid',
       card('Top offenders', most ? table({
         Address: row => subjectLink(row.subject),
-        'Refused lately': row => h('span.amount', h('meter', { value: row.refused, max: most }), number(row.refused)),
+        'Refused lately': row => h('span.amount', meter(row.refused, most), number(row.refused)),
       }, o.offenders) : empty('Nobody has been refused lately', 'The addresses that are refused most will be listed here.')),
       card('Nodes', table({
         Name: node => node.name,

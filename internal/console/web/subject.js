@@ -1,7 +1,7 @@
 import { addButton, unbanButton } from './actions.js';
 import { get } from './api.js';
 import { recordColumns } from './audit.js';
-import { badge, card, countdown, empty, h, heading, note, notice, readable, subjectLink, table } from './dom.js';
+import { badge, card, countdown, empty, h, heading, meter, note, notice, readable, subjectLink, table } from './dom.js';
 import { entryColumns } from './lists.js';
 
 // lookUp takes what is neither an address nor a reference for an account.
@@ -44,7 +44,7 @@ export default async function subject({ q = '' }) {
     card('Rules', status.rules.length ? table({
       Rule: c => [h('span.quiet', c.scene + ' / '), c.rule, c.subject !== status.subject && h('div', subjectLink(c.subject))],
       State: c => [badge(c.state), c.shadow && [' ', badge('shadow')]],
-      Count: c => c.limit ? h('span.amount', h('meter', { value: c.state === 'banned' ? c.limit : c.count, max: c.limit }),
+      Count: c => c.limit ? h('span.amount', meter(c.state === 'banned' ? c.limit : c.count, c.limit),
         c.state === 'banned' ? `reached ${c.limit}` : `${c.count} of ${c.limit}`, c.in_flight > 0 && `, ${c.in_flight} in flight`) : 'a trap',
       Window: c => c.limit ? c.window : '–',
       Level: c => c.level || '–',
