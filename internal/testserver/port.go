@@ -20,9 +20,12 @@ func Address(t testing.TB) string {
 			continue
 		}
 		t.Cleanup(func() { _ = claim.Close() })
-		if listener, err := net.Listen("tcp", address); err == nil && listener.Close() == nil {
+		// A listener would not do as the probe: a process forked meanwhile keeps it open, and it passes for the server.
+		conn, err := net.Dial("tcp", address)
+		if err != nil {
 			return address
 		}
+		_ = conn.Close()
 	}
 	t.Fatal("no free port")
 	return ""
