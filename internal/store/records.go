@@ -16,8 +16,6 @@ type Table string
 
 // Records holds small values that nodes copy into memory and follow.
 type Records interface {
-	// Get returns the record, with revision 0 if there is none.
-	Get(ctx context.Context, table Table, key string) (Item, error)
 	// Swap writes the item if the stored revision is item.Revision (0: absent),
 	// and returns the new one. Otherwise it returns [ErrConflict].
 	Swap(ctx context.Context, table Table, item Item) (int64, error)

@@ -57,10 +57,13 @@ func TestBansLevelsAndRecordsSurviveARestart(t *testing.T) {
 	expect.Equal(t, "a running ban", exceed(s, "running").Wait, 40_000)
 	expect.Equal(t, "the next ban of one that was served", exceed(s, "served").Wait, 3_600_000)
 	expect.Equal(t, "the next ban of one that was lifted", exceed(s, "lifted").Wait, 60_000)
-	for key, want := range map[string]string{"permanent": "v 0s", "passing": "v 40s", "gone": " 0s"} {
-		item, _ := s.Get(t.Context(), "t", key)
-		expect.Equal(t, key, item.Value+" "+item.TTL.String(), want)
+	changes, err := s.Changes(t.Context(), "t", store.Cursor{})
+	expect.NoError(t, err)
+	records := map[string]string{}
+	for _, item := range changes.Items {
+		records[item.Key] = item.Value + " " + item.TTL.String()
 	}
+	expect.Equal(t, "records", fmt.Sprint(records), "map[passing:v 40s permanent:v 0s]")
 }
 
 func TestAFolderThatCannotBeUsedSaysWhy(t *testing.T) {

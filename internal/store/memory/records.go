@@ -51,13 +51,6 @@ func (t *table) item(key string, now int64) store.Item {
 	return item
 }
 
-// Get implements [store.Records].
-func (r *records) Get(_ context.Context, name store.Table, key string) (store.Item, error) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	return r.table(name).item(key, r.now()), nil
-}
-
 // Swap implements [store.Records].
 func (r *records) Swap(_ context.Context, name store.Table, item store.Item) (int64, error) {
 	r.mu.Lock()

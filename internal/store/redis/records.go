@@ -41,15 +41,6 @@ func (s *Store) runRecords(ctx context.Context, table store.Table, args ...strin
 	})
 }
 
-// Get implements [store.Records].
-func (s *Store) Get(ctx context.Context, table store.Table, key string) (store.Item, error) {
-	reply, err := s.runRecords(ctx, table, "get", key)
-	if err != nil {
-		return store.Item{}, err
-	}
-	return decodeItem(reply), nil
-}
-
 // Swap implements [store.Records].
 func (s *Store) Swap(ctx context.Context, table store.Table, item store.Item) (int64, error) {
 	ttl := (max(item.TTL, 0) + time.Millisecond - 1).Milliseconds()

@@ -31,7 +31,7 @@ func testSwap(t *testing.T, s Subject) {
 	}
 	s.Advance(20 * time.Second)
 	want := store.Item{Key: "k", Value: "one two\n", TTL: 40 * time.Second, Revision: first}
-	if got, err := s.Get(ctx, table, "k"); got != want || err != nil {
+	if got, err := s.Changes(ctx, table, store.Cursor{}); !slices.Equal(got.Items, []store.Item{want}) || err != nil {
 		t.Errorf("got %+v, %v", got, err)
 	}
 	if _, err := s.Swap(ctx, table, want); err != nil {

@@ -74,6 +74,5 @@ local function changes(epoch, since, stamp)
   return reply
 end
 
-if action == 'get' then return append_item({}, ARGV[2]) end
 if action == 'swap' then return swap(ARGV[2], ARGV[3], tonumber(ARGV[4]), ARGV[5], ARGV[6]) end
 return changes(ARGV[2], tonumber(ARGV[3]), ARGV[4])
