@@ -2,11 +2,13 @@ package iplock_test
 
 import (
 	"errors"
+	"fmt"
 	"syscall"
 	"testing"
 	"time"
 
 	"github.com/iplock/iplock"
+	"github.com/iplock/iplock/admin"
 	"github.com/iplock/iplock/internal/expect"
 	"github.com/iplock/iplock/internal/testserver"
 	"github.com/iplock/iplock/redisstore"
@@ -88,6 +90,41 @@ func TestOutageModes(t *testing.T) {
 		}
 		expect.Equal(t, "event", event.Kind, want)
 	}
+}
+
+func TestAFullRedisDoesNotLiftABanMadeInTheOutage(t *testing.T) {
+	t.Parallel()
+	server := testserver.StartRedis(t)
+	s := outageSite(t, server.URL())
+	for i := range 10 {
+		s.fail(1, as(fmt.Sprint("user", i), elsewhere))
+	}
+	server.Do("config", "set", "maxmemory", "1")
+	for i := range 6 {
+		s.fail(1, as("ann", nth(i)))
+	}
+	s.refused(s.probe(as("ann", elsewhere)), iplock.ReasonBanned, "ip") // which only reads ann's key
+	s.refused(s.probe(as("ann", home)), iplock.ReasonBanned, "account")
+}
+
+func TestAnOutageDoesNotBringBackALiftedSiteBan(t *testing.T) {
+	t.Parallel()
+	server := testserver.StartRedis(t)
+	a, b := newSite(t, "", onRedis(t, server.URL())), newSite(t, "", onRedis(t, server.URL()))
+	for i := range 30 {
+		a.observe(at(fmt.Sprint("/", i), home), 404)
+	}
+	expect.Eventually(t, "the ban has spread", func() bool { return b.probe(from(home)).Reason == iplock.ReasonBanned })
+	service, err := admin.New(b.Guard)
+	expect.NoError(t, err)
+	defer service.Close()
+	_, err = service.Unban(t.Context(), admin.Unban{Subject: home})
+	expect.NoError(t, err)
+	expect.Eventually(t, "the unban has spread", func() bool { return a.probe(from(home)).Allowed() })
+
+	server.Kill()
+	a.observe(at("/typo", home), 404)
+	a.allowed(a.probe(from(home)))
 }
 
 func TestAStallBansNoHonestUser(t *testing.T) {

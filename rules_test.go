@@ -237,3 +237,13 @@ func TestMistakesAreErrorsAndCountNothing(t *testing.T) {
 	s.reload(api("{name: ip, by: [ip], limit: 5, window: 1h}"))
 	expect.Equal(t, "remaining", s.check("api", good).Remaining, 4)
 }
+
+func TestOfTwoSiteBansTheLongerHolds(t *testing.T) {
+	const rule = "by: [ip], limit: 1, window: 1m, ban_scope: all"
+	onFakeClock(t, `scenes:
+  api: {count: requests, rules: [{name: r, by: [ip], limit: 9, window: 1m}]}
+  scanner: {count: responses, match: {status: [404]}, rules: [{name: long, ban: [24h], `+rule+`}, {name: short, ban: [1h], `+rule+`}]}`, func(s site) {
+		s.observe(from(home), 404)
+		s.waits(s.check("api", from(home)), 24*time.Hour)
+	})
+}

@@ -27,17 +27,17 @@ func (c *call) announceBans() {
 		if c.shared && op.Status == store.Banned && c.charges[i].failed == nil {
 			c.indexBan(op)
 		}
-		// An old ban is spread too: the answer that started it may have been lost.
-		everywhere := r.siteWide && !r.Shadow && op.Status == store.Banned && !c.plan.protects(c.req.IP)
+		// An old ban is spread too, since the answer that started it may have been lost.
+		// The stand-in's copy of one is not: an operator may have lifted it since.
+		current := op.Status == store.Banned && (op.BanStarted || c.charges[i].failed == nil)
+		everywhere := r.siteWide && !r.Shadow && current && !c.plan.protects(c.req.IP)
 		if !everywhere && !op.BanStarted {
 			continue
 		}
 		now := c.now()
 		who, until := r.describe(op.Key), now.Add(time.Duration(op.Wait)*time.Millisecond)
-		if everywhere && !c.entries.Publish(entries.Entry{
-			Effect: entries.SiteBan, Subject: who, Scene: r.scene.name, Rule: r.name, Created: now, Expires: until,
-		}) {
-			c.stats.DroppedEntries.Add(1)
+		if everywhere {
+			c.spread(entries.Entry{Effect: entries.SiteBan, Subject: who, Scene: r.scene.name, Rule: r.name, Created: now, Expires: until})
 		}
 		if !op.BanStarted {
 			continue
@@ -51,6 +51,13 @@ func (c *call) announceBans() {
 			Kind: kind, Time: now, Scene: r.scene.name, Rule: r.name, Subject: who, IP: c.req.IP, Agent: c.agentDigest(),
 			Count: int(op.Capacity), Level: int(op.Level), Until: until, SiteWide: everywhere,
 		})
+	}
+}
+
+// spread leaves a longer ban by another rule in place.
+func (c *call) spread(ban entries.Entry) {
+	if ban.Outlasts(c.entries.Get(ban.Key())) && !c.entries.Publish(ban) {
+		c.stats.DroppedEntries.Add(1)
 	}
 }
 

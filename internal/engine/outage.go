@@ -68,7 +68,7 @@ func (c *call) copyBan(op *store.Op) {
 	case op.Status == store.Banned:
 		c.health.sawBan.Store(true)
 		c.memory.SetBan(op.Key, memory.Ban{Level: op.Level, Left: op.Wait, Shadow: op.ShadowBan})
-	case c.health.sawBan.Load():
+	case c.health.sawBan.Load() && c.Outage() == nil: // a full Redis still answers reads, and knows nothing of the stand-in's own bans
 		c.memory.SetBan(op.Key, memory.Ban{})
 	}
 }
