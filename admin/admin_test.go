@@ -6,6 +6,8 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"net/netip"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 	"testing/synctest"
@@ -217,6 +219,20 @@ func TestOfSimultaneousEditsOneWins(t *testing.T) {
 		expect.Equal(t, fmt.Sprint("expected: ", err), err == nil || errors.Is(err, admin.ErrConflict), true)
 		return err == nil
 	}), 1)
+}
+
+func TestANodeThatCannotUseThePolicySaysSo(t *testing.T) {
+	server, list := testserver.StartRedis(t), filepath.Join(t.TempDir(), "deny.txt")
+	expect.NoError(t, os.WriteFile(list, []byte(home), 0o600))
+	first := newSite(t, onRedis(t, server))
+	_, err := first.Apply(t.Context(), admin.Edit{Text: testPolicy + "lists: {deny_files: [" + list + "]}"})
+	expect.NoError(t, err)
+	expect.NoError(t, os.Remove(list))
+
+	inForce, _ := first.Policy(t.Context())
+	expect.Equal(t, "the problem where it is in force", inForce.Problem, "")
+	unusable, _ := newSite(t, onRedis(t, server)).Policy(t.Context())
+	expect.Contains(t, unusable.Problem, "version 1 cannot be used", list)
 }
 
 func TestTheOverviewAddsUpTheNodes(t *testing.T) {

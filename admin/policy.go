@@ -26,17 +26,20 @@ type Version struct {
 	Text string `json:"text,omitempty"`
 	// Pinned names the file or program that this node takes its policy from instead of the store.
 	Pinned string `json:"pinned,omitempty"`
+	// Problem is set by [Service.Policy] if this node cannot use the version, and so enforces an earlier one.
+	Problem string `json:"problem,omitempty"`
 }
 
 func (s *Service) versionOf(v livepolicy.Version) Version {
 	return Version{Version: v.Number, Author: v.Author, Time: v.Time, Reason: v.Reason, Diff: v.Diff, Text: v.Text, Pinned: s.engine.PolicyOrigin().Pinned}
 }
 
-// Policy returns the policy in force on this node. On a pinned node, Version is that of the store, to base an edit on.
+// Policy returns the policy that this node is to enforce. On a pinned node, Version is that of the store, to base an edit on.
 func (s *Service) Policy(ctx context.Context) (Version, error) {
 	_ = s.versions.Sync(ctx) // in an outage, what the node knows is what is in force
 	current := s.versionOf(s.versions.Latest())
 	if current.Pinned == "" {
+		current.Problem = s.engine.PolicyOrigin().Problem
 		return current, nil
 	}
 	text, err := policyfile.Marshal(s.engine.Policy())

@@ -38,6 +38,8 @@ func policyShowCommand() *cobra.Command {
 		return show(cmd, c.asJSON, v, err, func() {
 			if v.Pinned != "" {
 				cmd.PrintErrf("This node is pinned to %s.\n", plain(v.Pinned))
+			} else if v.Problem != "" {
+				cmd.PrintErrf("This node enforces an earlier version: %s\n", plain(v.Problem))
 			}
 			cmd.Printf(baseLine+"%s", v.Version, plainLines(v.Text))
 		})

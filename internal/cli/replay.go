@@ -35,7 +35,9 @@ func replayCommand() *cobra.Command {
 			report, err := replay.Run(config, f.input(cmd, args))
 			if err == nil && htmlFile != "" {
 				var page bytes.Buffer
-				err = cmp.Or(report.WriteHTML(&page), os.WriteFile(htmlFile, page.Bytes(), 0o600))
+				if err = report.WriteHTML(&page); err == nil {
+					err = os.WriteFile(htmlFile, page.Bytes(), 0o600)
+				}
 			}
 			return show(cmd, f.asJSON, report, err, func() { printReport(cmd, report) })
 		},

@@ -1,7 +1,6 @@
 package daemon
 
 import (
-	"cmp"
 	"crypto/rand"
 	"errors"
 	"fmt"
@@ -65,7 +64,12 @@ func (c Config) ownToken() (string, error) {
 	path := filepath.Join(c.DataDir, tokenFile)
 	draft := fmt.Sprintf("%s.%d", path, os.Getpid())
 	defer os.Remove(draft)
-	err = cmp.Or(os.MkdirAll(c.DataDir, 0o700), os.WriteFile(draft, []byte(token+"\n"), 0o600), os.Link(draft, path))
+	if err = os.MkdirAll(c.DataDir, 0o700); err == nil {
+		err = os.WriteFile(draft, []byte(token+"\n"), 0o600)
+	}
+	if err == nil {
+		err = os.Link(draft, path)
+	}
 	if errors.Is(err, fs.ErrExist) {
 		return KeptToken(c.DataDir)
 	} else if err != nil {

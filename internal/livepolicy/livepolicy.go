@@ -188,7 +188,12 @@ func (v *Versions) saveCopy() {
 		return
 	}
 	text, _ := json.Marshal(v.inForce) // plain data always encodes
-	if err := cmp.Or(os.WriteFile(v.CopyFile+".new", text, 0o600), os.Rename(v.CopyFile+".new", v.CopyFile)); err != nil {
+	draft := v.CopyFile + ".new"
+	err := os.WriteFile(draft, text, 0o600)
+	if err == nil {
+		err = os.Rename(draft, v.CopyFile)
+	}
+	if err != nil {
 		v.engine.Log().Warn("no copy of the policy could be kept", "error", err)
 	}
 }

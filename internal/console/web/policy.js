@@ -58,7 +58,8 @@ export default async function policy() {
   const [current, { versions }] = await Promise.all([get('policy'), get('policy/history')]);
   const editable = may('admin') && !current.pinned;
   return [
-    heading('Policy', !current.pinned && (current.version ? `Version ${current.version} is in force.` : 'The built-in policy is in force.')),
+    heading('Policy', !current.pinned && !current.problem && (current.version ? `Version ${current.version} is in force.` : 'The built-in policy is in force.')),
+    current.problem && notice('bad', h('span', `This node enforces an earlier version: ${current.problem}`)),
     current.pinned && notice('warn', h('span', 'This node is pinned to ', h('b', current.pinned), '. Change the policy there; its reloads are in the audit trail.')),
     h('div.grid.wide', editor(current, editable), card('History', history(versions, current, editable))),
   ];
