@@ -15,6 +15,7 @@ import (
 	"github.com/coder/websocket"
 
 	"github.com/iplock/iplock"
+	"github.com/iplock/iplock/admin"
 	"github.com/iplock/iplock/httpguard"
 	"github.com/iplock/iplock/internal/expect"
 )
@@ -57,9 +58,10 @@ func TestTheDenyListIsForClientsNotTheProxy(t *testing.T) {
 func TestPathSpellingsShareACount(t *testing.T) {
 	s := newSite(t, apiPolicy, welcome)
 	s.answers(200, "GET /login")
-	for _, path := range []string{"/login/", "/LOGIN", "/login?x=1", "//login", "/login;a=1", "/x/../login", "/%6cogin", "/api/health/../orders", "http://a.example/login"} {
+	for _, path := range []string{"/login/", "/LOGIN", "/login?x=1", "//login", "/login;a=1", "/x/../login", "/%6cogin", "/api/health/../orders", "http://a.example/login", "http:/login"} {
 		s.answers(429, "GET "+path)
 	}
+	s.answers(400, "GET /x#/../login")
 	s.answers(200, "GET /login-help")
 	s.answers(200, "GET /api/health")
 }
@@ -102,6 +104,27 @@ scenes:
 	req, err := s.front.Request(request("GET /?t=1&phone=2", "", "X-API-Key: a"))
 	expect.NoError(t, err)
 	expect.Equal(t, "request", fmt.Sprint(req.IP, req.Attrs), home+" map[api_key:a phone:2 tenant:1]")
+}
+
+func TestASecondValueDoesNotHideABannedOne(t *testing.T) {
+	s := newSite(t, "attributes: {api_key: {header: X-API-Key}}\n"+apiPolicy, welcome)
+	service, err := admin.New(s.guard)
+	expect.NoError(t, err)
+	defer service.Close()
+	_, err = service.Add(t.Context(), admin.Change{Effect: admin.EffectBan, Subject: "api_key:a"})
+	expect.NoError(t, err)
+	s.answers(200, "GET /", "X-API-Key: b")
+	s.answers(403, "GET /", "X-API-Key: a")
+	s.answers(400, "GET /", "X-API-Key: a", "X-API-Key: b")
+}
+
+func TestTheBuiltInAPISceneCountsAnyOtherMethodAsAWrite(t *testing.T) {
+	s := newSite(t, "", welcome)
+	for range 30 {
+		s.answers(200, "PROPFIND /api/a")
+	}
+	s.answers(429, "POST /api/a")
+	s.answers(200, "GET /api/a")
 }
 
 func TestScannerBans(t *testing.T) {

@@ -8,6 +8,8 @@ import (
 	"net/netip"
 	"strings"
 	"testing"
+	"testing/synctest"
+	"time"
 
 	"github.com/iplock/iplock"
 	"github.com/iplock/iplock/internal/expect"
@@ -29,8 +31,8 @@ func (s *site) failures() int {
 }
 
 func TestEveryWayToNameTheAccountIsCountedOrRefused(t *testing.T) {
-	part := func(name string) string {
-		return "--b\r\nContent-Disposition: form-data; name=\"" + name + "\"\r\n\r\nann\r\n"
+	part := func(name string, headers ...string) string {
+		return "--b\r\nContent-Disposition: form-data; name=\"" + name + "\"\r\n" + strings.Join(headers, "") + "\r\nann\r\n"
 	}
 	const multipartType, counted = "Content-Type: multipart/form-data; boundary=b", http.StatusUnauthorized
 	for _, c := range []struct {
@@ -43,6 +45,7 @@ func TestEveryWayToNameTheAccountIsCountedOrRefused(t *testing.T) {
 		{"", formType, "x=1;user.name=ann", counted},
 		{"?user.name=ann", formType, "password=x", counted},
 		{"", multipartType, part("user.name") + "--b--", counted},
+		{"", multipartType, part("user.name", "Content-Type: text/plain; charset=UTF-8\r\n", "Content-Transfer-Encoding: 8bit\r\n") + "--b--", counted},
 		{"", jsonType, `{"password":"100%&user.name=x","User":{"Name":"\u0061nn"}}`, counted},
 		{"", "Content-Type: text/plain", "\ufeff" + `{"user":{"name":"ann"}}`, counted},
 		{"", formType, "user.name=bob&user.name=ann", 400},
@@ -50,6 +53,9 @@ func TestEveryWayToNameTheAccountIsCountedOrRefused(t *testing.T) {
 		{"", formType, "user.name=bob&+user_name=ann", 400},
 		{"", formType, "user.name=bob&user.name=ann%zz", 400},
 		{"", multipartType, part("user.name") + part("user[name]") + "--b--", 400},
+		{"", multipartType, `{"user":{"name":"ann"}}` + "\r\n" + part("z") + "--b--", 400},
+		{"", multipartType, part("user.name", "Content-Transfer-Encoding: base64\r\n") + "--b--", 400},
+		{"", multipartType, part("user.name", "Content-Type: text/plain; charset=utf-16\r\n") + "--b--", 400},
 		{"", jsonType, `{"user":{"name":"bob","NAME":"ann"}}`, 400},
 		{"", jsonType, `{"user":{"name":"bob"},"user":{"name":"ann"}}`, 400},
 		{"", jsonType, `{"user":{"name":["ann"]}}`, 400},
@@ -129,6 +135,34 @@ func TestBasicAuth(t *testing.T) {
 	s.answers(400, "GET /login", "Authorization: Basic YW5uOng")
 	s.answers(400, "GET /login", "Authorization: Bearer x", "Authorization: Basic YW5uOng=")
 	expect.Equal(t, "failures", s.failures(), 1)
+}
+
+func TestDroppedRequestsWithRightBasicCredentialsLockNobody(t *testing.T) {
+	for answerAfter, failures := range map[time.Duration]int{time.Second: 0, time.Minute: 1} {
+		synctest.Test(t, func(t *testing.T) {
+			s := newSite(t, loginPolicy("basic_auth: true, success: {status: [200]}"), func(_ http.ResponseWriter, r *http.Request) {
+				select {
+				case <-time.After(answerAfter):
+				case <-r.Context().Done():
+				}
+			})
+			ctx, hangUp := context.WithCancel(t.Context())
+			time.AfterFunc(time.Millisecond, hangUp)
+			s.do(request("GET /login", "", "Authorization: Basic YW5uOng=").WithContext(ctx))
+			expect.Equal(t, fmt.Sprint("failures if the answer takes ", answerAfter), s.failures(), failures)
+		})
+	}
+}
+
+func TestALoginDressedAsAPreflightCounts(t *testing.T) {
+	s := newSite(t, loginPolicy("account_field: u, success: {status: [302]}"), welcome)
+	preflight := []string{"Origin: https://app.example", "Access-Control-Request-Method: POST"}
+	s.answers(200, "OPTIONS /login", preflight...)
+	s.answers(200, "OPTIONS /login?u=ann", preflight...)
+	chunked := request("OPTIONS /login", `{"u":"ann"}`, preflight...)
+	chunked.ContentLength = -1
+	s.do(chunked)
+	expect.Equal(t, "failures", s.failures(), 2)
 }
 
 func TestShadowModePassesAnUnreadableLogin(t *testing.T) {

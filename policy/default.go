@@ -41,7 +41,7 @@ func apiScene() Scene {
 		},
 		{
 			Name: "writes", By: []string{ByIP}, Limit: 30, Window: time.Minute,
-			Match: &Match{Methods: []string{"POST", "PUT", "PATCH", "DELETE"}},
+			Match: &Match{ExceptMethods: []string{"GET", "HEAD", "OPTIONS"}},
 		},
 	}}
 }

@@ -147,6 +147,8 @@ type Match struct {
 	Except []string `json:"except,omitempty"`
 	// Methods are HTTP methods.
 	Methods []string `json:"methods,omitempty"`
+	// ExceptMethods are left out, so that a method nobody thought of is still counted.
+	ExceptMethods []string `json:"except_methods,omitempty"`
 	// Hosts are host names without a port; *.example.org covers subdomains.
 	Hosts []string `json:"hosts,omitempty"`
 	// Status lists response codes, for scenes that count responses.

@@ -115,6 +115,10 @@ func (c *checker) match(key string, m *Match, count Count) {
 	for i, method := range m.Methods {
 		c.token(item(key+".methods", i), method, "POST")
 	}
+	for i, method := range m.ExceptMethods {
+		c.token(item(key+".except_methods", i), method, "GET")
+	}
+	c.reject(len(m.Methods) > 0 && len(m.ExceptMethods) > 0, key+".except_methods", "methods already says which ones fit", "keep one of the two")
 	for i, host := range m.Hosts {
 		c.reject(!namesHost(host), item(key+".hosts", i), fmt.Sprintf("%q is not a host name", host),
 			"write one such as example.org or *.example.org, without a port")

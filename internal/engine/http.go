@@ -33,6 +33,9 @@ func (e *Engine) Inspect(req *Request) (Decision, error) {
 		return Decision{}, err
 	}
 	defer c.release()
+	if err := c.checkNamed(); err != nil {
+		return Decision{}, err
+	}
 	c.matching()
 	if !c.screen() {
 		if err := c.chargeTraffic(); err != nil {

@@ -79,6 +79,18 @@ func (c *call) findAddressStanding() {
 	})
 }
 
+// checkNamed keeps HTTP traffic from hiding a banned value behind a second one.
+func (c *call) checkNamed() error {
+	for _, name := range c.entries.Names() {
+		if f := c.plan.fields[name]; f != nil && !c.plan.source.Shadow {
+			if _, err := c.raw(f); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
 func (c *call) findNamedStanding() {
 	for _, name := range c.entries.Names() {
 		f := c.plan.fields[name]

@@ -2,6 +2,7 @@ package httpgate
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"io"
@@ -24,6 +25,8 @@ var (
 	errTwice       = &Refusal{Status: http.StatusBadRequest, Message: "The login names the account more than once."}
 )
 
+var readingMethods = []string{http.MethodGet, http.MethodHead, http.MethodOptions}
+
 // accountOf returns the account that a request tries, and whether it is a try at all.
 func accountOf(r *http.Request, login *policy.Login) (account string, tries bool, refusal *Refusal) {
 	if login.BasicAuth {
@@ -44,7 +47,7 @@ func accountOf(r *http.Request, login *policy.Login) (account string, tries bool
 	if len(accounts) > 1 {
 		return "", true, errTwice
 	}
-	showsPage := len(accounts) == 0 && len(body) == 0 && (r.Method == http.MethodGet || r.Method == http.MethodHead)
+	showsPage := len(accounts) == 0 && len(body) == 0 && slices.Contains(readingMethods, r.Method)
 	return strings.Join(accounts, ""), !showsPage, nil
 }
 
@@ -85,7 +88,10 @@ func peekBody(r *http.Request) ([]byte, *Refusal) {
 	return body, nil
 }
 
-var plainCharsets = []string{"", "utf-8", "utf8", "us-ascii", "iso-8859-1"}
+var (
+	plainCharsets  = []string{"", "utf-8", "utf8", "us-ascii", "iso-8859-1"}
+	plainEncodings = []string{"", "7bit", "8bit", "binary"}
+)
 
 func bodyValues(header http.Header, body []byte, field string) (values []string, refusal *Refusal) {
 	kind, params, err := mime.ParseMediaType(header.Get("Content-Type"))
@@ -98,7 +104,7 @@ func bodyValues(header http.Header, body []byte, field string) (values []string,
 	text := bytes.TrimSpace(bytes.TrimPrefix(body, []byte("\ufeff")))
 	switch {
 	case kind == "multipart/form-data":
-		values, err = multipartValues(multipart.NewReader(bytes.NewReader(body), params["boundary"]), field)
+		values, err = multipartValues(body, params["boundary"], field)
 	case strings.HasSuffix(kind, "json"):
 		values, err = jsonValues(text, "", field)
 	case kind != "" && kind != "application/x-www-form-urlencoded" && kind != "text/plain":
@@ -118,9 +124,12 @@ func bodyValues(header http.Header, body []byte, field string) (values []string,
 	return values, nil
 }
 
-func multipartValues(parts *multipart.Reader, field string) (values []string, err error) {
-	for {
-		part, err := parts.NextPart()
+func multipartValues(body []byte, boundary, field string) (values []string, err error) {
+	if !bytes.HasPrefix(bytes.TrimSpace(body), []byte("--"+boundary)) {
+		return nil, errors.New("there is a preamble, which an application might read as JSON")
+	}
+	for parts := multipart.NewReader(bytes.NewReader(body), boundary); ; {
+		part, err := parts.NextRawPart()
 		if errors.Is(err, io.EOF) {
 			return values, nil
 		} else if err != nil {
@@ -130,13 +139,25 @@ func multipartValues(parts *multipart.Reader, field string) (values []string, er
 			return nil, errors.New("a part has no name")
 		}
 		if namesField(part.FormName(), field) {
-			value, err := io.ReadAll(part)
+			value, err := plainValue(part)
 			if err != nil {
 				return nil, err
 			}
-			values = append(values, string(value))
+			values = append(values, value)
 		}
 	}
+}
+
+// plainValue refuses an encoded part: some applications decode it and some do not.
+func plainValue(part *multipart.Part) (string, error) {
+	kind := strings.Join(part.Header.Values("Content-Type"), ",")
+	encoding := strings.Join(part.Header.Values("Content-Transfer-Encoding"), ",")
+	_, params, err := mime.ParseMediaType(cmp.Or(kind, "text/plain"))
+	if err != nil || !slices.Contains(plainCharsets, strings.ToLower(params["charset"])) || !slices.Contains(plainEncodings, strings.ToLower(encoding)) {
+		return "", errors.New("the account is encoded")
+	}
+	value, err := io.ReadAll(part)
+	return string(value), err
 }
 
 // jsonValues walks the members one by one, since decoding into a map would hide a repeated one.

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"net/http"
+	"strings"
 	"sync/atomic"
 
 	"github.com/iplock/iplock/internal/clientip"
@@ -86,24 +87,29 @@ func (g *Gate) Wrap(next http.Handler) http.Handler {
 		v.req = g.Request(v.r, v.client)
 
 		d, refusal := Admit(g.Engine, &v.req, r.Header)
-		preflight := isPreflight(r.Method, r.Header)
-		if refusal == nil && !preflight {
+		if refusal == nil {
 			refusal = v.beginLogins()
 		}
 		switch {
 		case refusal != nil:
 			v.refuse(w, refusal)
-		case preflight:
+		case isPreflight(r.Method, r.Header) && len(v.attempts) == 0:
 			next.ServeHTTP(w, v.r)
 		default:
 			QuotaOf(&d).Set(w.Header())
-			watch(w, v.r, next, v.answered)
+			watch(w, v.outlastHangUp(), next, v.answered)
 		}
 	})
 }
 
+// No browser sends a fragment, and servers disagree on whether it is part of the path or the query.
+var errFragment = &Refusal{Status: http.StatusBadRequest, Message: "The request is not valid (write # in an address as %23)."}
+
 // Admit judges a request before the application sees it. The refusal is nil if it may go on.
 func Admit(e *engine.Engine, req *engine.Request, header http.Header) (engine.Decision, *Refusal) {
+	if strings.Contains(req.Path, "#") && !e.Policy().Shadow {
+		return engine.Decision{}, errFragment
+	}
 	if !isPreflight(req.Method, header) {
 		req.Solved = Solver(e, req, header)
 		d, err := e.Inspect(req)

@@ -1,6 +1,7 @@
 package httpgate
 
 import (
+	"context"
 	"net/http"
 	"path"
 	"slices"
@@ -43,6 +44,21 @@ func (v *visit) beginLogin(login engine.Login) *Refusal {
 		v.attempts = append(v.attempts, attempt{login, ticket})
 	}
 	return refusalOf(v.Engine, &req, &d, err)
+}
+
+// hangUpGrace is how long the application has to answer a request with Basic credentials that its client dropped.
+const hangUpGrace = 5 * time.Second
+
+// outlastHangUp returns the request for the application. Under Basic authentication every image is an
+// attempt, and a browser drops those when it leaves a page: their hang-ups must not lock the account.
+func (v *visit) outlastHangUp() *http.Request {
+	if len(v.attempts) == 0 || v.r.ContentLength != 0 || slices.ContainsFunc(v.attempts, func(a attempt) bool { return !a.login.BasicAuth }) {
+		return v.r
+	}
+	ctx, cancel := context.WithCancel(context.WithoutCancel(v.r.Context()))
+	context.AfterFunc(v.r.Context(), func() { time.AfterFunc(hangUpGrace, cancel) })
+	v.r = v.r.WithContext(ctx)
+	return v.r
 }
 
 func (v *visit) settleLogins(status int, header http.Header) {

@@ -34,6 +34,7 @@ type Matcher struct {
 	paths, except  Globs
 	exceptAsTyped  Globs
 	methods, hosts []string
+	exceptMethods  []string
 	statuses       []int
 }
 
@@ -44,7 +45,7 @@ func Compile(m *policy.Match) *Matcher {
 	}
 	compiled := &Matcher{
 		paths: CompileGlobs(m.Paths), except: CompileGlobs(m.Except), exceptAsTyped: slices.Clone(m.Except),
-		methods: slices.Clone(m.Methods), statuses: slices.Clone(m.Status),
+		methods: slices.Clone(m.Methods), exceptMethods: slices.Clone(m.ExceptMethods), statuses: slices.Clone(m.Status),
 	}
 	for _, host := range m.Hosts {
 		compiled.hosts = append(compiled.hosts, NewTarget("", host, "").Host)
@@ -70,7 +71,8 @@ func (m *Matcher) fitsMethod(method string) bool {
 	if method == "" {
 		method = "GET"
 	}
-	return len(m.methods) == 0 || slices.ContainsFunc(m.methods, func(want string) bool { return strings.EqualFold(want, method) })
+	same := func(listed string) bool { return strings.EqualFold(listed, method) }
+	return (len(m.methods) == 0 || slices.ContainsFunc(m.methods, same)) && !slices.ContainsFunc(m.exceptMethods, same)
 }
 
 func (m *Matcher) fitsHost(host string) bool {

@@ -17,8 +17,9 @@ func TestPathSpellings(t *testing.T) {
 			[]string{
 				"/login", "/login/", "/LOGIN", "/login?x=1", "//login", "/login;a=1", "/x/../login", "/%6cogin", "/a//%2e%2e/%6Cogin",
 				`/x\..\login`, "/x/..;/login", "/login%20", "/login%00", "/login#x", "login", "http://example.org/login", "/%zz/../%6cogin",
+				"http:/login", "x:login",
 			},
-			[]string{"/login-help", "/login/x", "/x/login", "/?/login", "/x?u=http://a/login", ""},
+			[]string{"/login-help", "/login/x", "/x/login", "/?/login", "/x?u=http://a/login", "/x:/login", "http://login", ""},
 		},
 		{
 			policy.Match{Paths: []string{"/api/**"}, Except: []string{"/api/health", "/api/public/**"}},

@@ -27,17 +27,27 @@ func ParsePath(target string) Path {
 	if end := strings.IndexAny(target, "?#"); end >= 0 {
 		target = target[:end]
 	}
-	if scheme, rest, ok := strings.Cut(target, "://"); ok && !strings.Contains(scheme, "/") {
-		target = ""
-		if start := strings.IndexByte(rest, '/'); start >= 0 {
-			target = rest[start:]
-		}
-	}
+	target = withoutOrigin(target)
 	unresolved := strings.ToLower(target)
 	if !strings.HasPrefix(target, "/") || strings.ContainsAny(target, `%;\ `) || strings.Contains(target, "//") {
 		unresolved = joinSegments(strings.ToLower(unescape(target)))
 	}
 	return Path{Clean: path.Clean(unresolved), unresolved: unresolved, raw: target}
+}
+
+// withoutOrigin takes the scheme and the host off an absolute target. Go's server accepts http:/login too.
+func withoutOrigin(target string) string {
+	if strings.HasPrefix(target, "/") {
+		return target
+	}
+	scheme, rest, ok := strings.Cut(target, ":")
+	if !ok || strings.Contains(scheme, "/") {
+		return target
+	}
+	if host, ok := strings.CutPrefix(rest, "//"); ok {
+		return host[strings.IndexByte(host+"/", '/'):]
+	}
+	return rest
 }
 
 // unescape decodes what it can: url.PathUnescape gives up on a whole path over one stray percent sign.

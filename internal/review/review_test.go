@@ -57,18 +57,19 @@ func TestTheFiguresHoldInASimulation(t *testing.T) {
 func TestWarnings(t *testing.T) {
 	const requests, failures, first = "count: requests, ", "count: failures, ", "rules: [{name: a, by: [ip], limit: 10, window: 1m}, {name: b, "
 	for scene, want := range map[string]string{
-		requests + first + "by: [ip], limit: 100, window: 1h}]":                                                      "",
-		requests + first + "by: [ip], limit: 610, window: 1h}]":                                                      "b it can never fire: the rule a lets at most 610",
-		requests + first + "by: [ip], limit: 20, window: 1m}]":                                                       "b it can never fire",
-		requests + first + "by: [subnet], limit: 20, window: 1m}]":                                                   "",
-		requests + "match: {methods: [GET]}, " + first + "by: [ip], limit: 1, window: 1m, match: {methods: [PUT]}}]": "b it can never fire: nothing fits",
-		requests + "match: {paths: [/a/**]}, " + first + "by: [ip], limit: 1, window: 1m, match: {paths: [/b/*]}}]":  "b it can never fire: nothing fits",
-		requests + "match: {paths: [/a/**]}, " + first + "by: [ip], limit: 1, window: 1m, match: {paths: [/a/b]}}]":  "",
-		requests + "match: {}, " + first + "by: [tenant], limit: 1, window: 1m}]":                                    "b it can never fire on HTTP traffic",
-		requests + first + "by: [ip], limit: 50, window: 1h, ban: [10m]}]":                                           "b its ban of 10m is shorter than its window of 1h",
-		failures + first + "by: [account], limit: 5, window: 15m, ban: [30m]}]":                                      "b a victim can be kept locked out by anyone who sends 240",
-		failures + first + "by: [account], limit: 5, window: 15m, action: challenge}]":                               "",
-		failures + first + "by: [account, ip], limit: 5, window: 15m}]":                                              "",
+		requests + first + "by: [ip], limit: 100, window: 1h}]":                                                                          "",
+		requests + first + "by: [ip], limit: 610, window: 1h}]":                                                                          "b it can never fire: the rule a lets at most 610",
+		requests + first + "by: [ip], limit: 20, window: 1m}]":                                                                           "b it can never fire",
+		requests + first + "by: [subnet], limit: 20, window: 1m}]":                                                                       "",
+		requests + "match: {methods: [GET]}, " + first + "by: [ip], limit: 1, window: 1m, match: {methods: [PUT]}}]":                     "b it can never fire: nothing fits",
+		requests + "match: {paths: [/a/**]}, " + first + "by: [ip], limit: 1, window: 1m, match: {paths: [/b/*]}}]":                      "b it can never fire: nothing fits",
+		requests + "match: {paths: [/a/**]}, " + first + "by: [ip], limit: 1, window: 1m, match: {paths: [/a/b]}}]":                      "",
+		requests + "match: {}, " + first + "by: [tenant], limit: 1, window: 1m}]":                                                        "b it can never fire on HTTP traffic",
+		requests + first + "by: [ip], limit: 50, window: 1h, ban: [10m]}]":                                                               "b its ban of 10m is shorter than its window of 1h",
+		failures + first + "by: [account], limit: 5, window: 15m, ban: [30m]}]":                                                          "b a victim can be kept locked out by anyone who sends 240",
+		failures + first + "by: [account], limit: 5, window: 15m, action: challenge}]":                                                   "",
+		requests + "rules: [{name: a, by: [ip], limit: 9, window: 1h, action: challenge}, {name: b, by: [phone], limit: 1, window: 1m}]": "b it admits one request",
+		failures + first + "by: [account, ip], limit: 5, window: 15m}]":                                                                  "",
 	} {
 		got := ""
 		for _, w := range review.Warnings(parse(t, scene)) {

@@ -18,7 +18,7 @@ func Warnings(p policy.Policy) (warnings []Warning) {
 	for _, name := range slices.Sorted(maps.Keys(p.Scenes)) {
 		scene := p.Scenes[name]
 		for i, r := range scene.Rules {
-			for _, message := range []string{outOfScene(scene, r), preempted(scene, i), withoutSource(p, scene, r), shortBan(r), lockout(scene, r)} {
+			for _, message := range []string{outOfScene(scene, r), preempted(scene, i), withoutSource(p, scene, r), shortBan(r), lockout(scene, r), spentByChallenge(scene, r)} {
 				if message != "" {
 					warnings = append(warnings, Warning{name, r.Name, message})
 				}
@@ -111,4 +111,12 @@ func lockout(scene policy.Scene, r policy.Rule) string {
 		return warning + ", except on a known device"
 	}
 	return warning + ": add devices: {} to the scene, or use action: challenge"
+}
+
+func spentByChallenge(scene policy.Scene, r policy.Rule) string {
+	challenges := slices.ContainsFunc(scene.Rules, func(other policy.Rule) bool { return other.Action == policy.ActionChallenge })
+	if scene.Count != policy.Requests || !challenges || r.Action == policy.ActionChallenge || max(r.Limit, r.Burst) != 1 {
+		return ""
+	}
+	return "it admits one request, and a challenged one uses that up, so the retry is refused: move it to a scene that you check afterwards"
 }
