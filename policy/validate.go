@@ -66,8 +66,16 @@ func (c *checker) networkName(key, name string) {
 	c.reject(name == Shared, key, "the name shared is reserved for detected shared exits", "choose another name")
 }
 
-func (c *checker) attribute(key, name string, a Attribute) {
+// valueName rejects IP for ip: it would name an attribute that nobody sends, and the rule would never fire.
+func (c *checker) valueName(key, name string) {
 	c.name(key, name)
+	lower := strings.ToLower(name)
+	builtIn := slices.Contains([]string{ByIP, BySubnet, ByAccount, ByPath, ByScene}, lower)
+	c.reject(builtIn && name != lower, key, fmt.Sprintf("%q is in the wrong letter case", name), "write "+lower)
+}
+
+func (c *checker) attribute(key, name string, a Attribute) {
+	c.valueName(key, name)
 	c.reject(slices.Contains([]string{ByIP, BySubnet, ByPath, ByScene}, name), key, "iplock supplies "+name+" itself", "choose another name")
 	oneOf(c, key+".normalize", a.Normalize, Exact, Fold, FoldAccents, Digits)
 	sources := slices.DeleteFunc([]string{a.Header, a.Cookie, a.Query}, func(s string) bool { return s == "" })

@@ -40,12 +40,12 @@ func (c *checker) subject(key string, r Rule) {
 	c.reject(len(r.By) == 0, key+".by", "it is missing", "say who is counted, such as by: [ip]")
 	c.reject(len(r.By) > maxBy, key+".by", "it has too many names", fmt.Sprintf("use at most %d", maxBy))
 	for i, name := range r.By {
-		c.name(item(key+".by", i), name)
+		c.valueName(item(key+".by", i), name)
 		c.reject(slices.Contains(r.By[:i], name), item(key+".by", i), name+" is named twice", "remove one")
 	}
 	c.reject(len(r.By) > 1 && slices.Contains(r.By, ByScene), key+".by", "scene counts everyone together", "write by: [scene] alone")
 	if r.Distinct != "" {
-		c.name(key+".distinct", r.Distinct)
+		c.valueName(key+".distinct", r.Distinct)
 		c.reject(r.Distinct == ByScene || slices.Contains(r.By, r.Distinct), key+".distinct",
 			"a subject has only one "+r.Distinct, "count the values of something that is not in by")
 	}

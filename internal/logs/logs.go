@@ -81,10 +81,16 @@ func newParser(options Options, years *calendar) *parser {
 
 var errUnknownFormat = errors.New("not an access log, Caddy or Traefik JSON, an sshd log, or a login event; a CSV needs a header with time, ip and outcome")
 
+// errBareReturn keeps a file with old Mac line ends from passing as its first line alone.
+var errBareReturn = errors.New("the line has a bare carriage return: save the file with LF or CRLF line ends")
+
 func (p *parser) parse(line string, event *Event) error {
 	*event = Event{}
 	if line = strings.TrimSpace(line); line == "" {
 		return errNoEvent
+	}
+	if strings.Contains(line, "\r") {
+		return errBareReturn
 	}
 	if p.format != nil {
 		return p.format.parse(line, event)

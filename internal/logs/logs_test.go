@@ -140,9 +140,10 @@ func TestNothingIsDroppedSilently(t *testing.T) {
 	expect.NoError(t, err)
 	expect.Contains(t, fmt.Sprintf("%#v", reports[0]), "Lines:5, Used:2, Ignored:0, Skipped:3", "[]int{1}", `64 KiB", Example:"", Count:1, Lines:[]int{3}`, "31/Foo", "[]int{4}")
 	for text, cause := range map[string]string{
-		"":           "no line of the logs",
-		"a\nb\n":     "log0: no line can be read; line 1",
-		ssh + "Hi\n": "no line of the logs",
+		"":                                    "no line of the logs",
+		"a\nb\n":                              "log0: no line can be read; line 1",
+		ssh + "Hi\n":                          "no line of the logs",
+		accessLine + "\r" + accessLine + "\r": "line 1: the line has a bare carriage return",
 		"time,ip,outcome\n01/02/2030 12:00,203.0.113.7,failure": `line 2: the time is neither`,
 		zipped(strings.Repeat(accessLine+"\n", 99))[:60]:        "unexpected EOF",
 		linesAt(func(i int) int { return -i }, 12_000):          "not in time order",
