@@ -67,7 +67,11 @@ func redisCLI(t testing.TB, args ...string) string {
 // Await waits until the command's answer contains want.
 func (r *Redis) Await(want string, command ...string) {
 	r.t.Helper()
-	expect.Eventually(r.t, fmt.Sprintf("%v says %s", command, want), func() bool { return strings.Contains(r.Do(command...), want) })
+	expect.Eventually(r.t, fmt.Sprintf("%v says %s", command, want), func() bool {
+		// A call that fails is tried again: in a failover, Sentinel drops a server's clients.
+		out, err := exec.CommandContext(r.t.Context(), Program(r.t, "redis-cli"), append([]string{"-p", Port(r.Address)}, command...)...).Output()
+		return err == nil && strings.Contains(string(out), want)
+	})
 }
 
 // Sentinel is a primary, its replica and the sentinel that watches them.
