@@ -176,6 +176,15 @@ func TestEntriesHoldForTheirTime(t *testing.T) {
 	})
 }
 
+func TestStatusAgreesWithAPolicyInShadowMode(t *testing.T) {
+	s := newSite(t)
+	_, err := s.Apply(t.Context(), admin.Edit{Text: testPolicy + "shadow: true"})
+	expect.NoError(t, err)
+	s.add(admin.Change{Effect: admin.EffectBan, Subject: home})
+	expect.Eventually(t, "it is allowed", func() bool { return s.check(1, home, "").Allowed() })
+	expect.Equal(t, "refused", s.status(home).Refused, false)
+}
+
 func TestMistakesAreNamed(t *testing.T) {
 	s, hour := newSite(t), admin.Duration(time.Hour)
 	for want, change := range map[string]admin.Change{

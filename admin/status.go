@@ -103,7 +103,7 @@ func (s *Service) Status(ctx context.Context, typed string) (Status, error) {
 	for _, state := range states {
 		status.Rules = append(status.Rules, s.countOf(state))
 	}
-	status.judge()
+	status.judge(s.engine.Policy().Shadow)
 	status.Events, err = s.eventsOf(ctx, who, status.Rules)
 	return status, err
 }
@@ -147,7 +147,7 @@ func (s *Service) entriesOf(who engine.Subject) []Entry {
 }
 
 // judge follows the engine's precedence.
-func (status *Status) judge() {
+func (status *Status) judge(shadow bool) {
 	has, namedBan := map[entries.Effect]bool{}, false
 	for _, e := range status.Entries {
 		has[entries.Effect(e.Effect)] = true
@@ -156,7 +156,7 @@ func (status *Status) judge() {
 	}
 	allowed := has[entries.Allow] || slices.Contains(status.Lists, "allow")
 	screened := has[entries.Deny] || has[entries.Ban] || has[entries.SiteBan] || slices.Contains(status.Lists, "deny")
-	status.Refused = namedBan || screened && !allowed || slices.ContainsFunc(status.Rules, func(c Count) bool { return c.refuses() })
+	status.Refused = !shadow && (namedBan || screened && !allowed) || slices.ContainsFunc(status.Rules, func(c Count) bool { return c.refuses() })
 	for _, class := range []entries.Effect{entries.Shared, entries.Targeted, entries.Stuffing} {
 		if has[class] {
 			status.Class = string(class)

@@ -11,7 +11,7 @@ scenes:
       cancel: {status: [503]}
     devices: {}
     rules:
-      - {name: ip, by: [ip], limit: 10, window: 15m, ban: [10m, 1h, 24h], exempt: [shared]}
+      - {name: ip, by: [ip], limit: 10, window: 15m, ban: [15m, 1h, 24h], exempt: [shared]}
       - {name: account, by: [account], limit: 5, window: 15m, ban: [30m]}
   # XML-RPC takes a password with every call and answers 200 either way, so the calls are counted.
   xmlrpc:

@@ -41,7 +41,7 @@ func deployed(t *testing.T, name string, replacements ...string) string {
 }
 
 // front starts a real proxy on the shipped files, between a client, a daemon and an application.
-func front(t *testing.T, name string, replacements ...string) (string, daemon) {
+func front(t *testing.T, name, policy string, replacements ...string) (url, dir string, d daemon) {
 	t.Helper()
 	program := testserver.Program(t, name)
 	app := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
@@ -49,8 +49,8 @@ func front(t *testing.T, name string, replacements ...string) (string, daemon) {
 		fmt.Fprint(w, "application")
 	}))
 	t.Cleanup(app.Close)
-	d, address := serve(t, "--policy", writeFile(t, "policy.yaml", frontPolicy), "IPLOCK_API_TOKEN=s3cret"), testserver.Address(t)
-	dir := deployed(t, name, append(replacements, "127.0.0.1:8470", d.address, "127.0.0.1:3000", app.Listener.Addr().String(),
+	d, address := serve(t, "--policy", writeFile(t, "policy.yaml", policy), "IPLOCK_API_TOKEN=s3cret"), testserver.Address(t)
+	dir = deployed(t, name, append(replacements, "127.0.0.1:8470", d.address, "127.0.0.1:3000", app.Listener.Addr().String(),
 		":8080", ":"+testserver.Port(address), `X-Iplock-Token    ""`, "X-Iplock-Token s3cret")...)
 	cmd := exec.Command(program, map[string][]string{
 		"nginx":   {"-p", dir, "-e", "stderr", "-c", filepath.Join(dir, "nginx.conf"), "-g", "master_process off;"},
@@ -59,9 +59,9 @@ func front(t *testing.T, name string, replacements ...string) (string, daemon) {
 	}[name]...)
 	cmd.Dir, cmd.Env = dir, append(os.Environ(), "IPLOCK_API_TOKEN=s3cret", "XDG_DATA_HOME="+dir, "XDG_CONFIG_HOME="+dir)
 	testserver.Start(t, address, cmd)
-	url := "http://" + address
+	url = "http://" + address
 	expect.Eventually(t, "the proxy routes", func() bool { return call(t, "GET", url, "").body == "application" })
-	return url, d
+	return url, dir, d
 }
 
 func TestRealProxies(t *testing.T) {
@@ -72,7 +72,7 @@ func TestRealProxies(t *testing.T) {
 	for _, name := range []string{"nginx", "caddy", "traefik"} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			url, _ := front(t, name)
+			url, _, _ := front(t, name, frontPolicy)
 			for _, path := range []string{"/api/a", "/API/b?c=d", "/%61pi/c"} {
 				expect.Equal(t, path, call(t, "POST", url+path, "{}", forged...).body, "application")
 			}
@@ -90,8 +90,32 @@ func TestRealProxies(t *testing.T) {
 	}
 }
 
+// The test stands in for the balancer, which passes on whatever else the client claims.
+func TestRealProxiesBehindABalancer(t *testing.T) {
+	for name, edits := range map[string][]string{
+		"nginx":   nil,
+		"caddy":   {"# trusted_proxies 10.0.0.1", "trusted_proxies 127.0.0.1", "# header_up", "header_up"},
+		"traefik": {"# forwardedHeaders", "forwardedHeaders", "10.0.0.1", "127.0.0.1", "[iplock]", "[iplock-behind-balancer]"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			url, dir, _ := front(t, name, "client_ip: {trusted_proxies: [127.0.0.1]}"+frontPolicy, edits...)
+			status := func(client string) int {
+				return call(t, "POST", url+"/api/a", "", "X-Forwarded-For: 192.0.2.10, "+client, "X-Forwarded-Uri: /", "X-Forwarded-Method: GET", "X-Forwarded-Host: x").code
+			}
+			expect.Equal(t, "statuses", fmt.Sprint(status(home), status(home), status(home), status(home), status(elsewhere)), "200 200 200 429 200")
+			if name == "nginx" {
+				expect.Eventually(t, "the log has the client", func() bool {
+					text, _ := os.ReadFile(filepath.Join(dir, "access.log"))
+					return strings.Contains(string(text), home+`"`+"\n")
+				})
+			}
+		})
+	}
+}
+
 func TestNginx(t *testing.T) {
-	url, d := front(t, "nginx", "location / {", "location /closed { deny all; }\nlocation /api/ { try_files /none /again; }\nlocation / {")
+	url, _, d := front(t, "nginx", frontPolicy, "location / {", "location /closed { deny all; }\nlocation /api/ { try_files /none /again; }\nlocation / {")
 	expect.Equal(t, "allowed, with two subrequests each", expect.Together(10, func(int) bool { return call(t, "POST", url+"/api/a", "").code == http.StatusOK }), 3)
 	own := call(t, "GET", url+"/closed", "")
 	expect.Equal(t, "nginx's own refusal", own.code, http.StatusForbidden)
@@ -114,4 +138,5 @@ func TestEnvoyRequests(t *testing.T) {
 func TestForwardAuthNeedsTheToken(t *testing.T) {
 	d := serve(t, "IPLOCK_API_TOKEN=s3cret")
 	expect.Equal(t, "status", d.get("/v1/auth/nginx", "X-Real-IP: "+home, "X-Original-URI: /").code, http.StatusUnauthorized)
+	d.awaitLog("give IPLOCK_API_TOKEN to each proxy")
 }

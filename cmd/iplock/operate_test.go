@@ -138,6 +138,30 @@ func TestArchivingGoesOnFromTheCursor(t *testing.T) {
 		expect.Contains(t, got, addr)
 		expect.Equal(t, "lines", strings.Count(got, "\n"), 1)
 	}
+	code, stdout, _ := run("audit", "--admin", d.admin, "--cursor-file", filepath.Join(cursor+"-missing", "cursor"))
+	expect.Equal(t, "exit code and output if the cursor cannot be kept", fmt.Sprint(code, stdout), "1")
+}
+
+func TestCommandsSayWhyNothingHappens(t *testing.T) {
+	d := serve(t)
+	d.iplock("allow", home)
+	d.iplock("override", elsewhere, "--scene", "api", "--limit", "500", "--for", "1h")
+	expect.Contains(t, d.iplock("audit"), "count 500 in api")
+	for line, want := range map[string]string{
+		"ban " + home:                         "an allow list or shadow mode still lets it in",
+		"bans --scene logn":                   `"logn"`,
+		"unban SC07-21RE":                     "looks like a reference",
+		"override " + elsewhere + " --remove": "name both as the entry has them",
+		"override account:ann --scene api --limit 500 --for 1h": `no rule of scene "api" counts account:ann`,
+	} {
+		_, _, stderr := run(append(strings.Fields(line), "--admin", d.admin)...)
+		expect.Contains(t, stderr, want)
+	}
+	_, _, stderr := run("ban", elsewhere, "--admin", d.admin)
+	expect.Equal(t, "the warning for a ban that holds", stderr, "")
+	t.Setenv("IPLOCK_TOKEN", "")
+	_, _, stderr = run("bans", "--admin", d.admin)
+	expect.Contains(t, stderr, "IPLOCK_TOKEN", "IPLOCK_DATA")
 }
 
 func TestTheEventLogAndTheWebhook(t *testing.T) {
@@ -163,6 +187,9 @@ func TestTheEventLogAndTheWebhook(t *testing.T) {
 		text, _ := os.ReadFile(log)
 		return strings.Count(string(text), `"ip":"203.0.113.7","account":"Ann","outcome":"failure"`) == 5
 	})
+	d.post("/v1/reset", `{"scene":"login","account":"Ann"}`)
+	expect.Contains(t, <-delivered, `"action":"reset"`, `"subject":"account:ann"`)
+	d.awaitOutput("reset", "status", "account:ann")
 }
 
 func TestAWrongProxySetUpIsWarnedOf(t *testing.T) {

@@ -76,6 +76,25 @@ func TestTune(t *testing.T) {
 	expect.Contains(t, stdout, "too little data to recommend anything")
 }
 
+func TestALogIsNeverOverwritten(t *testing.T) {
+	text := strings.Repeat(accessLine(0, home, "GET /a", 200), 20_000)
+	first, second := writeFile(t, "access.log", text), writeFile(t, "access.log.1", accessLine(0, home, "GET /a", 200))
+	for command, flag := range map[string]string{"replay": "--html", "tune": "--out"} {
+		for _, log := range []string{first, second} {
+			before, _ := os.ReadFile(log)
+			_, _, stderr := run(command, flag, log, second)
+			after, _ := os.ReadFile(log)
+			expect.Contains(t, stderr, "would overwrite a log")
+			expect.Equal(t, "the log is whole", string(after) == string(before), true)
+		}
+		out := filepath.Join(t.TempDir(), "out")
+		for range 2 {
+			code, _, _ := run(command, flag, out, second)
+			expect.Equal(t, "exit code for a file of its own", code, 0)
+		}
+	}
+}
+
 func TestPolicyCheckStatesWhatIsAllowed(t *testing.T) {
 	_, stdout, _ := run("policy", "check", writeFile(t, "policy.yaml", "scenes: {pin: {count: failures, rules: [{name: r, by: [account], limit: 10, window: 15m, ban: [30m]}]}}"))
 	expect.Contains(t, strings.Join(strings.Fields(stdout), " "), "pin/r account 480 864 0.0864%", "Each login by the owner renews", "kept locked out")
@@ -99,4 +118,24 @@ scenes:
 	d.awaitOutput(home, "bans")
 	d.awaitOutput("account:ann", "bans")
 	expect.Contains(t, d.iplock("status", elsewhere), "0 of 3")
+}
+
+func TestWatchWaitsForItsFileAndAWrongHeaderIsWarnedOf(t *testing.T) {
+	d := serve(t, "--policy", writeFile(t, "policy.yaml", `
+client_ip: {trusted_proxies: [192.0.2.1], header: CF-Connecting-IP}
+scenes:
+  errors: {count: responses, match: {status: [404]}, rules: [{name: r, by: [ip], limit: 1, window: 1h, ban: [1h], ban_scope: all}]}
+`))
+	watch := func(flags ...string) {
+		path := filepath.Join(t.TempDir(), "live.log")
+		cmd := exec.Command(os.Args[0], append([]string{"watch", "--daemon", d.address, path}, flags...)...)
+		cmd.Env = append(os.Environ(), "RUN_AS_IPLOCK=1")
+		daemon{Process: testserver.Start(t, d.address, cmd), t: t}.awaitLog("waiting for it")
+		writeFile(t, path, strings.Replace(accessLine(0, "192.0.2.1", "GET /a", 404), "\n", ` "`+home+"\"\n", 1))
+	}
+	watch()
+	d.awaitLog("iplock watch --header")
+	expect.Contains(t, d.iplock("status", "192.0.2.1"), "exempt")
+	watch("--header", "CF-Connecting-IP")
+	d.awaitOutput(home, "bans")
 }

@@ -179,3 +179,27 @@ func TestPolicyCommands(t *testing.T) {
 	_, stdout, _ = run("version")
 	expect.Contains(t, stdout, "iplock ")
 }
+
+func TestWrongUsageStartsNothing(t *testing.T) {
+	t.Setenv("IPLOCK_POLICY", "missing.yaml") // so that no daemon listens even if a check is lost
+	for line, want := range map[string]string{
+		"serve --upstream http://127.0.0.1:1": "missing [proxy-listen]",
+		"serve --proxy-listen 127.0.0.1:1":    "missing [upstream]",
+		"serve --tls-key key.pem":             "missing [tls-cert]",
+		"serve --log-format xml":              "neither text nor json",
+		"audit --format json":                 "not table, jsonl or csv",
+		"replay --format ngnix a.log":         "is not one of",
+		"watch --format ngnix a.log":          "is not one of",
+		"deny --export list.txt":              "prints to standard output",
+	} {
+		code, _, stderr := run(strings.Fields(line)...)
+		expect.Equal(t, line, code, 2)
+		expect.Contains(t, stderr, want)
+	}
+}
+
+func TestAFailedStartShowsNoToken(t *testing.T) {
+	code, stdout, stderr := run("serve", "--data", t.TempDir(), "--listen", "127.0.0.1:no-port", "--admin-listen", "")
+	expect.Equal(t, "exit code and output", fmt.Sprint(code, stdout), "1")
+	expect.Contains(t, stderr, "--admin-listen is empty")
+}

@@ -3,6 +3,10 @@ http:
     iplock:
       chain:
         middlewares: [iplock-token, iplock-ask, iplock-hide-token]
+    # Use this one instead behind a load balancer that is in the entry point's forwardedHeaders.trustedIPs.
+    iplock-behind-balancer:
+      chain:
+        middlewares: [iplock-token, iplock-drop-claims, iplock-ask-with-hops, iplock-hide-token]
     iplock-token:
       headers:
         customRequestHeaders:
@@ -10,8 +14,18 @@ http:
     iplock-ask:
       forwardAuth:
         address: http://127.0.0.1:8470/v1/auth/traefik
-        # With true, Traefik would pass on a peer's own X-Forwarded-Uri and -Method.
         trustForwardHeader: false
+    # A balancer passes these on as the client wrote them, and trustForwardHeader would believe them.
+    iplock-drop-claims:
+      headers:
+        customRequestHeaders:
+          X-Forwarded-Uri: ""
+          X-Forwarded-Method: ""
+          X-Forwarded-Host: ""
+    iplock-ask-with-hops:
+      forwardAuth:
+        address: http://127.0.0.1:8470/v1/auth/traefik
+        trustForwardHeader: true
     iplock-hide-token:
       headers:
         customRequestHeaders:

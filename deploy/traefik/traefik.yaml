@@ -6,6 +6,8 @@ global:
 entryPoints:
   web:
     address: 127.0.0.1:8080
+    # Behind a load balancer, give its address here and use the middleware iplock-behind-balancer.
+    # forwardedHeaders: {trustedIPs: [10.0.0.1]}
 providers:
   file:
     filename: dynamic.yaml

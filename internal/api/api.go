@@ -7,6 +7,9 @@ import (
 	"crypto/subtle"
 	"net/http"
 	"strings"
+	"time"
+
+	"golang.org/x/time/rate"
 
 	"github.com/iplock/iplock/internal/engine"
 	"github.com/iplock/iplock/internal/forwardauth"
@@ -21,11 +24,13 @@ const TokenHeader = "X-Iplock-Token" //nolint:gosec // a header's name
 type server struct {
 	engine *engine.Engine
 	token  *[sha256.Size]byte // nil: none is needed
+
+	wrongToken, wrongHeader rate.Sometimes // warnings
 }
 
 // New returns the routes of --listen. An empty token lets every caller in.
 func New(e *engine.Engine, token string) http.Handler {
-	s := &server{engine: e}
+	s := &server{engine: e, wrongToken: rate.Sometimes{Interval: time.Minute}, wrongHeader: rate.Sometimes{Interval: time.Minute}}
 	if token != "" {
 		s.token = new(sha256.Sum256([]byte(token)))
 	}
@@ -63,6 +68,9 @@ func (s *server) authorize(r *http.Request) (*http.Request, error) {
 	}
 	given := sha256.Sum256([]byte(cmp.Or(r.Header.Get(TokenHeader), rest.BearerToken(r))))
 	if subtle.ConstantTimeCompare(given[:], s.token[:]) != 1 {
+		s.wrongToken.Do(func() {
+			s.engine.Log().Warn("a call without the right token got 401: give IPLOCK_API_TOKEN to each proxy and application", "from", r.RemoteAddr)
+		})
 		return nil, &rest.Problem{Status: http.StatusUnauthorized, Detail: "send the value of IPLOCK_API_TOKEN as Authorization: Bearer TOKEN"}
 	}
 	return r, nil

@@ -57,6 +57,12 @@ func (s *server) request(c *client) (*engine.Request, error) {
 		}
 		resolved := s.engine.Resolve(c.Peer, header)
 		req.IP, req.FromProxy = resolved.Addr, resolved.IsProxy
+		if resolved.IsProxy && len(header[policy.DefaultHeader]) > 0 {
+			s.wrongHeader.Do(func() {
+				s.engine.Log().Warn("a call has X-Forwarded-For from a trusted proxy but not client_ip.header, so the proxy is taken for the client: "+
+					"send that header, or give it to iplock watch --header", "header", s.engine.Resolver().Header())
+			})
+		}
 	}
 	return req, nil
 }

@@ -4,9 +4,8 @@ import (
 	"cmp"
 	"encoding/csv"
 	"encoding/json"
-	"errors"
 	"fmt"
-	"io/fs"
+	"io"
 	"os"
 	"slices"
 	"strconv"
@@ -50,24 +49,31 @@ func parseSince(text string) (time.Time, error) {
 			return at, nil
 		}
 	}
-	return time.Time{}, fmt.Errorf("--since %q is not such as 24h, 2030-01-31 or 2030-01-31T12:00:00Z", text)
+	return time.Time{}, usagef("--since %q is not such as 24h, 2030-01-31 or 2030-01-31T12:00:00Z", text)
+}
+
+// readCursor opens the file for writing too: if that failed only after printing, the next run would repeat the records.
+func readCursor(path string) (string, error) {
+	file, err := os.OpenFile(path, os.O_RDWR|os.O_CREATE, 0o600)
+	if err != nil {
+		return "", fmt.Errorf("--cursor-file: %w", err)
+	}
+	defer file.Close()
+	text, err := io.ReadAll(file)
+	return strings.TrimSpace(string(text)), err
 }
 
 func (f *auditFlags) prepare(asJSON bool) (err error) {
 	if asJSON {
 		f.format = "json"
 	} else if !slices.Contains([]string{"table", "jsonl", "csv"}, f.format) {
-		return fmt.Errorf("--format %q is not table, jsonl or csv", f.format)
+		return usagef("--format %q is not table, jsonl or csv", f.format)
 	}
 	if f.since != "" {
 		f.Since, err = parseSince(f.since)
 	}
 	if f.cursorFile != "" && err == nil {
-		var text []byte
-		if text, err = os.ReadFile(f.cursorFile); errors.Is(err, fs.ErrNotExist) {
-			err = nil
-		}
-		f.Cursor = strings.TrimSpace(string(text))
+		f.Cursor, err = readCursor(f.cursorFile)
 	}
 	if f.Newest = f.format == "table" && f.since == "" && f.cursorFile == ""; !f.Newest {
 		f.Limit = 1000
@@ -142,6 +148,12 @@ func printRecords(cmd *cobra.Command, before string, records []admin.Record) {
 	var rows [][]string
 	for _, r := range records {
 		detail, _, _ := strings.Cut(r.Detail, "\n")
+		if r.Operator != "" && r.Count > 0 {
+			detail += " count " + strconv.Itoa(r.Count)
+		}
+		if r.Operator != "" && r.Scene != "" {
+			detail += " in " + strings.TrimSuffix(r.Scene+"/"+r.Rule, "/")
+		}
 		if !r.Until.IsZero() {
 			detail = "for " + policy.FormatDuration(r.Until.Sub(r.Time).Round(time.Second)) + " " + detail
 		}

@@ -26,6 +26,11 @@ const (
 	exitUsage  = 2
 )
 
+// usageError is a wrong command line that the flag parser cannot tell.
+type usageError struct{ error }
+
+func usagef(format string, args ...any) error { return usageError{fmt.Errorf(format, args...)} }
+
 // Main runs a command line and returns its exit code.
 func Main(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
@@ -48,8 +53,8 @@ func Main(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 	switch {
 	case err == nil:
 		return 0
-	case !understood:
-		fmt.Fprintf(stderr, "iplock: %v\nSee '%s --help'.\n", err, cmd.CommandPath())
+	case !understood || errors.As(err, new(usageError)):
+		fmt.Fprintf(stderr, "iplock: %s\nSee '%s --help'.\n", plainLines(err.Error()), cmd.CommandPath())
 		return exitUsage
 	case problems != nil:
 		fmt.Fprintln(stderr, problems) // editors jump to lines that start with file:line
@@ -97,7 +102,8 @@ func versionCommand() *cobra.Command {
 // fromEnvironment marks flags that IPLOCK_NAME can set too.
 func fromEnvironment(flags *pflag.FlagSet) {
 	flags.VisitAll(func(flag *pflag.Flag) {
-		flag.Annotations = map[string][]string{"env": {"IPLOCK_" + strings.ToUpper(strings.ReplaceAll(flag.Name, "-", "_"))}}
+		variable := "IPLOCK_" + strings.ToUpper(strings.ReplaceAll(flag.Name, "-", "_"))
+		_ = flags.SetAnnotation(flag.Name, "env", []string{variable}) // it fails only for an unknown flag
 	})
 }
 

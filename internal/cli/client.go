@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"io"
 	"net"
@@ -28,6 +27,8 @@ type client struct {
 	url, token string
 	// flag names the setting that is wrong if the daemon cannot be reached.
 	flag string
+	// tokenAdvice says what to do if the daemon turns the token down.
+	tokenAdvice string
 }
 
 // adminClient is the flags of a command that calls the admin API.
@@ -55,10 +56,12 @@ func (c *adminClient) register(cmd *cobra.Command) {
 
 // withToken falls back on the token in the data folder, but only for a daemon on this machine.
 func (c *adminClient) withToken() *adminClient {
-	c.token = os.Getenv("IPLOCK_TOKEN")
+	c.token, c.tokenAdvice = os.Getenv("IPLOCK_TOKEN"), "set IPLOCK_TOKEN to an operator's"
 	if target, err := url.Parse(c.base()); c.token == "" && err == nil && (target.Hostname() == "localhost" || net.ParseIP(target.Hostname()).IsLoopback()) {
 		dir, _ := daemon.DefaultDataDir()
-		c.token, _ = daemon.KeptToken(cmp.Or(os.Getenv("IPLOCK_DATA"), dir)) // without one, the daemon says what to do
+		dir = cmp.Or(os.Getenv("IPLOCK_DATA"), dir)
+		c.token, _ = daemon.KeptToken(dir) // without one, the advice follows
+		c.tokenAdvice = fmt.Sprintf("%s has no right one; %s, or IPLOCK_DATA to the daemon's --data", dir, c.tokenAdvice)
 	}
 	return c
 }
@@ -114,8 +117,8 @@ func send[Out any](ctx context.Context, c *client, method, path string, body []b
 		return out, nil
 	case json.Unmarshal(text, &problem) != nil || resp.StatusCode == http.StatusNotFound:
 		return out, fmt.Errorf("%s answered %d, not as expected: check %s", c.url, resp.StatusCode, c.flag)
-	case problem.Status == http.StatusUnauthorized && c.flag == "--admin":
-		return out, errors.New("the daemon wants an operator's token: set IPLOCK_TOKEN to a right one")
+	case problem.Status == http.StatusUnauthorized:
+		problem.Detail = "the daemon wants a token: " + c.tokenAdvice
 	}
 	return out, &problem
 }

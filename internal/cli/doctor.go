@@ -72,7 +72,9 @@ func diagnoseNodes(cmd *cobra.Command, c *adminClient) (findings []redis.Finding
 		findings = append(findings, redis.Finding{Severity: redis.Problem, Topic: "daemon", Message: overview.Outage, Fix: "run iplock doctor --redis URL"})
 	}
 	for _, node := range overview.Nodes {
-		findings = append(findings, nodeFindings(node.Name, node.Warnings)...)
+		if overview.Outage == "" || len(node.Warnings) > 0 {
+			findings = append(findings, nodeFindings(node.Name, node.Warnings)...)
+		}
 	}
 	return findings
 }

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 
 	"github.com/spf13/cobra"
@@ -77,15 +76,17 @@ func overrideCommand() *cobra.Command {
 func (f *entryFlags) run(cmd *cobra.Command, c *adminClient, args []string) error {
 	ctx := cmd.Context()
 	switch {
-	case len(args) > 0 && (f.export || f.importFile != ""):
-		return errors.New("--import and --export take no address")
+	case len(args) > 0 && f.export:
+		return usagef("--export prints to standard output, and takes no address or file")
+	case len(args) > 0 && f.importFile != "":
+		return usagef("--import takes one file, and no address")
 	case f.importFile != "":
 		return f.runImport(cmd, c)
 	case f.export:
 		list, err := get[map[string]string](ctx, &c.client, "entries/export", admin.EntryQuery{Effect: f.Effect})
 		return show(cmd, c.asJSON, list, err, func() { cmd.Print(list["text"]) })
 	case len(args) == 0 && (f.remove || f.Change != admin.Change{Effect: f.Effect}):
-		return errors.New("name the subject")
+		return usagef("name the subject")
 	case len(args) == 0:
 		return f.runList(cmd, c)
 	}
@@ -95,7 +96,17 @@ func (f *entryFlags) run(cmd *cobra.Command, c *adminClient, args []string) erro
 		return show(cmd, c.asJSON, removed, err, func() { cmd.Printf("Removed the %s entry of %s.\n", removed.Effect, plain(readable(removed.Subject))) })
 	}
 	added, err := post[admin.Entry](ctx, &c.client, "entries", f.Change)
-	return show(cmd, c.asJSON, added, err, func() { printEntries(cmd, "", []admin.Entry{added}) })
+	return show(cmd, c.asJSON, added, err, func() {
+		if printEntries(cmd, "", []admin.Entry{added}); added.Effect == admin.EffectBan || added.Effect == admin.EffectDeny {
+			warnIfNotRefused(cmd, c, added.Subject)
+		}
+	})
+}
+
+func warnIfNotRefused(cmd *cobra.Command, c *adminClient, subject string) {
+	if status, err := get[admin.Status](cmd.Context(), &c.client, "status", map[string]string{"subject": subject}); err == nil && !status.Refused {
+		cmd.PrintErrln("warning: an allow list or shadow mode still lets it in; see iplock status.")
+	}
 }
 
 func (f *entryFlags) runList(cmd *cobra.Command, c *adminClient) error {

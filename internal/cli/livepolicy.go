@@ -152,7 +152,7 @@ func policyRollbackCommand() *cobra.Command {
 		}
 		if r.Base, r.To = current.Version, current.Version-1; len(args) > 0 {
 			if r.To, err = strconv.Atoi(args[0]); err != nil {
-				return fmt.Errorf("%q is not a version's number", args[0])
+				return usagef("%q is not a version's number", args[0])
 			}
 		}
 		applied, err := post[admin.Version](cmd.Context(), &c.client, "policy/rollback", r)

@@ -40,7 +40,7 @@ func (f *logFlags) register(cmd *cobra.Command) {
 	flags.StringVar(&f.Format, "format", "", "nginx, apache, caddy, traefik, sshd, jsonl or csv (default: told from the content)")
 	flags.IntVar(&f.Year, "year", 0, "the year in which a syslog without years starts (default: the latest that is not in the future)")
 	flags.BoolVar(&f.asJSON, "json", false, "print JSON")
-	cmd.Args = cobra.RangeArgs(1, maxLogs)
+	cmd.Args = cobra.MatchAll(cobra.RangeArgs(1, maxLogs), func(*cobra.Command, []string) error { return f.Check() })
 }
 
 func loadPolicy(path string) (replay.Named, error) {

@@ -65,6 +65,7 @@ func policyCheckCommand() *cobra.Command {
 func printReview(cmd *cobra.Command, p policy.Policy) {
 	var rows [][]string
 	var notes []string
+	byAccount := false
 	for _, name := range slices.Sorted(maps.Keys(p.Scenes)) {
 		scene := p.Scenes[name]
 		for _, r := range scene.Rules {
@@ -75,6 +76,7 @@ func printReview(cmd *cobra.Command, p policy.Policy) {
 			case r.Distinct != "":
 				notes = append(notes, fmt.Sprintf("%s/%s caps the different values of %s, not the guesses.", name, r.Name, r.Distinct))
 			default:
+				byAccount = byAccount || slices.Contains(r.By, policy.ByAccount)
 				rows = append(rows, []string{
 					name + "/" + r.Name, strings.Join(r.By, " and "), strconv.Itoa(g(r).IntoBans), strconv.Itoa(g(r).Patient),
 					strconv.FormatFloat(min(100, float64(g(r).Worst())/1e4), 'f', -1, 64) + "%",
@@ -92,6 +94,8 @@ func printReview(cmd *cobra.Command, p policy.Policy) {
 	if len(rows) > 0 {
 		cmd.Println("\nThe most guesses a day, by each rule alone:")
 		printTable(cmd, "RULE|FOR EACH|RUNNING INTO BANS|STAYING UNDER THE LIMIT|CHANCE AGAINST A 6-DIGIT CODE", rows)
+	}
+	if byAccount {
 		notes = append(notes, "Each login by the owner renews an account's budget, since it clears the account's failures.")
 	}
 	for _, w := range review.Warnings(p) {

@@ -29,7 +29,7 @@ func replayCommand() *cobra.Command {
 				config.Against = new(replay.Named)
 				*config.Against, err = loadPolicy(against)
 			}
-			if err = cmp.Or(err, checkNotInput(htmlFile, args)); err != nil {
+			if err = cmp.Or(err, checkNotLog("--html", htmlFile)); err != nil {
 				return err
 			}
 			report, err := replay.Run(config, f.input(cmd, args))
@@ -46,17 +46,6 @@ func replayCommand() *cobra.Command {
 	cmd.Flags().StringVar(&against, "against", "", "another policy `file` to compare with")
 	cmd.Flags().StringVar(&htmlFile, "html", "", "also write a page with a timeline and the distributions to this `file`")
 	return cmd
-}
-
-// checkNotInput keeps a slip of the hand from overwriting a log.
-func checkNotInput(output string, inputs []string) error {
-	target, err := os.Stat(output)
-	for _, input := range inputs {
-		if info, _ := os.Stat(input); err == nil && os.SameFile(target, info) {
-			return fmt.Errorf("%s is one of the logs, and would be overwritten", output)
-		}
-	}
-	return nil
 }
 
 func printReport(cmd *cobra.Command, r *replay.Report) {

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"fmt"
 	"log/slog"
 	"os"
 
@@ -29,7 +28,7 @@ Without it a token is made, shown once and kept in --data.`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) (err error) {
 			if config.MaxSubjects < 1000 {
-				return fmt.Errorf("--max-subjects %d is below 1000", config.MaxSubjects)
+				return usagef("--max-subjects %d is below 1000", config.MaxSubjects)
 			}
 			if config.Redis, err = store.config(); err != nil {
 				return err
@@ -77,5 +76,5 @@ func newLogger(cmd *cobra.Command, format string) (*slog.Logger, error) {
 	case "json":
 		return slog.New(slog.NewJSONHandler(cmd.ErrOrStderr(), nil)), nil
 	}
-	return nil, fmt.Errorf("--log-format %q is neither text nor json", format)
+	return nil, usagef("--log-format %q is neither text nor json", format)
 }

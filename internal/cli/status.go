@@ -106,7 +106,7 @@ func unbanCommand() *cobra.Command {
 		u.Subject = args[0]
 		done, err := post[admin.Unbanned](cmd.Context(), &c.client, "unban", u)
 		return show(cmd, c.asJSON, done, err, func() {
-			if cmd.Printf("Lifted %s and cleared the counts of %s.\n", counted(done.Lifted, "ban"), plain(readable(done.Subject))); done.Refused {
+			if cmd.Printf("Ended %s and cleared the counts of %s.\n", counted(done.Lifted, "refusal"), plain(readable(done.Subject))); done.Refused {
 				cmd.Println("Something else still refuses it: see iplock status.")
 			}
 		})

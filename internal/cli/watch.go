@@ -4,10 +4,12 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"io/fs"
 	"log/slog"
 	"net"
 	"net/http"
 	"os"
+	"path/filepath"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -17,7 +19,7 @@ import (
 )
 
 const (
-	redialPause    = time.Second
+	retryPause     = time.Second
 	complainPeriod = time.Minute
 )
 
@@ -31,20 +33,22 @@ type feeder struct {
 }
 
 func watchCommand() *cobra.Command {
-	f := feeder{client: client{flag: "--daemon"}}
+	f := feeder{client: client{flag: "--daemon", tokenAdvice: "set IPLOCK_API_TOKEN as it is set for the daemon"}}
 	var options logs.Options
 	var fromStart bool
 	cmd := &cobra.Command{
-		Use: "watch FILE", Short: "Follow a live log and feed a running daemon", Args: cobra.ExactArgs(1),
+		Use: "watch FILE", Short: "Follow a live log and feed a running daemon",
+		Args: cobra.MatchAll(cobra.ExactArgs(1), func(*cobra.Command, []string) error { return options.Check() }),
 		Long: `Follow a live access or sshd log through rotation, and tell a running daemon of each response or login.
 This makes scanner bans work behind forward auth, which never sees responses. The token is IPLOCK_API_TOKEN.`,
 		Example: "  iplock watch /var/log/nginx/access.log",
 		RunE: func(cmd *cobra.Command, args []string) error {
-			follower, err := logs.Follow(args[0], options, fromStart)
+			f.token, f.log = os.Getenv("IPLOCK_API_TOKEN"), slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), nil))
+			isNew := f.awaitFile(cmd.Context(), args[0])
+			follower, err := logs.Follow(args[0], options, fromStart || isNew)
 			if err != nil {
 				return err
 			}
-			f.token, f.log = os.Getenv("IPLOCK_API_TOKEN"), slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), nil))
 			f.log.Info("watching", "file", args[0], "daemon", f.url)
 			err = follower.Run(cmd.Context(), func(event *logs.Event) error { return f.feed(cmd.Context(), event) }, f.skip)
 			f.log.Info("stopped", "events", f.fed, "skipped", f.skipped)
@@ -58,6 +62,22 @@ This makes scanner bans work behind forward auth, which never sees responses. Th
 	flags.StringVar(&options.Format, "format", "", "nginx, apache, caddy, traefik or sshd (default: told from the content)")
 	flags.BoolVar(&fromStart, "from-start", false, "also feed what is in the file already, as if it happened now")
 	return cmd
+}
+
+// awaitFile waits for a log that its server has yet to create, as Caddy does at the first request.
+func (f *feeder) awaitFile(ctx context.Context, path string) (waited bool) {
+	for ; isMissing(path) && !isMissing(filepath.Dir(path)) && ctx.Err() == nil; waited = true {
+		if !waited {
+			f.log.Warn("the file does not exist; waiting for it", "file", path)
+		}
+		time.Sleep(retryPause)
+	}
+	return waited
+}
+
+func isMissing(path string) bool {
+	_, err := os.Stat(path)
+	return errors.Is(err, fs.ErrNotExist)
 }
 
 func (f *feeder) skip(err error) {
@@ -126,6 +146,6 @@ func deliver[T any](ctx context.Context, f *feeder, path string, body T) (attemp
 		if !waited {
 			f.log.Warn("waiting for the daemon", "error", err)
 		}
-		time.Sleep(redialPause)
+		time.Sleep(retryPause)
 	}
 }

@@ -71,18 +71,12 @@ func Run(ctx context.Context, config Config, log *slog.Logger) (err error) {
 	if err := config.startHooks(e); err != nil {
 		return err
 	}
-	service, err := config.newService(e)
-	if err != nil {
-		return err
-	}
-	defer service.Close()
 
 	servers := &servers{log: log, serving: map[net.Listener]*http.Server{}}
 	defer servers.close()
 	servers.background = append(servers.background, func(ctx context.Context) { source.follow(ctx, e) })
 	operators := http.NewServeMux()
 	operators.Handle("GET /metrics", metrics.Handler(e))
-	operators.Handle("/", service.Handler())
 	if err := errors.Join(
 		servers.add("listen", config.Listen, apiServer(api.New(e, config.APIToken))),
 		servers.add("admin-listen", config.AdminListen, apiServer(operators)),
@@ -90,6 +84,12 @@ func Run(ctx context.Context, config Config, log *slog.Logger) (err error) {
 	); err != nil {
 		return err
 	}
+	service, err := config.newService(e) // last, so that a start that fails does not use up the showing of a new token
+	if err != nil {
+		return err
+	}
+	defer service.Close()
+	operators.Handle("/", service.Handler())
 	log.Info("iplock is ready", append(servers.addresses, "store", stateName, "policy", source.name(e), "version", version.String())...)
 	return servers.run(ctx)
 }

@@ -39,6 +39,9 @@ func apiServer(handler http.Handler) *http.Server {
 
 // add listens on host:port, or on unix:/path.
 func (s *servers) add(flag, address string, server *http.Server) error {
+	if address == "" { // which net.Listen takes for every interface
+		return fmt.Errorf("--%s is empty: give an address such as 127.0.0.1:8080", flag)
+	}
 	network := "tcp"
 	if path, isSocket := strings.CutPrefix(address, "unix:"); isSocket || strings.HasPrefix(address, "/") {
 		network, address = "unix", strings.TrimPrefix(path, "//")

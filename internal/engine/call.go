@@ -118,9 +118,6 @@ func (c *call) charge(r *rule, verb store.Verb) error {
 	if !r.matcher.Fits(&c.target) || c.skips(r) {
 		return nil
 	}
-	if r.siteWide && (r.trap || r.scene.count == policy.Responses) && c.plan.protects(c.req.IP) {
-		return nil // the rule has no effect but the ban that this address never gets
-	}
 	key, err := c.key(r)
 	var value uint64
 	if key != nil && r.distinct != nil {
@@ -145,7 +142,11 @@ func (c *call) charge(r *rule, verb store.Verb) error {
 	return err
 }
 
-func (c *call) skips(r *rule) bool { return r.byAddress && c.allowListed || c.inAny(r.exempt) }
+func (c *call) skips(r *rule) bool {
+	// Such a rule has no effect but its site-wide ban, which a protected address never gets.
+	onlyBans := r.siteWide && (r.trap || r.scene.count == policy.Responses)
+	return r.byAddress && c.allowListed || c.inAny(r.exempt) || onlyBans && c.plan.protects(c.req.IP)
+}
 
 func (c *call) chargeAll(rules []*rule, verb store.Verb) error {
 	for _, r := range rules {

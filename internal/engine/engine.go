@@ -135,7 +135,7 @@ func New(p policy.Policy, config Config) (*Engine, error) {
 }
 
 func (e *Engine) startWorkers(ctx context.Context) {
-	e.HookBatches(e.writeAudit, EventBan, EventWouldBan)
+	e.HookBatches(e.writeAudit, EventBan, EventWouldBan, EventReset)
 	e.every(ctx, syncInterval, e.Sync)
 	e.every(ctx, filewatch.Interval, e.reloadFiles)
 	e.every(ctx, time.Second, e.logWarnings)
@@ -181,7 +181,7 @@ func (e *Engine) Close() {
 		ctx, cancel := context.WithTimeout(context.Background(), closeGrace)
 		defer cancel()
 		e.retry(ctx)
-		if err := e.entries.Sync(ctx); err != nil {
+		if err := e.entries.Sync(ctx); err != nil && e.entries.HasUnsent() {
 			e.log.Warn("site-wide bans made just now may not have reached the store", "error", err)
 		}
 		if e.reported {

@@ -22,6 +22,7 @@ const (
 	EventRecovered EventKind = "recovered"
 	EventError     EventKind = "error"
 	EventSettled   EventKind = "settled"
+	EventReset     EventKind = "reset"
 	EventOperator  EventKind = "operator"
 
 	eventLogin   EventKind = "login"    // one that may change its address's class

@@ -151,6 +151,9 @@ type BanQuery struct {
 // Bans checks what the index lists, and mends the index where it is wrong.
 func (e *Engine) Bans(ctx context.Context, q BanQuery) ([]State, store.BanCursor, error) {
 	pl := e.plan.Load()
+	if _, err := pl.sceneNamed(q.Scene); err != nil && q.Scene != "" {
+		return nil, store.BanCursor{}, err
+	}
 	within, notRange := subject.ParseRange(q.Search)
 	search := strings.ToLower(q.Search)
 	name, value, named := strings.Cut(search, ":")

@@ -62,6 +62,8 @@ func (e *Engine) ParseSubject(typed string) (Subject, error) {
 	return parts, nil
 }
 
+var referenceShape = regexp.MustCompile(`^[0-9A-Za-z]{4}(-[0-9A-Za-z]{1,4})+$`)
+
 var hashedText = regexp.MustCompile(`^[A-Za-z0-9._@+/%-]{0,24}#[0-9a-f]{32}$`)
 
 func (pl *plan) parsePart(text string) (Part, error) {
@@ -75,6 +77,8 @@ func (pl *plan) parsePart(text string) (Part, error) {
 	name, value, named := strings.Cut(text, ":")
 	f := pl.fields[name]
 	switch {
+	case !named && referenceShape.MatchString(text):
+		return Part{}, Invalid("subject", "%.60q looks like a reference: check its spelling, look it up with status, and use the subject that it shows", text)
 	case !named:
 		return Part{}, Invalid("subject", "%.60q is not an address, a range, account:NAME or ATTRIBUTE:VALUE", text)
 	case f == nil:

@@ -89,7 +89,9 @@ func (e *Engine) CheckLimit(part Part, entry *entries.Entry) error {
 		return err
 	}
 	fitting := slices.DeleteFunc(slices.Clone(sc.rules), func(r *rule) bool { return !override{entry, part.Name}.fits(r) })
-	if len(fitting) == 0 {
+	if len(fitting) == 0 && entry.Rule == "" {
+		return Invalid("subject", "no rule of scene %q counts %s", sc.name, part)
+	} else if len(fitting) == 0 {
 		return Invalid("rule", "scene %q has no such rule that counts %s", sc.name, part)
 	}
 	if !slices.ContainsFunc(fitting, func(r *rule) bool { return r.limit < entry.Limit }) {

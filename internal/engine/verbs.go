@@ -109,6 +109,8 @@ func (e *Engine) Reset(ctx context.Context, scene string, req *Request) error {
 	if err := e.clear(c.ops); err != nil {
 		return err
 	}
+	who := Part{Name: policy.ByAccount, Text: c.plan.account.text(req.Account)}
+	e.emit(Event{Kind: EventReset, Time: e.now(), Scene: sc.name, Subject: who.String(), IP: c.req.IP})
 	return c.revokeDevices(ctx, sc)
 }
 

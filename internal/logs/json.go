@@ -47,8 +47,11 @@ func scalar(raw json.RawMessage) (text string) {
 
 func (jsonLines) parse(line string, event *Event) (err error) {
 	var j jsonLine
-	if err := json.Unmarshal([]byte(line), &j); err != nil {
-		return fmt.Errorf("not one JSON object with the expected fields: %.100q", err.Error())
+	err = json.Unmarshal([]byte(line), &j)
+	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok && wrong.Field != "" {
+		return fmt.Errorf("a field is of another type than in the known formats: %.60q", strings.ToLower(wrong.Field))
+	} else if err != nil {
+		return fmt.Errorf("not one JSON object: %.100q", err.Error())
 	}
 	switch {
 	case j.Request != nil && (j.Level == "" || j.Status != nil && !strings.Contains(line, `"http.log.error`)):

@@ -103,6 +103,12 @@ func (m *Mirror[T, V]) send(ctx context.Context) error {
 	return m.follow(ctx)
 }
 
+// HasUnsent reports whether the store has yet to get something that this node published.
+func (m *Mirror[T, V]) HasUnsent() bool {
+	value, _ := m.nextUnsent()
+	return value != nil
+}
+
 func (m *Mirror[T, V]) nextUnsent() (V, int64) {
 	m.RLock()
 	defer m.RUnlock()

@@ -26,5 +26,5 @@ var (
 	// ErrRefused accompanies ErrNotSent when the store answered that it would not run the call.
 	ErrRefused = errors.New("refused")
 	// ErrConflict means that a record changed since it was read.
-	ErrConflict = errors.New("changed by someone else in the meantime")
+	ErrConflict = errors.New("changed in the meantime")
 )

@@ -45,7 +45,7 @@ func Start(e *engine.Engine, address, secret string) error {
 	if len(s.secret) == 0 {
 		return errors.New("--webhook needs IPLOCK_WEBHOOK_SECRET, to sign with: any text, or whsec_ and base64")
 	}
-	e.HookBatches(s.deliver, engine.Notable...)
+	e.HookBatches(s.deliver, append([]engine.EventKind{engine.EventReset}, engine.Notable...)...)
 	e.HookBatches(s.deliver, engine.EventOperator) // apart, so that a flood of bans drops none of these
 	return nil
 }
