@@ -148,11 +148,12 @@ func (s *Service) Remove(ctx context.Context, c Change) (Entry, error) {
 		return Entry{}, err
 	}
 	e := s.engine.Entries().Get(named.Key())
-	if e == nil && c.Effect == EffectLimit {
+	switch {
+	case e == nil && c.Effect == EffectLimit:
 		return Entry{}, engine.Invalid("subject", "%s has no limit entry with scene %.60q and rule %.60q: name both as the entry has them", named.Subject, c.Scene, c.Rule)
-	} else if e == nil {
+	case e == nil:
 		return Entry{}, engine.Invalid("subject", "there is no %.40s entry for %s", c.Effect, named.Subject)
-	} else if e.Effect == entries.SiteBan || e.Effect == entries.Revoked {
+	case e.Effect == entries.SiteBan || e.Effect == entries.Revoked:
 		return Entry{}, engine.Invalid("effect", "%s cannot be removed; a ban is lifted with unban", c.Effect)
 	}
 	if err := s.engine.Entries().Delete(ctx, e.Key()); err != nil {

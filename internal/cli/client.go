@@ -27,8 +27,8 @@ type client struct {
 	url, token string
 	// flag names the setting that is wrong if the daemon cannot be reached.
 	flag string
-	// tokenAdvice says what to do if the daemon turns the token down.
-	tokenAdvice string
+	// signInAdvice says what to do if the daemon turns the token down.
+	signInAdvice string
 }
 
 // adminClient is the flags of a command that calls the admin API.
@@ -56,12 +56,12 @@ func (c *adminClient) register(cmd *cobra.Command) {
 
 // withToken falls back on the token in the data folder, but only for a daemon on this machine.
 func (c *adminClient) withToken() *adminClient {
-	c.token, c.tokenAdvice = os.Getenv("IPLOCK_TOKEN"), "set IPLOCK_TOKEN to an operator's"
+	c.token, c.signInAdvice = os.Getenv("IPLOCK_TOKEN"), "set IPLOCK_TOKEN to an operator's"
 	if target, err := url.Parse(c.base()); c.token == "" && err == nil && (target.Hostname() == "localhost" || net.ParseIP(target.Hostname()).IsLoopback()) {
 		dir, _ := daemon.DefaultDataDir()
 		dir = cmp.Or(os.Getenv("IPLOCK_DATA"), dir)
 		c.token, _ = daemon.KeptToken(dir) // without one, the advice follows
-		c.tokenAdvice = fmt.Sprintf("%s has no right one; %s, or IPLOCK_DATA to the daemon's --data", dir, c.tokenAdvice)
+		c.signInAdvice = fmt.Sprintf("%s has no right one; %s, or IPLOCK_DATA to the daemon's --data", dir, c.signInAdvice)
 	}
 	return c
 }
@@ -118,7 +118,7 @@ func send[Out any](ctx context.Context, c *client, method, path string, body []b
 	case json.Unmarshal(text, &problem) != nil || resp.StatusCode == http.StatusNotFound:
 		return out, fmt.Errorf("%s answered %d, not as expected: check %s", c.url, resp.StatusCode, c.flag)
 	case problem.Status == http.StatusUnauthorized:
-		problem.Detail = "the daemon wants a token: " + c.tokenAdvice
+		problem.Detail = "the daemon wants a token: " + c.signInAdvice
 	}
 	return out, &problem
 }

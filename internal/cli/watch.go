@@ -33,7 +33,7 @@ type feeder struct {
 }
 
 func watchCommand() *cobra.Command {
-	f := feeder{client: client{flag: "--daemon", tokenAdvice: "set IPLOCK_API_TOKEN as it is set for the daemon"}}
+	f := feeder{client: client{flag: "--daemon", signInAdvice: "set IPLOCK_API_TOKEN as it is set for the daemon"}}
 	var options logs.Options
 	var fromStart bool
 	cmd := &cobra.Command{
