@@ -19,8 +19,14 @@ import (
 )
 
 func TestMain(m *testing.M) {
-	// The Cluster client's delayed refresh sleeps up to a second past Close, and then ends.
-	goleak.VerifyTestMain(m, goleak.IgnoreAnyFunction("github.com/redis/rueidis.(*call).DelayDo.func1"))
+	// These sleep up to 5 s past Close, and then end: the Cluster client's delayed
+	// refresh, and its grace for connections to a node that has left or moved.
+	const rueidis = "github.com/redis/rueidis."
+	goleak.VerifyTestMain(m,
+		goleak.IgnoreAnyFunction(rueidis+"(*call).DelayDo.func1"),
+		goleak.IgnoreAnyFunction(rueidis+"(*clusterClient)._refresh.func2"),
+		goleak.IgnoreAnyFunction(rueidis+"(*clusterClient).redirectOrNew.func1"),
+	)
 }
 
 // site is a guard with the verbs of a test.
