@@ -12,7 +12,7 @@ import (
 	"github.com/iplock/iplock/internal/store"
 )
 
-// fullWeight keeps one script call well under a millisecond. A request on a plain integer weighs 1.
+// fullWeight keeps one script call under a millisecond. An op on a fixed window that has a short way weighs 1.
 const fullWeight = 64
 
 // batch is the ops of one or more decisions on their way to one node. It holds
@@ -72,7 +72,7 @@ func (b *batch) add(prefix string, ops []store.Op, stopped bool, deadline time.T
 
 func weight(op *store.Op) int {
 	switch form := op.Rule.Form; {
-	case form == store.Fixed && op.Verb == store.Hit:
+	case form == store.Fixed && (op.Verb == store.Hit || op.Verb == store.Take || op.Verb == store.Fail):
 		return 1
 	case form.Slides() || form.Distinct():
 		return 2 + int(op.Capacity/200)

@@ -44,7 +44,7 @@ func (k *kind) appendTo(b []byte) []byte {
 }
 
 func appendIDs(b []byte, op *store.Op) []byte {
-	for _, id := range [...]uint64{op.Place, op.Value, op.Spelling} {
+	for _, id := range [...]uint64{op.Value, op.Spelling, op.Place} {
 		b = binary.BigEndian.AppendUint64(b, id)
 	}
 	return b

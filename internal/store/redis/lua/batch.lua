@@ -1,47 +1,55 @@
 -- Runs a batch of decisions' ops, one on each of KEYS. codec.go writes the ops and reads the results.
 --   ARGV[1]   two bytes an op: which of the kinds it is
---   ARGV[2]   24 bytes for each op whose kind has ids: its place, value and spelling
+--   ARGV[2]   24 bytes for each op whose kind has ids: its value, spelling and place, as a stored place has them
 --   ARGV[3..] the kinds: all else about an op, which many share
 -- It returns the results as one string, and then the message of each op that failed.
+
+local IDS_SIZE = 24
 
 local keys, args = KEYS, ARGV
 local kinds, results, reply = {}, {}, { '' }
 local i, ids_at, stopped, edit = 0, 1, false, nil
 
-local function parse(text)
+local function parse(kind)
+  local text = args[kind]
   local first, plain, window, capacity, cost, verb, form, rolling, shadow, advisory, holds, ids,
     forget, timeout, aftermath, limit, delay, rest = unpack_at(KIND_HEAD .. 'BBBBBBBddddd', text)
-  return {
+  kinds[kind] = {
     first = first, plain = plain, window = window, capacity = capacity, cost = cost,
     verb = verb, form = form, rolling = rolling, shadow = shadow, advisory = advisory, holds = holds, ids = ids,
     forget = forget, timeout = timeout, aftermath = aftermath, limit = limit, delay = delay, ladder = sub(text, rest),
     place = NONE, value = NONE, spelling = NONE, admits = verb >= TRY and verb <= TAKE,
-    short = form == BUCKET and verb == HIT and draw or form == FIXED and ids == 1 and cost == 1 and (verb == TAKE or verb == FAIL) and attempt,
+    short = form == BUCKET and verb == HIT and draw or form == FIXED and ids == 1 and cost == 1 and (verb == TAKE and hold or verb == FAIL and fail),
   }
+  return kinds[kind]
 end
 
 local function run_rest()
-  while i < #keys do
-    i = i + 1
-    local high, low = byte(args[1], 2 * i - 1, 2 * i)
+  local which, all_ids, now = args[1], args[2], nil
+  for n = i + 1, #keys do
+    i = n
+    local high, low = byte(which, 2 * n - 1, 2 * n)
     local kind = 3 + 256 * high + low
-    local op = kinds[kind] or parse(args[kind])
-    kinds[kind] = op
+    local op = kinds[kind] or parse(kind)
     if op.first == 1 then stopped = false end
 
-    local key = keys[i]
+    local key = keys[n]
     local result = op.plain == 1 and #keys > 1 and not stopped and increment(key, op.window, op.capacity, op.cost)
     if not result then
-      if op.ids == 1 then op.place, op.value, op.spelling, ids_at = unpack_at('c8c8c8', args[2], ids_at) end
-      local raw, status = pcall_redis('GET', key), OK
-      result = op.short and not stopped and op.short(key, op, raw, clock())
+      local ids
+      if op.ids == 1 then ids, ids_at = sub(all_ids, ids_at, ids_at + IDS_SIZE - 1), ids_at + IDS_SIZE end
+      now = now or clock()
+      local raw, short = pcall_redis('GET', key), op.short
+      result = short and not stopped and short(key, op, raw, now, ids)
       if not result then
+        local status
+        if ids then op.value, op.spelling, op.place = unpack_at('c8c8c8', ids) end
         edit = edit or define_edit()
-        result, status = edit(key, op, stopped and op.admits and PEEK or op.verb, raw, clock())
+        result, status = edit(key, op, stopped and op.admits and PEEK or op.verb, raw, now)
+        if status ~= OK and op.admits and op.advisory == 0 then stopped = true end
       end
-      if status ~= OK and op.admits and op.advisory == 0 then stopped = true end
     end
-    results[i] = result
+    results[n] = result
   end
 end
 

@@ -21,28 +21,37 @@ local function draw(key, op, raw, now)
   return pack(RESULT, OK, count, 0, reset)
 end
 
--- attempt is for taking or failing the only place of a fixed window that stays below its limit.
-local function attempt(key, op, raw, now)
-  local places, count, at, spelled = op.verb == FAIL and 1 or 0, 0, 0, NONE
-  if raw or places == 1 then
-    if not raw or #raw ~= HEADER_SIZE + places * PLACE_SIZE then return nil end
-    local head, _
-    head, count, at, _, _, _, spelled = unpack_at(HEADER, raw)
-    local open = count >= 1 and count % 1 == 0 and at > now and at <= now + op.window
-    if head ~= MAGIC + FIXED * FORM_AT + places * PLACES_AT or not (open or count == 0 and at == 0) then return nil end
-  end
-  if count + 1 >= op.capacity then return nil end
+local NO_PLACE = MAGIC + FIXED * FORM_AT
+local ONE_PLACE = NO_PLACE + PLACES_AT
 
-  if places == 0 then
-    local expires = now + op.timeout + op.aftermath
-    op.expires_text = op.expires_text or format('%d', expires)
-    call('SET', key, pack(HEADER_AND_PLACE, MAGIC + FIXED * FORM_AT + PLACES_AT, count, at, 0, 0, expires, spelled,
-      now + op.timeout, op.value, op.spelling, op.place), 'PXAT', op.expires_text)
-    return pack(RESULT, OK + IN_FLIGHT, count, 0, count > 0 and at - now or 0)
+-- calm reports whether a fixed window is sound, open or empty, and stays below its limit after one more.
+local function calm(op, count, at, now)
+  return count + 1 < op.capacity and (count >= 1 and count % 1 == 0 and at > now and at <= now + op.window or count == 0 and at == 0)
+end
+
+-- hold is for taking the only place of a calm window.
+local function hold(key, op, raw, now, ids)
+  local head, count, at, spelled = NO_PLACE, 0, 0, NONE
+  if raw then
+    if #raw ~= HEADER_SIZE then return nil end
+    head, count, at = unpack_at('<ddd', raw)
+    spelled = sub(raw, -8)
   end
-  local deadline, _, spelling, place = unpack_at(PLACE, raw, HEADER_SIZE + 1)
-  if place ~= op.place or deadline <= now then return nil end
+  if head ~= NO_PLACE or not calm(op, count, at, now) then return nil end
+  if not op.expires then -- alike for every op of this kind in the call
+    local expires = now + op.timeout + op.aftermath
+    op.expires, op.times, op.deadline = format('%d', expires), pack('<ddd', 0, 0, expires), pack('<d', now + op.timeout)
+  end
+  call('SET', key, pack('<ddd', ONE_PLACE, count, at) .. op.times .. spelled .. op.deadline .. ids, 'PXAT', op.expires)
+  return pack(RESULT, OK + IN_FLIGHT, count, 0, count > 0 and at - now or 0)
+end
+
+-- fail is for failing the only place of a calm window.
+local function fail(key, op, raw, now, ids)
+  if not raw or #raw ~= HEADER_SIZE + PLACE_SIZE then return nil end
+  local head, count, at, _, _, _, spelled, deadline, _, spelling, place = unpack_at(HEADER_AND_PLACE, raw)
+  if head ~= ONE_PLACE or not calm(op, count, at, now) or place ~= sub(ids, -8) or deadline <= now then return nil end
   if count == 0 then at, spelled = now + op.window, spelling elseif spelled ~= spelling then spelled = NONE end
-  call('SET', key, pack(HEADER, MAGIC + FIXED * FORM_AT, count + 1, at, 0, 0, at, spelled), 'PXAT', format('%d', at))
+  call('SET', key, pack(HEADER, NO_PLACE, count + 1, at, 0, 0, at, spelled), 'PXAT', format('%d', at))
   return pack(RESULT, OK + FOUND * FLAGS, count + 1, 0, at - now)
 end
