@@ -13,15 +13,13 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
+	"golang.org/x/time/rate"
 
 	"github.com/iplock/iplock/internal/logs"
 	"github.com/iplock/iplock/internal/rest"
 )
 
-const (
-	retryPause     = time.Second
-	complainPeriod = time.Minute
-)
+const retryPause = time.Second
 
 // feeder tells a daemon of a log's events.
 type feeder struct {
@@ -29,11 +27,14 @@ type feeder struct {
 	scene, header string
 	log           *slog.Logger
 	fed, skipped  int
-	complained    time.Time
+	skipWarning   rate.Sometimes
 }
 
 func watchCommand() *cobra.Command {
-	f := feeder{client: client{flag: "--daemon", signInAdvice: "set IPLOCK_API_TOKEN as it is set for the daemon"}}
+	f := feeder{
+		client:      client{flag: "--daemon", signInAdvice: "set IPLOCK_API_TOKEN as it is set for the daemon"},
+		skipWarning: rate.Sometimes{Interval: time.Minute},
+	}
 	var options logs.Options
 	var fromStart bool
 	cmd := &cobra.Command{
@@ -81,10 +82,8 @@ func isMissing(path string) bool {
 }
 
 func (f *feeder) skip(err error) {
-	if f.skipped++; time.Since(f.complained) > complainPeriod {
-		f.complained = time.Now()
-		f.log.Warn("a line was skipped", "reason", err, "skipped_so_far", f.skipped)
-	}
+	f.skipped++
+	f.skipWarning.Do(func() { f.log.Warn("a line was skipped", "reason", err, "skipped_so_far", f.skipped) })
 }
 
 // feed returns an error only if no later line could fare better.
