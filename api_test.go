@@ -10,16 +10,13 @@ import (
 	"os/exec"
 	"path"
 	"reflect"
-	"slices"
 	"strings"
 	"testing"
-
-	"github.com/google/go-cmp/cmp"
 
 	"github.com/iplock/iplock/internal/expect"
 )
 
-var update = flag.Bool("update", false, "rewrite testdata/api.txt")
+var update = flag.Bool("update", false, "add new names to testdata/api.txt")
 
 var publicPackages = []string{"", "admin", "httpguard", "policy", "policyfile", "redisstore"}
 
@@ -36,16 +33,7 @@ func TestPublicAPI(t *testing.T) {
 			}
 		}
 	}
-	slices.Sort(lines)
-	got := strings.Join(lines, "\n") + "\n"
-	if *update {
-		expect.NoError(t, os.WriteFile("testdata/api.txt", []byte(got), 0o644))
-	}
-	want, err := os.ReadFile("testdata/api.txt")
-	expect.NoError(t, err)
-	if diff := cmp.Diff(string(want), got); diff != "" {
-		t.Errorf("the public API changed; if it only grew, run go test -run PublicAPI -update\n%s", diff)
-	}
+	expect.Snapshot(t, "testdata/api.txt", lines, *update)
 }
 
 func exportData(t *testing.T) importer.Lookup {

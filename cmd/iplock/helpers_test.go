@@ -47,8 +47,13 @@ type daemon struct {
 // serve starts a daemon. Arguments of the form NAME=value go into its environment.
 func serve(t *testing.T, args ...string) daemon {
 	t.Helper()
+	return serveProgram(t, os.Args[0], args...)
+}
+
+func serveProgram(t *testing.T, program string, args ...string) daemon {
+	t.Helper()
 	d := daemon{t: t, address: testserver.Address(t), admin: testserver.Address(t)}
-	cmd := exec.Command(os.Args[0], "serve", "--listen", d.address, "--admin-listen", d.admin)
+	cmd := exec.Command(program, "serve", "--listen", d.address, "--admin-listen", d.admin)
 	cmd.Env = append(os.Environ(), "RUN_AS_IPLOCK=1", "IPLOCK_REDIS_TIMEOUT=10s", "GORACE=halt_on_error=1",
 		"IPLOCK_DATA="+t.TempDir(), "IPLOCK_ADMIN_TOKENS=ops:"+opsToken+",help:help-token:support,guest:guest-token:viewer")
 	for _, arg := range args {
