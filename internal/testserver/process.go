@@ -3,6 +3,7 @@ package testserver
 
 import (
 	"bytes"
+	"fmt"
 	"net"
 	"os"
 	"os/exec"
@@ -14,17 +15,30 @@ import (
 	"github.com/iplock/iplock/internal/expect"
 )
 
-// Program returns the path of an installed program. If it is missing the test
-// fails under scripts/test, and otherwise is skipped.
+// Program returns the path of an installed program, or ends the test as [Missing] does.
 func Program(t testing.TB, name string) string {
 	t.Helper()
 	path, err := exec.LookPath(name)
-	if err != nil && os.Getenv("IPLOCK_TEST_STRICT") != "" {
-		t.Fatalf("%s is not installed", name)
-	} else if err != nil {
-		t.Skipf("%s is not installed; scripts/test installs it", name)
+	if err != nil {
+		Missing(t, name)
 	}
 	return path
+}
+
+// Missing ends a test that needs something which this machine lacks. In CI
+// that is a failure. Elsewhere the test is skipped, and scripts/test names it.
+func Missing(t testing.TB, what string) {
+	t.Helper()
+	if os.Getenv("IPLOCK_TEST_STRICT") != "" {
+		t.Fatalf("%s is missing", what)
+	}
+	if path := os.Getenv("IPLOCK_TEST_SKIPPED"); path != "" {
+		list, err := os.OpenFile(path, os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o600)
+		expect.NoError(t, err)
+		defer list.Close()
+		fmt.Fprintf(list, "%s: needs %s\n", t.Name(), what)
+	}
+	t.Skipf("%s is missing; see scripts/test", what)
 }
 
 // Output collects what a process writes.
