@@ -10,6 +10,7 @@ import (
 	"os/exec"
 	"path"
 	"reflect"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -72,4 +73,16 @@ func declarations(object types.Object) []string {
 		}
 	}
 	return lines
+}
+
+func TestTheDocumentationShowsNoInternalPackage(t *testing.T) {
+	folders, err := exec.CommandContext(t.Context(), "go", "list", "-f", "{{.Name}}", "./internal/...").Output()
+	expect.NoError(t, err)
+	internal := regexp.MustCompile(`\b(` + strings.Join(strings.Fields(string(folders)), "|") + `)\.[A-Z]\w+`)
+	for _, name := range publicPackages {
+		text, err := exec.CommandContext(t.Context(), "go", "doc", "-all", "./"+name).Output()
+		expect.NoError(t, err)
+		shown := strings.ReplaceAll(string(text), "store.Close()", "") // a variable in an example
+		expect.Equal(t, "in go doc ./"+name, internal.FindString(shown), "")
+	}
 }

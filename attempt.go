@@ -3,7 +3,9 @@ package iplock
 import (
 	"context"
 
+	"github.com/iplock/iplock/internal/decision"
 	"github.com/iplock/iplock/internal/engine"
+	"github.com/iplock/iplock/internal/node"
 )
 
 // Outcome is how an attempt ended.
@@ -29,14 +31,14 @@ type Attempt struct {
 	ticket *engine.Ticket
 }
 
-// Succeed returns the attempt's places and clears the account's failures, but never the address's.
-func (a Attempt) Succeed(context.Context) (Decision, error) { return a.settle(engine.Success) }
+// Succeed returns the attempt's reservations and clears the account's failures, but never the address's.
+func (a Attempt) Succeed(context.Context) (Decision, error) { return a.settle(decision.Success) }
 
 // Fail counts the attempt. The failure that reaches a limit starts the ban.
-func (a Attempt) Fail(context.Context) (Decision, error) { return a.settle(engine.Failure) }
+func (a Attempt) Fail(context.Context) (Decision, error) { return a.settle(decision.Failure) }
 
-// Cancel returns the attempt's places, as when the user database was down.
-func (a Attempt) Cancel(context.Context) (Decision, error) { return a.settle(engine.Cancel) }
+// Cancel returns the attempt's reservations, as when the user database was down.
+func (a Attempt) Cancel(context.Context) (Decision, error) { return a.settle(decision.Cancel) }
 
 // Token lets another process settle the attempt with [Guard.Settle]. It is empty
 // for a refused attempt. Keep it from the client, who could settle a success with it.
@@ -47,9 +49,9 @@ func (a Attempt) Token() string {
 	return a.ticket.Token()
 }
 
-func (a Attempt) settle(outcome engine.Outcome) (Decision, error) {
+func (a Attempt) settle(outcome decision.Outcome) (Decision, error) {
 	if a.ticket == nil {
 		return a.Decision, nil
 	}
-	return decided(a.guard.engine().Settle(a.ticket, outcome))
+	return decided(node.Of(a.guard).Settle(a.ticket, outcome))
 }

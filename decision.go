@@ -3,8 +3,8 @@ package iplock
 import (
 	"time"
 
-	"github.com/iplock/iplock/internal/engine"
-	"github.com/iplock/iplock/internal/reference"
+	"github.com/iplock/iplock/internal/base/reference"
+	"github.com/iplock/iplock/internal/decision"
 )
 
 // Verdict is the answer to a request. Treat any but [Allow] as a refusal.
@@ -65,13 +65,22 @@ func (d Decision) Reference() string { return d.reference.String() }
 // Allowed reports whether the client may go on.
 func (d Decision) Allowed() bool { return d.Verdict == Allow }
 
-func (d *Decision) from(e *engine.Decision) {
-	d.Verdict, d.Reason, d.Scene, d.Rule = Verdict(e.Verdict.String()), Reason(e.Reason.String()), e.Scene, e.Rule
-	d.RetryAfter, d.Limit, d.Remaining, d.Reset = e.RetryAfter, e.Limit, e.Remaining, e.Reset
-	d.Degraded, d.Shadowed, d.DeviceToken, d.reference = e.Degraded, e.Shadowed, e.DeviceToken, e.Reference
+func (d *Decision) from(e *decision.Decision) {
+	d.Verdict = Verdict(e.Verdict.String())
+	d.Reason = Reason(e.Reason.String())
+	d.Scene = e.Scene
+	d.Rule = e.Rule
+	d.RetryAfter = e.RetryAfter
+	d.Limit = e.Limit
+	d.Remaining = e.Remaining
+	d.Reset = e.Reset
+	d.Degraded = e.Degraded
+	d.Shadowed = e.Shadowed
+	d.DeviceToken = e.DeviceToken
+	d.reference = e.Reference
 }
 
-func decided(e engine.Decision, err error) (d Decision, _ error) {
+func decided(e decision.Decision, err error) (d Decision, _ error) {
 	d.from(&e)
 	return d, err
 }

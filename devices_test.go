@@ -119,3 +119,30 @@ func TestALoginRightAfterAResetIsKnown(t *testing.T) {
 		s.refused(s.probe(thief), iplock.ReasonBanned, "account")
 	})
 }
+
+func TestOnlyAnAttemptThatWasFirstSettledAsASuccessEarnsAToken(t *testing.T) {
+	onBothStores(t, "", func(a, b site) {
+		token := func(on site, attempt iplock.Attempt, outcome iplock.Outcome) string {
+			return on.must(on.Settle(t.Context(), attempt.Token(), outcome)).DeviceToken
+		}
+		for _, first := range []iplock.Outcome{iplock.Failure, iplock.Cancel} {
+			attempt := a.begin(as("ann", home))
+			token(a, attempt, first)
+			expect.Equal(t, "a success after a "+string(first), token(a, attempt, iplock.Success)+token(b, attempt, iplock.Success), "")
+		}
+		attempt := a.begin(as("ann", home))
+		earned := token(b, attempt, iplock.Success)
+		expect.Equal(t, "earned", earned != "", true)
+		expect.Equal(t, "a repeat on the same node", token(b, attempt, iplock.Success), earned)
+	})
+}
+
+func TestResetLiftsALockThatCountsThePathToo(t *testing.T) {
+	onBothStores(t, login("{name: r, by: [account, path], limit: 2, window: 1h, ban: [1h]}"), func(a, b site) {
+		req := as("ann", home)
+		req.Path = "/Login?next=/"
+		a.fail(2, req)
+		expect.NoError(t, b.Reset(t.Context(), "login", req))
+		b.allowed(b.probe(req))
+	})
+}

@@ -4,7 +4,7 @@ import (
 	"net/netip"
 	"time"
 
-	"github.com/iplock/iplock/internal/engine"
+	"github.com/iplock/iplock/internal/events"
 )
 
 // EventKind says what happened. Later versions may add kinds.
@@ -42,7 +42,7 @@ type Event struct {
 	Err error
 }
 
-func eventOf(e engine.Event) Event {
+func eventOf(e events.Event) Event {
 	return Event{
 		Kind: EventKind(e.Kind), Time: e.Time, Scene: e.Scene, Rule: e.Rule, Subject: e.Subject, IP: e.IP,
 		Count: e.Count, Level: e.Level, Until: e.Until, SiteWide: e.SiteWide, Err: e.Err,

@@ -106,7 +106,7 @@ func TestAnAttemptSettlesAcrossAnOutage(t *testing.T) {
 
 	s.allowed(s.must(during.Succeed(t.Context())))
 	expect.Eventually(t, "the failure reaches Redis", func() bool {
-		return server.Do("strlen", "iplock:1:login:account:ann") == "56" // a record without a place in flight
+		return server.Do("strlen", "iplock:1:login:account:ann") == "56" // a record without a reservation in flight
 	})
 	expect.Equal(t, "left for ann, beside this try", s.probe(as("ann", home)).Remaining, 1)
 	expect.Equal(t, "left for bob, beside this try", s.probe(as("bob", home)).Remaining, 2)

@@ -19,7 +19,10 @@ package iplock
 import (
 	"context"
 
+	"github.com/iplock/iplock/internal/decision"
 	"github.com/iplock/iplock/internal/engine"
+	"github.com/iplock/iplock/internal/events"
+	"github.com/iplock/iplock/internal/node"
 	"github.com/iplock/iplock/internal/store"
 	"github.com/iplock/iplock/policy"
 )
@@ -27,35 +30,48 @@ import (
 var (
 	// ErrInvalid marks a mistake by the caller, such as an unknown scene or a
 	// missing address. Nothing was counted.
-	ErrInvalid = engine.ErrInvalid
+	ErrInvalid = errInvalid
 	// ErrUnavailable marks a change that could not be made because the store was unreachable.
-	ErrUnavailable = store.ErrUnavailable
+	ErrUnavailable = errUnavailable
+)
+
+// These names keep the internal packages out of the documentation.
+var (
+	errInvalid     = decision.ErrInvalid
+	errUnavailable = store.ErrUnavailable
+)
+
+type (
+	nodeHandle  = node.Handle
+	storeHandle = store.Handle
 )
 
 // Guard makes decisions. It is safe for concurrent use; one serves a whole program.
-type Guard engine.Engine
+type Guard struct {
+	nodeHandle
+}
 
 // New returns a guard that enforces the policy. A bad policy is reported as [policy.Problems].
 func New(p policy.Policy, options ...Option) (*Guard, error) {
-	var s settings
-	for _, option := range options {
-		option(&s)
+	s, err := settingsOf(options)
+	if err != nil {
+		return nil, err
 	}
-	e, err := engine.New(p, s.config)
+	n, err := node.Start(p, s.config)
 	if err != nil {
 		return nil, err
 	}
 	for _, hook := range s.hooks {
-		e.Hook(func(event engine.Event) { hook(eventOf(event)) }, engine.Notable...)
+		n.Events.Subscribe(func(event events.Event) { hook(eventOf(event)) }, events.Notable...)
 	}
-	return (*Guard)(e), nil
+	guard := new(Guard)
+	node.Bind(guard, n)
+	return guard, nil
 }
-
-func (g *Guard) engine() *engine.Engine { return (*engine.Engine)(g) }
 
 // Check counts a request in a requests scene and says whether it may go on.
 func (g *Guard) Check(ctx context.Context, scene string, req Request) (d Decision, err error) {
-	answer, err := g.engine().Check(ctx, scene, req.into(&engine.Request{}))
+	answer, err := node.Of(g).Check(ctx, scene, req.into(&decision.Request{}))
 	d.from(&answer)
 	return d, err
 }
@@ -66,7 +82,7 @@ func (g *Guard) Check(ctx context.Context, scene string, req Request) (d Decisio
 // An attempt that lacks room only because others are in flight waits for them,
 // for at most the scene's busy_wait.
 func (g *Guard) Begin(ctx context.Context, scene string, req Request) (Attempt, error) {
-	d, ticket, err := g.engine().Begin(ctx, scene, req.into(&engine.Request{}))
+	d, ticket, err := node.Of(g).Begin(ctx, scene, req.into(&decision.Request{}))
 	attempt := Attempt{guard: g, ticket: ticket}
 	attempt.from(&d)
 	return attempt, err
@@ -80,14 +96,14 @@ func (g *Guard) Settle(_ context.Context, token string, outcome Outcome) (Decisi
 	if err != nil {
 		return Decision{}, err
 	}
-	return decided(g.engine().Settle(ticket, engine.Outcome(outcome)))
+	return decided(node.Of(g).Settle(ticket, decision.Outcome(outcome)))
 }
 
 // Observe counts the response to a request in every responses scene that
 // matches, and returns the decision for the client's next request. It goes
 // through even if ctx has ended.
 func (g *Guard) Observe(_ context.Context, req Request, resp Response) (Decision, error) {
-	return decided(g.engine().Observe(resp.Scene, req.into(&engine.Request{}), resp.Status))
+	return decided(node.Of(g).Observe(resp.Scene, req.into(&decision.Request{}), resp.Status))
 }
 
 // Reset lifts the locks on req.Account in a scene and revokes its devices, as
@@ -96,15 +112,15 @@ func (g *Guard) Observe(_ context.Context, req Request, resp Response) (Decision
 // A rule that combines the account with the
 // address or an attribute is cleared only for the values that req gives.
 func (g *Guard) Reset(ctx context.Context, scene string, req Request) error {
-	return g.engine().Reset(ctx, scene, req.into(&engine.Request{}))
+	return node.Of(g).Reset(ctx, scene, req.into(&decision.Request{}))
 }
 
 // SetPolicy replaces the policy and keeps counts and bans. After an error the old policy stays.
-func (g *Guard) SetPolicy(p policy.Policy) error { return g.engine().SetPolicy(p) }
+func (g *Guard) SetPolicy(p policy.Policy) error { return node.Of(g).SetPolicy(p) }
 
 // Close stops the guard's background work, after a last try at pending settles
 // and events. It does not close a store given to [WithStore].
 func (g *Guard) Close() error {
-	g.engine().Close()
+	node.Of(g).Close()
 	return nil
 }

@@ -3,7 +3,7 @@ package iplock
 import (
 	"net/netip"
 
-	"github.com/iplock/iplock/internal/engine"
+	"github.com/iplock/iplock/internal/decision"
 )
 
 // Request is what is known of a client. Only IP is required; a rule that needs
@@ -29,9 +29,17 @@ type Request struct {
 }
 
 // into fills in the engine's form field by field: a literal would be built and then copied, at a tenth of a check's cost.
-func (r *Request) into(e *engine.Request) *engine.Request {
-	e.IP, e.Account, e.Attrs, e.Method, e.Path, e.Host = r.IP, r.Account, r.Attrs, r.Method, r.Path, r.Host
-	e.UserAgent, e.Cost, e.DeviceToken, e.ChallengePassed = r.UserAgent, r.Cost, r.DeviceToken, r.ChallengePassed
+func (r *Request) into(e *decision.Request) *decision.Request {
+	e.IP = r.IP
+	e.Account = r.Account
+	e.Attrs = r.Attrs
+	e.Method = r.Method
+	e.Path = r.Path
+	e.Host = r.Host
+	e.UserAgent = r.UserAgent
+	e.Cost = r.Cost
+	e.DeviceToken = r.DeviceToken
+	e.ChallengePassed = r.ChallengePassed
 	return e
 }
 

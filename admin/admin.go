@@ -22,9 +22,11 @@ import (
 	"unicode/utf8"
 
 	"github.com/iplock/iplock"
-	"github.com/iplock/iplock/internal/audit"
-	"github.com/iplock/iplock/internal/engine"
-	"github.com/iplock/iplock/internal/livepolicy"
+	"github.com/iplock/iplock/internal/decision"
+	"github.com/iplock/iplock/internal/node"
+	"github.com/iplock/iplock/internal/operator/inspect"
+	"github.com/iplock/iplock/internal/operator/livepolicy"
+	"github.com/iplock/iplock/internal/state/audit"
 	"github.com/iplock/iplock/internal/store"
 	"github.com/iplock/iplock/policy"
 )
@@ -36,13 +38,17 @@ const (
 )
 
 // ErrConflict means that someone else changed the policy in the meantime.
-var ErrConflict = store.ErrConflict
+var ErrConflict = errConflict
+
+// This name keeps the internal package out of the documentation.
+var errConflict = store.ErrConflict
 
 // Service is safe for concurrent use. Its methods check no role: [Service.Handler] does.
 type Service struct {
-	engine   *engine.Engine
+	node     *node.Node
+	inspect  *inspect.Inspector
 	versions *livepolicy.Versions
-	door     *door
+	auth     *authenticator
 }
 
 // Option configures [New].
@@ -72,18 +78,20 @@ func New(guard *iplock.Guard, options ...Option) (*Service, error) {
 	for _, option := range options {
 		option(&s)
 	}
-	e := (*engine.Engine)(guard)
-	door, err := newDoor(e, s.operators)
+	if guard == nil || node.Of(guard) == nil {
+		return nil, decision.Invalid("guard", "pass one that iplock.New returned")
+	}
+	n := node.Of(guard)
+	auth, err := newAuthenticator(n, s.operators)
 	if err != nil {
 		return nil, err
 	}
-	return &Service{engine: e, door: door, versions: livepolicy.Start(e, s.live)}, nil
+	return &Service{node: n, inspect: inspect.New(n.Core), auth: auth, versions: livepolicy.Start(n, s.live)}, nil
 }
 
 // Close stops the service's background work.
 func (s *Service) Close() error {
 	s.versions.Close()
-	s.door.guesses.Close()
 	return nil
 }
 
@@ -102,7 +110,7 @@ func operatorOf(ctx context.Context) string {
 
 func (s *Service) record(ctx context.Context, record audit.Record) error {
 	record.Operator = operatorOf(ctx)
-	if err := s.engine.Audit(ctx, record); err != nil {
+	if err := s.node.Audit(ctx, record); err != nil {
 		return fmt.Errorf("the change is in force, but could not be recorded: %w", err)
 	}
 	return nil
@@ -110,19 +118,19 @@ func (s *Service) record(ctx context.Context, record audit.Record) error {
 
 func checkReason(reason string) error {
 	if utf8.RuneCountInString(reason) > maxReason {
-		return engine.Invalid("reason", "it is over %d characters", maxReason)
+		return decision.Invalid("reason", "it is over %d characters", maxReason)
 	}
 	return nil
 }
 
 func pageSize(limit int) (int, error) {
 	if limit < 0 || limit > maxPage {
-		return 0, engine.Invalid("limit", "%d is out of range: use 1 to %d", limit, maxPage)
+		return 0, decision.Invalid("limit", "%d is out of range: use 1 to %d", limit, maxPage)
 	}
 	return cmp.Or(limit, defaultPage), nil
 }
 
-var errCursor = engine.Invalid("cursor", "it is not one that iplock gave out")
+var errCursor = decision.Invalid("cursor", "it is not one that iplock gave out")
 
 // Duration is written in JSON as in a policy: "90s", "15m", "7d".
 type Duration time.Duration
@@ -139,7 +147,7 @@ func (d *Duration) UnmarshalText(text []byte) error {
 		err = errors.New("a duration must be above zero")
 	}
 	if err != nil {
-		return engine.Invalid("for", "%.100v", err)
+		return decision.Invalid("for", "%.100v", err)
 	}
 	*d = Duration(parsed)
 	return nil

@@ -7,10 +7,11 @@ import (
 	"strings"
 	"time"
 
-	"github.com/iplock/iplock/internal/audit"
-	"github.com/iplock/iplock/internal/engine"
+	"github.com/iplock/iplock/internal/base/subject"
+	"github.com/iplock/iplock/internal/decision"
+	"github.com/iplock/iplock/internal/plan"
+	"github.com/iplock/iplock/internal/state/audit"
 	"github.com/iplock/iplock/internal/store"
-	"github.com/iplock/iplock/internal/subject"
 )
 
 // Record is one line of the audit trail: a ban by a rule, or an action by an operator.
@@ -73,7 +74,7 @@ func (s *Service) Audit(ctx context.Context, q AuditQuery) (page AuditPage, err 
 		return page, err
 	}
 	if query.Only != "" && query.Only != store.BanStream && query.Only != store.OperatorStream {
-		return page, engine.Invalid("only", "%.40q is neither bans nor operators", q.Only)
+		return page, decision.Invalid("only", "%.40q is neither bans nor operators", q.Only)
 	}
 	if from, ok := audit.ParseCursor(q.Cursor); ok {
 		query.From = from
@@ -81,18 +82,18 @@ func (s *Service) Audit(ctx context.Context, q AuditQuery) (page AuditPage, err 
 		return page, errCursor
 	}
 	if q.Subject != "" {
-		who, err := s.engine.ParseSubject(q.Subject)
+		who, err := s.node.Plan().ParseSubject(q.Subject)
 		if err != nil {
 			return page, err
 		}
 		query.Containing, query.Keep = []string{who.Fragment()}, func(r *audit.Record) bool { return concerns(r, who) }
 	}
-	records, cursor, more, err := audit.Read(ctx, s.engine.Store(), query)
+	records, cursor, more, err := audit.Read(ctx, s.node.Store, query)
 	return AuditPage{Records: recordsOf(records), Cursor: cursor.String(), More: more}, err
 }
 
 // concerns reports whether the record names every part of the subject.
-func concerns(r *audit.Record, who engine.Subject) bool {
+func concerns(r *audit.Record, who plan.Subject) bool {
 	named := append(strings.Split(r.Subject, string(subject.Separator)), r.IP)
 	for _, part := range who {
 		if !slices.ContainsFunc(named, func(text string) bool {

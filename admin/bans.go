@@ -8,9 +8,11 @@ import (
 	"strings"
 	"time"
 
-	"github.com/iplock/iplock/internal/audit"
 	"github.com/iplock/iplock/internal/engine"
-	"github.com/iplock/iplock/internal/entries"
+	"github.com/iplock/iplock/internal/operator/inspect"
+	"github.com/iplock/iplock/internal/plan"
+	"github.com/iplock/iplock/internal/state/audit"
+	"github.com/iplock/iplock/internal/state/entries"
 	"github.com/iplock/iplock/internal/store"
 )
 
@@ -47,37 +49,108 @@ type BanPage struct {
 	Next string `json:"next,omitempty"`
 }
 
-// Bans lists the operators' bans, newest first, and then the rules', those that end last first.
+// Bans lists the operators' bans, newest first. Then come the rules' site-wide bans and
+// their other bans, each with those that end last first.
 func (s *Service) Bans(ctx context.Context, q BanQuery) (BanPage, error) {
 	limit, err := pageSize(q.Limit)
 	if err != nil {
 		return BanPage{}, err
 	}
-	var passed int
-	var from store.BanCursor
-	if _, err := fmt.Sscanf(q.Cursor, "%d.%d.%d", &passed, &from.Until, &from.Skip); q.Cursor != "" && (err != nil || passed < 0 || from.Skip < 0) {
-		return BanPage{}, errCursor
+	cursor, err := parseBanCursor(q.Cursor)
+	if err != nil {
+		return BanPage{}, err
 	}
 	page := BanPage{Bans: []Ban{}}
-	if !q.Shadow && q.Scene == "" && from == (store.BanCursor{}) {
-		found := s.findEntries(q.Search, entries.Ban)
-		for _, e := range found[min(passed, len(found)):min(passed+limit, len(found))] {
-			page.Bans = append(page.Bans, Ban{Subject: e.Subject, Until: entryOf(e).Until, SiteWide: true, Operator: e.Operator, Reason: e.Note})
-		}
-		if passed += len(page.Bans); len(page.Bans) == limit {
-			page.Next = fmt.Sprintf("%d.0.0", passed)
-			return page, nil
+	if !q.Shadow && cursor.index == (store.BanCursor{}) {
+		found := s.banEntries(q)
+		found = found[min(cursor.entries, len(found)):]
+		page.Bans, err = s.bansOfEntries(found[:min(limit, len(found))])
+		cursor.entries += len(page.Bans)
+		if err != nil || len(page.Bans) == limit {
+			page.Next = cursor.String()
+			return page, err
 		}
 	}
-	states, next, err := s.engine.Bans(ctx, engine.BanQuery{From: from, Limit: limit - len(page.Bans), Shadow: q.Shadow, Scene: q.Scene, Search: searchText(q.Search)})
-	for _, state := range slices.DeleteFunc(states, func(state engine.State) bool { return state.Exempt }) {
-		c := s.countOf(state)
-		page.Bans = append(page.Bans, Ban{Subject: c.Subject, Scene: c.Scene, Rule: c.Rule, Level: c.Level, Until: c.Until, SiteWide: c.SiteWide, Shadow: c.Shadow})
+	query := inspect.BanQuery{From: cursor.index, Limit: limit - len(page.Bans), Shadow: q.Shadow, Scene: q.Scene, Search: searchText(q.Search)}
+	states, next, err := s.inspect.Bans(ctx, query)
+	for _, state := range states {
+		if !state.Exempt && (q.Shadow || !s.hasSiteBan(state)) {
+			c := s.countOf(state)
+			page.Bans = append(page.Bans, Ban{Subject: c.Subject, Scene: c.Scene, Rule: c.Rule, Level: c.Level, Until: c.Until, SiteWide: c.SiteWide, Shadow: c.Shadow})
+		}
 	}
 	if next != (store.BanCursor{}) {
-		page.Next = fmt.Sprintf("%d.%d.%d", passed, next.Until, next.Skip)
+		cursor.index = next
+		page.Next = cursor.String()
 	}
 	return page, err
+}
+
+// banCursor is how many entries were passed, and where to go on in the index of the rules' bans.
+type banCursor struct {
+	entries int
+	index   store.BanCursor
+}
+
+func (c banCursor) String() string {
+	return fmt.Sprintf("%d.%d.%d", c.entries, c.index.Until, c.index.Skip)
+}
+
+func parseBanCursor(text string) (c banCursor, err error) {
+	if text == "" {
+		return c, nil
+	}
+	_, err = fmt.Sscanf(text, "%d.%d.%d", &c.entries, &c.index.Until, &c.index.Skip)
+	if err != nil || c.entries < 0 || c.index.Skip < 0 {
+		return c, errCursor
+	}
+	return c, nil
+}
+
+// banEntries returns the bans that refuse everywhere. They are listed from the entries, since
+// those are what refuses, even after the rule behind one is gone.
+func (s *Service) banEntries(q BanQuery) []*entries.Entry {
+	siteBans := s.findEntries(q.Search, entries.SiteBan)
+	slices.SortStableFunc(siteBans, entries.LongestFirst)
+	return slices.DeleteFunc(append(s.findEntries(q.Search, entries.Ban), siteBans...), func(e *entries.Entry) bool {
+		if q.Scene != "" && e.Scene != q.Scene {
+			return true
+		}
+		return e.Effect == entries.SiteBan && s.isLifted(e)
+	})
+}
+
+// isLifted reports whether something sets a site-wide ban aside for good, such as the allow list.
+func (s *Service) isLifted(ban *entries.Entry) bool {
+	refusals := s.node.Explain(plan.Subject{{Range: ban.Range()}})
+	return !slices.ContainsFunc(refusals, func(r engine.Refusal) bool { return r.Entry == ban })
+}
+
+func (s *Service) bansOfEntries(found []*entries.Entry) ([]Ban, error) {
+	var keys []string
+	for _, e := range found {
+		keys = append(keys, e.CounterKey())
+	}
+	states, err := s.inspect.StatesOfKeys(keys)
+	levels := map[string]int{}
+	for _, state := range states {
+		levels[state.Key] = int(state.Level)
+	}
+	bans := []Ban{}
+	for _, e := range found {
+		bans = append(bans, Ban{
+			Subject: e.Subject, Scene: e.Scene, Rule: e.Rule, Level: levels[e.CounterKey()], Until: entryOf(e).Until,
+			SiteWide: true, Shadow: s.node.Plan().Shadows(e.Scene, e.Rule), Operator: e.Operator, Reason: e.Note,
+		})
+	}
+	return bans, err
+}
+
+// hasSiteBan reports whether a rule's ban is an entry too, and so is listed already.
+func (s *Service) hasSiteBan(state inspect.State) bool {
+	wanted := entries.Entry{Effect: entries.SiteBan, Subject: state.Subject}
+	entry := s.node.Entries.Get(wanted.Key())
+	return entry != nil && entry.CounterKey() == state.Key
 }
 
 // searchText encodes a part of a subject as keys have it.
@@ -113,11 +186,11 @@ type Unbanned struct {
 
 // Unban clears the subject's bans, counts and ladder levels. It holds on every node within two seconds.
 func (s *Service) Unban(ctx context.Context, u Unban) (Unbanned, error) {
-	who, err := s.engine.ParseSubject(u.Subject)
+	who, err := s.node.Plan().ParseSubject(u.Subject)
 	if err = cmp.Or(err, checkReason(u.Reason)); err != nil {
 		return Unbanned{}, err
 	}
-	lifted, err := s.engine.Unban(ctx, who, u.Scene)
+	lifted, err := s.inspect.Unban(ctx, who, u.Scene)
 	if err != nil {
 		return Unbanned{}, err
 	}

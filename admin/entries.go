@@ -10,10 +10,11 @@ import (
 	"strings"
 	"time"
 
-	"github.com/iplock/iplock/internal/audit"
-	"github.com/iplock/iplock/internal/engine"
-	"github.com/iplock/iplock/internal/entries"
-	"github.com/iplock/iplock/internal/subject"
+	"github.com/iplock/iplock/internal/base/subject"
+	"github.com/iplock/iplock/internal/decision"
+	"github.com/iplock/iplock/internal/plan"
+	"github.com/iplock/iplock/internal/state/audit"
+	"github.com/iplock/iplock/internal/state/entries"
 	"github.com/iplock/iplock/policy"
 )
 
@@ -68,8 +69,8 @@ type Change struct {
 	Limit int    `json:"limit,omitempty"`
 }
 
-func (s *Service) entryFor(ctx context.Context, c Change) (e entries.Entry, part engine.Part, err error) {
-	who, err := s.engine.ParseSubject(c.Subject)
+func (s *Service) entryFor(ctx context.Context, c Change) (e entries.Entry, part plan.Part, err error) {
+	who, err := s.node.Plan().ParseSubject(c.Subject)
 	if err = cmp.Or(err, checkReason(c.Reason)); err != nil {
 		return e, part, err
 	}
@@ -80,15 +81,15 @@ func (s *Service) entryFor(ctx context.Context, c Change) (e entries.Entry, part
 	}
 	switch {
 	case len(who) > 1:
-		err = engine.Invalid("subject", "an entry is about one address, range or value")
+		err = decision.Invalid("subject", "an entry is about one address, range or value")
 	case part.Name != "" && c.Effect != EffectBan && c.Effect != EffectLimit:
-		err = engine.Invalid("subject", "%s is for addresses and ranges", c.Effect)
+		err = decision.Invalid("subject", "%s is for addresses and ranges", c.Effect)
 	case c.For < 0 || c.For > maxFor:
-		err = engine.Invalid("for", "%v is out of range: use up to %v", c.For, maxFor)
+		err = decision.Invalid("for", "%v is out of range: use up to %v", c.For, maxFor)
 	case c.Effect != EffectLimit && (c.Scene != "" || c.Rule != "" || c.Limit != 0):
-		err = engine.Invalid("scene", "only a limit has a scene, a rule and a limit: %s holds everywhere", c.Effect)
+		err = decision.Invalid("scene", "only a limit has a scene, a rule and a limit: %s holds everywhere", c.Effect)
 	}
-	now := s.engine.Now()
+	now := s.node.Now()
 	e = entries.Entry{
 		Effect: entries.Effect(c.Effect), Subject: part.String(), Scene: c.Scene, Rule: c.Rule, Limit: int64(c.Limit),
 		Note: c.Reason, Operator: operatorOf(ctx), Created: now,
@@ -99,24 +100,24 @@ func (s *Service) entryFor(ctx context.Context, c Change) (e entries.Entry, part
 	return e, part, err
 }
 
-func (s *Service) checkNew(c Change, part engine.Part, e *entries.Entry) error {
+func (s *Service) checkNew(c Change, part plan.Part, e *entries.Entry) error {
 	switch {
 	case !slices.Contains(operatorEffects, c.Effect):
-		return engine.Invalid("effect", "%.40q is not one of %v", c.Effect, operatorEffects)
+		return decision.Invalid("effect", "%.40q is not one of %v", c.Effect, operatorEffects)
 	case part.Range.Bits() == 0 || part.Name == policy.ByScene && c.Effect == EffectBan:
-		return engine.Invalid("subject", "%s is everyone: say that in the policy", part)
+		return decision.Invalid("subject", "%s is everyone: say that in the policy", part)
 	case c.Effect == EffectLimit && c.For == 0:
-		return engine.Invalid("for", "a higher limit needs an end; for a lasting one, use limit_for in the policy")
+		return decision.Invalid("for", "a higher limit needs an end; for a lasting one, use limit_for in the policy")
 	case c.Effect == EffectLimit:
-		return s.engine.CheckLimit(part, e)
+		return s.inspect.CheckLimit(part, e)
 	}
 	return nil
 }
 
 func (s *Service) put(ctx context.Context, e entries.Entry) error {
-	err := s.engine.Entries().Put(ctx, e)
+	err := s.node.Entries.Put(ctx, e)
 	if errors.Is(err, entries.ErrFull) {
-		return engine.Invalid("effect", "%v: put long lists in list files", err)
+		return decision.Invalid("effect", "%v: put long lists in list files", err)
 	}
 	return err
 }
@@ -142,21 +143,21 @@ func (s *Service) Add(ctx context.Context, c Change) (Entry, error) {
 func (s *Service) Remove(ctx context.Context, c Change) (Entry, error) {
 	named, _, err := s.entryFor(ctx, c)
 	if err == nil {
-		err = s.engine.Entries().Sync(ctx)
+		err = s.node.Entries.Sync(ctx)
 	}
 	if err != nil {
 		return Entry{}, err
 	}
-	e := s.engine.Entries().Get(named.Key())
+	e := s.node.Entries.Get(named.Key())
 	switch {
 	case e == nil && c.Effect == EffectLimit:
-		return Entry{}, engine.Invalid("subject", "%s has no limit entry with scene %.60q and rule %.60q: name both as the entry has them", named.Subject, c.Scene, c.Rule)
+		return Entry{}, decision.Invalid("subject", "%s has no limit entry with scene %.60q and rule %.60q: name both as the entry has them", named.Subject, c.Scene, c.Rule)
 	case e == nil:
-		return Entry{}, engine.Invalid("subject", "there is no %.40s entry for %s", c.Effect, named.Subject)
+		return Entry{}, decision.Invalid("subject", "there is no %.40s entry for %s", c.Effect, named.Subject)
 	case e.Effect == entries.SiteBan || e.Effect == entries.Revoked:
-		return Entry{}, engine.Invalid("effect", "%s cannot be removed; a ban is lifted with unban", c.Effect)
+		return Entry{}, decision.Invalid("effect", "%s cannot be removed; a ban is lifted with unban", c.Effect)
 	}
-	if err := s.engine.Entries().Delete(ctx, e.Key()); err != nil {
+	if err := s.node.Entries.Delete(ctx, e.Key()); err != nil {
 		return Entry{}, err
 	}
 	return entryOf(e), s.record(ctx, audit.Record{Action: "remove_" + string(c.Effect), Subject: e.Subject, Scene: e.Scene, Rule: e.Rule, Reason: c.Reason})
@@ -207,13 +208,17 @@ func (s *Service) Entries(_ context.Context, q EntryQuery) (EntryPage, error) {
 func (s *Service) findEntries(search string, effects ...entries.Effect) []*entries.Entry {
 	within, notRange := subject.ParseRange(strings.TrimSpace(search))
 	encoded, lower := searchText(search), strings.ToLower(search)
-	found := slices.DeleteFunc(s.engine.Entries().All(), func(e *entries.Entry) bool {
+	found := slices.DeleteFunc(s.node.Entries.All(), func(e *entries.Entry) bool {
 		if !slices.Contains(effects, e.Effect) {
 			return true
 		} else if notRange == nil {
 			return !within.Overlaps(e.Range())
 		}
-		return !strings.Contains(strings.ToLower(e.Subject), encoded) && !strings.Contains(strings.ToLower(e.Note), lower)
+		text := e.Subject
+		if e.Effect == entries.SiteBan {
+			text = e.CounterKey()
+		}
+		return !strings.Contains(strings.ToLower(text), encoded) && !strings.Contains(strings.ToLower(e.Note), lower)
 	})
 	slices.SortFunc(found, func(a, b *entries.Entry) int {
 		return cmp.Or(b.Created.Compare(a.Created), cmp.Compare(a.Subject, b.Subject))

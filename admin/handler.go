@@ -4,8 +4,8 @@ import (
 	"context"
 	"net/http"
 
-	"github.com/iplock/iplock/internal/console"
-	"github.com/iplock/iplock/internal/rest"
+	"github.com/iplock/iplock/internal/front/rest"
+	"github.com/iplock/iplock/internal/operator/console"
 )
 
 // maxBody allows for a policy of 1 MiB, escaped.
@@ -14,7 +14,7 @@ const maxBody = 4 << 20
 // Handler serves the console at /, the API under /v1/ and its description at
 // /openapi.json. Under [http.StripPrefix] it can be mounted anywhere.
 func (s *Service) Handler() http.Handler {
-	r := routes{rest.New("iplock admin", "/openapi.json", maxBody), s.door}
+	r := routes{rest.New("iplock admin", "/openapi.json", maxBody), s.auth}
 	const get, post = http.MethodGet, http.MethodPost
 	type (
 		bySubject struct {
@@ -58,19 +58,19 @@ func (s *Service) Handler() http.Handler {
 	add(r, post, "policy/rollback", RoleAdmin, "Store an earlier version again.", s.Rollback)
 	add(r, post, "keys/rotate", RoleAdmin, "Add a signing key.", func(ctx context.Context, in Rotation) (nothing, error) { return nothing{}, s.RotateKeys(ctx, in) })
 
-	rest.Handle(r.api, rest.Route{Method: post, Path: "/v1/session", Summary: "Trade a token for the console's cookie."}, s.door.signIn)
-	rest.Handle(r.api, rest.Route{Method: post, Path: "/v1/session/end", Summary: "Sign out."}, s.door.signOut)
+	rest.Handle(r.api, rest.Route{Method: post, Path: "/v1/session", Summary: "Trade a token for the console's cookie."}, s.auth.signIn)
+	rest.Handle(r.api, rest.Route{Method: post, Path: "/v1/session/end", Summary: "Sign out."}, s.auth.signOut)
 	rest.Handle(r.api, rest.Route{Method: get, Path: "/v1/session", Summary: "Who is calling."},
-		func(r *http.Request, _ *nothing) (caller, error) { return s.door.identify(r) })
+		func(r *http.Request, _ *nothing) (caller, error) { return s.auth.identify(r) })
 	return console.Handler(r.api)
 }
 
 type routes struct {
 	api  *rest.API
-	door *door
+	auth *authenticator
 }
 
 func add[In, Out any](r routes, method, path string, least Role, summary string, call func(context.Context, In) (Out, error)) {
-	route := rest.Route{Method: method, Path: "/v1/" + path, Summary: summary + " Role: " + string(least) + ".", Authorize: r.door.requires(least)}
+	route := rest.Route{Method: method, Path: "/v1/" + path, Summary: summary + " Role: " + string(least) + ".", Authorize: r.auth.requires(least)}
 	rest.Handle(r.api, route, func(r *http.Request, in *In) (Out, error) { return call(r.Context(), *in) })
 }

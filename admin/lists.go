@@ -9,11 +9,11 @@ import (
 	"time"
 	"unicode"
 
-	"github.com/iplock/iplock/internal/audit"
-	"github.com/iplock/iplock/internal/engine"
-	"github.com/iplock/iplock/internal/entries"
-	"github.com/iplock/iplock/internal/netlist"
-	"github.com/iplock/iplock/internal/subject"
+	"github.com/iplock/iplock/internal/base/netlist"
+	"github.com/iplock/iplock/internal/base/subject"
+	"github.com/iplock/iplock/internal/decision"
+	"github.com/iplock/iplock/internal/state/audit"
+	"github.com/iplock/iplock/internal/state/entries"
 )
 
 const (
@@ -44,7 +44,7 @@ type Imported struct {
 
 func checkListEffect(effect Effect) error {
 	if effect != EffectAllow && effect != EffectDeny && effect != EffectShared {
-		return engine.Invalid("effect", "%.40q is not allow, deny or shared", effect)
+		return decision.Invalid("effect", "%.40q is not allow, deny or shared", effect)
 	}
 	return nil
 }
@@ -63,9 +63,9 @@ func (s *Service) Import(ctx context.Context, in Import) (result Imported, err e
 		return err
 	})
 	if err != nil {
-		return result, engine.Invalid("text", "%v", err)
+		return result, decision.Invalid("text", "%v", err)
 	} else if len(list) == 0 || len(list) > maxImport {
-		return result, engine.Invalid("text", "it has %d entries: import 1 to %d, and put longer lists in list files", len(list), maxImport)
+		return result, decision.Invalid("text", "it has %d entries: import 1 to %d, and put longer lists in list files", len(list), maxImport)
 	}
 	result = Imported{BadLines: report.BadLines, Problems: append([]string{}, report.Problems...)}
 	for _, e := range list {

@@ -6,8 +6,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/iplock/iplock/internal/entries"
-	"github.com/iplock/iplock/internal/nodes"
+	"github.com/iplock/iplock/internal/state/entries"
+	"github.com/iplock/iplock/internal/state/nodes"
 )
 
 const topOffenders = 10
@@ -54,26 +54,26 @@ type Offender struct {
 
 // Overview adds up what the nodes report every five seconds.
 func (s *Service) Overview(ctx context.Context) (Overview, error) {
-	e, start := s.engine, time.Now()
+	n, start := s.node, time.Now()
 	o := Overview{Store: "memory", Nodes: []Node{}, Offenders: []Offender{}}
-	if e.Shared() {
+	if n.Shared {
 		o.Store = "redis"
 	}
 	reports := map[string]nodes.Report{}
-	bans, err := e.Store().CountBans(ctx, false)
+	bans, err := n.Store.CountBans(ctx, false)
 	if o.LatencyMillis = float64(time.Since(start).Microseconds()) / 1000; err == nil {
-		shadowBans, _ := e.Store().CountBans(ctx, true) // the next call reports a failure
+		shadowBans, _ := n.Store.CountBans(ctx, true) // the next call reports a failure
 		o.ShadowBans = int(shadowBans)
-		reports, err = nodes.Read(ctx, e.Store())
+		reports, err = nodes.Read(ctx, n.Store)
 	}
-	if err = cmp.Or(e.Outage(), err); err != nil {
+	if err = cmp.Or(n.Outage(), err); err != nil {
 		o.Outage = err.Error()
 	}
 	o.Bans = int(bans) + len(s.findEntries("", entries.Ban))
-	id, own := e.Report()
+	id, own := n.Report()
 	reports[id] = own
 
-	o.Minutes, o.Hours = timeline(e.Now(), time.Minute, 60), timeline(e.Now(), time.Hour, 24)
+	o.Minutes, o.Hours = timeline(n.Now(), time.Minute, 60), timeline(n.Now(), time.Hour, 24)
 	var offenders []nodes.Offender
 	for _, report := range reports {
 		addTraffic(o.Minutes, report.Minutes)

@@ -9,9 +9,9 @@ import (
 
 	"github.com/aymanbagabas/go-udiff"
 
-	"github.com/iplock/iplock/internal/audit"
-	"github.com/iplock/iplock/internal/engine"
-	"github.com/iplock/iplock/internal/livepolicy"
+	"github.com/iplock/iplock/internal/decision"
+	"github.com/iplock/iplock/internal/operator/livepolicy"
+	"github.com/iplock/iplock/internal/state/audit"
 	"github.com/iplock/iplock/policyfile"
 )
 
@@ -31,7 +31,7 @@ type Version struct {
 }
 
 func (s *Service) versionOf(v livepolicy.Version) Version {
-	return Version{Version: v.Number, Author: v.Author, Time: v.Time, Reason: v.Reason, Diff: v.Diff, Text: v.Text, Pinned: s.engine.PolicyOrigin().Pinned}
+	return Version{Version: v.Number, Author: v.Author, Time: v.Time, Reason: v.Reason, Diff: v.Diff, Text: v.Text, Pinned: s.node.PolicyOrigin().Pinned}
 }
 
 // Policy returns the policy that this node is to enforce. On a pinned node, Version is that of the store, to base an edit on.
@@ -39,10 +39,10 @@ func (s *Service) Policy(ctx context.Context) (Version, error) {
 	_ = s.versions.Sync(ctx) // in an outage, what the node knows is what is in force
 	current := s.versionOf(s.versions.Latest())
 	if current.Pinned == "" {
-		current.Problem = s.engine.PolicyOrigin().Problem
+		current.Problem = s.node.PolicyOrigin().Problem
 		return current, nil
 	}
-	text, err := policyfile.Marshal(s.engine.Policy())
+	text, err := policyfile.Marshal(s.node.Policy())
 	return Version{Version: current.Version, Text: string(text), Pinned: current.Pinned}, err
 }
 
@@ -53,7 +53,7 @@ func (s *Service) Version(ctx context.Context, number int) (Version, error) {
 	}
 	v, ok := s.versions.Get(number)
 	if !ok {
-		return Version{}, engine.Invalid("version", "there is no version %d", number)
+		return Version{}, decision.Invalid("version", "there is no version %d", number)
 	}
 	return s.versionOf(v), nil
 }
@@ -83,8 +83,8 @@ func (s *Service) Preview(ctx context.Context, edit Edit) (Version, error) {
 	if err := cmp.Or(checkReason(edit.Reason), s.versions.Sync(ctx)); err != nil {
 		return Version{}, err
 	}
-	if pinned := s.engine.PolicyOrigin().Pinned; pinned != "" && !s.engine.Shared() {
-		return Version{}, engine.Invalid("text", "this node is pinned to %s and shares no store: change the policy there", pinned)
+	if pinned := s.node.PolicyOrigin().Pinned; pinned != "" && !s.node.Shared {
+		return Version{}, decision.Invalid("text", "this node is pinned to %s and shares no store: change the policy there", pinned)
 	}
 	text := strings.TrimRight(strings.ReplaceAll(strings.TrimPrefix(edit.Text, "\ufeff"), "\r\n", "\n"), "\n") + "\n"
 	if err := s.versions.Check(text); err != nil {
@@ -95,7 +95,7 @@ func (s *Service) Preview(ctx context.Context, edit Edit) (Version, error) {
 		return Version{}, fmt.Errorf("the policy was %w: the edit is based on version %d, and the store has version %d by %s",
 			ErrConflict, edit.Base, latest.Number, cmp.Or(latest.Author, "default"))
 	}
-	next := livepolicy.Version{Number: latest.Number + 1, Author: operatorOf(ctx), Time: s.engine.Now().UTC().Truncate(time.Second), Reason: edit.Reason, Text: text}
+	next := livepolicy.Version{Number: latest.Number + 1, Author: operatorOf(ctx), Time: s.node.Now().UTC().Truncate(time.Second), Reason: edit.Reason, Text: text}
 	next.Diff = udiff.Unified(fmt.Sprint("version ", latest.Number), fmt.Sprint("version ", next.Number), latest.Text, text)
 	return s.versionOf(next), nil
 }
@@ -141,7 +141,7 @@ func (s *Service) RotateKeys(ctx context.Context, r Rotation) error {
 	if err := checkReason(r.Reason); err != nil {
 		return err
 	}
-	if err := s.engine.Keys().Rotate(ctx, r.Revoke); err != nil {
+	if err := s.node.Keys.Rotate(ctx, r.Revoke); err != nil {
 		return err
 	}
 	return s.record(ctx, audit.Record{Action: "rotate_keys", Reason: r.Reason, Detail: fmt.Sprint("revoke: ", r.Revoke)})

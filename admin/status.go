@@ -2,16 +2,20 @@ package admin
 
 import (
 	"context"
+	"net/netip"
 	"slices"
 	"strings"
 	"time"
 
-	"github.com/iplock/iplock/internal/audit"
+	"github.com/iplock/iplock"
+	"github.com/iplock/iplock/internal/base/reference"
+	"github.com/iplock/iplock/internal/base/subject"
 	"github.com/iplock/iplock/internal/engine"
-	"github.com/iplock/iplock/internal/entries"
-	"github.com/iplock/iplock/internal/reference"
+	"github.com/iplock/iplock/internal/operator/inspect"
+	"github.com/iplock/iplock/internal/plan"
+	"github.com/iplock/iplock/internal/state/audit"
+	"github.com/iplock/iplock/internal/state/entries"
 	"github.com/iplock/iplock/internal/store"
-	"github.com/iplock/iplock/internal/subject"
 )
 
 const recentEvents = 20
@@ -22,6 +26,8 @@ type Status struct {
 	Subject string `json:"subject"`
 	// Refused means that some scene refuses the subject now.
 	Refused bool `json:"refused"`
+	// Refusals is what refuses the subject before any rule is asked, the deciding one first.
+	Refusals []Refusal `json:"refusals"`
 	// Rules has every rule that counts the subject, and the banned subjects that it covers.
 	Rules   []Count `json:"rules"`
 	Entries []Entry `json:"entries"`
@@ -30,6 +36,18 @@ type Status struct {
 	// Class is shared, stuffing, targeted, or empty. Its entry has the evidence.
 	Class  string   `json:"class,omitempty"`
 	Events []Record `json:"events"`
+}
+
+// Refusal is a list or a ban that refuses a subject.
+type Refusal struct {
+	// Reason is denylist, banned or allow_only.
+	Reason iplock.Reason `json:"reason"`
+	// Scene is the one that admits only other networks, or whose rule made a site-wide ban.
+	Scene string `json:"scene,omitempty"`
+	// Entry is nil if the refusal comes from the policy.
+	Entry *Entry `json:"entry,omitempty"`
+	// Shadow means that shadow mode sets the refusal aside.
+	Shadow bool `json:"shadow"`
 }
 
 // Count is one rule's state for one subject.
@@ -54,10 +72,10 @@ type Count struct {
 
 func (c *Count) refuses() bool { return !c.Shadow && (c.State == "banned" || c.State == "limited") }
 
-func (s *Service) countOf(state engine.State) Count {
+func (s *Service) countOf(state inspect.State) Count {
 	c := Count{
-		Subject: state.Subject, Scene: state.Scene, Rule: state.Rule, State: "ok", Count: int(state.Count), InFlight: int(state.InFlight),
-		Limit: int(state.Limit), Window: Duration(state.Window), Level: int(state.Level), Shadow: state.Shadow, SiteWide: state.SiteWide,
+		Subject: state.Subject, Scene: state.Rule.Scene.Name, Rule: state.Rule.Name, State: "ok", Count: int(state.Count), InFlight: int(state.InFlight),
+		Limit: int(state.Limit), Window: Duration(time.Duration(state.Rule.Window) * time.Millisecond), Level: int(state.Level), Shadow: state.Shadow(), SiteWide: state.Rule.SiteWide,
 	}
 	left := state.Wait
 	switch {
@@ -65,7 +83,7 @@ func (s *Service) countOf(state engine.State) Count {
 		c.State, left = "exempt", 0
 	case state.Status == store.OK || state.Limit == 0 && state.Status == store.Limited: // a trap that has not sprung
 		left = state.Reset
-	case state.Challenge:
+	case state.Rule.Challenge:
 		c.State = "challenged"
 	case state.Status == store.Banned:
 		c.State = "banned"
@@ -73,7 +91,7 @@ func (s *Service) countOf(state engine.State) Count {
 		c.State = "limited"
 	}
 	if left > 0 {
-		c.Until = s.engine.Now().Add(time.Duration(left) * time.Millisecond).UTC().Truncate(time.Millisecond)
+		c.Until = s.node.Now().Add(time.Duration(left) * time.Millisecond).UTC().Truncate(time.Millisecond)
 	}
 	return c
 }
@@ -84,47 +102,60 @@ func (s *Service) Status(ctx context.Context, typed string) (Status, error) {
 	if isReference {
 		typed = ref.Client.String()
 	}
-	who, err := s.engine.ParseSubject(typed)
+	who, err := s.node.Plan().ParseSubject(typed)
 	if err != nil {
 		return Status{}, err
 	}
-	states, err := s.engine.Look(ctx, who)
+	states, err := s.inspect.States(ctx, who)
 	if err != nil {
 		return Status{}, err
 	}
-	status := Status{Subject: who.String(), Lists: append([]string{}, s.engine.Lists(who)...), Rules: []Count{}, Entries: s.entriesOf(who)}
+	status := Status{Subject: who.String(), Lists: append([]string{}, s.inspect.Lists(who)...), Rules: []Count{}, Entries: s.entriesOf(who)}
+	var exact netip.Addr
+	if !isReference { // which names a whole client
+		exact, _ = subject.ParseAddr(strings.TrimSpace(typed))
+	}
+	status.Refusals = refusalsOf(s.inspect.Refusals(who, exact))
 	if ref.Tag != 0 {
 		tagged, err := s.tagged(ctx, ref.Tag, &status)
 		if err != nil {
 			return Status{}, err
 		}
-		states = append(states, slices.DeleteFunc(tagged, func(t engine.State) bool { return slices.ContainsFunc(states, t.Same) })...)
+		for _, state := range tagged {
+			if !slices.ContainsFunc(states, func(other inspect.State) bool { return other.Key == state.Key }) {
+				states = append(states, state)
+			}
+		}
 	}
 	for _, state := range states {
 		status.Rules = append(status.Rules, s.countOf(state))
 	}
-	status.judge(s.engine.Policy().Shadow)
+	status.Refused = slices.ContainsFunc(status.Refusals, func(r Refusal) bool { return !r.Shadow }) ||
+		slices.ContainsFunc(status.Rules, func(c Count) bool { return c.refuses() })
+	status.Class = classOf(status.Entries)
 	status.Events, err = s.eventsOf(ctx, who, status.Rules)
 	return status, err
 }
 
 // tagged finds the bans of the account or attribute in a reference.
-func (s *Service) tagged(ctx context.Context, tag uint32, status *Status) (states []engine.State, err error) {
-	for _, e := range s.engine.Entries().All() {
-		if _, text, _ := strings.Cut(e.Subject, ":"); e.Effect == entries.Ban && e.Name() != "" && reference.TagOf([]byte(text)) == tag {
+func (s *Service) tagged(ctx context.Context, tag uint32, status *Status) (states []inspect.State, err error) {
+	for _, e := range s.node.Entries.All() {
+		name, text, _ := strings.Cut(e.Subject, ":")
+		if e.Effect == entries.Ban && e.Name() != "" && reference.TagOf([]byte(text)) == tag {
 			status.Entries = append(status.Entries, entryOf(e))
+			status.Refusals = append(status.Refusals, refusalsOf(s.node.Explain(plan.Subject{{Name: name, Text: text}}))...)
 		}
 	}
-	q := engine.BanQuery{Tag: tag, Limit: defaultPage}
+	q := inspect.BanQuery{Tag: tag, Limit: defaultPage}
 	for more := true; more && err == nil; more = q.From != (store.BanCursor{}) {
-		var page []engine.State
-		page, q.From, err = s.engine.Bans(ctx, q)
+		var page []inspect.State
+		page, q.From, err = s.inspect.Bans(ctx, q)
 		states = append(states, page...)
 	}
 	return states, err
 }
 
-func (s *Service) entriesOf(who engine.Subject) []Entry {
+func (s *Service) entriesOf(who plan.Subject) []Entry {
 	found := []Entry{}
 	add := func(e *entries.Entry) {
 		if len(found) < maxPage {
@@ -133,11 +164,11 @@ func (s *Service) entriesOf(who engine.Subject) []Entry {
 	}
 	for _, part := range who {
 		if part.Name != "" {
-			s.engine.Entries().Named([]byte(part.String()), add)
+			s.node.Entries.Named([]byte(part.String()), add)
 			continue
 		}
-		s.engine.Entries().Covering(part.Range, add)
-		s.engine.Entries().Within(part.Range, func(e *entries.Entry) {
+		s.node.Entries.Covering(part.Range, add)
+		s.node.Entries.Within(part.Range, func(e *entries.Entry) {
 			if e.Range() != part.Range {
 				add(e)
 			}
@@ -146,26 +177,29 @@ func (s *Service) entriesOf(who engine.Subject) []Entry {
 	return found
 }
 
-// judge follows the engine's precedence.
-func (status *Status) judge(shadow bool) {
-	has, namedBan := map[entries.Effect]bool{}, false
-	for _, e := range status.Entries {
-		has[entries.Effect(e.Effect)] = true
-		_, notAddress := subject.ParseRange(e.Subject)
-		namedBan = namedBan || e.Effect == EffectBan && notAddress != nil
-	}
-	allowed := has[entries.Allow] || slices.Contains(status.Lists, "allow")
-	screened := has[entries.Deny] || has[entries.Ban] || has[entries.SiteBan] || slices.Contains(status.Lists, "deny")
-	status.Refused = !shadow && (namedBan || screened && !allowed) || slices.ContainsFunc(status.Rules, func(c Count) bool { return c.refuses() })
-	for _, class := range []entries.Effect{entries.Shared, entries.Targeted, entries.Stuffing} {
-		if has[class] {
-			status.Class = string(class)
+func refusalsOf(explained []engine.Refusal) []Refusal {
+	refusals := make([]Refusal, len(explained))
+	for i, r := range explained {
+		refusals[i] = Refusal{Reason: iplock.Reason(r.Reason.String()), Scene: r.Scene, Shadow: r.Shadow}
+		if r.Entry != nil {
+			refusals[i].Entry = new(entryOf(r.Entry))
 		}
 	}
+	return refusals
+}
+
+// classOf names the address's class. An attack outranks being shared.
+func classOf(found []Entry) string {
+	for _, class := range []entries.Effect{entries.Stuffing, entries.Targeted, entries.Shared} {
+		if slices.ContainsFunc(found, func(e Entry) bool { return e.Effect == Effect(class) }) {
+			return string(class)
+		}
+	}
+	return ""
 }
 
 // eventsOf returns the latest records about the subject or what it covers, and the bans that its address started.
-func (s *Service) eventsOf(ctx context.Context, who engine.Subject, counts []Count) ([]Record, error) {
+func (s *Service) eventsOf(ctx context.Context, who plan.Subject, counts []Count) ([]Record, error) {
 	q := audit.Query{Backward: true, Limit: recentEvents, Containing: []string{who.Fragment()}, Keep: func(r *audit.Record) bool {
 		return concerns(r, who) || slices.ContainsFunc(counts, func(c Count) bool { return c.Subject == r.Subject })
 	}}
@@ -177,7 +211,7 @@ func (s *Service) eventsOf(ctx context.Context, who engine.Subject, counts []Cou
 	var records []audit.Record
 	// Apart, so that a flood of bans cannot hide what operators did.
 	for _, q.Only = range []store.Stream{store.OperatorStream, store.BanStream} {
-		found, _, _, err := audit.Read(ctx, s.engine.Store(), q)
+		found, _, _, err := audit.Read(ctx, s.node.Store, q)
 		if err != nil {
 			return nil, err
 		}

@@ -14,8 +14,9 @@ import (
 	"time"
 
 	"github.com/iplock/iplock"
-	"github.com/iplock/iplock/internal/engine"
-	"github.com/iplock/iplock/internal/httpgate"
+	"github.com/iplock/iplock/internal/decision"
+	"github.com/iplock/iplock/internal/front/httpgate"
+	"github.com/iplock/iplock/internal/node"
 	"github.com/iplock/iplock/policy"
 )
 
@@ -27,7 +28,7 @@ type Option func(*Middleware)
 
 // New returns the middleware for a guard.
 func New(guard *iplock.Guard, options ...Option) *Middleware {
-	m := &Middleware{httpgate.Gate{Engine: (*engine.Engine)(guard), Attributes: map[string]func(*http.Request) string{}}}
+	m := &Middleware{httpgate.Gate{Node: node.Of(guard), Attributes: map[string]func(*http.Request) string{}}}
 	for _, option := range options {
 		option(m)
 	}
@@ -47,9 +48,15 @@ func (m *Middleware) Client(r *http.Request) netip.Addr { return m.gate.Client(r
 // an [iplock.ErrInvalid], for a request that gives an attribute two values.
 func (m *Middleware) Request(r *http.Request) (iplock.Request, error) {
 	req := m.gate.Request(r, m.gate.Client(r))
-	attrs, err := m.gate.Engine.Attributes(req.Source)
-	if err != nil {
-		return iplock.Request{}, err
+	attrs := map[string]string{}
+	for name, declared := range m.gate.Node.Plan().Source.Attributes {
+		value, err := req.Source.Attribute(name, declared)
+		if err != nil {
+			return iplock.Request{}, err
+		}
+		if value != "" {
+			attrs[name] = value
+		}
 	}
 	for name := range m.gate.Attributes {
 		attrs[name], _ = req.Source.Attribute(name, policy.Attribute{}) // a function has no error
@@ -68,7 +75,7 @@ func (m *Middleware) RememberDevice(w http.ResponseWriter, r *http.Request, toke
 // Challenge answers an [iplock.Challenge] with an ALTCHA proof of work. A browser
 // gets a page that solves it and repeats the request; other clients get it as JSON.
 func (m *Middleware) Challenge(w http.ResponseWriter, r *http.Request) {
-	refusal := httpgate.Challenge(m.gate.Engine, new(m.gate.Request(r, m.gate.Client(r))), &engine.Decision{})
+	refusal := httpgate.Challenge(m.gate.Node, new(m.gate.Request(r, m.gate.Client(r))), &decision.Decision{})
 	refusal.Resume(r)
 	refusal.Write(w, r.Header)
 }

@@ -40,7 +40,9 @@ func Open(url string, options ...Option) (*iplock.Store, error) {
 	if err != nil {
 		return nil, err
 	}
-	return (*iplock.Store)(store.NewHandle(opened)), nil
+	shared := new(iplock.Store)
+	store.Bind(shared, opened)
+	return shared, nil
 }
 
 // WithNamespace replaces "iplock" at the start of every key, to keep applications on one Redis apart.

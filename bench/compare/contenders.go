@@ -11,8 +11,8 @@ import (
 	ululeredis "github.com/ulule/limiter/v3/drivers/store/redis"
 
 	"github.com/iplock/iplock"
-	"github.com/iplock/iplock/internal/engine"
-	"github.com/iplock/iplock/internal/metrics"
+	"github.com/iplock/iplock/internal/node"
+	"github.com/iplock/iplock/internal/output/metrics"
 	"github.com/iplock/iplock/policyfile"
 	"github.com/iplock/iplock/redisstore"
 )
@@ -58,7 +58,7 @@ func (l *lab) newGuard(url string, storeOptions ...redisstore.Option) *iplock.Gu
 	}
 	guard := must(iplock.New(must(policyfile.Parse([]byte(benchPolicy))), options...))
 	l.later(guard.Close)
-	metrics.Handler((*engine.Engine)(guard))
+	metrics.Handler(node.Of(guard))
 	return guard
 }
 

@@ -13,7 +13,7 @@ import (
 	ululeredis "github.com/ulule/limiter/v3/drivers/store/redis"
 
 	"github.com/iplock/iplock"
-	"github.com/iplock/iplock/internal/engine"
+	"github.com/iplock/iplock/internal/node"
 	"github.com/iplock/iplock/redisstore"
 )
 
@@ -65,7 +65,7 @@ func bannedFlood(l *lab) float64 {
 	}
 	turns := l.race(callers, ours, peer)
 	var reached int64
-	stats := (*engine.Engine)(guard).Stats()
+	stats := node.Of(guard).Stats
 	for i := range stats.StoreCalls {
 		reached += stats.StoreCalls[i].Load()
 	}

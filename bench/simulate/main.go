@@ -10,8 +10,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/iplock/iplock/internal/engine"
-	"github.com/iplock/iplock/internal/replay"
+	"github.com/iplock/iplock/internal/decision"
+	"github.com/iplock/iplock/internal/events"
+	"github.com/iplock/iplock/internal/logs/replay"
 	"github.com/iplock/iplock/policy"
 )
 
@@ -55,11 +56,11 @@ func play(p policy.Policy, build func(*world)) (s score, err error) {
 	if err != nil {
 		return s, err
 	}
-	player.Hook(func(e engine.Event) {
+	player.Events.Subscribe(func(e events.Event) {
 		if e.Rule == "ip" && e.IP == office && !e.Time.Before(start) {
 			s.addressBans++
 		}
-	}, engine.EventBan)
+	}, events.Ban)
 	w := newWorld()
 	build(w)
 	slices.SortStableFunc(w.tries, func(a, b try) int { return a.Time.Compare(b.Time) })
@@ -85,7 +86,7 @@ func (s *score) add(t try, result *replay.Result) {
 			*n++
 		}
 	}
-	guess, login := t.hostile && t.Outcome == engine.Failure, !t.hostile && t.Outcome == engine.Success
+	guess, login := t.hostile && t.Outcome == decision.Failure, !t.hostile && t.Outcome == decision.Success
 	count(&s.guesses, guess)
 	count(&s.checked, guess && result.Allowed())
 	count(&s.challenged, guess && result.Challenged)

@@ -6,7 +6,7 @@ import (
 	"net/netip"
 	"time"
 
-	"github.com/iplock/iplock/internal/engine"
+	"github.com/iplock/iplock/internal/decision"
 	"github.com/iplock/iplock/internal/logs"
 )
 
@@ -47,22 +47,22 @@ func address(kind byte, i int) netip.Addr {
 func (w *world) within(span time.Duration) time.Duration { return time.Duration(w.Int64N(int64(span))) }
 
 func (w *world) logIn(at time.Duration, account string, from netip.Addr, keepsCookies, mistypes bool) {
-	event := logs.Event{Time: start.Add(at), Peer: from, Account: account, Outcome: engine.Failure}
+	event := logs.Event{Time: start.Add(at), Peer: from, Account: account, Outcome: decision.Failure}
 	if mistypes {
 		w.tries = append(w.tries, try{Event: event, keepsCookies: keepsCookies})
 	}
-	event.Time, event.Outcome = event.Time.Add(10*time.Second), engine.Success
+	event.Time, event.Outcome = event.Time.Add(10*time.Second), decision.Success
 	w.tries = append(w.tries, try{Event: event, keepsCookies: keepsCookies})
 }
 
-func (w *world) attack(at time.Duration, account string, from netip.Addr, outcome engine.Outcome) {
+func (w *world) attack(at time.Duration, account string, from netip.Addr, outcome decision.Outcome) {
 	w.tries = append(w.tries, try{Event: logs.Event{Time: start.Add(at), Peer: from, Account: account, Outcome: outcome}, hostile: true})
 }
 
 // spray tries different accounts from one address, from a time until midnight.
 func (w *world) spray(from netip.Addr, first, pause time.Duration) {
 	for at, i := first, 0; at < day; at, i = at+pause, i+1 {
-		w.attack(at, fmt.Sprint("victim", i), from, engine.Failure)
+		w.attack(at, fmt.Sprint("victim", i), from, decision.Failure)
 	}
 }
 
@@ -81,7 +81,7 @@ func knownOffice(mistyping float64) func(*world) {
 func registered(pause time.Duration) func(*world) {
 	return func(w *world) {
 		for i := range 21 {
-			w.attack(time.Duration(i)*time.Second, fmt.Sprint("fake", i), attacker, engine.Success)
+			w.attack(time.Duration(i)*time.Second, fmt.Sprint("fake", i), attacker, decision.Success)
 		}
 		w.spray(attacker, time.Minute, pause)
 	}
@@ -90,7 +90,7 @@ func registered(pause time.Duration) func(*world) {
 func pool(first, span time.Duration) func(*world) {
 	return func(w *world) {
 		for i := range 5000 {
-			w.attack(first+w.within(span), fmt.Sprint("victim", i), address(0xb, i), engine.Failure)
+			w.attack(first+w.within(span), fmt.Sprint("victim", i), address(0xb, i), decision.Failure)
 		}
 	}
 }
@@ -101,7 +101,7 @@ func siege(keepsCookies bool) func(*world) {
 			w.logIn(at+20*time.Minute, "owner", address(0xc, 0), keepsCookies, false)
 		}
 		for i := range 5000 {
-			w.attack(w.within(day), "owner", address(0xb, i), engine.Failure)
+			w.attack(w.within(day), "owner", address(0xb, i), decision.Failure)
 		}
 	}
 }

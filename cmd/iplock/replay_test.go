@@ -12,7 +12,7 @@ import (
 
 	"github.com/iplock/iplock/internal/cli"
 	"github.com/iplock/iplock/internal/expect"
-	"github.com/iplock/iplock/internal/replay"
+	"github.com/iplock/iplock/internal/logs/replay"
 	"github.com/iplock/iplock/internal/testserver"
 )
 

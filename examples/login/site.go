@@ -42,7 +42,7 @@ func (s site) login(w http.ResponseWriter, r *http.Request) {
 	req, err := s.front.Request(r) // the client's address, its device cookie, and any solved challenge
 	req.Account = account
 
-	// The attempt takes its place before the password is checked, so parallel guesses gain nothing.
+	// The attempt reserves its guess before the password is checked, so parallel guesses gain nothing.
 	var attempt iplock.Attempt
 	if err == nil {
 		attempt, err = s.guard.Begin(r.Context(), "login", req)

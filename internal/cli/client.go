@@ -17,7 +17,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/iplock/iplock/internal/daemon"
-	"github.com/iplock/iplock/internal/rest"
+	"github.com/iplock/iplock/internal/front/rest"
 )
 
 const defaultAdmin = "http://127.0.0.1:8471"

@@ -7,7 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/iplock/iplock/admin"
-	"github.com/iplock/iplock/internal/nodes"
+	"github.com/iplock/iplock/internal/state/nodes"
 	"github.com/iplock/iplock/internal/store/redis"
 )
 

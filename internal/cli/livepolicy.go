@@ -14,7 +14,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/iplock/iplock/admin"
-	"github.com/iplock/iplock/internal/rest"
+	"github.com/iplock/iplock/internal/front/rest"
 	"github.com/iplock/iplock/policy"
 	"github.com/iplock/iplock/policyfile"
 )

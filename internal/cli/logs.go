@@ -15,7 +15,7 @@ import (
 	"golang.org/x/term"
 
 	"github.com/iplock/iplock/internal/logs"
-	"github.com/iplock/iplock/internal/replay"
+	"github.com/iplock/iplock/internal/logs/replay"
 	"github.com/iplock/iplock/policy"
 	"github.com/iplock/iplock/policyfile"
 )

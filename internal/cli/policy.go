@@ -10,8 +10,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/iplock/iplock/internal/engine"
-	"github.com/iplock/iplock/internal/review"
+	"github.com/iplock/iplock/internal/node"
+	"github.com/iplock/iplock/internal/operator/review"
 	"github.com/iplock/iplock/policy"
 	"github.com/iplock/iplock/policyfile"
 )
@@ -46,11 +46,9 @@ func policyCheckCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			e, err := engine.New(p, engine.Config{Logger: plainLogger(cmd), Manual: true})
-			if err != nil {
+			if _, err := node.NewCore(p, node.Config{Logger: plainLogger(cmd)}); err != nil {
 				return err
 			}
-			e.Close()
 			rules := 0
 			for _, scene := range p.Scenes {
 				rules += len(scene.Rules)

@@ -11,7 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/iplock/iplock/internal/replay"
+	"github.com/iplock/iplock/internal/logs/replay"
 )
 
 const shownCases = 10

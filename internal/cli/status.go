@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/iplock/iplock"
 	"github.com/iplock/iplock/admin"
 )
 
@@ -26,6 +27,9 @@ func statusCommand() *cobra.Command {
 
 func printStatus(cmd *cobra.Command, status admin.Status) {
 	cmd.Printf("%s is %s\n", plain(readable(status.Subject)), map[bool]string{true: "refused", false: "not refused"}[status.Refused])
+	for _, refusal := range status.Refusals {
+		cmd.Println(plain(refusalInWords(refusal)))
+	}
 	if status.Class != "" {
 		cmd.Println("Class:", status.Class)
 	}
@@ -49,6 +53,24 @@ func printStatus(cmd *cobra.Command, status admin.Status) {
 	printTable(cmd, "\nSCENE|RULE|SUBJECT|STATE|COUNT|WINDOW|LEVEL|TIME LEFT", rows)
 	printEntries(cmd, "\n", status.Entries)
 	printRecords(cmd, "\n", status.Events)
+}
+
+func refusalInWords(r admin.Refusal) string {
+	var cause string
+	switch {
+	case r.Reason == iplock.ReasonAllowOnly:
+		cause = fmt.Sprintf("Scene %s admits only other networks (allow_only)", r.Scene)
+	case r.Entry == nil:
+		cause = "It is on the policy's deny list"
+	case r.Reason == iplock.ReasonDenylist:
+		cause = r.Entry.Subject + " is on the deny list"
+	default:
+		cause = fmt.Sprintf("%s is banned everywhere by %s", readable(r.Entry.Subject), cmp.Or(r.Entry.Operator, r.Entry.Scene+"/"+r.Entry.Rule))
+	}
+	if r.Shadow {
+		return cause + ", but shadow mode sets that aside."
+	}
+	return cause + "."
 }
 
 func bansCommand() *cobra.Command {
@@ -82,6 +104,9 @@ func printBans(cmd *cobra.Command, page admin.BanPage) {
 		where := b.Scene
 		if b.SiteWide {
 			where = "everywhere"
+		}
+		if b.Shadow {
+			where += " (shadow)"
 		}
 		by := cmp.Or(b.Operator, b.Scene+"/"+b.Rule)
 		rows = append(rows, []string{readable(b.Subject), where, by, orDash(b.Level), timeLeft(b.Until, "for good"), b.Reason})

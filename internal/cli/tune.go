@@ -11,7 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/iplock/iplock/internal/tune"
+	"github.com/iplock/iplock/internal/logs/tune"
 	"github.com/iplock/iplock/policyfile"
 )
 

@@ -15,8 +15,8 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/time/rate"
 
+	"github.com/iplock/iplock/internal/front/rest"
 	"github.com/iplock/iplock/internal/logs"
-	"github.com/iplock/iplock/internal/rest"
 )
 
 const retryPause = time.Second

@@ -16,14 +16,15 @@ import (
 
 	"github.com/iplock/iplock"
 	"github.com/iplock/iplock/admin"
-	"github.com/iplock/iplock/internal/api"
-	"github.com/iplock/iplock/internal/engine"
-	"github.com/iplock/iplock/internal/metrics"
+	"github.com/iplock/iplock/internal/events"
+	"github.com/iplock/iplock/internal/front/api"
+	"github.com/iplock/iplock/internal/node"
+	"github.com/iplock/iplock/internal/output/metrics"
+	"github.com/iplock/iplock/internal/output/webhook"
 	"github.com/iplock/iplock/internal/store/bolt"
 	"github.com/iplock/iplock/internal/store/memory"
 	"github.com/iplock/iplock/internal/store/redis"
 	"github.com/iplock/iplock/internal/version"
-	"github.com/iplock/iplock/internal/webhook"
 )
 
 // Config is what `iplock serve` is told.
@@ -56,45 +57,45 @@ func Run(ctx context.Context, config Config, log *slog.Logger) (err error) {
 	if err != nil {
 		return err
 	}
-	settings := engine.Config{Logger: log, Name: config.NodeName, Memory: memory.Config{Capacity: config.MaxSubjects}}
+	settings := node.Config{Logger: log, Name: config.NodeName, Memory: memory.Config{Capacity: config.MaxSubjects}}
 	state, stateName, err := config.openStore(&settings)
 	if err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, state.Close()) }()
-	e, err := engine.New(p, settings)
+	n, err := node.Start(p, settings)
 	if err != nil {
 		return err
 	}
-	defer e.Close()
-	source.describe(e, "")
-	if err := config.startHooks(e); err != nil {
+	defer n.Close()
+	source.describe(n, "")
+	if err := config.startHooks(n); err != nil {
 		return err
 	}
 
 	servers := &servers{log: log, serving: map[net.Listener]*http.Server{}}
 	defer servers.close()
-	servers.background = append(servers.background, func(ctx context.Context) { source.follow(ctx, e) })
+	servers.background = append(servers.background, func(ctx context.Context) { source.follow(ctx, n) })
 	operators := http.NewServeMux()
-	operators.Handle("GET /metrics", metrics.Handler(e))
+	operators.Handle("GET /metrics", metrics.Handler(n))
 	if err := errors.Join(
-		servers.add("listen", config.Listen, apiServer(api.New(e, config.APIToken))),
+		servers.add("listen", config.Listen, apiServer(api.New(n, config.APIToken))),
 		servers.add("admin-listen", config.AdminListen, apiServer(operators)),
-		servers.addProxy(config.Proxy, e),
+		servers.addProxy(config.Proxy, n),
 	); err != nil {
 		return err
 	}
-	service, err := config.newService(e) // last, so that a start that fails does not use up the showing of a new token
+	service, err := config.newService(n) // last, so that a start that fails does not use up the showing of a new token
 	if err != nil {
 		return err
 	}
 	defer service.Close()
 	operators.Handle("/", service.Handler())
-	log.Info("iplock is ready", append(servers.addresses, "store", stateName, "policy", source.name(e), "version", version.String())...)
+	log.Info("iplock is ready", append(servers.addresses, "store", stateName, "policy", source.name(n), "version", version.String())...)
 	return servers.run(ctx)
 }
 
-func (c Config) openStore(settings *engine.Config) (_ io.Closer, name string, err error) {
+func (c Config) openStore(settings *node.Config) (_ io.Closer, name string, err error) {
 	if c.Redis.URL != "" {
 		shared, err := redis.Open(c.Redis)
 		settings.Shared = shared
@@ -105,21 +106,21 @@ func (c Config) openStore(settings *engine.Config) (_ io.Closer, name string, er
 	return local, c.DataDir, err
 }
 
-func (c Config) startHooks(e *engine.Engine) (err error) {
-	e.Hook(func(event engine.Event) {
-		e.Log().Info(string(event.Kind), "scene", event.Scene, "rule", event.Rule, "subject", event.Subject,
+func (c Config) startHooks(n *node.Node) (err error) {
+	n.Events.Subscribe(func(event events.Event) {
+		n.Log.Info(string(event.Kind), "scene", event.Scene, "rule", event.Rule, "subject", event.Subject,
 			"step", event.Level, "until", event.Until, "site_wide", event.SiteWide)
-	}, engine.EventBan, engine.EventWouldBan)
+	}, events.Ban, events.WouldBan)
 	if c.EventLog != "" {
-		err = startEventLog(e, c.EventLog)
+		err = startEventLog(n, c.EventLog)
 	}
 	if c.Webhook != "" && err == nil {
-		err = webhook.Start(e, c.Webhook, c.WebhookSecret)
+		err = webhook.Start(n, c.Webhook, c.WebhookSecret)
 	}
 	return err
 }
 
-func (c Config) newService(e *engine.Engine) (*admin.Service, error) {
+func (c Config) newService(n *node.Node) (*admin.Service, error) {
 	operators, err := c.operators()
 	if err != nil {
 		return nil, err
@@ -128,7 +129,9 @@ func (c Config) newService(e *engine.Engine) (*admin.Service, error) {
 	if c.PolicyFile == "" {
 		options = append(options, admin.WithLivePolicy(c.policyCopy()))
 	}
-	service, err := admin.New((*iplock.Guard)(e), options...)
+	guard := new(iplock.Guard)
+	node.Bind(guard, n)
+	service, err := admin.New(guard, options...)
 	if err != nil {
 		return nil, fmt.Errorf("IPLOCK_ADMIN_TOKENS, written as name:token or name:token:role: %w", err)
 	}

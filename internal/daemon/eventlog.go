@@ -10,35 +10,37 @@ import (
 	"os"
 	"time"
 
-	"github.com/iplock/iplock/internal/engine"
+	"github.com/iplock/iplock/internal/decision"
+	"github.com/iplock/iplock/internal/events"
+	"github.com/iplock/iplock/internal/node"
 )
 
 // startEventLog appends settled attempts to a file, in the form that replay and tune read.
-func startEventLog(e *engine.Engine, path string) error {
+func startEventLog(n *node.Node, path string) error {
 	if err := appendTo(path, nil); err != nil {
 		return fmt.Errorf("--event-log: %w", err)
 	}
 	failing := false
-	e.HookBatches(func(_ context.Context, events []engine.Event) {
+	n.Events.SubscribeBatches(func(_ context.Context, batch []events.Event) {
 		var lines bytes.Buffer
-		for _, event := range events {
+		for _, event := range batch {
 			_ = json.NewEncoder(&lines).Encode(struct { // plain data, into memory
-				Time    time.Time      `json:"time"`
-				IP      netip.Addr     `json:"ip"`
-				Account string         `json:"account"`
-				Outcome engine.Outcome `json:"outcome"`
-				Scene   string         `json:"scene"`
+				Time    time.Time        `json:"time"`
+				IP      netip.Addr       `json:"ip"`
+				Account string           `json:"account"`
+				Outcome decision.Outcome `json:"outcome"`
+				Scene   string           `json:"scene"`
 			}{event.Time.UTC(), event.IP, event.Account, event.Outcome, event.Scene})
 		}
 		err := appendTo(path, lines.Bytes())
 		if err != nil {
-			e.Stats().DroppedEvents.Add(int64(len(events)))
+			n.Stats.DroppedEvents.Add(int64(len(batch)))
 		}
 		if err != nil && !failing {
-			e.Log().Error("the event log cannot be written", "error", err)
+			n.Log.Error("the event log cannot be written", "error", err)
 		}
 		failing = err != nil
-	}, engine.EventSettled)
+	}, events.Settled)
 	return nil
 }
 

@@ -15,10 +15,10 @@ import (
 
 	"github.com/aymanbagabas/go-udiff"
 
-	"github.com/iplock/iplock/internal/audit"
-	"github.com/iplock/iplock/internal/engine"
-	"github.com/iplock/iplock/internal/filewatch"
-	"github.com/iplock/iplock/internal/nodes"
+	"github.com/iplock/iplock/internal/base/filewatch"
+	"github.com/iplock/iplock/internal/node"
+	"github.com/iplock/iplock/internal/state/audit"
+	"github.com/iplock/iplock/internal/state/nodes"
 	"github.com/iplock/iplock/policy"
 	"github.com/iplock/iplock/policyfile"
 )
@@ -39,15 +39,15 @@ func newPolicySource(path string, log *slog.Logger) *policySource {
 
 func (s *policySource) close() { signal.Stop(s.hangup) }
 
-func (s *policySource) name(e *engine.Engine) string {
-	if version := e.PolicyOrigin().Version; version > 0 {
+func (s *policySource) name(n *node.Node) string {
+	if version := n.PolicyOrigin().Version; version > 0 {
 		return fmt.Sprint("version ", version)
 	}
 	return cmp.Or(s.path, "built-in")
 }
 
-func (s *policySource) describe(e *engine.Engine, problem string) {
-	e.DescribePolicy(nodes.Policy{Pinned: s.path, Problem: problem})
+func (s *policySource) describe(n *node.Node, problem string) {
+	n.DescribePolicy(nodes.Policy{Pinned: s.path, Problem: problem})
 }
 
 func (s *policySource) load() (policy.Policy, error) {
@@ -58,7 +58,7 @@ func (s *policySource) load() (policy.Policy, error) {
 }
 
 // follow reloads the file when it changes, and on SIGHUP.
-func (s *policySource) follow(ctx context.Context, e *engine.Engine) {
+func (s *policySource) follow(ctx context.Context, n *node.Node) {
 	if s.path == "" {
 		return
 	}
@@ -69,31 +69,31 @@ func (s *policySource) follow(ctx context.Context, e *engine.Engine) {
 		case <-ctx.Done():
 			return
 		case <-s.hangup:
-			s.reload(ctx, e)
+			s.reload(ctx, n)
 		case <-tick.C:
 			if s.watch.Changed() {
-				s.reload(ctx, e)
+				s.reload(ctx, n)
 			}
 		}
 	}
 }
 
-func (s *policySource) reload(ctx context.Context, e *engine.Engine) {
-	before, _ := policyfile.Marshal(e.Policy()) // a valid policy always encodes
+func (s *policySource) reload(ctx context.Context, n *node.Node) {
+	before, _ := policyfile.Marshal(n.Policy()) // a valid policy always encodes
 	p, err := s.load()
 	if err == nil {
-		err = e.SetPolicy(p)
+		err = n.SetPolicy(p)
 	}
 	if err != nil {
 		s.log.Error("the policy file cannot be used; the old policy stays in force", "error", err)
-		s.describe(e, fmt.Sprintf("the policy file cannot be used: %.500v", err))
+		s.describe(n, fmt.Sprintf("the policy file cannot be used: %.500v", err))
 		return
 	}
-	s.describe(e, "")
+	s.describe(n, "")
 	s.log.Info("policy reloaded", "file", s.path, "scenes", strings.Join(slices.Sorted(maps.Keys(p.Scenes)), ","))
 	after, _ := policyfile.Marshal(p)
 	detail := fmt.Sprintf("%s\n%.8000s", s.path, udiff.Unified("before", "after", string(before), string(after)))
-	if err := e.Audit(ctx, audit.Record{Action: "policy_reload", Detail: detail}); err != nil {
+	if err := n.Audit(ctx, audit.Record{Action: "policy_reload", Detail: detail}); err != nil {
 		s.log.Warn("the reload could not be recorded", "error", err)
 	}
 }

@@ -2,128 +2,115 @@ package engine
 
 import (
 	"context"
-	"errors"
 	"math/rand/v2"
 	"time"
 
+	"github.com/iplock/iplock/internal/base/subject"
+	"github.com/iplock/iplock/internal/decision"
+	"github.com/iplock/iplock/internal/plan"
 	"github.com/iplock/iplock/internal/store"
 	"github.com/iplock/iplock/policy"
 )
 
-// A waiting attempt asks again after these pauses, since the place may be freed on another node.
+// A waiting attempt asks again after pauses in this range, since room may be freed on another node.
 const (
 	firstPause = 4 * time.Millisecond
 	lastPause  = 40 * time.Millisecond
 )
 
-// Begin takes an attempt's places before its secret is checked. The ticket is nil unless it is allowed.
-func (e *Engine) Begin(ctx context.Context, scene string, req *Request) (Decision, *Ticket, error) {
+// Begin starts one guess of a secret. It counts nothing yet: it reserves room for a
+// failure under every rule, so that parallel guesses cannot overshoot a limit.
+// [Engine.Settle] takes the ticket, which is nil unless the attempt is allowed.
+func (e *Engine) Begin(ctx context.Context, sceneName string, req *decision.Request) (decision.Decision, *Ticket, error) {
 	if err := ctx.Err(); err != nil {
-		return Decision{}, nil, err
+		return decision.Decision{}, nil, err
 	}
 	noteAttempt(ctx)
-	c, err := e.newCall(req)
+	c, err := e.newCall(req, policy.Failures)
 	if err != nil {
-		return Decision{}, nil, err
+		return decision.Decision{}, nil, err
 	}
 	defer c.release()
-	sc, err := c.named(scene, policy.Failures)
+	scene, err := c.selectScene(sceneName)
 	if err != nil {
-		return Decision{}, nil, err
+		return decision.Decision{}, nil, err
 	}
-	d := &c.decision
-	if !c.screen() {
-		c.device = c.findDevice(sc)
-		err = c.admit(sc)
+
+	c.device = e.findDevice(c, scene)
+	err = e.admit(c, scene)
+	if c.decision.Reason == decision.Busy {
+		err = e.waitForRoom(ctx, c, scene)
 	}
-	if d.Reason == Busy {
-		err = c.await(ctx, sc)
+
+	d, err := e.finish(c, err)
+	if !d.Allowed() {
+		return d, nil, err
 	}
-	if err != nil && d.Reason != Fault {
-		return Decision{}, nil, err
-	}
-	if c.finish(); !d.Allowed() {
-		return *d, nil, err
-	}
-	return *d, c.ticket(sc), nil
+	return d, e.newTicket(c, scene), nil
 }
 
-// admit charges a known device's own budget or, once that is spent, the scene's rules.
-func (c *call) admit(sc *scene) error {
+// admit holds a known device to its own budget, which strangers cannot spend.
+// Any other client, and a device whose budget is spent, is held to the scene's rules.
+func (e *Engine) admit(c *call, scene *plan.Scene) error {
 	if c.device == 0 {
-		return c.takePlaces(sc.rules)
+		return e.reserve(c, scene.Rules)
 	}
-	if err := c.takePlaces(sc.forDevices); !spentDevice(&c.decision) {
+	err := e.reserve(c, scene.DeviceRules)
+	if !isDeviceBudgetSpent(&c.decision) {
 		return err
 	}
-	asDevice := c.decision.RetryAfter
-	err := c.takePlaces(sc.rules)
-	c.decision.RetryAfter = min(c.decision.RetryAfter, asDevice)
+	waitAsDevice := c.decision.RetryAfter
+	err = e.reserve(c, scene.Rules)
+	c.decision.RetryAfter = min(c.decision.RetryAfter, waitAsDevice)
 	return err
 }
 
-// takePlaces is one try, under an id of its own. If it is refused it holds no place afterwards.
-func (c *call) takePlaces(rules []*rule) error {
-	c.ops, c.charges, c.keys = c.ops[:0], c.charges[:0], c.keys[:0]
-	if len(c.scenes) > 0 { // otherwise the scene's match has ruled the call out
-		if err := c.chargeAll(rules, store.Take); err != nil {
-			return c.abandon(err)
-		}
-	}
-	id := rand.Uint64()
-	for i := range c.ops {
-		c.ops[i].Place = id
-	}
-	err := c.run()
-	c.returnPlaces(c.decision.Allowed())
+// reserve is one try, under an id of its own. A refused try gives back what it reserved.
+func (e *Engine) reserve(c *call, rules []*plan.Rule) error {
+	c.clearDecision()
+	c.attempt = rand.Uint64()
+	err := e.decide(c, rules)
+	e.Counters.Release(c.ops, !c.decision.Allowed())
 	return err
 }
 
-// returnPlaces cancels what a refused try took, and what a store that gave no answer may yet take.
-func (c *call) returnPlaces(allowed bool) {
-	var shared, local, unsure []store.Op
-	stopped, healthy := false, true
-	for i, op := range c.ops {
-		ch := &c.charges[i]
-		took := op.Status == store.OK && op.InFlight > 0 && !stopped
-		stopped, healthy = stopped || ch.failed == nil && op.Stops(), healthy && ch.failed == nil
-		op.Verb = store.Cancel
-		if ch.failed != nil && !errors.Is(ch.failed, store.ErrNotSent) {
-			unsure = append(unsure, ch.rule.reissue(op, ch.limit))
-		}
-		if took && !allowed && ch.local {
-			local = append(local, op)
-		} else if took && !allowed && ch.failed == nil {
-			shared = append(shared, op)
-		}
-	}
-	c.memory.Apply(local)
-	if healthy && len(shared) > 0 { // otherwise the decision has already spent its one timeout
-		c.store.Apply(shared)
-		shared = failedOps(shared)
-	}
-	c.retryLater(shared, 0)
-	c.retryLater(unsure, lateArrivalChecks)
-}
-
-// await tries again until the attempts in flight have settled or busy_wait is over.
-func (c *call) await(ctx context.Context, sc *scene) error {
-	blocked := c.busyKey()
-	if !c.waiters.enter(blocked) {
+// completeReservation adds the attempt's id and, if a success clears the rule, how the account was typed.
+// A success clears only the failures that were typed alike: "Ann" may be another user than "ann".
+func (c *call) completeReservation(op *store.Op, rule *plan.Rule) error {
+	op.Attempt = c.attempt
+	if !rule.ClearedBySuccess {
 		return nil
 	}
-	defer c.waiters.leave(blocked)
-	var err error
-	deadline := time.Now().Add(sc.busyWait)
-	for pause := firstPause; c.decision.Reason == Busy && time.Now().Before(deadline); pause = min(2*pause, lastPause) {
+	typed, err := c.typed(&c.plan.Account)
+	c.value = append(c.value[:0], typed...)
+	op.Spelling = subject.Hash(c.value)
+	return err
+}
+
+// waitForRoom is for an attempt that only other attempts in flight keep out. It tries
+// again until they have settled, or the scene's busy_wait is over and it stays busy.
+func (e *Engine) waitForRoom(ctx context.Context, c *call, scene *plan.Scene) error {
+	key := c.busyKey()
+	mayWait := e.waiters.enter(key)
+	if !mayWait {
+		return nil
+	}
+	defer e.waiters.leave(key)
+
+	deadline := time.Now().Add(scene.BusyWait)
+	for pause := firstPause; time.Now().Before(deadline); pause = min(2*pause, lastPause) {
+		jittered := pause/2 + rand.N(pause)
 		select {
 		case <-ctx.Done():
 			return ctx.Err()
-		case <-time.After(min(pause/2+rand.N(pause), time.Until(deadline))):
+		case <-time.After(min(jittered, time.Until(deadline))):
 		}
-		err = c.admit(sc)
+		err := e.admit(c, scene)
+		if c.decision.Reason != decision.Busy {
+			return err
+		}
 	}
-	return err
+	return nil
 }
 
 func (c *call) busyKey() string {

@@ -2,116 +2,125 @@ package engine
 
 import (
 	"context"
+	"crypto/sha256"
+	"encoding/hex"
 	"hash/maphash"
 	"time"
 
-	"github.com/iplock/iplock/internal/audit"
-	"github.com/iplock/iplock/internal/entries"
+	"github.com/iplock/iplock/internal/decision"
+	"github.com/iplock/iplock/internal/events"
+	"github.com/iplock/iplock/internal/failover"
+	"github.com/iplock/iplock/internal/plan"
+	"github.com/iplock/iplock/internal/state/entries"
 	"github.com/iplock/iplock/internal/store"
+	"github.com/iplock/iplock/policy"
 )
 
-const (
-	// A running ban that a node keeps meeting is put into the index again this often, which repairs the index.
-	reindexInterval = 30 * time.Second
-	maxSeen         = 50_000
-	auditRetryPause = time.Second
-)
+// A running ban that a node keeps meeting is put into the index again this often, which repairs the index.
+const reindexInterval = 30 * time.Second
 
 // announceBans reports the bans that the ops started, indexes those that they met, and spreads the site-wide ones.
-func (c *call) announceBans() {
+func (e *Engine) announceBans(c *call) {
 	for i := range c.ops {
-		op, r := &c.ops[i], c.charges[i].rule
-		if op.Status != store.Banned && !op.BanStarted {
-			continue
+		op := &c.ops[i]
+		if (op.Status == store.Banned || op.BanStarted) && !op.Repeated {
+			e.announceBan(c, op, c.rules[i])
 		}
-		if c.shared && op.Status == store.Banned && c.charges[i].failed == nil {
-			c.indexBan(op)
-		}
-		// An old ban is spread too, since the answer that started it may have been lost.
-		// The stand-in's copy of one is not: an operator may have lifted it since.
-		current := op.Status == store.Banned && (op.BanStarted || c.charges[i].failed == nil)
-		everywhere := r.siteWide && !r.Shadow && current && !c.plan.protects(c.req.IP)
-		if !everywhere && !op.BanStarted {
-			continue
-		}
-		now := c.now()
-		who, until := r.describe(op.Key), now.Add(time.Duration(op.Wait)*time.Millisecond)
-		if everywhere {
-			c.spread(entries.Entry{Effect: entries.SiteBan, Subject: who, Scene: r.scene.name, Rule: r.name, Created: now, Expires: until})
-		}
-		if !op.BanStarted {
-			continue
-		}
-		kind, tally := EventBan, &r.stats.Bans
-		if r.Shadow {
-			kind, tally = EventWouldBan, &r.stats.WouldBans
-		}
-		tally.Add(1)
-		c.emit(Event{
-			Kind: kind, Time: now, Scene: r.scene.name, Rule: r.name, Subject: who, IP: c.req.IP, Agent: c.agentDigest(),
-			Count: int(op.Capacity), Level: int(op.Level), Until: until, SiteWide: everywhere,
-		})
 	}
 }
 
-// spread leaves a longer ban by another rule in place.
-func (c *call) spread(ban entries.Entry) {
-	if ban.Outlasts(c.entries.Get(ban.Key())) && !c.entries.Publish(ban) {
-		c.stats.DroppedEntries.Add(1)
+func (e *Engine) announceBan(c *call, op *store.Op, rule *plan.Rule) {
+	running := op.Status == store.Banned
+	if running && !op.Degraded && e.Counters.Fallback() != nil {
+		e.indexBan(op)
+	}
+	// An old ban is spread too, since the answer that started it may have been lost.
+	// The fallback's copy of an old ban is not: an operator may have lifted it since.
+	confirmed := running && (op.BanStarted || !op.Degraded)
+	siteWide := confirmed && rule.SiteWide && !rule.Shadow && !c.plan.Protects(c.req.IP)
+	if !siteWide && !op.BanStarted {
+		return
+	}
+	now := e.Now()
+	until := now.Add(time.Duration(op.Wait) * time.Millisecond)
+	who := rule.SubjectOf(string(op.Key)).String()
+	if siteWide {
+		e.spread(c, entries.Entry{Effect: entries.SiteBan, Subject: who, Scene: rule.Scene.Name, Rule: rule.Name, Created: now, Expires: until})
+	}
+	if !op.BanStarted {
+		return
+	}
+	event := events.Event{
+		Kind: events.Ban, Time: now, Scene: rule.Scene.Name, Rule: rule.Name, Subject: who, IP: c.req.IP, Agent: c.agentDigest(),
+		Count: int(failover.Capacity(op)), Level: int(op.Level), Until: until, SiteWide: siteWide,
+	}
+	if rule.Shadow {
+		event.Kind = events.WouldBan
+		rule.Tally.WouldBans.Add(1)
+	} else {
+		rule.Tally.Bans.Add(1)
+	}
+	e.Events.Publish(event)
+}
+
+// spread puts a site-wide ban in force on every node, unless a longer one is already.
+func (e *Engine) spread(c *call, ban entries.Entry) {
+	existing := e.Entries.Get(ban.Key())
+	if !ban.Outlasts(existing) && !c.plan.Shadows(existing.Scene, existing.Rule) {
+		return
+	}
+	published := e.Entries.Publish(ban)
+	if !published {
+		e.Stats.DroppedEntries.Add(1)
 	}
 }
 
-// firstSight reports whether the node has not lately met this key with this mark.
-func (c *call) firstSight(key []byte, mark int64) bool {
-	return c.seen.Put(maphash.Bytes(c.seed, key)+uint64(mark), struct{}{})
-}
-
-func (c *call) indexBan(op *store.Op) {
-	if c.firstSight(op.Key, c.now().Truncate(reindexInterval).Unix()) || op.BanStarted {
-		c.emit(Event{Kind: eventBanSeen, shadow: op.ShadowBan, seen: store.IndexedBan{Key: string(op.Key), Left: time.Duration(op.Wait) * time.Millisecond}})
+// indexBan asks the background to list a ban in the shared store. A store in the process lists its own.
+func (e *Engine) indexBan(op *store.Op) {
+	isNew := e.noteSeen(op.Key, e.Now().Truncate(reindexInterval).Unix())
+	if isNew || op.BanStarted {
+		seen := store.IndexedBan{Key: string(op.Key), Left: time.Duration(op.Wait) * time.Millisecond}
+		e.Events.Publish(events.Event{Kind: events.BanSeen, SeenBan: seen, ShadowBan: op.ShadowBan})
 	}
 }
 
-// noteFreed counts the bans that a successful login followed, as a sign that they hit the owner.
-func (c *call) noteFreed() {
+// countLoginAfterBan counts the bans that a successful login followed, as a sign that they hit the owner.
+func (e *Engine) countLoginAfterBan(c *call) {
 	for i := range c.ops {
-		if op := &c.ops[i]; op.Verb == store.Succeed && op.Found && op.JustFreed && !op.ShadowBan && c.firstSight(op.Key, op.Level) {
-			c.charges[i].rule.stats.BansThenLogin.Add(1)
+		op := &c.ops[i]
+		if op.Verb != store.Succeed || !op.Found || !op.JustFreed || op.ShadowBan {
+			continue
+		}
+		isNew := e.noteSeen(op.Key, op.Level)
+		if isNew {
+			c.rules[i].Tally.BansThenLogin.Add(1)
 		}
 	}
 }
 
-func (e *Engine) writeIndex(ctx context.Context, events []Event) {
-	bans := map[bool][]store.IndexedBan{}
-	for _, event := range events {
-		bans[event.shadow] = append(bans[event.shadow], event.seen)
-	}
-	for shadow, list := range bans {
-		if e.store.IndexBans(context.WithoutCancel(ctx), shadow, list) != nil {
-			e.stats.DroppedEvents.Add(int64(len(list)))
+// noteSeen remembers a key with a mark, and reports whether that pair is new.
+func (e *Engine) noteSeen(key []byte, mark int64) bool {
+	return e.seenBans.Put(maphash.Bytes(e.seed, key)+uint64(mark), struct{}{})
+}
+
+// RetrySettles sends the settles again that the store has not confirmed, and announces the bans that they start.
+func (e *Engine) RetrySettles(ctx context.Context) {
+	for _, op := range e.Counters.Retry(ctx) {
+		rule := e.Plans.Current().RuleOfKey(string(op.Key))
+		if rule == nil {
+			continue
 		}
+		c := e.uncheckedCall(&decision.Request{IP: rule.SubjectOf(string(op.Key)).Addr()}, policy.Failures)
+		e.announceBan(c, &op, rule)
+		c.release()
 	}
 }
 
-// writeAudit waits out an outage. Meanwhile the hook's queue fills, and then drops.
-func (e *Engine) writeAudit(ctx context.Context, events []Event) {
-	records := make([]audit.Record, len(events))
-	for i, event := range events {
-		records[i] = e.Record(event)
+// agentDigest tells two clients apart without keeping text that an attacker chose.
+func (c *call) agentDigest() string {
+	if c.req.UserAgent == "" {
+		return c.agent
 	}
-	for audit.Append(context.WithoutCancel(ctx), e.store, store.BanStream, records...) != nil {
-		select {
-		case <-ctx.Done():
-			e.stats.DroppedEvents.Add(int64(len(records)))
-			return
-		case <-time.After(auditRetryPause):
-		}
-	}
-}
-
-// Audit records an operator's action, and returns once the store has it.
-func (e *Engine) Audit(ctx context.Context, record audit.Record) error {
-	record.Time, record.Node = e.now(), e.name
-	e.emit(Event{Kind: EventOperator, action: &record})
-	return audit.Append(context.WithoutCancel(ctx), e.store, store.OperatorStream, record)
+	sum := sha256.Sum256([]byte(c.req.UserAgent))
+	return hex.EncodeToString(sum[:6])
 }

@@ -1,150 +1,131 @@
 package engine
 
 import (
-	"cmp"
-	"errors"
-	"time"
+	"context"
+	"slices"
 
-	"github.com/iplock/iplock/internal/reference"
+	"github.com/iplock/iplock/internal/decision"
+	"github.com/iplock/iplock/internal/plan"
 	"github.com/iplock/iplock/internal/store"
 	"github.com/iplock/iplock/policy"
 )
 
-// shortestWait is also the estimate for waits that cannot be known: busy, outage and error.
-const shortestWait = time.Second
+// Check counts a request in the named scene.
+func (e *Engine) Check(ctx context.Context, sceneName string, req *decision.Request) (decision.Decision, error) {
+	if err := ctx.Err(); err != nil {
+		return decision.Decision{}, err
+	}
+	c, err := e.newCall(req, policy.Requests)
+	if err != nil {
+		return decision.Decision{}, err
+	}
+	defer c.release()
+	scene, err := c.selectScene(sceneName)
+	if err != nil {
+		return decision.Decision{}, err
+	}
+	err = e.decide(c, scene.Rules)
+	return e.finish(c, err)
+}
 
-// run charges the call's ops and leaves the decision. It returns an error only for a fault.
-func (c *call) run() error {
-	switch {
-	case len(c.ops) == 0:
-		return c.conclude()
-	case c.shared && c.repeatRefusal():
+// decide is the whole way from a request to its verdict, which it leaves in c.decision.
+// The error is a caller's mistake, with nothing counted, or a fault of the store.
+func (e *Engine) decide(c *call, rules []*plan.Rule) error {
+	// The lists, operators' bans and site-wide bans are in memory, and come before any rule.
+	refused := e.screen(c)
+	if refused {
 		return nil
 	}
-	c.apply()
-	c.afterStore()
-	c.announceBans()
-	err := c.conclude()
-	c.keepRefusal(&c.decision)
-	return err
+
+	// Each rule that applies becomes one op, on the key of that rule and this client.
+	for _, rule := range rules {
+		if err := c.addOp(rule); err != nil {
+			return err
+		}
+	}
+
+	// The store runs each op atomically, in order. After one has refused, the rest only read.
+	e.Counters.Apply(c.ops)
+
+	// A ban that just began becomes an event and, if it is site-wide, an entry on every node.
+	e.announceBans(c)
+
+	// The first refusal decides. Without one it is a challenge if a rule asks for that, and else an allow.
+	return e.conclude(c)
 }
 
-// findings are the ops that matter to a decision, by index, or -1.
-type findings struct {
-	refusing, challenging, shadowing, tightest int
-
-	reason   Reason // of the refusing one
-	wait     int64
-	degraded bool
-	fault    error
-}
-
-func (c *call) examine(f *findings) {
-	*f = findings{refusing: -1, challenging: -1, shadowing: -1, tightest: -1}
-	for i := range c.ops {
-		op, ch := &c.ops[i], &c.charges[i]
-		why := c.reasonOf(i)
-		f.degraded = f.degraded || ch.failed != nil && why != Fault
-		over := why == Limit || why == Banned
-		switch {
-		case ch.rule.Shadow:
-			if over && f.shadowing < 0 {
-				f.shadowing = i
-			}
-			continue
-		case ch.rule.challenge && (over || why == NoReason):
-			if over && f.challenging < 0 {
-				f.challenging = i
-			}
-			continue
-		case why == Fault:
-			f.fault = cmp.Or(f.fault, ch.failed)
-		}
-		// The first refusal is the reason, but being busy is one only if nothing else is.
-		if why != NoReason && (f.reason == NoReason || f.reason == Busy && why != Busy) {
-			f.refusing, f.reason = i, why
-		}
-		if c.counted(i) && (f.tightest < 0 || remaining(op) < remaining(&c.ops[f.tightest])) {
-			f.tightest = i
-		}
-		f.wait = max(f.wait, op.Wait)
+// addOp adds the rule's op, if the rule applies and the request has the values that it counts by.
+func (c *call) addOp(rule *plan.Rule) error {
+	if !c.applies(rule) {
+		return nil
 	}
-}
-
-// conclude turns the ops' results into one decision. A denial outranks a challenge.
-func (c *call) conclude() error {
-	var f findings
-	c.examine(&f)
-	d := &c.decision
-	*d = Decision{}
-	if d.Degraded = f.degraded; f.refusing >= 0 {
-		c.describe(d, f.refusing)
-		d.Reason, d.RetryAfter, d.Reference.Tag = f.reason, max(wholeSeconds(f.wait), shortestWait), c.tag(f.refusing)
-		return f.fault
+	key, distinct, err := c.subjectFor(rule)
+	if err != nil && !rule.Shadow {
+		return err
 	}
-	d.Verdict = Allow
-	if len(c.scenes) > 0 {
-		d.Scene = c.scenes[0].name
+	if key == nil {
+		c.noteSkipped(rule)
+		return nil
 	}
-	if f.tightest >= 0 {
-		c.describe(d, f.tightest)
+	op := c.appendOp(rule, c.verbFor(rule), key, c.limitFor(rule))
+	op.Value = distinct
+	switch op.Verb {
+	case store.Reserve:
+		return c.completeReservation(op, rule)
+	case store.Hit:
+		return c.setCost(op, rule)
 	}
-	if would := &c.wouldRefuse; would.reason != NoReason {
-		d.Shadowed, d.Reason, d.Scene, d.Rule = true, would.reason, would.scene, would.rule
-	} else if f.shadowing >= 0 {
-		r := c.charges[f.shadowing].rule
-		d.Shadowed, d.Reason, d.Scene, d.Rule = true, c.reasonOf(f.shadowing), r.scene.name, r.name
-	}
-	c.challenge(d, f.challenging)
 	return nil
 }
 
-func (c *call) reasonOf(i int) Reason {
-	switch ch, status := &c.charges[i], c.ops[i].Status; {
-	case ch.failed != nil && !errors.Is(ch.failed, store.ErrUnavailable):
-		return Fault
-	case status == store.Banned:
-		return Banned
-	case ch.failed != nil && ch.rule.scene.outage == policy.OutageClosed:
-		return Outage
-	case status == store.Limited:
-		return Limit
-	case status == store.Busy:
-		return Busy
+func (c *call) applies(rule *plan.Rule) bool {
+	if c.req.Pass.IsLater() && !slices.Contains(c.req.Pass.Due, rule.ID()) {
+		return false
 	}
-	return NoReason
+	return slices.Contains(c.scenes, rule.Scene) && rule.Matcher.Fits(&c.target) && !c.isExempt(rule)
 }
 
-// counted reports whether the op's count is worth telling the client.
-func (c *call) counted(i int) bool {
-	return c.ops[i].Verb != store.Try && (c.charges[i].failed == nil || c.charges[i].local)
-}
-
-func (c *call) describe(d *Decision, i int) {
-	op, r := &c.ops[i], c.charges[i].rule
-	d.Scene, d.Rule = r.scene.name, r.name
-	if c.counted(i) {
-		d.Limit, d.Remaining, d.Reset = int(op.Capacity), int(remaining(op)), wholeSeconds(op.Reset)
-	}
-}
-
-func remaining(op *store.Op) int64 {
+// verbFor says what the rule's op does, which follows from what its scene counts.
+func (c *call) verbFor(rule *plan.Rule) store.Verb {
 	switch {
-	case op.Status == store.Banned:
-		return 0
-	case op.Rule.Holds:
-		return max(0, op.Capacity-op.Count-op.InFlight)
+	case rule.Scene.Count == policy.Requests:
+		return store.Hit // count it now, if there is room
+	case rule.Scene.Count == policy.Failures:
+		return store.Reserve // hold room until the attempt is settled
+	case c.counts == policy.Responses:
+		return store.Record // it has already happened
 	}
-	return max(0, op.Capacity-op.Count)
+	return store.CheckOnly // a request meets the bans that earlier responses earned
 }
 
-// tag names the account or attribute of a refusal for its reference, alike whether that or the address was refused.
-func (c *call) tag(refusing int) uint32 {
-	for i := range len(c.ops) {
-		at := (refusing + i) % len(c.ops)
-		if r := c.charges[at].rule; len(r.Ban) > 0 && (!r.byAddress || len(r.by) > 1) {
-			return reference.TagOf(c.ops[at].Key[len(r.prefix):])
-		}
+func (c *call) setCost(op *store.Op, rule *plan.Rule) error {
+	if c.req.Cost <= 1 || rule.Distinct != nil || rule.Trap {
+		return nil
 	}
-	return 0
+	op.Cost = min(int64(c.req.Cost), op.Capacity+1)
+	if op.Cost > op.Capacity && !rule.Shadow {
+		return decision.Invalid("cost", "%d can never fit rule %q, which admits %d", c.req.Cost, rule.Name, op.Capacity)
+	}
+	return nil
+}
+
+func (c *call) noteSkipped(rule *plan.Rule) {
+	rule.Tally.Skipped.Add(1)
+	if pass := c.req.Pass; pass != nil && !slices.Contains(pass.Skipped, rule.ID()) {
+		pass.Skipped = append(pass.Skipped, rule.ID())
+	}
+}
+
+// finish files the decision in the metrics, and returns it. A caller's mistake has no decision.
+func (e *Engine) finish(c *call, err error) (decision.Decision, error) {
+	if err != nil && c.decision.Reason != decision.Fault {
+		return decision.Decision{}, err
+	}
+	if c.decision.Verdict == decision.Deny {
+		client := c.plan.ClientOf(c.req.IP)
+		c.decision.Reference.Client = client.Addr()
+		e.Stats.Activity.Refused(client)
+	}
+	c.tallyDecision()
+	return c.decision, err
 }

@@ -2,84 +2,85 @@ package engine
 
 import (
 	"context"
-	"slices"
 	"time"
 
-	"github.com/iplock/iplock/internal/device"
-	"github.com/iplock/iplock/internal/entries"
-	"github.com/iplock/iplock/internal/keyring"
-	"github.com/iplock/iplock/policy"
+	"github.com/iplock/iplock/internal/decision"
+	"github.com/iplock/iplock/internal/plan"
+	"github.com/iplock/iplock/internal/state/device"
+	"github.com/iplock/iplock/internal/state/entries"
 )
 
-// The names start with an underscore, which no policy's may.
-const (
-	byDevice        = "_device"
-	oneDeviceRule   = "_device"
-	everyDeviceRule = "_devices"
-)
+// attemptID tells attempts apart. The device is part of it, since old tickets without reservations have no id.
+type attemptID struct{ attempt, device uint64 }
 
-// deviceRules returns what a known device is charged to: its own budget, that of
-// all the account's devices, and the rules that count neither address, account nor everyone.
-func deviceRules(sc *scene, source policy.Devices, compile func(policy.Rule) *rule) []*rule {
-	one := compile(policy.Rule{Name: oneDeviceRule, By: []string{byDevice}, Limit: source.Limit, Window: source.Window})
-	every := compile(policy.Rule{Name: everyDeviceRule, By: []string{policy.ByAccount}, Limit: source.AccountLimit, Window: source.Window})
-	one.clearedBySuccess, every.clearedBySuccess = true, false
-	others := slices.DeleteFunc(slices.Clone(sc.rules), func(r *rule) bool { return r.byAddress || r.byAccount || r.by[0].name == policy.ByScene })
-	return append([]*rule{one, every}, others...)
+// isDeviceBudgetSpent reports whether a refusal is only the end of a known device's own budget.
+func isDeviceBudgetSpent(d *decision.Decision) bool {
+	ownRule := d.Rule == plan.OneDeviceRule || d.Rule == plan.EveryDeviceRule
+	return ownRule && !d.Allowed() && d.Reason == decision.Limit
 }
-
-// spentDevice reports whether a refusal is only the end of a device's budget.
-func spentDevice(d *Decision) bool {
-	return !d.Allowed() && d.Reason == Limit && (d.Rule == oneDeviceRule || d.Rule == everyDeviceRule)
-}
-
-// Keys returns the keys that sign device tokens and challenges.
-func (e *Engine) Keys() *keyring.Ring { return e.keyring }
 
 // findDevice returns the id in the request's token, or 0 if it has none that is good.
-func (c *call) findDevice(sc *scene) uint64 {
-	if sc.forDevices == nil || c.req.DeviceToken == "" {
+func (e *Engine) findDevice(c *call, scene *plan.Scene) uint64 {
+	if scene.DeviceRules == nil || c.req.DeviceToken == "" {
 		return 0
 	}
-	account, _ := c.raw(&c.plan.account)
-	known, ok := device.Find(c.Keys(), c.req.DeviceToken, sc.name, account)
-	if !ok || c.now().Sub(known.Issued) > sc.deviceLife || !known.Issued.After(c.revoked(sc)) {
+	account, _ := c.typed(&c.plan.Account)
+	known, signed := device.Find(e.Keys, c.req.DeviceToken, scene.Name, account)
+	if !signed {
+		return 0
+	}
+	expired := e.Now().Sub(known.Issued) > scene.DeviceLife
+	if expired || !known.Issued.After(e.lastRevocation(c, scene)) {
 		return 0
 	}
 	return known.ID
 }
 
-func (c *call) revocation(sc *scene) entries.Entry {
-	return entries.Entry{Effect: entries.Revoked, Subject: string(c.subjectOf(&c.plan.account)), Scene: sc.name}
+// deviceToken returns a token if the attempt's first settle was a success. A repeat of that
+// settle on the same node gets the token again, since the first answer may have been lost.
+func (e *Engine) deviceToken(scene *plan.Scene, t *Ticket, outcome decision.Outcome, first bool) string {
+	if scene.DeviceRules == nil || t.Issued == 0 {
+		return ""
+	}
+	succeeded := outcome == decision.Success
+	earned := e.earnedToken.Keep(attemptID{t.ID, t.Device}, succeeded && first)
+	if !earned || !succeeded {
+		return ""
+	}
+	// The token dates from when the attempt began, so that a revocation since then voids it.
+	known := device.Device{ID: t.Device, Issued: time.UnixMilli(t.Issued)}
+	return known.Token(e.Keys.Signing(), scene.Name, string(t.Account))
 }
 
-// revoked returns when the account's devices were last revoked.
-func (c *call) revoked(sc *scene) time.Time {
-	if e := c.entries.Get(new(c.revocation(sc)).Key()); e != nil {
-		return e.Created
+// revocation is the entry that voids the earlier tokens of the call's account.
+func (c *call) revocation(scene *plan.Scene) entries.Entry {
+	return entries.Entry{Effect: entries.Revoked, Subject: string(c.subjectOf(&c.plan.Account)), Scene: scene.Name}
+}
+
+// lastRevocation returns when the account's devices were last revoked, or the zero time.
+func (e *Engine) lastRevocation(c *call, scene *plan.Scene) time.Time {
+	wanted := c.revocation(scene)
+	if entry := e.Entries.Get(wanted.Key()); entry != nil {
+		return entry.Created
 	}
 	return time.Time{}
 }
 
-// afterRevocation is now, unless a node whose clock is ahead has revoked.
-func (c *call) afterRevocation(sc *scene) time.Time {
-	return slices.MaxFunc([]time.Time{c.now(), c.revoked(sc).Add(time.Millisecond)}, time.Time.Compare)
-}
-
-// issueToken dates the token from when the attempt began, so that settling an old one again outlives no revocation.
-func (c *call) issueToken(sc *scene, t *Ticket) string {
-	if sc.forDevices == nil || t.Issued == 0 {
-		return ""
+// afterRevocation is now, or just after the last revocation if a node whose clock is ahead made that.
+func (e *Engine) afterRevocation(c *call, scene *plan.Scene) time.Time {
+	now := e.Now()
+	if justAfter := e.lastRevocation(c, scene).Add(time.Millisecond); justAfter.After(now) {
+		return justAfter
 	}
-	return device.Device{ID: t.Device, Issued: time.UnixMilli(t.Issued)}.Token(c.Keys().Signing(), sc.name, c.req.Account)
+	return now
 }
 
-func (c *call) revokeDevices(ctx context.Context, sc *scene) error {
-	if sc.forDevices == nil {
+func (e *Engine) revokeDevices(ctx context.Context, c *call, scene *plan.Scene) error {
+	if scene.DeviceRules == nil {
 		return nil
 	}
-	e := c.revocation(sc)
-	e.Created = c.afterRevocation(sc)
-	e.Expires = e.Created.Add(sc.deviceLife)
-	return c.entries.Put(ctx, e)
+	entry := c.revocation(scene)
+	entry.Created = e.afterRevocation(c, scene)
+	entry.Expires = entry.Created.Add(scene.DeviceLife)
+	return e.Entries.Put(ctx, entry)
 }

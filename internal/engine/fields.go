@@ -3,102 +3,112 @@ package engine
 import (
 	"strconv"
 
-	"github.com/iplock/iplock/internal/subject"
+	"github.com/iplock/iplock/internal/base/subject"
+	"github.com/iplock/iplock/internal/decision"
+	"github.com/iplock/iplock/internal/plan"
 	"github.com/iplock/iplock/policy"
 )
 
 // everyone is the subject of a rule by scene.
 const everyone = "all"
 
-// key returns the rule's key for this client, or nil if a value is absent: there is no shared empty subject.
-func (c *call) key(r *rule) ([]byte, error) {
+// subjectFor returns the rule's key for this client and, for a rule with distinct, the hash of that value.
+// The key is nil if a value is absent: those who lack one do not share a count.
+func (c *call) subjectFor(rule *plan.Rule) (key []byte, distinct uint64, err error) {
+	key, err = c.key(rule)
+	if key == nil || rule.Distinct == nil {
+		return key, 0, err
+	}
+	distinct, err = c.hash(rule.Distinct)
+	if distinct == 0 {
+		return nil, 0, err
+	}
+	return key, distinct, nil
+}
+
+// key returns "scene:rule:subject", or nil if a value is absent.
+func (c *call) key(rule *plan.Rule) ([]byte, error) {
 	start := len(c.keys)
-	c.keys = append(c.keys, r.prefix...)
-	for i := range r.by {
-		f := &r.by[i]
-		if err := c.read(f); err != nil || len(c.value) == 0 {
+	c.keys = append(c.keys, rule.KeyPrefix...)
+	for i := range rule.By {
+		field := &rule.By[i]
+		value, err := c.read(field)
+		if len(value) == 0 {
 			c.keys = c.keys[:start]
 			return nil, err
 		}
 		if i > 0 {
 			c.keys = append(c.keys, subject.Separator)
 		}
-		c.keys = f.appendText(c.keys, c.value)
+		c.keys = field.AppendText(c.keys, value)
 	}
 	return c.keys[start:len(c.keys):len(c.keys)], nil
 }
 
-func (f *field) appendText(b, value []byte) []byte {
-	if isAddress(f.name) {
-		return append(b, value...)
-	}
-	return subject.AppendText(b, value, f.Secret)
-}
-
 // subjectOf returns "name:value", or nil for an absent value. It is good until the next key is made.
-func (c *call) subjectOf(f *field) []byte {
-	if err := c.read(f); err != nil || len(c.value) == 0 {
+func (c *call) subjectOf(field *plan.Field) []byte {
+	value, _ := c.read(field)
+	if len(value) == 0 {
 		return nil
 	}
 	start := len(c.keys)
-	text := f.appendText(append(append(c.keys, f.name...), ':'), c.value)
+	text := append(c.keys, field.Name...) //nolint:gocritic // borrows the spare room of c.keys
+	text = append(text, ':')
+	text = field.AppendText(text, value)
 	c.keys = text[:start]
 	return text[start:]
 }
 
 // hash returns 0 for an absent value.
-func (c *call) hash(f *field) (uint64, error) {
-	if err := c.read(f); err != nil || len(c.value) == 0 {
+func (c *call) hash(field *plan.Field) (uint64, error) {
+	value, err := c.read(field)
+	if len(value) == 0 {
 		return 0, err
 	}
-	return subject.Hash(c.value), nil
+	return subject.Hash(value), nil
 }
 
-// spelling hashes the account exactly as it was typed.
-func (c *call) spelling() (uint64, error) {
-	typed, err := c.raw(&c.plan.account)
-	c.value = append(c.value[:0], typed...)
-	return subject.Hash(c.value), err
-}
-
-// read leaves the field's normalised value in c.value.
-func (c *call) read(f *field) error {
-	c.value = c.value[:0]
-	switch f.name {
+// read returns the field's normalised value, which is good until the next read. After an error it is empty.
+func (c *call) read(field *plan.Field) ([]byte, error) {
+	value := c.value[:0]
+	switch field.Name {
 	case policy.ByIP:
 		if c.req.IP.IsValid() {
-			c.value = subject.AppendClient(c.value, c.req.IP, c.plan.ipv6Bits)
+			value = subject.AppendClient(value, c.req.IP, c.plan.IPv6Bits)
 		}
 	case policy.BySubnet:
 		if c.req.IP.IsValid() {
-			c.value = subject.AppendRange(c.value, subject.Subnet(c.req.IP))
+			value = subject.AppendRange(value, subject.Subnet(c.req.IP))
 		}
 	case policy.ByPath:
-		c.value = append(c.value, c.target.Path.Clean...)
-	case byDevice:
+		value = append(value, c.target.Path.Clean...)
+	case plan.ByDevice:
 		if c.device != 0 {
-			c.value = strconv.AppendUint(c.value, c.device, 36)
+			value = strconv.AppendUint(value, c.device, 36)
 		}
 	case policy.ByScene:
-		c.value = append(c.value, everyone...)
+		value = append(value, everyone...)
 	default:
-		typed, err := c.raw(f)
+		typed, err := c.typed(field)
 		if err != nil {
-			return err
+			return nil, err
 		}
-		if c.value = subject.AppendNormalized(c.value, typed, f.Normalize); len(c.value) == 0 && f.Required {
-			return Invalid(f.name, "the policy requires it")
+		value = subject.AppendNormalized(value, typed, field.Normalize)
+		if len(value) == 0 && field.Required {
+			return nil, decision.Invalid(field.Name, "the policy requires it")
 		}
 	}
-	return nil
+	c.value = value
+	return value, nil
 }
 
-func (c *call) raw(f *field) (string, error) {
-	if f.name == policy.ByAccount && c.req.Account != "" {
+// typed returns an attribute, or the account, as the client gave it.
+func (c *call) typed(field *plan.Field) (string, error) {
+	if field.Name == policy.ByAccount && c.req.Account != "" {
 		return c.req.Account, nil
 	}
-	if value := c.req.Attrs[f.name]; value != "" || c.req.Source == nil {
+	if value := c.req.Attrs[field.Name]; value != "" || c.req.Source == nil {
 		return value, nil
 	}
-	return c.req.Source.Attribute(f.name, f.Attribute)
+	return c.req.Source.Attribute(field.Name, field.Attribute)
 }

@@ -2,129 +2,162 @@ package engine
 
 import (
 	"net/netip"
+	"slices"
 
-	"github.com/iplock/iplock/internal/entries"
-	"github.com/iplock/iplock/internal/reference"
+	"github.com/iplock/iplock/internal/base/reference"
+	"github.com/iplock/iplock/internal/decision"
+	"github.com/iplock/iplock/internal/plan"
+	"github.com/iplock/iplock/internal/state/entries"
 )
 
-// standing is what the lists and entries say of a client.
-type standing struct {
-	allowListed, denyListed bool
-	sharedExit, suspended   bool
-	// addressBan and namedBan are the ones that last longest.
-	addressBan, namedBan *entries.Entry
-	// wouldRefuse is a refusal by screen that shadow mode set aside.
-	wouldRefuse struct {
-		reason      Reason
-		scene, rule string
-	}
+// Refusal is one thing that refuses a client before any rule is asked.
+type Refusal struct {
+	Reason decision.Reason
+	// Scene and Rule are those of a site-wide ban. For allow_only there is a Scene.
+	Scene string
+	Rule  string
+	// Entry is nil if the refusal comes from the policy.
+	Entry *entries.Entry
+	// Shadow means that shadow mode sets the refusal aside.
+	Shadow bool
 }
 
-// screen is the whole precedence before the rules: the allow list, then the deny
-// list and bans, then allow_only. It reports whether the client is refused.
-func (c *call) screen() bool {
-	c.findAddressStanding()
-	c.findNamedStanding()
-	shadow := c.plan.source.Shadow
-	switch {
-	case c.allowListed && c.namedBan == nil: // like account rules, an account's ban holds from every address
-		return false
-	case c.denyListed && !c.allowListed:
-		return c.refuse(Decision{Reason: Denylist}, shadow)
-	case c.addressBan != nil && !c.allowListed && c.addressBan.Outlasts(c.namedBan):
-		return c.refuse(c.banDecision(c.addressBan), shadow)
-	case c.namedBan != nil:
-		return c.refuse(c.banDecision(c.namedBan), shadow)
+// listMatches is what the policy's lists and the entries say of a client.
+type listMatches struct {
+	allowListed bool
+	denyListed  bool
+	denyEntry   *entries.Entry // nil if only the policy denies
+	sharedExit  bool
+	suspended   bool // as a shared exit, for attacking
+	bans        []*entries.Entry
+	raised      []raisedLimit
+	// refusals follow from the above, in the order of precedence.
+	refusals []Refusal
+}
+
+func (m *listMatches) clear() {
+	m.allowListed = false
+	m.denyListed = false
+	m.denyEntry = nil
+	m.sharedExit = false
+	m.suspended = false
+	m.bans = m.bans[:0]
+	m.raised = m.raised[:0]
+	m.refusals = m.refusals[:0]
+}
+
+// screen reports whether the lists and entries refuse the client, and then leaves that in c.decision.
+func (e *Engine) screen(c *call) bool {
+	for _, name := range e.Entries.Names() {
+		if field := c.plan.Fields[name]; field != nil {
+			e.matchNamed(c, name, c.subjectOf(field))
+		}
 	}
-	for _, sc := range c.scenes {
-		if len(sc.allowOnly) > 0 && !c.inAny(sc.allowOnly) && c.refuse(Decision{Reason: AllowOnly, Scene: sc.name}, sc.shadow) {
+	e.matchAddress(c)
+	c.listRefusals()
+	for i := range c.lists.refusals {
+		if refusal := &c.lists.refusals[i]; !refusal.Shadow {
+			e.refuse(c, refusal)
 			return true
 		}
 	}
 	return false
 }
 
-func (c *call) refuse(d Decision, shadow bool) bool {
-	if d.Scene == "" && len(c.scenes) > 0 {
-		d.Scene = c.scenes[0].name
+// listRefusals is the precedence, and the only place that has it: the deny list,
+// then bans, the longest first, then allow_only. The allow list lifts all of
+// these, except a ban of an account or attribute, which holds from every address.
+func (c *call) listRefusals() {
+	m := &c.lists
+	shadow := c.plan.Source.Shadow
+	if m.denyListed && !m.allowListed {
+		m.refusals = append(m.refusals, Refusal{Reason: decision.Denylist, Entry: m.denyEntry, Shadow: shadow})
 	}
-	if c.decision = d; shadow {
-		c.wouldRefuse.reason, c.wouldRefuse.scene, c.wouldRefuse.rule = d.Reason, d.Scene, d.Rule
+	if len(m.bans) > 1 {
+		slices.SortStableFunc(m.bans, entries.LongestFirst)
 	}
-	return !shadow
+	for _, ban := range m.bans {
+		if !m.allowListed || ban.Name() != "" {
+			m.refusals = append(m.refusals, Refusal{Reason: decision.Banned, Scene: ban.Scene, Rule: ban.Rule, Entry: ban, Shadow: c.plan.Shadows(ban.Scene, ban.Rule)})
+		}
+	}
+	for _, scene := range c.scenes {
+		if c.isOutside(scene) {
+			m.refusals = append(m.refusals, Refusal{Reason: decision.AllowOnly, Scene: scene.Name, Shadow: scene.Shadow})
+		}
+	}
 }
 
-func (c *call) findAddressStanding() {
+// isOutside reports whether the scene admits only some networks, and not this client.
+func (c *call) isOutside(scene *plan.Scene) bool {
+	return len(scene.AllowOnly) > 0 && !c.lists.allowListed && !c.inAny(scene.AllowOnly)
+}
+
+// matchAddress finds the lists and entries that hold the client's address.
+func (e *Engine) matchAddress(c *call) {
+	m := &c.lists
 	addr := c.req.IP
-	c.allowListed = c.plan.allow.Contains(addr)
-	c.denyListed = !c.req.FromProxy && c.plan.deny.Contains(addr)
-	c.entries.Covering(netip.PrefixFrom(addr, addr.BitLen()), func(e *entries.Entry) {
-		switch e.Effect {
+	refusable := !c.req.FromProxy
+	m.allowListed = c.plan.Allow.Contains(addr)
+	m.denyListed = refusable && c.plan.Deny.Contains(addr)
+	e.Entries.Covering(netip.PrefixFrom(addr, addr.BitLen()), func(entry *entries.Entry) {
+		switch entry.Effect {
 		case entries.Allow:
-			c.allowListed = true
+			m.allowListed = true
 		case entries.Deny:
-			c.denyListed = c.denyListed || !c.req.FromProxy
+			m.denyListed = refusable
+			m.denyEntry = entry
 		case entries.Ban, entries.SiteBan:
-			spared := c.req.FromProxy || e.Effect == entries.SiteBan && c.plan.protects(addr)
-			if !spared && e.Outlasts(c.addressBan) {
-				c.addressBan = e
+			protected := entry.Effect == entries.SiteBan && c.plan.Protects(addr)
+			if refusable && !protected {
+				m.bans = append(m.bans, entry)
 			}
 		case entries.Limit:
-			c.overrides = append(c.overrides, override{e, ""})
+			m.raised = append(m.raised, raisedLimit{entry, ""})
 		case entries.Shared:
-			c.sharedExit = true
+			m.sharedExit = true
 		case entries.Stuffing, entries.Targeted:
-			c.suspended = true
+			m.suspended = true
 		}
 	})
 }
 
-// checkNamed keeps HTTP traffic from hiding a banned value behind a second one.
-func (c *call) checkNamed() error {
-	for _, name := range c.entries.Names() {
-		if f := c.plan.fields[name]; f != nil && !c.plan.source.Shadow {
-			if _, err := c.raw(f); err != nil {
-				return err
-			}
+// matchNamed finds the entries about one of the client's values, given as "name:value".
+func (e *Engine) matchNamed(c *call, name string, who []byte) {
+	e.Entries.Named(who, func(entry *entries.Entry) {
+		switch entry.Effect {
+		case entries.Ban:
+			c.lists.bans = append(c.lists.bans, entry)
+		case entries.Limit:
+			c.lists.raised = append(c.lists.raised, raisedLimit{entry, name})
 		}
-	}
-	return nil
+	})
 }
 
-func (c *call) findNamedStanding() {
-	for _, name := range c.entries.Names() {
-		f := c.plan.fields[name]
-		if f == nil {
-			continue
-		}
-		c.entries.Named(c.subjectOf(f), func(e *entries.Entry) {
-			if e.Effect == entries.Limit {
-				c.overrides = append(c.overrides, override{e, name})
-			} else if e.Effect == entries.Ban && e.Outlasts(c.namedBan) {
-				c.namedBan = e
-			}
-		})
+// refuse makes a refusal the decision. Only a ban that ends has a time to wait.
+func (e *Engine) refuse(c *call, refusal *Refusal) {
+	d := &c.decision
+	d.Verdict = decision.Deny
+	c.blame(refusal)
+	if refusal.Reason != decision.Banned {
+		return
 	}
-}
-
-// banDecision gives a permanent ban no time to wait.
-func (c *call) banDecision(ban *entries.Entry) Decision {
-	d := Decision{Reason: Banned, Scene: ban.Scene, Rule: ban.Rule}
+	ban := refusal.Entry
 	if !ban.Expires.IsZero() {
-		d.RetryAfter = max(wholeSeconds(ban.Expires.Sub(c.now()).Milliseconds()), shortestWait)
+		d.RetryAfter = retryAfter(ban.Expires.Sub(e.Now()).Milliseconds())
 	}
-	if ban == c.namedBan {
-		d.Reference.Tag = reference.TagOf([]byte(ban.Subject[len(ban.Name())+1:]))
+	if name := ban.Name(); name != "" {
+		d.Reference.Tag = reference.TagOf([]byte(ban.Subject[len(name)+1:]))
 	}
-	return d
 }
 
-// override is an operator's higher limit for the client's address or, with a name, for that attribute.
-type override struct {
-	*entries.Entry
-	name string
-}
-
-func (o override) fits(r *rule) bool {
-	return o.Scene == r.scene.name && (o.Rule == "" || o.Rule == r.name) && r.countsBy(o.name)
+// blame names the refusal in the decision.
+func (c *call) blame(refusal *Refusal) {
+	d := &c.decision
+	d.Reason = refusal.Reason
+	d.Scene = refusal.Scene
+	d.Rule = refusal.Rule
+	if d.Scene == "" && len(c.scenes) > 0 {
+		d.Scene = c.scenes[0].Name
+	}
 }

@@ -1,96 +1,99 @@
 package engine
 
 import (
-	"errors"
-
+	"github.com/iplock/iplock/internal/base/subject"
+	"github.com/iplock/iplock/internal/decision"
+	"github.com/iplock/iplock/internal/events"
+	"github.com/iplock/iplock/internal/failover"
+	"github.com/iplock/iplock/internal/plan"
+	"github.com/iplock/iplock/internal/state/exits"
 	"github.com/iplock/iplock/internal/store"
+	"github.com/iplock/iplock/policy"
 )
 
-// maxForeignIDs attempts of other nodes are remembered in an outage, so that settling one twice counts once.
-const maxForeignIDs = 50_000
-
-var settleVerbs = map[Outcome]store.Verb{Success: store.Succeed, Failure: store.Fail, Cancel: store.Cancel}
+var settleVerbs = map[decision.Outcome]store.Verb{
+	decision.Success: store.Succeed,
+	decision.Failure: store.Fail,
+	decision.Cancel:  store.Cancel,
+}
 
 // Settle ends an attempt and returns the decision for the next try. It takes no
 // context: a client must not erase a failure by hanging up.
-func (e *Engine) Settle(t *Ticket, outcome Outcome) (Decision, error) {
+func (e *Engine) Settle(t *Ticket, outcome decision.Outcome) (decision.Decision, error) {
 	verb, ok := settleVerbs[outcome]
 	if !ok {
-		return Decision{}, Invalid("outcome", "%.40q is not success, failure or cancel", outcome)
+		return decision.Decision{}, decision.Invalid("outcome", "%.40q is not success, failure or cancel", outcome)
 	}
-	c := e.blankCall(&Request{IP: t.IP, Account: string(t.Account)})
+	c := e.uncheckedCall(&decision.Request{IP: t.IP, Account: string(t.Account)}, policy.Failures)
 	defer c.release()
 	c.agent = t.Agent
-	sc := c.plan.scenes[t.Scene]
-	if sc == nil { // a reload removed it, and its counts no longer matter
-		return Decision{Verdict: Allow, Scene: t.Scene}, nil
+	scene := c.plan.Scenes[t.Scene]
+	if scene == nil { // a reload removed it, and its counts no longer matter
+		return decision.Decision{Verdict: decision.Allow, Scene: t.Scene}, nil
 	}
-	c.scenes = append(c.scenes, sc)
+	c.scenes = append(c.scenes, scene)
 
-	c.pushPlaces(sc, t, verb, false)
-	if len(c.ops) > 0 {
-		c.apply()
-		c.retryLater(failedOps(c.ops), 0)
-		c.afterStore()
-	}
-	shared := len(c.ops)
-	c.pushPlaces(sc, t, verb, true)
-	c.settleLocally(t, shared)
+	c.addSettleOps(scene, t, verb, false)
+	stored := len(c.ops)
+	c.addSettleOps(scene, t, verb, true)
+	first := e.Counters.Settle(failover.Settlement{Stored: c.ops[:stored], Local: c.ops[stored:], OtherNode: t.Node != e.ID})
+	first = first || t.holdsNothing()
+	e.announceBans(c)
+	err := e.conclude(c)
 
-	c.announceBans()
-	d, err := &c.decision, c.conclude()
-	if spentDevice(d) { // the next try is an ordinary one
-		*d = Decision{Verdict: Allow, Scene: sc.name, Degraded: d.Degraded}
+	d := c.decision
+	if isDeviceBudgetSpent(&d) { // the next try is held to the scene's rules, which may well have room
+		d = decision.Decision{Verdict: decision.Allow, Scene: scene.Name, Degraded: d.Degraded}
 	}
-	if c.settledNow() {
-		sc.stats.settled(outcome).Add(1)
-		c.noteFreed()
-		c.noteExit(outcome)
-		c.emit(Event{Kind: EventSettled, Time: c.now(), Scene: sc.name, IP: t.IP, Account: c.loggedAccount(), Outcome: outcome})
+	if first && !t.laterPass {
+		e.announceSettled(c, scene, outcome)
 	}
-	if outcome == Success { // on a repeat too: the first answer may have been lost
-		d.DeviceToken = c.issueToken(sc, t)
-	}
-	return *d, err
+	d.DeviceToken = e.deviceToken(scene, t, outcome, first)
+	return d, err
 }
 
-func (c *call) pushPlaces(sc *scene, t *Ticket, verb store.Verb, local bool) {
-	for _, p := range t.Places {
-		r := sc.rule(p.Rule)
-		if r == nil || p.Local != local {
+// addSettleOps adds an op for each of the ticket's reservations: those in the local fallback, or the others.
+func (c *call) addSettleOps(scene *plan.Scene, t *Ticket, verb store.Verb, local bool) {
+	for _, held := range t.Reservations {
+		rule := scene.Rule(held.Rule)
+		if rule == nil || held.Local != local {
 			continue
 		}
 		start := len(c.keys)
-		c.keys = append(append(c.keys, r.prefix...), p.Subject...)
-		op := c.push(r, verb, c.keys[start:], min(max(p.Limit, 1), r.maxLimit))
-		op.Place, op.Value = t.ID, p.Value
+		c.keys = append(c.keys, rule.KeyPrefix...)
+		c.keys = append(c.keys, held.Subject...)
+		limit := min(max(held.Limit, 1), rule.MaxLimit) // a token is not signed, so its limit may be anything
+		op := c.appendOp(rule, verb, c.keys[start:], limit)
+		op.Attempt = t.ID
+		op.Value = held.Value
 	}
 }
 
-// settleLocally settles the places, from index first on, that were taken during an outage.
-// Those of another node cannot be reached, so a failure is counted here instead.
-func (c *call) settleLocally(t *Ticket, first int) {
-	if first == len(c.ops) {
+func (e *Engine) announceSettled(c *call, scene *plan.Scene, outcome decision.Outcome) {
+	scene.Tally.CountOutcome(outcome)
+	e.countLoginAfterBan(c)
+	e.announceExitLogin(c, outcome)
+	account := c.req.Account
+	if c.plan.Account.Secret {
+		account = c.plan.Account.Text(account)
+	}
+	e.Events.Publish(events.Event{Kind: events.Settled, Time: e.Now(), Scene: scene.Name, IP: c.req.IP, Account: account, Outcome: outcome})
+}
+
+// announceExitLogin passes on a login that may show its address to be a shared exit, or to have stopped being one.
+func (e *Engine) announceExitLogin(c *call, outcome decision.Outcome) {
+	// Behind a proxy that is not trusted, a protected address such as loopback is shared by every attacker too.
+	if !c.plan.UsesSharedExits || outcome == decision.Cancel || c.plan.Protects(c.req.IP) {
 		return
 	}
-	adopt := t.Node != c.node && c.foreign.Put(t.ID, struct{}{})
-	for i := first; i < len(c.ops); i++ {
-		op := &c.ops[i]
-		if adopt && op.Verb == store.Fail {
-			op.Verb = store.Record
-		}
-		c.charges[i].failed = store.ErrUnavailable
-		c.countLocally(i)
-		op.Found = op.Found || adopt
+	e.matchAddress(c)
+	if outcome == decision.Failure && !c.lists.sharedExit {
+		return
 	}
-}
-
-// settledNow tells the first settle of an attempt from a repeat, as far as that can be known.
-func (c *call) settledNow() bool {
-	for i := range c.ops {
-		if c.ops[i].Found {
-			return true
-		}
+	account, _ := c.hash(&c.plan.Account)
+	if account == 0 {
+		return
 	}
-	return len(c.ops) == 0 || errors.Is(c.charges[0].failed, store.ErrUnavailable) && c.ops[0].Verb == store.Peek
+	address := subject.FormatRange(c.plan.ClientOf(c.req.IP))
+	e.Events.Publish(events.Event{Kind: events.ExitLogin, Login: exits.Login{Address: address, Account: account, Success: outcome == decision.Success}})
 }

@@ -8,7 +8,12 @@ import (
 	"hash/crc32"
 	"math/rand/v2"
 	"net/netip"
+	"slices"
 	"strings"
+
+	"github.com/iplock/iplock/internal/decision"
+	"github.com/iplock/iplock/internal/plan"
+	"github.com/iplock/iplock/internal/store"
 )
 
 const (
@@ -18,41 +23,64 @@ const (
 	maxTicketAccount = 1024
 )
 
-// Ticket is all that any node needs to settle an attempt.
+// Ticket is all that any node needs to settle an attempt. Its JSON is a stored format.
 type Ticket struct {
-	Scene  string     `json:"s"`
-	ID     uint64     `json:"i"`
-	Node   uint64     `json:"n"`
-	IP     netip.Addr `json:"ip"`
-	Places []place    `json:"p"`
+	Scene        string        `json:"s"`
+	ID           uint64        `json:"i"`
+	Node         uint64        `json:"n"`
+	IP           netip.Addr    `json:"ip"`
+	Reservations []reservation `json:"p"`
 
 	Account []byte `json:"a,omitempty"` // as typed, which need not be UTF-8
 	Agent   string `json:"u,omitempty"`
 	// Device and Issued are for the token that a success gives out.
 	Device uint64 `json:"d,omitempty"`
 	Issued int64  `json:"t,omitempty"`
+
+	// laterPass marks the rest of an attempt that has a ticket already, and so is no event of its own.
+	laterPass bool
 }
 
-type place struct {
+// reservation is the room that an attempt holds under one rule.
+type reservation struct {
 	Rule    string `json:"r"`
 	Subject string `json:"s"`
 	Limit   int64  `json:"l"`
 	Value   uint64 `json:"v,omitempty"`
-	// Local means that the place is in the stand-in of the node that began the attempt.
+	// Local means that it is in the local fallback of the node that began the attempt.
 	Local bool `json:"o,omitempty"`
+	// Unheld means that the rule was full but let the attempt pass, as a challenge or shadow rule does.
+	Unheld bool `json:"x,omitempty"`
 }
 
-func (c *call) ticket(sc *scene) *Ticket {
-	t := &Ticket{Scene: sc.name, Node: c.node, IP: c.req.IP, Places: make([]place, len(c.ops)), Agent: c.agentDigest()}
-	account, _ := c.raw(&c.plan.account)
-	t.Account = []byte(account[:min(len(account), maxTicketAccount)])
-	if sc.forDevices != nil && len(c.scenes) > 0 && account != "" && len(account) <= maxTicketAccount {
-		t.Device, t.Issued = cmp.Or(c.device, rand.Uint64()), c.afterRevocation(sc).UnixMilli()
+// holdsNothing reports whether no store has a reservation by which to tell a first settle from a repeat.
+func (t *Ticket) holdsNothing() bool {
+	return !slices.ContainsFunc(t.Reservations, func(r reservation) bool { return !r.Unheld })
+}
+
+func (e *Engine) newTicket(c *call, scene *plan.Scene) *Ticket {
+	account, _ := c.typed(&c.plan.Account)
+	t := &Ticket{
+		Scene:        scene.Name,
+		ID:           c.attempt,
+		Node:         e.ID,
+		IP:           c.req.IP,
+		Reservations: make([]reservation, len(c.ops)),
+		Account:      []byte(account[:min(len(account), maxTicketAccount)]),
+		Agent:        c.agentDigest(),
+		laterPass:    c.req.Pass.IsLater(),
 	}
 	for i := range c.ops {
-		op, ch := &c.ops[i], &c.charges[i]
-		t.ID = op.Place
-		t.Places[i] = place{Rule: ch.rule.name, Subject: string(op.Key[len(ch.rule.prefix):]), Limit: ch.limit, Value: op.Value, Local: ch.local}
+		op, rule := &c.ops[i], c.rules[i]
+		t.Reservations[i] = reservation{
+			Rule: rule.Name, Subject: string(op.Key[len(rule.KeyPrefix):]), Limit: op.Limit, Value: op.Value,
+			Local: op.Local, Unheld: op.Status != store.OK,
+		}
+	}
+	hasDevices := scene.DeviceRules != nil && len(c.scenes) > 0 && !t.laterPass
+	if hasDevices && account != "" && len(account) <= maxTicketAccount {
+		t.Device = cmp.Or(c.device, rand.Uint64())
+		t.Issued = e.afterRevocation(c, scene).UnixMilli()
 	}
 	return t
 }
@@ -60,19 +88,29 @@ func (c *call) ticket(sc *scene) *Ticket {
 // Token is the ticket as text. The checksum catches a mangled token; it is no signature.
 func (t *Ticket) Token() string {
 	payload, _ := json.Marshal(t) // plain data always encodes
-	return tokenPrefix + base64.RawURLEncoding.EncodeToString(binary.BigEndian.AppendUint32(payload, crc32.ChecksumIEEE(payload)))
+	payload = binary.BigEndian.AppendUint32(payload, crc32.ChecksumIEEE(payload))
+	return tokenPrefix + base64.RawURLEncoding.EncodeToString(payload)
 }
+
+var errBadToken = decision.Invalid("attempt", "it is not a token that iplock gave out")
 
 // ParseTicket reads a token.
 func ParseTicket(token string) (*Ticket, error) {
-	encoded, ok := strings.CutPrefix(token, tokenPrefix)
-	if ok && len(token) <= maxToken {
-		data, err := base64.RawURLEncoding.Strict().DecodeString(encoded)
-		var t Ticket
-		if end := len(data) - crc32.Size; err == nil && end > 0 &&
-			crc32.ChecksumIEEE(data[:end]) == binary.BigEndian.Uint32(data[end:]) && json.Unmarshal(data[:end], &t) == nil && t.IP.IsValid() {
-			return &t, nil
-		}
+	encoded, hasPrefix := strings.CutPrefix(token, tokenPrefix)
+	if !hasPrefix || len(token) > maxToken {
+		return nil, errBadToken
 	}
-	return nil, Invalid("attempt", "it is not a token that iplock gave out")
+	data, err := base64.RawURLEncoding.Strict().DecodeString(encoded)
+	if err != nil || len(data) <= crc32.Size {
+		return nil, errBadToken
+	}
+	payload, checksum := data[:len(data)-crc32.Size], data[len(data)-crc32.Size:]
+	if crc32.ChecksumIEEE(payload) != binary.BigEndian.Uint32(checksum) {
+		return nil, errBadToken
+	}
+	var t Ticket
+	if err := json.Unmarshal(payload, &t); err != nil || !t.IP.IsValid() {
+		return nil, errBadToken
+	}
+	return &t, nil
 }

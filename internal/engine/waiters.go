@@ -8,7 +8,7 @@ const (
 	maxWaitersPerKey = 256
 )
 
-// waiters counts the attempts that wait for a place.
+// waiters counts the attempts that wait for room.
 type waiters struct {
 	mu    sync.Mutex
 	byKey map[string]int
@@ -33,7 +33,8 @@ func (w *waiters) leave(key string) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.total--
-	if w.byKey[key]--; w.byKey[key] == 0 {
+	w.byKey[key]--
+	if w.byKey[key] == 0 {
 		delete(w.byKey, key)
 	}
 }

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/iplock/iplock/internal/recent"
+	"github.com/iplock/iplock/internal/base/recent"
 )
 
 const (

@@ -10,13 +10,13 @@ import (
 	"strings"
 	"time"
 
-	"github.com/iplock/iplock/internal/engine"
+	"github.com/iplock/iplock/internal/decision"
 )
 
-var outcomes = map[string]engine.Outcome{
-	"success": engine.Success, "succeeded": engine.Success, "ok": engine.Success,
-	"failure": engine.Failure, "failed": engine.Failure, "fail": engine.Failure,
-	"cancel": engine.Cancel, "cancelled": engine.Cancel,
+var outcomes = map[string]decision.Outcome{
+	"success": decision.Success, "succeeded": decision.Success, "ok": decision.Success,
+	"failure": decision.Failure, "failed": decision.Failure, "fail": decision.Failure,
+	"cancel": decision.Cancel, "cancelled": decision.Cancel,
 }
 
 func parseLogin(event *Event, at, ip, account, outcome, scene string) (err error) {

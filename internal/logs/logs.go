@@ -10,8 +10,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/iplock/iplock/internal/engine"
-	"github.com/iplock/iplock/internal/subject"
+	"github.com/iplock/iplock/internal/base/subject"
+	"github.com/iplock/iplock/internal/decision"
 )
 
 // Event is a request with its response or, with an outcome, a login.
@@ -25,7 +25,7 @@ type Event struct {
 	Status             int
 
 	Scene, Account string
-	Outcome        engine.Outcome
+	Outcome        decision.Outcome
 	// Device is the token that the client sent. No log has it.
 	Device string
 

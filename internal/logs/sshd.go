@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/iplock/iplock/internal/engine"
+	"github.com/iplock/iplock/internal/decision"
 )
 
 // maxRepeats bounds "message repeated N times".
@@ -122,7 +122,7 @@ func readMessage(message string, event *Event) error {
 		_, rest, _ = strings.Cut(rest, " for ")
 		event.Account, rest, _ = strings.Cut(rest, " from ")
 		address, rest, _ := strings.Cut(rest, " port ")
-		event.ssh.step, event.ssh.port, event.Outcome = accepted, leadingDigits(rest), engine.Success
+		event.ssh.step, event.ssh.port, event.Outcome = accepted, leadingDigits(rest), decision.Success
 		return parsePeer(address, event)
 	}
 	for _, m := range messages {
@@ -141,7 +141,7 @@ func readMessage(message string, event *Event) error {
 		if event.Account = rest[min(1, at):at]; strings.HasSuffix(m.start, " for ") {
 			event.Account = strings.TrimPrefix(strings.TrimPrefix(event.Account, "invalid user "), "illegal user ")
 		}
-		event.ssh.step, event.Outcome = m.step, engine.Failure
+		event.ssh.step, event.Outcome = m.step, decision.Failure
 		return parsePeer(rest[at+len(m.beforeAddress):], event)
 	}
 	return errNoEvent

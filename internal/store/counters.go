@@ -1,17 +1,17 @@
 package store
 
-// MaxPlaces is how many attempts one key holds in flight.
-const MaxPlaces = 1000
+// MaxReservations is how many attempts one key holds in flight.
+const MaxReservations = 1000
 
 // JustFreedFor is five minutes: a login that soon after a ban suggests that it hit the owner.
 const JustFreedFor = 300_000
 
-// Counters holds, under one key for each rule and subject, a count, the places
-// in flight, a ban and its level. Every time here is in milliseconds.
+// Counters holds, under one key for each rule and subject, a count, the reservations
+// of the attempts in flight, a ban and its level. Every time here is in milliseconds.
 type Counters interface {
 	// Apply runs the ops in order, each atomically, and fills in their results
 	// within the store's timeout. After an op that [Op.Stops], those that would
-	// admit something only peek. Apply keeps no reference to ops.
+	// admit something only read. Apply keeps no reference to ops.
 	Apply(ops []Op)
 }
 
@@ -39,17 +39,19 @@ type Rule struct {
 	Window  int64
 	Ban     []int64 // the ladder; its last step repeats
 	Forget  int64   // how long after a ban its level is kept
-	Timeout int64   // how long a place lasts before it is a failure
+	Timeout int64   // how long a reservation lasts before it is a failure
 
 	Rolling  bool // a try during a ban restarts it
 	Shadow   bool // its bans are void once the rule is enforced
 	Advisory bool // its refusal does not stop later ops
-	Holds    bool // places in flight take up room
+	Holds    bool // reservations take up room under the limit
+
+	LocalFallback bool // while a shared store is down, each node counts for itself
 }
 
-// Aftermath is how long a key must outlive its last place, which may yet lapse
+// TTLAfterLastAttempt is how long a key must outlive its last reservation, which may yet lapse
 // into a failure, and that into the longest ban.
-func (r *Rule) Aftermath() int64 {
+func (r *Rule) TTLAfterLastAttempt() int64 {
 	longest := r.Window
 	for _, length := range r.Ban {
 		longest = max(longest, length+r.Forget)
@@ -62,22 +64,22 @@ type Verb uint8
 
 // The verbs. The script has the same numbers.
 const (
-	Peek    Verb = iota // report only
-	Try                 // admit without counting; restarts a rolling ban
-	Hit                 // admit and count a request; the one past the limit starts the ban
-	Take                // admit an attempt and give it a place
-	Record              // count what has already happened; the one at the limit starts the ban
-	Fail                // turn the place into a failure
-	Cancel              // return the place
-	Succeed             // return the place, and clear failures that were spelled alike
-	Clear               // forget the count, the ban and the level, but not the places
-	Look                // Peek for an operator: it changes nothing, whatever the limit
+	Read      Verb = iota // report only
+	CheckOnly             // admit without counting; restarts a rolling ban
+	Hit                   // admit and count a request; the one past the limit starts the ban
+	Reserve               // admit an attempt, and hold room for its failure until it is settled
+	Record                // count what has already happened; the one at the limit starts the ban
+	Fail                  // turn the reservation into a failure
+	Cancel                // drop the reservation
+	Succeed               // drop the reservation, and clear failures that were spelled alike
+	Clear                 // forget the count, the ban and the level, but not the reservations
+	Inspect               // Read for an operator: it changes nothing, whatever the limit
 )
 
 // Admits reports whether the verb asks to let something in.
-func (v Verb) Admits() bool { return v == Try || v == Hit || v == Take }
+func (v Verb) Admits() bool { return v == CheckOnly || v == Hit || v == Reserve }
 
-// Op is one operation on one key, and its result.
+// Op is one operation on one key, and its result. A store changes nothing but the result.
 type Op struct {
 	Rule *Rule
 	Key  []byte
@@ -87,7 +89,7 @@ type Op struct {
 	Capacity int64 // the most the count may reach: the limit, or a bucket's burst
 	Cost     int64
 
-	Place    uint64 // the attempt's id
+	Attempt  uint64 // the id of the attempt that a reservation belongs to
 	Value    uint64 // a hash of the distinct value
 	Spelling uint64 // a hash of the account as typed; 0 if a success clears nothing
 	Delay    int64  // how long a retried settle was held up, so that it is not taken for a late one
@@ -103,7 +105,7 @@ func (op *Op) Stops() bool {
 // VerbAfter is what the op does once an earlier op has or has not stopped the chain.
 func (op *Op) VerbAfter(stopped bool) Verb {
 	if stopped && op.Verb.Admits() {
-		return Peek
+		return Read
 	}
 	return op.Verb
 }
@@ -114,7 +116,7 @@ type Status uint8
 // The statuses. The script has the same numbers.
 const (
 	OK      Status = iota
-	Busy           // only places in flight are in the way
+	Busy           // only reservations are in the way
 	Limited        // the window has no room
 	Banned
 )
@@ -128,11 +130,17 @@ type Result struct {
 	Wait     int64 // until another such event would be admitted
 	Reset    int64 // until the whole limit is available again
 
-	BanStarted bool // this op started a ban, perhaps by finding a lapsed place
+	BanStarted bool // this op started a ban, perhaps by finding a lapsed reservation
 	ShadowBan  bool // the ban was started in shadow mode
-	Found      bool // a settle found its place
+	Found      bool // a settle found its reservation
 	JustFreed  bool // a ban ended within the last [JustFreedFor]
 	Repaired   bool // the key had no TTL or a wrong content
+
+	// These four are set by the failover package, never by a store itself.
+	Degraded bool // the shared store was unavailable
+	Local    bool // the result is the local fallback's
+	InDoubt  bool // the shared store gave no result, but may have run the op
+	Repeated bool // the result is remembered from a refusal just before, and the op was not run
 
 	Err error
 }

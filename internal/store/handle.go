@@ -8,11 +8,16 @@ type Shared interface {
 	io.Closer
 }
 
-// Handle carries a store through the public packages without exposing its methods.
+// Handle carries a store inside a public type, which embeds it and gains no exported method.
 type Handle struct{ shared Shared }
 
-// NewHandle wraps a store.
-func NewHandle(shared Shared) *Handle { return &Handle{shared} }
+func (h *Handle) handle() *Handle { return h }
 
-// Store unwraps it.
-func (h *Handle) Store() Shared { return h.shared }
+// Holder is a type that embeds a [Handle].
+type Holder interface{ handle() *Handle }
+
+// Bind puts a store into its holder.
+func Bind(holder Holder, shared Shared) { holder.handle().shared = shared }
+
+// Of returns the store in a holder, or nil if there is none.
+func Of(holder Holder) Shared { return holder.handle().shared }

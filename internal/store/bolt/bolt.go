@@ -91,9 +91,6 @@ func Open(dir string, config memory.Config, log *slog.Logger) (*Store, error) {
 	return s, nil
 }
 
-// Memory returns the store that holds the counts.
-func (s *Store) Memory() *memory.Store { return s.Store }
-
 func (s *Store) load(tx *bbolt.Tx) error {
 	if meta := tx.Bucket(metaBucket); meta != nil && string(meta.Get(versionKey)) != formatVersion {
 		return fmt.Errorf("its format is version %q, and this iplock reads version %s: upgrade iplock", meta.Get(versionKey), formatVersion)

@@ -10,29 +10,29 @@ import (
 // twin, function for function, and a property test holds the two together.
 type counter struct {
 	window
-	places   []place // by deadline
-	banUntil int64
-	expires  int64
-	level    uint8
-	shadow   bool // the ban was started in shadow mode
+	reservations []reservation // by deadline
+	banUntil     int64
+	expires      int64
+	level        uint8
+	shadow       bool // the ban was started in shadow mode
 
 	check    uint64 // of the key's digest
 	fullness uint8  // tenths of the limit in use, for eviction
 	weight   uint16 // what it takes of the shard's capacity
 }
 
-type place struct {
+type reservation struct {
 	id, value, spelling uint64
 	deadline            int64
 }
 
-// apply runs one op at time now. With forgive, a lapsed place is returned instead of failing.
+// apply runs one op at time now. With forgive, a lapsed reservation is returned instead of failing.
 func (c *counter) apply(op *store.Op, verb store.Verb, now int64, forgive bool) {
 	op.Result = store.Result{}
 	c.adapt(op.Rule)
-	for len(c.places) > 0 && c.places[0].deadline <= now-op.Delay {
-		lapsed := c.places[0]
-		c.places = slices.Delete(c.places, 0, 1)
+	for len(c.reservations) > 0 && c.reservations[0].deadline <= now-op.Delay {
+		lapsed := c.reservations[0]
+		c.reservations = slices.Delete(c.reservations, 0, 1)
 		if !forgive {
 			c.advance(op, lapsed.deadline)
 			c.record(op, lapsed.deadline, lapsed.value, lapsed.spelling)
@@ -41,7 +41,7 @@ func (c *counter) apply(op *store.Op, verb store.Verb, now int64, forgive bool) 
 	c.advance(op, now)
 
 	switch verb {
-	case store.Try, store.Hit, store.Take:
+	case store.CheckOnly, store.Hit, store.Reserve:
 		op.Status = c.admit(op, verb, now)
 	case store.Record:
 		c.roll(op.Rule, now)
@@ -60,7 +60,7 @@ func (c *counter) apply(op *store.Op, verb store.Verb, now int64, forgive bool) 
 
 func (c *counter) clone() *counter {
 	copied := *c
-	copied.places, copied.marks = slices.Clone(c.places), slices.Clone(c.marks)
+	copied.reservations, copied.marks = slices.Clone(c.reservations), slices.Clone(c.marks)
 	return &copied
 }
 
@@ -101,34 +101,34 @@ func (c *counter) admit(op *store.Op, verb store.Verb, now int64) store.Status {
 		return store.Banned
 	case status == store.OK && verb == store.Hit:
 		c.add(op, now, op.Value, 0)
-	case status == store.OK && verb == store.Take:
-		return c.take(op, now)
+	case status == store.OK && verb == store.Reserve:
+		return c.reserve(op, now)
 	}
 	return status
 }
 
-func (c *counter) take(op *store.Op, now int64) store.Status {
-	inFlight := int64(len(c.places))
-	if op.Rule.Holds && (c.count+inFlight >= op.Capacity || inFlight >= store.MaxPlaces) {
+func (c *counter) reserve(op *store.Op, now int64) store.Status {
+	inFlight := int64(len(c.reservations))
+	if op.Rule.Holds && (c.count+inFlight >= op.Capacity || inFlight >= store.MaxReservations) {
 		return store.Busy
 	}
-	if inFlight < store.MaxPlaces {
+	if inFlight < store.MaxReservations {
 		deadline := now + op.Rule.Timeout
 		if inFlight > 0 {
-			deadline = max(deadline, c.places[inFlight-1].deadline)
+			deadline = max(deadline, c.reservations[inFlight-1].deadline)
 		}
-		c.places = append(c.places, place{id: op.Place, value: op.Value, spelling: op.Spelling, deadline: deadline})
+		c.reservations = append(c.reservations, reservation{id: op.Attempt, value: op.Value, spelling: op.Spelling, deadline: deadline})
 	}
 	return store.OK
 }
 
 func (c *counter) settle(op *store.Op, verb store.Verb, now int64) {
-	i := slices.IndexFunc(c.places, func(p place) bool { return p.id == op.Place })
+	i := slices.IndexFunc(c.reservations, func(p reservation) bool { return p.id == op.Attempt })
 	if i < 0 {
 		return
 	}
-	held := c.places[i]
-	c.places = slices.Delete(c.places, i, i+1)
+	held := c.reservations[i]
+	c.reservations = slices.Delete(c.reservations, i, i+1)
 	op.Found = true
 	switch {
 	case verb == store.Fail:
@@ -172,7 +172,7 @@ func (c *counter) pardon() { c.level, c.banUntil, c.shadow = 0, 0, false }
 
 // report fills in the result and notes when the state stops mattering.
 func (c *counter) report(op *store.Op, now int64) {
-	op.Count, op.InFlight, op.Level, op.ShadowBan = c.count, int64(len(c.places)), int64(c.level), c.shadow
+	op.Count, op.InFlight, op.Level, op.ShadowBan = c.count, int64(len(c.reservations)), int64(c.level), c.shadow
 	expires := c.roomAt(op, c.count, now)
 	op.Reset = expires - now
 	op.Wait = c.roomAt(op, c.excess(op, op.Value), now) - now
@@ -183,8 +183,8 @@ func (c *counter) report(op *store.Op, now int64) {
 		expires = max(expires, c.banUntil+op.Rule.Forget)
 		op.JustFreed = now >= c.banUntil && now < c.banUntil+store.JustFreedFor
 	}
-	if len(c.places) > 0 {
-		expires = max(expires, c.places[len(c.places)-1].deadline+op.Rule.Aftermath())
+	if len(c.reservations) > 0 {
+		expires = max(expires, c.reservations[len(c.reservations)-1].deadline+op.Rule.TTLAfterLastAttempt())
 	}
 	// These are on the counter's second cache line, which the cores can share for as long as none writes to it.
 	fullness := uint8(min(10, 10*float32(op.Count+op.InFlight)/float32(max(op.Capacity, 1))))

@@ -21,7 +21,7 @@ type Config struct {
 	Capacity int
 	// Now replaces the clock.
 	Now func() time.Time
-	// ForgiveLapsed returns a place that was never settled, instead of counting a failure.
+	// ForgiveLapsed returns a reservation that was never settled, instead of counting a failure.
 	ForgiveLapsed bool
 	// TrackChanges is for an owner who calls [Store.ChangedBans] now and then.
 	TrackChanges bool
@@ -69,7 +69,7 @@ func (s *Store) Apply(ops []store.Op) {
 	for i := range ops {
 		op := &ops[i]
 		s.edit(op.Key, now, func(c *counter) {
-			if op.Verb == store.Look {
+			if op.Verb == store.Inspect {
 				c = c.clone()
 			}
 			c.apply(op, op.VerbAfter(stopped), now, s.forgive)

@@ -81,7 +81,7 @@ func (s *shard) keep(key []byte, c *counter, banUntil, now int64) {
 			s.changed[s.bans[c]] = c
 		}
 	}
-	extra := cap(c.marks)*int(unsafe.Sizeof(mark{})) + cap(c.places)*int(unsafe.Sizeof(place{}))
+	extra := cap(c.marks)*int(unsafe.Sizeof(mark{})) + cap(c.reservations)*int(unsafe.Sizeof(reservation{}))
 	if weight := uint16(1 + extra/subjectBytes); weight != c.weight {
 		s.weight += int(weight) - int(c.weight)
 		c.weight = weight

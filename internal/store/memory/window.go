@@ -6,7 +6,7 @@ import (
 	"github.com/iplock/iplock/internal/store"
 )
 
-// window is the arithmetic of the algorithms, free of bans and places.
+// window is the arithmetic of the algorithms, free of bans and reservations.
 type window struct {
 	count    int64
 	at       int64  // fixed: when the window closes; bucket: when it was last refilled

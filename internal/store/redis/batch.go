@@ -72,7 +72,7 @@ func (b *batch) add(prefix string, ops []store.Op, stopped bool, deadline time.T
 
 func weight(op *store.Op) int {
 	switch form := op.Rule.Form; {
-	case form == store.Fixed && (op.Verb == store.Hit || op.Verb == store.Take || op.Verb == store.Fail):
+	case form == store.Fixed && (op.Verb == store.Hit || op.Verb == store.Reserve || op.Verb == store.Fail):
 		return 1
 	case form.Slides() || form.Distinct():
 		return 2 + int(op.Capacity/200)

@@ -31,7 +31,7 @@ type kind struct {
 }
 
 func kindOf(op *store.Op, verb store.Verb, first bool) kind {
-	return kind{op.Rule, op.Limit, op.Capacity, op.Cost, op.Delay, verb, first, op.Place|op.Value|op.Spelling != 0}
+	return kind{op.Rule, op.Limit, op.Capacity, op.Cost, op.Delay, verb, first, op.Attempt|op.Value|op.Spelling != 0}
 }
 
 // appendTo writes the kind as batch.lua reads it.
@@ -40,11 +40,11 @@ func (k *kind) appendTo(b []byte) []byte {
 	plain := k.verb == store.Hit && rule.Form == store.Fixed && k.cost <= k.capacity && !k.hasIDs
 	b = appendDoubles(append(b, bit(k.first), bit(plain)), rule.Window, k.capacity, k.cost)
 	b = append(b, byte(k.verb), byte(rule.Form), bit(rule.Rolling), bit(rule.Shadow), bit(rule.Advisory), bit(rule.Holds), bit(k.hasIDs))
-	return appendDoubles(appendDoubles(b, rule.Forget, rule.Timeout, rule.Aftermath(), k.limit, k.delay), rule.Ban...)
+	return appendDoubles(appendDoubles(b, rule.Forget, rule.Timeout, rule.TTLAfterLastAttempt(), k.limit, k.delay), rule.Ban...)
 }
 
 func appendIDs(b []byte, op *store.Op) []byte {
-	for _, id := range [...]uint64{op.Value, op.Spelling, op.Place} {
+	for _, id := range [...]uint64{op.Value, op.Spelling, op.Attempt} {
 		b = binary.BigEndian.AppendUint64(b, id)
 	}
 	return b

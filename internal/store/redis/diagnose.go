@@ -182,7 +182,7 @@ func (d *diagnosis) latency() {
 	var took []time.Duration
 	for i := range int64(latencySamples) {
 		start := time.Now()
-		d.Apply([]store.Op{{Rule: &probeRule, Key: []byte("_probe:" + text(i)), Verb: store.Peek, Limit: 1, Capacity: 1, Cost: 1}})
+		d.Apply([]store.Op{{Rule: &probeRule, Key: []byte("_probe:" + text(i)), Verb: store.Read, Limit: 1, Capacity: 1, Cost: 1}})
 		took = append(took, time.Since(start).Round(10*time.Microsecond))
 	}
 	slices.Sort(took)

@@ -80,18 +80,18 @@ func reloaded(random *rand.Rand, old store.Op) store.Op {
 }
 
 func randomOps(random *rand.Rand, rules []store.Op, step int) []store.Op {
-	verb := pick(random, store.Hit, store.Hit, store.Hit, store.Take, store.Take, store.Take, store.Take, store.Fail, store.Fail, store.Fail,
-		store.Succeed, store.Succeed, store.Cancel, store.Record, store.Peek, store.Try, pick(random, store.Peek, store.Peek, store.Clear))
+	verb := pick(random, store.Hit, store.Hit, store.Hit, store.Reserve, store.Reserve, store.Reserve, store.Reserve, store.Fail, store.Fail, store.Fail,
+		store.Succeed, store.Succeed, store.Cancel, store.Record, store.Read, store.CheckOnly, pick(random, store.Read, store.Read, store.Clear))
 	ops := slices.Clone(rules)
 	for i := range ops {
 		op := &ops[i]
-		op.Verb, op.Cost, op.Place = verb, 1, uint64(step+10)
+		op.Verb, op.Cost, op.Attempt = verb, 1, uint64(step+10)
 		op.Value, op.Spelling = 1+random.Uint64N(7), pick[uint64](random, 0, 1, 1, 1, 2)
 		if verb == store.Hit && !op.Rule.Form.Distinct() {
-			op.Cost, op.Place, op.Value, op.Spelling = pick[int64](random, 1, 1, 1, 2, 5), 0, 0, 0
+			op.Cost, op.Attempt, op.Value, op.Spelling = pick[int64](random, 1, 1, 1, 2, 5), 0, 0, 0
 		}
 		if verb >= store.Fail {
-			op.Place -= random.Uint64N(5)
+			op.Attempt -= random.Uint64N(5)
 			op.Delay = pick[int64](random, 0, 0, 0, 500)
 		}
 	}
@@ -105,8 +105,8 @@ func calmOps(random *rand.Rand, rules []store.Op, step int) []store.Op {
 		op := &ops[i]
 		op.Limit, op.Capacity, op.Cost, op.Verb = 2*op.Limit, 2*op.Capacity, 1, store.Hit
 		if op.Rule.Form != store.Bucket {
-			op.Verb = []store.Verb{store.Take, pick(random, store.Fail, store.Fail, store.Fail, store.Succeed)}[step%2]
-			op.Place, op.Value, op.Spelling = uint64(1+step/2), 1, pick[uint64](random, 1, 1, 1, 2)
+			op.Verb = []store.Verb{store.Reserve, pick(random, store.Fail, store.Fail, store.Fail, store.Succeed)}[step%2]
+			op.Attempt, op.Value, op.Spelling = uint64(1+step/2), 1, pick[uint64](random, 1, 1, 1, 2)
 		}
 	}
 	return ops

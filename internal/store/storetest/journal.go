@@ -69,7 +69,7 @@ func testLook(t *testing.T, s Subject) {
 		Apply(s, Hit(rule, "k", 10))
 	}
 	look := Hit(rule, "k", 2)
-	look.Verb = store.Look
+	look.Verb = store.Inspect
 	expect.Equal(t, "count under a lower limit", Apply(s, look).Count, 2)
 	expect.Equal(t, "count afterwards", Apply(s, Hit(rule, "k", 10)).Count, 6)
 }

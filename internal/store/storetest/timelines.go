@@ -19,9 +19,9 @@ type step struct {
 	at     int64
 	reload func(rule *store.Rule, limit *int64)
 
-	verb                   store.Verb
-	cost, delay            int64
-	place, value, spelling uint64
+	verb                     store.Verb
+	cost, delay              int64
+	attempt, value, spelling uint64
 
 	status      store.Status
 	count, wait int64
@@ -37,7 +37,7 @@ func (tl timeline) play(t *testing.T, s Subject) {
 		}
 		ops := []store.Op{{
 			Rule: &tl.rule, Key: []byte("scene:rule:subject"), Verb: st.verb, Limit: tl.limit, Capacity: cmp.Or(tl.burst, tl.limit),
-			Cost: cmp.Or(st.cost, 1), Delay: st.delay, Place: st.place, Value: st.value, Spelling: st.spelling,
+			Cost: cmp.Or(st.cost, 1), Delay: st.delay, Attempt: st.attempt, Value: st.value, Spelling: st.spelling,
 		}}
 		s.Apply(ops)
 		if got := ops[0].Result; got.Err != nil || got.Status != st.status || got.Count != st.count || got.Wait != st.wait {
@@ -47,8 +47,8 @@ func (tl timeline) play(t *testing.T, s Subject) {
 }
 
 const (
-	hit, take, fail, cancel, succeed = store.Hit, store.Take, store.Fail, store.Cancel, store.Succeed
-	busy, limited, banned            = store.Busy, store.Limited, store.Banned
+	hit, reserve, fail, cancel, succeed = store.Hit, store.Reserve, store.Fail, store.Cancel, store.Succeed
+	busy, limited, banned               = store.Busy, store.Limited, store.Banned
 )
 
 var failures = store.Rule{Form: store.Fixed, Window: 10_000, Ban: []int64{5000}, Forget: 60_000, Timeout: 1000, Holds: true}
@@ -97,9 +97,9 @@ var timelines = map[string]timeline{
 	}},
 	"a rolling ban restarts at a try, not at a peek": {store.Rule{Form: store.Fixed, Window: 1000, Ban: []int64{100}, Rolling: true}, 1, 0, []step{
 		{verb: store.Record, status: banned, wait: 100},
-		{at: 60, verb: store.Try, status: banned, wait: 100},
-		{at: 150, verb: store.Peek, status: banned, wait: 10},
-		{at: 160, verb: store.Try},
+		{at: 60, verb: store.CheckOnly, status: banned, wait: 100},
+		{at: 150, verb: store.Read, status: banned, wait: 10},
+		{at: 160, verb: store.CheckOnly},
 	}},
 	"distinct values count once": {store.Rule{Form: store.FixedDistinct, Window: 1000}, 2, 0, []step{
 		{verb: hit, value: 7, count: 1},
@@ -115,53 +115,53 @@ var timelines = map[string]timeline{
 		{at: 200, verb: hit, value: 7, count: 2},
 		{at: 300, verb: hit, value: 9, status: limited, count: 2, wait: 800},
 	}},
-	"places take room, and the failure at the limit bans": {failures, 2, 0, []step{
-		{verb: take, place: 1},
-		{verb: take, place: 2},
-		{verb: take, place: 3, status: busy},
-		{verb: cancel, place: 1},
-		{verb: take, place: 4},
-		{verb: fail, place: 2, count: 1},
-		{verb: fail, place: 2, count: 1},
-		{verb: fail, place: 3, count: 1},
-		{at: 500, verb: fail, place: 4, status: banned, wait: 5000},
-		{at: 5500, verb: take, place: 5},
+	"reservations take room, and the failure at the limit bans": {failures, 2, 0, []step{
+		{verb: reserve, attempt: 1},
+		{verb: reserve, attempt: 2},
+		{verb: reserve, attempt: 3, status: busy},
+		{verb: cancel, attempt: 1},
+		{verb: reserve, attempt: 4},
+		{verb: fail, attempt: 2, count: 1},
+		{verb: fail, attempt: 2, count: 1},
+		{verb: fail, attempt: 3, count: 1},
+		{at: 500, verb: fail, attempt: 4, status: banned, wait: 5000},
+		{at: 5500, verb: reserve, attempt: 5},
 	}},
-	"success clears failures spelled alike, and no other's place": {failures, 3, 0, []step{
-		{verb: take, place: 1, spelling: 5},
-		{verb: fail, place: 1, count: 1},
-		{verb: take, place: 2, spelling: 6, count: 1},
-		{verb: succeed, place: 2, count: 1},
-		{verb: take, place: 3, spelling: 5, count: 1},
-		{verb: take, place: 4, spelling: 6, count: 1},
-		{verb: succeed, place: 3},
-		{verb: fail, place: 4, count: 1},
-		{verb: take, place: 5, spelling: 5, count: 1},
-		{verb: fail, place: 5, count: 2},
-		{verb: take, place: 6, spelling: 5, count: 2},
-		{verb: succeed, place: 6, count: 2},
+	"success clears failures spelled alike, and no other's reservation": {failures, 3, 0, []step{
+		{verb: reserve, attempt: 1, spelling: 5},
+		{verb: fail, attempt: 1, count: 1},
+		{verb: reserve, attempt: 2, spelling: 6, count: 1},
+		{verb: succeed, attempt: 2, count: 1},
+		{verb: reserve, attempt: 3, spelling: 5, count: 1},
+		{verb: reserve, attempt: 4, spelling: 6, count: 1},
+		{verb: succeed, attempt: 3},
+		{verb: fail, attempt: 4, count: 1},
+		{verb: reserve, attempt: 5, spelling: 5, count: 1},
+		{verb: fail, attempt: 5, count: 2},
+		{verb: reserve, attempt: 6, spelling: 5, count: 2},
+		{verb: succeed, attempt: 6, count: 2},
 	}},
 	"success clears nothing without a spelling": {failures, 3, 0, []step{
-		{verb: take, place: 1},
-		{verb: fail, place: 1, count: 1},
-		{verb: take, place: 2, count: 1},
-		{verb: succeed, place: 2, count: 1},
+		{verb: reserve, attempt: 1},
+		{verb: fail, attempt: 1, count: 1},
+		{verb: reserve, attempt: 2, count: 1},
+		{verb: succeed, attempt: 2, count: 1},
 	}},
-	"a lapsed place fails at its deadline": {failures, 1, 0, []step{
-		{verb: take, place: 1},
-		{at: 3000, verb: succeed, place: 1, status: banned, wait: 3000},
+	"a lapsed reservation fails at its deadline": {failures, 1, 0, []step{
+		{verb: reserve, attempt: 1},
+		{at: 3000, verb: succeed, attempt: 1, status: banned, wait: 3000},
 	}},
 	"a settle held up by an outage is not late": {failures, 1, 0, []step{
-		{verb: take, place: 1},
-		{at: 3000, verb: succeed, place: 1, delay: 2500},
+		{verb: reserve, attempt: 1},
+		{at: 3000, verb: succeed, attempt: 1, delay: 2500},
 	}},
-	"places that hold no room still settle once": {store.Rule{Form: store.Fixed, Window: 1000, Timeout: 1000}, 2, 0, []step{
-		{verb: take, place: 1},
-		{verb: take, place: 2},
-		{verb: take, place: 3},
-		{verb: fail, place: 3, count: 1},
-		{verb: fail, place: 3, count: 1},
-		{verb: fail, place: 1, status: limited, count: 2, wait: 1000},
+	"reservations that hold no room still settle once": {store.Rule{Form: store.Fixed, Window: 1000, Timeout: 1000}, 2, 0, []step{
+		{verb: reserve, attempt: 1},
+		{verb: reserve, attempt: 2},
+		{verb: reserve, attempt: 3},
+		{verb: fail, attempt: 3, count: 1},
+		{verb: fail, attempt: 3, count: 1},
+		{verb: fail, attempt: 1, status: limited, count: 2, wait: 1000},
 	}},
 	"a reload applies to existing counts": {store.Rule{Form: store.Fixed, Window: 60_000}, 5, 0, []step{
 		{verb: hit, cost: 2, count: 2},
@@ -171,11 +171,11 @@ var timelines = map[string]timeline{
 	}},
 	"a ban outlives a change of algorithm": {failures, 1, 0, []step{
 		{verb: store.Record, status: banned, wait: 5000},
-		{verb: take, reload: func(r *store.Rule, _ *int64) { r.Form = store.Sliding }, status: banned, wait: 5000},
+		{verb: reserve, reload: func(r *store.Rule, _ *int64) { r.Form = store.Sliding }, status: banned, wait: 5000},
 	}},
 	"a shadow ban does not come into force": {store.Rule{Form: store.Fixed, Window: 1000, Ban: []int64{100, 900}, Forget: 1000, Shadow: true}, 1, 0, []step{
 		{verb: store.Record, status: banned, wait: 100},
-		{verb: store.Try, reload: func(r *store.Rule, _ *int64) { r.Shadow = false }},
+		{verb: store.CheckOnly, reload: func(r *store.Rule, _ *int64) { r.Shadow = false }},
 		{verb: store.Record, status: banned, wait: 100},
 	}},
 }

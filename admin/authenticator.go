@@ -1,0 +1,162 @@
+package admin
+
+import (
+	"cmp"
+	"crypto/rand"
+	"crypto/sha256"
+	"crypto/subtle"
+	"fmt"
+	"net/http"
+	"regexp"
+	"slices"
+	"time"
+
+	"github.com/iplock/iplock/internal/base/recent"
+	"github.com/iplock/iplock/internal/decision"
+	"github.com/iplock/iplock/internal/front/rest"
+	"github.com/iplock/iplock/internal/node"
+	"github.com/iplock/iplock/internal/store/memory"
+	"github.com/iplock/iplock/policy"
+)
+
+const (
+	sessionCookie = "iplock_session"
+	sessionLife   = 12 * time.Hour
+	maxSessions   = 10_000
+)
+
+// Role is what an operator may do through [Service.Handler].
+type Role string
+
+// The roles. Each may do all that the ones before it may.
+const (
+	RoleViewer  Role = "viewer"  // read
+	RoleSupport Role = "support" // unban too
+	RoleAdmin   Role = "admin"   // everything
+)
+
+var roles = []Role{RoleViewer, RoleSupport, RoleAdmin}
+
+// Operator is someone who may use [Service.Handler].
+type Operator struct {
+	// Name is what the audit trail records.
+	Name  string
+	Token string
+	Role  Role
+}
+
+var operatorName = regexp.MustCompile(`^[\pL\pN._@ -]{1,64}$`)
+
+// caller is an operator whose token has been checked.
+type caller struct {
+	Name string `json:"name"`
+	Role Role   `json:"role"`
+
+	digest  [sha256.Size]byte
+	expires time.Time
+}
+
+// authenticator checks tokens, under a limit on wrong ones.
+type authenticator struct {
+	guarded   *node.Node
+	operators []caller
+	// guesses is an engine of its own, so that no edit of the policy and no outage can lift its limit.
+	guesses  *node.Core
+	sessions *recent.Map[[sha256.Size]byte, caller]
+}
+
+func newAuthenticator(n *node.Node, operators []Operator) (a *authenticator, err error) {
+	a = &authenticator{guarded: n, sessions: recent.New[[sha256.Size]byte, caller](maxSessions)}
+	for i, o := range operators {
+		known := caller{Name: o.Name, Role: o.Role, digest: sha256.Sum256([]byte(o.Token))}
+		switch {
+		case !operatorName.MatchString(o.Name) || o.Token == "":
+			return nil, fmt.Errorf("operator %d needs a token and a name of up to 64 letters, digits and ._@-", i+1)
+		case !slices.Contains(roles, o.Role):
+			return nil, fmt.Errorf("operator %s needs one of the roles %v", o.Name, roles)
+		case slices.ContainsFunc(a.operators, func(other caller) bool { return other.digest == known.digest }):
+			return nil, fmt.Errorf("operator %s has the same token as another", o.Name)
+		}
+		a.operators = append(a.operators, known)
+	}
+	a.guesses, err = node.NewCore(policy.Policy{Scenes: map[string]policy.Scene{"token": {Count: policy.Failures, Rules: []policy.Rule{{
+		Name: "ip", By: []string{policy.ByIP}, Limit: 10, Window: 15 * time.Minute, Ban: []time.Duration{5 * time.Minute, time.Hour},
+	}}}}}, node.Config{Memory: memory.Config{Capacity: 20_000}})
+	return a, err
+}
+
+var errNoToken = &rest.Problem{Status: http.StatusUnauthorized, Detail: "send an operator's token as Authorization: Bearer TOKEN"}
+
+func (a *authenticator) check(r *http.Request, token string) (found caller, err error) {
+	if token == "" {
+		return found, errNoToken
+	}
+	d, ticket, err := a.guesses.Begin(r.Context(), "token", &decision.Request{IP: a.guarded.Plan().Resolver.Resolve(r.RemoteAddr, r.Header).Addr})
+	if ticket == nil {
+		return found, cmp.Or[error](err, &rest.Problem{
+			Status: http.StatusTooManyRequests, RetryAfter: int(d.RetryAfter.Seconds()),
+			Detail: "too many wrong tokens: try again in " + policy.FormatDuration(d.RetryAfter),
+		})
+	}
+	digest, outcome := sha256.Sum256([]byte(token)), decision.Failure
+	for _, operator := range a.operators {
+		if subtle.ConstantTimeCompare(digest[:], operator.digest[:]) == 1 {
+			found, outcome = operator, decision.Success
+		}
+	}
+	_, err = a.guesses.Settle(ticket, outcome)
+	if outcome == decision.Failure {
+		err = &rest.Problem{Status: http.StatusUnauthorized, Detail: "that is no operator's token"}
+	}
+	return found, err
+}
+
+func sessionOf(r *http.Request) (key [sha256.Size]byte) {
+	if cookie, err := r.Cookie(sessionCookie); err == nil {
+		key = sha256.Sum256([]byte(cookie.Value))
+	}
+	return key
+}
+
+func (a *authenticator) identify(r *http.Request) (caller, error) {
+	token := rest.BearerToken(r)
+	if who, ok := a.sessions.Get(sessionOf(r)); token == "" && ok && time.Now().Before(who.expires) {
+		return who, nil
+	}
+	return a.check(r, token)
+}
+
+// requires returns the check of a route.
+func (a *authenticator) requires(least Role) func(*http.Request) (*http.Request, error) {
+	return func(r *http.Request) (*http.Request, error) {
+		who, err := a.identify(r)
+		if err == nil && slices.Index(roles, who.Role) < slices.Index(roles, least) {
+			err = &rest.Problem{Status: http.StatusForbidden, Detail: fmt.Sprintf("this needs the role %s, and %s has %s", least, who.Name, who.Role)}
+		}
+		return r.WithContext(As(r.Context(), who.Name)), err
+	}
+}
+
+type signIn struct {
+	Token string `json:"token"`
+}
+
+func (a *authenticator) signIn(r *http.Request, in *signIn) (caller, error) {
+	who, err := a.check(r, in.Token)
+	if err != nil {
+		return who, err
+	}
+	id := rand.Text()
+	who.expires = time.Now().Add(sessionLife)
+	a.sessions.Put(sha256.Sum256([]byte(id)), who)
+	rest.SetCookie(r, &http.Cookie{ //nolint:gosec // Secure wherever the console has TLS
+		Name: sessionCookie, Value: id, HttpOnly: true, SameSite: http.SameSiteStrictMode, MaxAge: int(sessionLife.Seconds()),
+		Secure: r.TLS != nil || r.Header.Get("X-Forwarded-Proto") == "https",
+	})
+	return who, nil
+}
+
+func (a *authenticator) signOut(r *http.Request, _ *struct{}) (struct{}, error) {
+	a.sessions.Take(sessionOf(r))
+	return struct{}{}, nil
+}

@@ -1,0 +1,71 @@
+package decision
+
+import (
+	"time"
+
+	"github.com/iplock/iplock/internal/base/reference"
+)
+
+// Verdict is the answer to a request. The zero Verdict refuses.
+type Verdict uint8
+
+// The verdicts.
+const (
+	Deny Verdict = iota
+	Allow
+	Challenge
+	VerdictCount
+)
+
+var verdictNames = [...]string{"deny", "allow", "challenge"}
+
+func (v Verdict) String() string { return verdictNames[v] }
+
+// Reason is why a request was refused, or would have been.
+type Reason uint8
+
+// The reasons.
+const (
+	NoReason Reason = iota
+	Limit
+	Banned
+	Denylist
+	AllowOnly
+	Busy
+	Outage
+	Fault
+	ReasonCount
+)
+
+var reasonNames = [...]string{"", "limit", "banned", "denylist", "allow_only", "busy", "outage", "error"}
+
+func (r Reason) String() string { return reasonNames[r] }
+
+// Decision is the engine's answer. The root package documents the fields.
+type Decision struct {
+	Verdict     Verdict
+	Reason      Reason
+	Degraded    bool
+	Shadowed    bool
+	Scene       string
+	Rule        string
+	RetryAfter  time.Duration
+	Limit       int
+	Remaining   int
+	Reset       time.Duration
+	Reference   reference.Reference
+	DeviceToken string
+}
+
+// Allowed reports whether the request may go on.
+func (d *Decision) Allowed() bool { return d.Verdict == Allow }
+
+// Outcome is how an attempt ended.
+type Outcome string
+
+// The outcomes.
+const (
+	Success Outcome = "success"
+	Failure Outcome = "failure"
+	Cancel  Outcome = "cancel"
+)

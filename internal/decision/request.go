@@ -1,0 +1,56 @@
+// Package decision holds the words of a decision: what is asked, and what is answered.
+// It has no logic, so a package that only reads logs or serves JSON needs no engine.
+package decision
+
+import (
+	"net/netip"
+
+	"github.com/iplock/iplock/policy"
+)
+
+// Request is what is known of a client. The root package documents the fields that it shares.
+type Request struct {
+	IP        netip.Addr
+	Account   string
+	Attrs     map[string]string
+	Method    string
+	Path      string
+	Host      string
+	UserAgent string
+	Cost      int
+
+	DeviceToken     string
+	ChallengePassed bool
+	// Solved stands in for ChallengePassed. It is called only if a challenge is due, since calling it uses a solution up.
+	Solved func() bool
+
+	// FromProxy marks a trusted proxy's own request, which the deny list does not apply to.
+	FromProxy bool
+	// Source supplies the attributes that Attrs lacks, when a rule needs them.
+	Source Source
+	// Pass is set where one request may be judged twice, as under nested middleware.
+	Pass *Pass
+}
+
+// Source reads attributes from HTTP traffic.
+type Source interface {
+	Attribute(name string, declared policy.Attribute) (string, error)
+}
+
+// RuleID names a rule. With an empty Rule it names a scene.
+type RuleID struct{ Scene, Rule string }
+
+// Pass lets a later look at a request apply the rules that an earlier one had no value for, and no rule twice.
+type Pass struct {
+	// Skipped is filled in by the engine.
+	Skipped []RuleID
+	// Later marks a pass that applies only the rules in Due.
+	Later bool
+	Due   []RuleID
+}
+
+// Next returns the pass that follows this one.
+func (p *Pass) Next() *Pass { return &Pass{Later: true, Due: p.Skipped} }
+
+// IsLater reports whether the request has been counted before. The nil Pass is a first one.
+func (p *Pass) IsLater() bool { return p != nil && p.Later }

@@ -1,0 +1,61 @@
+package engine
+
+import (
+	"github.com/iplock/iplock/internal/plan"
+	"github.com/iplock/iplock/internal/state/entries"
+	"github.com/iplock/iplock/policy"
+)
+
+// raisedLimit is an operator's higher limit for the client's address or, with a name, for that attribute.
+type raisedLimit struct {
+	entry *entries.Entry
+	name  string
+}
+
+// Raises reports whether a limit entry applies to the rule. The name is its subject's, or empty for an address.
+func Raises(entry *entries.Entry, name string, rule *plan.Rule) bool {
+	return entry.Scene == rule.Scene.Name && (entry.Rule == "" || entry.Rule == rule.Name) && rule.CountsBy(name)
+}
+
+// limitFor returns the rule's limit for this client: that of its network, or an operator's if that is higher.
+func (c *call) limitFor(rule *plan.Rule) int64 {
+	limit := rule.Limit
+	for _, other := range rule.LimitFor {
+		if c.in(other.Network) {
+			limit = other.Limit
+			break
+		}
+	}
+	for _, raised := range c.lists.raised {
+		if Raises(raised.entry, raised.name, rule) && !rule.Trap {
+			limit = max(limit, min(raised.entry.Limit, rule.MaxLimit))
+		}
+	}
+	return limit
+}
+
+// isExempt reports whether the rule leaves this client's address alone.
+func (c *call) isExempt(rule *plan.Rule) bool {
+	if rule.ByAddress && c.lists.allowListed || c.inAny(rule.Exempt) {
+		return true
+	}
+	// Such a rule does nothing but ban site-wide, and a protected address never gets that ban.
+	onlyBans := rule.SiteWide && (rule.Trap || rule.Scene.Count == policy.Responses)
+	return onlyBans && c.plan.Protects(c.req.IP)
+}
+
+func (c *call) in(network plan.Network) bool {
+	if network.SharedExits && c.lists.sharedExit && !c.lists.suspended {
+		return true
+	}
+	return network.List.Contains(c.req.IP)
+}
+
+func (c *call) inAny(networks []plan.Network) bool {
+	for _, network := range networks {
+		if c.in(network) {
+			return true
+		}
+	}
+	return false
+}

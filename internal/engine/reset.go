@@ -1,0 +1,45 @@
+package engine
+
+import (
+	"context"
+
+	"github.com/iplock/iplock/internal/base/match"
+	"github.com/iplock/iplock/internal/decision"
+	"github.com/iplock/iplock/internal/events"
+	"github.com/iplock/iplock/internal/store"
+	"github.com/iplock/iplock/policy"
+)
+
+// Reset lifts the account's locks in a scene and revokes its devices. A rule that combines
+// the account with something else is cleared only for the values that the request gives.
+func (e *Engine) Reset(ctx context.Context, sceneName string, req *decision.Request) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	if len(req.Path) > match.MaxPath {
+		return errLongPath
+	}
+	c := e.uncheckedCall(req, policy.Failures)
+	defer c.release()
+	scene, err := c.plan.Scene(sceneName)
+	if err != nil {
+		return err
+	}
+	who := string(c.subjectOf(&c.plan.Account))
+	if who == "" {
+		return decision.Invalid("account", "it is missing")
+	}
+	for _, rule := range scene.EveryRule() {
+		if !rule.ByAccount {
+			continue
+		}
+		if key, _ := c.key(rule); key != nil {
+			c.appendOp(rule, store.Clear, key, rule.Limit)
+		}
+	}
+	if err := e.Counters.Clear(c.ops); err != nil {
+		return err
+	}
+	e.Events.Publish(events.Event{Kind: events.Reset, Time: e.Now(), Scene: scene.Name, Subject: who, IP: c.req.IP})
+	return e.revokeDevices(ctx, c, scene)
+}

@@ -1,0 +1,114 @@
+package engine
+
+import (
+	"context"
+	"net/http"
+	"slices"
+	"sync/atomic"
+
+	"github.com/iplock/iplock/internal/decision"
+	"github.com/iplock/iplock/internal/plan"
+	"github.com/iplock/iplock/policy"
+)
+
+// CheckTraffic counts an HTTP request in every requests scene that matches, and
+// holds it to the bans that the responses scenes have made.
+func (e *Engine) CheckTraffic(req *decision.Request) (decision.Decision, error) {
+	c, err := e.newCall(req, policy.Requests)
+	if err != nil {
+		return decision.Decision{}, err
+	}
+	defer c.release()
+	if err := e.checkNamedValues(c); err != nil {
+		return decision.Decision{}, err
+	}
+	c.selectMatchingScenes()
+	err = e.decide(c, c.plan.TrafficRules)
+	return e.finish(c, err)
+}
+
+// checkNamedValues keeps HTTP traffic from hiding a banned value behind a second one.
+func (e *Engine) checkNamedValues(c *call) error {
+	for _, name := range e.Entries.Names() {
+		field := c.plan.Fields[name]
+		if field == nil || c.plan.Source.Shadow {
+			continue
+		}
+		if _, err := c.typed(field); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// ScreenTraffic judges an HTTP request by the lists and entries alone, and counts nothing.
+func (e *Engine) ScreenTraffic(req *decision.Request) (decision.Decision, error) {
+	c, err := e.newCall(req, policy.Requests)
+	if err != nil {
+		return decision.Decision{}, err
+	}
+	defer c.release()
+	c.selectMatchingScenes()
+	err = e.decide(c, nil)
+	return c.decision, err
+}
+
+// Observe counts a response in the named scene or, without a name, in every scene that matches.
+// It takes no context: a client must not erase a response by hanging up.
+func (e *Engine) Observe(sceneName string, req *decision.Request, status int) (decision.Decision, error) {
+	if status < 100 || status > 599 {
+		return decision.Decision{}, decision.Invalid("status", "%d is not an HTTP status", status)
+	}
+	c, err := e.newCall(req, policy.Responses)
+	if err != nil {
+		return decision.Decision{}, err
+	}
+	defer c.release()
+	c.target.Status = status
+	rules, err := c.selectResponseScenes(sceneName)
+	if err != nil {
+		return decision.Decision{}, err
+	}
+	err = e.decide(c, rules)
+	if len(c.scenes) == 0 { // most responses are of no interest, and no decision for the metrics
+		return c.decision, err
+	}
+	return e.finish(c, err)
+}
+
+func (c *call) selectResponseScenes(name string) ([]*plan.Rule, error) {
+	if name != "" {
+		scene, err := c.selectScene(name)
+		if err != nil {
+			return nil, err
+		}
+		return scene.Rules, nil
+	}
+	c.selectMatchingScenes()
+	expected := slices.ContainsFunc(c.scenes, c.isExpectedFailure)
+	c.scenes = slices.DeleteFunc(c.scenes, func(scene *plan.Scene) bool { return expected || scene.Count != policy.Responses })
+	return c.plan.ResponseRules, nil
+}
+
+// isExpectedFailure reports whether the response is a failed login or the scene's own refusal, and so no sign of a scanner.
+func (c *call) isExpectedFailure(scene *plan.Scene) bool {
+	if scene.Count == policy.Failures {
+		// Basic authentication guards whole sites, missing pages and all.
+		return scene.Login == nil || !scene.Login.BasicAuth
+	}
+	return scene.Count == policy.Requests && !scene.Shadow && c.target.Status == http.StatusForbidden && c.isOutside(scene)
+}
+
+type attemptsKey struct{}
+
+// WatchAttempts returns a context that sets begun when an attempt is begun
+// under it, so that the response to a failed login is not taken for a scanner's.
+func WatchAttempts(ctx context.Context, begun *atomic.Bool) context.Context {
+	return context.WithValue(ctx, attemptsKey{}, begun)
+}
+
+func noteAttempt(ctx context.Context) {
+	if begun, ok := ctx.Value(attemptsKey{}).(*atomic.Bool); ok {
+		begun.Store(true)
+	}
+}

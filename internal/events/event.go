@@ -1,0 +1,83 @@
+// Package events is how a decision is heard of: a bus that carries events to
+// subscribers, and the counters behind the metrics. Neither ever delays a decision.
+package events
+
+import (
+	"net/netip"
+	"time"
+
+	"github.com/iplock/iplock/internal/decision"
+	"github.com/iplock/iplock/internal/state/audit"
+	"github.com/iplock/iplock/internal/state/exits"
+	"github.com/iplock/iplock/internal/store"
+)
+
+// Kind says what happened.
+type Kind string
+
+// The kinds of event that leave the process.
+const (
+	Ban       Kind = "ban"
+	WouldBan  Kind = "would_ban"
+	Degraded  Kind = "degraded"
+	Recovered Kind = "recovered"
+	Error     Kind = "error"
+	Settled   Kind = "settled"
+	Reset     Kind = "reset"
+	Operator  Kind = "operator"
+)
+
+// The kinds that only hand work to the node's background.
+const (
+	ExitLogin Kind = "exit_login" // a login that may change its address's class
+	BanSeen   Kind = "ban_seen"   // a running ban that the index of bans may lack
+)
+
+// Notable are the kinds that people want to hear of.
+var Notable = []Kind{Ban, WouldBan, Degraded, Recovered, Error}
+
+// Event is something that happened. The root package documents the fields that it shares.
+type Event struct {
+	Kind     Kind
+	Time     time.Time
+	Scene    string
+	Rule     string
+	Subject  string
+	IP       netip.Addr
+	Count    int
+	Level    int
+	Until    time.Time
+	SiteWide bool
+	Err      error
+
+	// Agent is a digest of the user agent.
+	Agent string
+	// Account, as typed, and Outcome describe a settled attempt.
+	Account string
+	Outcome decision.Outcome
+
+	Action    *audit.Record    // of an Operator event
+	Login     exits.Login      // of an ExitLogin event
+	SeenBan   store.IndexedBan // of a BanSeen event
+	ShadowBan bool             // of a BanSeen event
+}
+
+// Record is the event as the audit trail and the webhook have it, on the named node.
+func (e *Event) Record(node string) audit.Record {
+	if e.Action != nil {
+		return *e.Action
+	}
+	record := audit.Record{
+		Time: e.Time, Action: string(e.Kind), Subject: e.Subject, Scene: e.Scene, Rule: e.Rule,
+		Count: e.Count, Level: e.Level, Until: e.Until, UserAgent: e.Agent, Node: node,
+	}
+	if e.IP.IsValid() {
+		record.IP = e.IP.String()
+	}
+	if e.Err != nil {
+		record.Detail = e.Err.Error()
+	} else if e.SiteWide {
+		record.Detail = "site-wide"
+	}
+	return record
+}

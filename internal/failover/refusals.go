@@ -1,0 +1,147 @@
+package failover
+
+import (
+	"hash/maphash"
+	"math/bits"
+	"math/rand/v2"
+	"runtime"
+	"sync"
+	"time"
+
+	"github.com/iplock/iplock/internal/store"
+)
+
+const (
+	// refusalLife is how long an unban on another node can go unseen.
+	refusalLife = time.Second
+	maxRefusals = 20_000
+	// Callers that are only ever refused from memory never block. Unless they yield, those that wait for Redis time out.
+	yieldEvery = 256
+)
+
+// refusals remembers what the store said to a banned client, so that its flood is answered from memory.
+type refusals struct {
+	seed   maphash.Seed
+	mu     sync.RWMutex
+	byKeys map[uint64]*refusal
+	// generation counts the clearings, so that an answer from before an unban is not kept after it.
+	generation int
+}
+
+// refusal is the results of one call's ops.
+type refusal struct {
+	results []store.Result
+	at      time.Duration // since the counters were made
+	life    time.Duration
+}
+
+// lookup is what was remembered of some keys before the store was asked.
+type lookup struct {
+	keys       uint64
+	generation int
+	found      *refusal
+}
+
+func newRefusals() refusals {
+	return refusals{seed: maphash.MakeSeed(), byKeys: map[uint64]*refusal{}}
+}
+
+func (r *refusals) find(ops []store.Op) (l lookup) {
+	for i := range ops {
+		l.keys = bits.RotateLeft64(l.keys, 1) ^ maphash.Bytes(r.seed, ops[i].Key)
+	}
+	r.mu.RLock()
+	l.found = r.byKeys[l.keys]
+	l.generation = r.generation
+	r.mu.RUnlock()
+	return l
+}
+
+// ForgetRefusals makes the next decisions ask the store, as they must after an unban or a new policy.
+func (c *Counters) ForgetRefusals() {
+	c.refusals.mu.Lock()
+	defer c.refusals.mu.Unlock()
+	clear(c.refusals.byKeys)
+	c.refusals.generation++
+}
+
+// repeatRefusal gives the ops their remembered results, and reports whether there were any.
+func (c *Counters) repeatRefusal(ops []store.Op, l lookup) bool {
+	if l.found == nil || hasCost(ops) {
+		return false
+	}
+	age := time.Since(c.started) - l.found.at
+	if age >= l.found.life {
+		return false
+	}
+	if rand.N(yieldEvery) == 0 {
+		runtime.Gosched()
+	}
+	for i := range ops {
+		op := &ops[i]
+		op.Result = l.found.results[i]
+		op.Wait = max(0, op.Wait-age.Milliseconds())
+		op.Reset = max(0, op.Reset-age.Milliseconds())
+		op.Repeated = true
+		op.Degraded = op.Status == store.Banned && c.Outage() != nil
+	}
+	return true
+}
+
+// keepRefusal remembers the ops' results if running them again would change nothing in the store.
+func (c *Counters) keepRefusal(ops []store.Op, l lookup) {
+	// The answer took a while to arrive, so the last moments of a ban are left to the store.
+	life := min(refusalLife, repeatableBan(ops)-refusalLife)
+	if life <= 0 {
+		return
+	}
+	kept := &refusal{at: time.Since(c.started), life: life}
+	for i := range ops {
+		kept.results = append(kept.results, ops[i].Result)
+	}
+	r := &c.refusals
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.generation != l.generation {
+		return
+	}
+	if len(r.byKeys) >= maxRefusals {
+		clear(r.byKeys)
+	}
+	r.byKeys[l.keys] = kept
+}
+
+// repeatableBan returns what is left of the ban that refused the ops. It is zero
+// if there is none, or if the same ops would count something or prolong the ban.
+func repeatableBan(ops []store.Op) time.Duration {
+	for i := range ops {
+		op := &ops[i]
+		switch {
+		case op.Stops() && op.Status == store.Banned && !op.Rule.Rolling && allAnswered(ops) && !hasCost(ops):
+			return time.Duration(op.Wait) * time.Millisecond
+		case op.Stops() || op.Verb == store.Hit || op.Verb == store.Record:
+			return 0
+		}
+	}
+	return 0
+}
+
+// allAnswered reports whether the shared store gave every op a result.
+func allAnswered(ops []store.Op) bool {
+	for i := range ops {
+		if ops[i].Err != nil || ops[i].Degraded {
+			return false
+		}
+	}
+	return true
+}
+
+// hasCost reports whether an op spends more than one, which makes its wait its own.
+func hasCost(ops []store.Op) bool {
+	for i := range ops {
+		if ops[i].Cost > 1 {
+			return true
+		}
+	}
+	return false
+}

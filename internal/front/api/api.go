@@ -1,0 +1,94 @@
+// Package api serves the routes that applications and proxies call for decisions.
+package api
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"crypto/subtle"
+	"net/http"
+	"strings"
+	"time"
+
+	"golang.org/x/time/rate"
+
+	"github.com/iplock/iplock/internal/front/forwardauth"
+	"github.com/iplock/iplock/internal/front/rest"
+	"github.com/iplock/iplock/internal/node"
+)
+
+const maxBody = 128 << 10
+
+// TokenHeader carries the API token where Authorization belongs to the end user.
+const TokenHeader = "X-Iplock-Token" //nolint:gosec // a header's name
+
+type server struct {
+	node  *node.Node
+	token *[sha256.Size]byte // nil: none is needed
+
+	wrongToken, wrongHeader rate.Sometimes // warnings
+}
+
+// New returns the routes of --listen. An empty token lets every caller in.
+func New(n *node.Node, token string) http.Handler {
+	s := &server{node: n, wrongToken: rate.Sometimes{Interval: time.Minute}, wrongHeader: rate.Sometimes{Interval: time.Minute}}
+	if token != "" {
+		s.token = new(sha256.Sum256([]byte(token)))
+	}
+	api := rest.New("iplock", "/openapi.json", maxBody)
+	post := func(path, summary string) rest.Route {
+		return rest.Route{Method: http.MethodPost, Path: path, Summary: summary, Authorize: s.authorize}
+	}
+	rest.Handle(api, post("/v1/check", "Count a request and say whether it may go on."), s.check)
+	rest.Handle(api, post("/v1/attempts", "Begin one guess of a secret, before it is checked."), s.begin)
+	rest.Handle(api, post("/v1/attempts/settle", "End an attempt. Safe to repeat. Answers for the next try."), s.settle)
+	rest.Handle(api, post("/v1/observe", "Count a response that the application gave."), s.observe)
+	rest.Handle(api, post("/v1/reset", "Lift an account's lock and revoke its devices, after a password reset."), s.reset)
+	rest.Handle(api, rest.Route{Method: http.MethodGet, Path: "/healthz", Summary: "The process is alive."}, s.alive)
+	rest.Handle(api, rest.Route{Method: http.MethodGet, Path: "/readyz", Summary: "The node is deciding, perhaps without its store."}, s.ready)
+	return s.withForwardAuth(api)
+}
+
+// withForwardAuth goes around the router, which would clean the client's path in Envoy's calls.
+func (s *server) withForwardAuth(api http.Handler) http.Handler {
+	proxies := forwardauth.New(s.node)
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if !strings.HasPrefix(r.RequestURI, forwardauth.Prefix) {
+			api.ServeHTTP(w, r)
+		} else if _, err := s.authorize(r); err != nil {
+			rest.WriteProblem(w, err)
+		} else {
+			proxies.ServeHTTP(w, r)
+		}
+	})
+}
+
+func (s *server) authorize(r *http.Request) (*http.Request, error) {
+	if s.token == nil {
+		return r, nil
+	}
+	given := sha256.Sum256([]byte(cmp.Or(r.Header.Get(TokenHeader), rest.BearerToken(r))))
+	if subtle.ConstantTimeCompare(given[:], s.token[:]) != 1 {
+		s.wrongToken.Do(func() {
+			s.node.Log.Warn("a call without the right token got 401: give IPLOCK_API_TOKEN to each proxy and application", "from", r.RemoteAddr)
+		})
+		return nil, &rest.Problem{Status: http.StatusUnauthorized, Detail: "send the value of IPLOCK_API_TOKEN as Authorization: Bearer TOKEN"}
+	}
+	return r, nil
+}
+
+type status struct {
+	Status   string `json:"status"   jsonschema:"ok, or degraded while the store is unreachable"`
+	Degraded bool   `json:"degraded"`
+}
+
+func (s *server) alive(*http.Request, *struct{}) (status, error) {
+	return status{Status: "ok", Degraded: s.node.Outage() != nil}, nil
+}
+
+// ready answers 200 in an outage too: the node still decides, and every other node is just as degraded.
+func (s *server) ready(*http.Request, *struct{}) (status, error) {
+	if s.node.Outage() != nil {
+		return status{Status: "degraded", Degraded: true}, nil
+	}
+	return status{Status: "ok"}, nil
+}

@@ -1,0 +1,76 @@
+// Package proxy guards an unmodified application by standing in front of it.
+package proxy
+
+import (
+	"crypto/tls"
+	"errors"
+	"log/slog"
+	"net"
+	"net/http"
+	"net/http/httputil"
+	"net/url"
+	"time"
+
+	"github.com/iplock/iplock/internal/front/httpgate"
+	"github.com/iplock/iplock/internal/node"
+)
+
+// ParseUpstream reads the application's URL.
+func ParseUpstream(text string) (*url.URL, error) {
+	upstream, err := url.Parse(text)
+	if err != nil || upstream.Host == "" || upstream.User != nil || upstream.Scheme != "http" && upstream.Scheme != "https" {
+		return nil, errors.New("--upstream is not a URL such as http://127.0.0.1:3000")
+	}
+	return upstream, nil
+}
+
+// New returns the guarded reverse proxy.
+func New(n *node.Node, upstream *url.URL, log *slog.Logger) http.Handler {
+	gate := &httpgate.Gate{Node: n}
+	return gate.Wrap(&httputil.ReverseProxy{
+		Rewrite: func(r *httputil.ProxyRequest) {
+			r.Out.URL.RawQuery = r.In.URL.RawQuery // as sent: the gate has read it in every way that an application might
+			r.SetURL(upstream)
+			r.Out.Host = r.In.Host
+			forward(gate, r)
+		},
+		Transport: &http.Transport{
+			DialContext:         (&net.Dialer{Timeout: 10 * time.Second}).DialContext,
+			TLSHandshakeTimeout: 10 * time.Second, IdleConnTimeout: 90 * time.Second, ExpectContinueTimeout: time.Second,
+			MaxIdleConnsPerHost: 256, DisableCompression: true, ForceAttemptHTTP2: true,
+		},
+		ErrorLog: slog.NewLogLogger(log.Handler(), slog.LevelWarn),
+		ErrorHandler: func(w http.ResponseWriter, r *http.Request, err error) {
+			if r.Context().Err() == nil {
+				log.Warn("the upstream did not answer", "error", err)
+				if neverSent(err) {
+					httpgate.Unreached(r)
+				}
+			}
+			http.Error(w, "The application did not answer.", http.StatusBadGateway)
+		},
+	})
+}
+
+// forward tells the application who is asking. What a peer says of that is passed on only if it is trusted.
+func forward(gate *httpgate.Gate, r *httputil.ProxyRequest) {
+	client, in, out := gate.Client(r.In), r.In.Header, r.Out.Header
+	if client.PeerTrusted {
+		out["X-Forwarded-For"] = in["X-Forwarded-For"]
+	} else {
+		out.Del(gate.Node.Plan().Resolver.Header())
+	}
+	r.SetXForwarded()
+	for _, name := range []string{"X-Forwarded-Proto", "X-Forwarded-Host", "Forwarded"} {
+		if client.PeerTrusted && in[name] != nil {
+			out[name] = in[name]
+		}
+	}
+	out.Set("X-Real-IP", client.Addr.String())
+}
+
+func neverSent(err error) bool {
+	network, _ := errors.AsType[*net.OpError](err)
+	_, badCertificate := errors.AsType[*tls.CertificateVerificationError](err)
+	return network != nil && network.Op == "dial" || badCertificate
+}

@@ -1,0 +1,148 @@
+// Package replay runs logs through the real engine on log time, and reports what a policy would have done.
+package replay
+
+import (
+	"cmp"
+	"context"
+	"log/slog"
+	"net/http"
+	"net/netip"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/iplock/iplock/internal/decision"
+	"github.com/iplock/iplock/internal/engine"
+	"github.com/iplock/iplock/internal/front/httpgate"
+	"github.com/iplock/iplock/internal/logs"
+	"github.com/iplock/iplock/internal/node"
+	"github.com/iplock/iplock/internal/plan"
+	"github.com/iplock/iplock/internal/store/memory"
+	"github.com/iplock/iplock/policy"
+)
+
+// syncEvery events, the entries that have ended are swept.
+const syncEvery = 10_000
+
+// Player is an engine of its own on the events' clock. It touches no live store.
+type Player struct {
+	*node.Core
+	// LoginScene takes the logins that name no scene.
+	LoginScene string
+
+	now    time.Time
+	client netip.Addr // of the event that is being played
+	played int
+}
+
+// NewPlayer takes an optional trace, which is told of every count.
+func NewPlayer(p policy.Policy, trace Trace) (*Player, error) {
+	p = plan.Clone(p)
+	for name, attribute := range p.Attributes {
+		attribute.Required = false // a log lacks most
+		p.Attributes[name] = attribute
+	}
+	player := &Player{now: time.Unix(0, 0), LoginScene: loginScene(p)}
+	counters := &tracedStore{Store: memory.New(memory.Config{Now: player.clock}), player: player, trace: trace}
+	var err error
+	player.Core, err = node.NewCore(p, node.Config{Local: counters, Memory: memory.Config{Now: player.clock}, Logger: slog.New(slog.DiscardHandler)})
+	return player, err
+}
+
+func (p *Player) clock() time.Time { return p.now }
+
+// loginScene is the only failures scene, or else "login".
+func loginScene(p policy.Policy) string {
+	var names []string
+	for name, scene := range p.Scenes {
+		if scene.Count == policy.Failures {
+			names = append(names, name)
+		}
+	}
+	if len(names) == 1 {
+		return names[0]
+	}
+	return "login"
+}
+
+// Client finds the event's client behind the policy's trusted proxies.
+func (p *Player) Client(event *logs.Event) netip.Addr {
+	if resolver := p.Plan().Resolver; event.Forwarded != "" && resolver.Trusts(event.Peer) {
+		return resolver.ResolveLogged(event.Forwarded)
+	}
+	return event.Peer
+}
+
+// Result is what became of an event.
+type Result struct {
+	decision.Decision
+	Client netip.Addr
+	// Outcome is set for a login, even one that was a request in the log.
+	Outcome decision.Outcome
+	// Challenged is set also if the client passed.
+	Challenged bool
+	// Unjudged is why the policy had nothing to say.
+	Unjudged error
+}
+
+// Play judges the next event. A login with the right password passes a challenge, and any other stops there.
+func (p *Player) Play(event *logs.Event) (r Result) {
+	if event.Time.After(p.now) {
+		p.now = event.Time
+	}
+	p.played++
+	if p.played%syncEvery == 1 {
+		p.Sync(context.Background())
+	}
+	req := decision.Request{IP: p.Client(event), Account: event.Account, Method: event.Method, Host: event.Host, Path: event.Path, DeviceToken: event.Device}
+	p.client = req.IP
+	r.Client = req.IP
+	r.Outcome = event.Outcome
+	if event.IsLogin() {
+		p.logIn(cmp.Or(event.Scene, p.LoginScene), &req, &r)
+		return r
+	}
+	if strings.Contains(event.Path, "?") {
+		req.Source = &httpgate.Traffic{Target: event.Path}
+	}
+	logins := p.Plan().Logins(&req)
+	if len(logins) > 0 && event.Method != http.MethodGet && event.Method != http.MethodHead {
+		r.Outcome = outcomeByStatus(logins[0].Login, event.Status)
+	}
+	r.Decision, r.Unjudged = p.CheckTraffic(&req)
+	r.Challenged = r.Verdict == decision.Challenge
+	if r.Allowed() && r.Outcome != "" {
+		p.logIn(logins[0].Name, &req, &r)
+	} else if r.Allowed() && event.Status != 0 {
+		_, r.Unjudged = p.Observe("", &req, event.Status)
+	}
+	return r
+}
+
+// outcomeByStatus is empty unless the status, which is all that an access log has, can tell.
+func outcomeByStatus(login *policy.Login, status int) decision.Outcome {
+	switch {
+	case len(login.Success.Status) == 0 || login.BasicAuth:
+		return ""
+	case slices.Contains(login.Success.Status, status):
+		return decision.Success
+	case login.Cancel != nil && slices.Contains(login.Cancel.Status, status):
+		return decision.Cancel
+	}
+	return decision.Failure
+}
+
+func (p *Player) logIn(scene string, req *decision.Request, r *Result) {
+	req.Solved = func() bool {
+		r.Challenged = true
+		return r.Outcome == decision.Success
+	}
+	var ticket *engine.Ticket
+	if r.Decision, ticket, r.Unjudged = p.Begin(context.Background(), scene, req); ticket != nil {
+		settled, _ := p.Settle(ticket, r.Outcome) // the memory store has no faults
+		r.DeviceToken = settled.DeviceToken
+	}
+}
+
+// Refused reports whether the policy denied the event.
+func (r *Result) Refused() bool { return r.Unjudged == nil && r.Verdict == decision.Deny }

@@ -1,0 +1,284 @@
+package replay
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"net/netip"
+	"slices"
+	"time"
+
+	"github.com/iplock/iplock/internal/base/subject"
+	"github.com/iplock/iplock/internal/decision"
+	"github.com/iplock/iplock/internal/events"
+	"github.com/iplock/iplock/internal/logs"
+	"github.com/iplock/iplock/policy"
+)
+
+const (
+	maxListedBans  = 50_000
+	maxListedCases = 200
+	topClients     = 10
+	// A few addresses carry most traffic if this many have over half of enough events.
+	fewClients   = 5
+	enoughEvents = 200
+)
+
+// Report is what a policy would have done to some logs.
+type Report struct {
+	Policy  string            `json:"policy"`
+	Files   []logs.FileReport `json:"files,omitempty"`
+	Lines   int               `json:"lines"`
+	Skipped int               `json:"skipped"`
+	From    time.Time         `json:"from"`
+	To      time.Time         `json:"to"`
+
+	// Events are requests and logins. Failures and Successes are as the logs have them, refused or not.
+	Events     int `json:"events"`
+	Failures   int `json:"failures"`
+	Successes  int `json:"successes"`
+	Refused    int `json:"refused"`
+	Challenged int `json:"challenged"`
+	// Shadowed events were allowed only by shadow mode.
+	Shadowed int `json:"shadowed"`
+
+	Rules []*RuleReport `json:"rules"`
+	// Bans lists the first 50,000 of BanCount.
+	Bans      []Ban     `json:"bans"`
+	BanCount  int       `json:"ban_count"`
+	Offenders []Tallied `json:"offenders"`
+	// FalsePositives lists the first 200 of the refused logins that had succeeded.
+	FalsePositives     []RefusedLogin `json:"false_positives"`
+	FalsePositiveCount int            `json:"false_positive_count"`
+	Warnings           []string       `json:"warnings"`
+
+	Against *Comparison `json:"against,omitempty"`
+
+	timeline      timeline
+	distributions []*Distribution
+}
+
+// RuleReport is one rule's part. A list's refusals have its name for a rule.
+type RuleReport struct {
+	Scene    string `json:"scene"`
+	Rule     string `json:"rule"`
+	Refused  int    `json:"refused"`
+	Bans     int    `json:"bans"`
+	Shadowed int    `json:"shadowed"`
+	// ShadowBans would have been bans.
+	ShadowBans int `json:"shadow_bans"`
+}
+
+// Ban is one that a rule started.
+type Ban struct {
+	Scene   string    `json:"scene"`
+	Rule    string    `json:"rule"`
+	Subject string    `json:"subject"`
+	At      time.Time `json:"at"`
+	Until   time.Time `json:"until"`
+}
+
+// RefusedLogin had the right password.
+type RefusedLogin struct {
+	At      time.Time  `json:"at"`
+	IP      netip.Addr `json:"ip"`
+	Account string     `json:"account"`
+	Scene   string     `json:"scene"`
+	Rule    string     `json:"rule"`
+}
+
+// Comparison is another policy's report, and where the two differ.
+type Comparison struct {
+	*Report
+	// OnlyHere are refused by the first policy alone, and OnlyThere by this one alone.
+	OnlyHere         int       `json:"refused_only_by_first"`
+	OnlyThere        int       `json:"refused_only_by_this"`
+	ClientsOnlyHere  []Tallied `json:"clients_only_by_first"`
+	ClientsOnlyThere []Tallied `json:"clients_only_by_this"`
+}
+
+// recorder plays events and fills in a report, in a fixed size.
+type recorder struct {
+	*Report
+	player           *Player
+	rules            map[decision.RuleID]*RuleReport
+	refused, traffic tally
+	privateBans      int
+	unjudged         int
+	firstUnjudged    error
+}
+
+func newRecorder(name string, p policy.Policy) (*recorder, error) {
+	player, err := NewPlayer(p, nil)
+	if err != nil {
+		return nil, err
+	}
+	r := &recorder{
+		Report: &Report{Policy: name, Rules: []*RuleReport{}, Bans: []Ban{}, FalsePositives: []RefusedLogin{}, Warnings: []string{}},
+		player: player, rules: map[decision.RuleID]*RuleReport{},
+	}
+	player.Events.Subscribe(r.noteBan, events.Ban, events.WouldBan)
+	return r, nil
+}
+
+func (r *recorder) rule(scene, name string) *RuleReport {
+	key := decision.RuleID{Scene: scene, Rule: name}
+	if r.rules[key] == nil {
+		r.rules[key] = &RuleReport{Scene: scene, Rule: name}
+		r.Rules = append(r.Rules, r.rules[key])
+	}
+	return r.rules[key]
+}
+
+func (r *recorder) noteBan(e events.Event) {
+	if e.Kind == events.WouldBan {
+		r.rule(e.Scene, e.Rule).ShadowBans++
+		return
+	}
+	r.rule(e.Scene, e.Rule).Bans++
+	if r.BanCount++; len(r.Bans) < maxListedBans {
+		r.Bans = append(r.Bans, Ban{e.Scene, e.Rule, e.Subject, e.Time.UTC(), e.Until.UTC()})
+	}
+	if banned, _ := subject.ParseRange(e.Subject); banned.Addr().IsPrivate() || banned.Addr().IsLoopback() {
+		r.privateBans++
+	}
+}
+
+func (r *recorder) play(event *logs.Event) Result {
+	result := r.player.Play(event)
+	if r.Events++; r.Events == 1 {
+		r.From = r.player.now.UTC()
+	}
+	r.To = r.player.now.UTC()
+	client := r.player.Plan().ClientOf(result.Client)
+	r.traffic.add(client)
+	r.timeline.add(r.To, result.Refused())
+	switch result.Outcome {
+	case decision.Failure:
+		r.Failures++
+	case decision.Success:
+		r.Successes++
+	}
+	if result.Challenged {
+		r.Challenged++
+	}
+	switch name := cmp.Or(result.Rule, result.Reason.String()); {
+	case result.Unjudged != nil:
+		r.unjudged, r.firstUnjudged = r.unjudged+1, cmp.Or(r.firstUnjudged, result.Unjudged)
+	case result.Shadowed:
+		r.Shadowed++
+		r.rule(result.Scene, name).Shadowed++
+	case result.Refused():
+		r.Refused++
+		r.rule(result.Scene, name).Refused++
+		if r.refused.add(client); result.Outcome != decision.Success {
+			break
+		}
+		if r.FalsePositiveCount++; len(r.FalsePositives) < maxListedCases {
+			r.FalsePositives = append(r.FalsePositives, RefusedLogin{r.To, result.Client, event.Account, result.Scene, name})
+		}
+	}
+	return result
+}
+
+func (r *recorder) finish(files []logs.FileReport) {
+	for _, f := range files {
+		r.Lines, r.Skipped = r.Lines+f.Lines, r.Skipped+f.Skipped
+		r.warnIf(f.Used == 0, "%s tells of no request or login.", f.Name)
+		r.warnIf(f.Late > 0, "%d lines of %s were too far out of order, and were replayed where they stood.", f.Late, f.Name)
+	}
+	slices.SortFunc(r.Rules, func(a, b *RuleReport) int { return cmp.Or(cmp.Compare(a.Scene, b.Scene), cmp.Compare(a.Rule, b.Rule)) })
+	r.Offenders = r.refused.top(topClients)
+
+	const fix = "add its ranges to client_ip.trusted_proxies, and log X-Forwarded-For"
+	r.warnIf(r.privateBans > 0, "%d bans landed on private addresses. If that is a proxy, %s.", r.privateBans, fix)
+	busiest, carried := r.traffic.top(fewClients), 0
+	for _, client := range busiest {
+		carried += client.Count
+	}
+	networks, carriedByNetworks := r.traffic.topNetworks()
+	if r.Events >= enoughEvents && carried > r.Events/2 {
+		r.warnIf(true, "%d addresses, such as %s, carry %d%% of the traffic. If that is a proxy or CDN, %s.", len(busiest), busiest[0].Subject, 100*carried/r.Events, fix)
+	} else {
+		r.warnIf(r.Events >= enoughEvents && carriedByNetworks > r.Events/2, "Addresses in %s carry %d%% of the traffic. If that is a proxy or CDN, %s.",
+			networks, 100*carriedByNetworks/r.Events, fix)
+	}
+	r.warnIf(r.unjudged > 0, "%d events could not be judged (%v).", r.unjudged, r.firstUnjudged)
+	tallies := r.player.Stats.Tallies()
+	for _, key := range slices.SortedFunc(maps.Keys(tallies), func(a, b decision.RuleID) int { return cmp.Compare(a.Scene+a.Rule, b.Scene+b.Rule) }) {
+		skipped := tallies[key].Skipped.Load()
+		r.warnIf(skipped > int64(r.Events/100), "The rule %s/%s was skipped %d times: the logs lack what it counts by.", key.Scene, key.Rule, skipped)
+	}
+	_, evictions := r.player.Usage()
+	r.warnIf(evictions > 0, "%d idle counters were evicted, as a daemon without Redis would have.", evictions)
+}
+
+func (r *recorder) warnIf(condition bool, format string, args ...any) {
+	if condition {
+		r.Warnings = append(r.Warnings, fmt.Sprintf(format, args...))
+	}
+}
+
+// Named is a policy and what to call it.
+type Named struct {
+	Name string
+	policy.Policy
+}
+
+// Config says what to replay.
+type Config struct {
+	Policy Named
+	// Against is optional.
+	Against *Named
+	// Distributions are for [Report.WriteHTML], and take as long again.
+	Distributions bool
+}
+
+// Input reads the logs from their start, each time that it is called.
+type Input func(visit func(*logs.Event)) ([]logs.FileReport, error)
+
+// Run replays the logs once.
+func Run(config Config, read Input) (*Report, error) {
+	first, err := newRecorder(config.Policy.Name, config.Policy.Policy)
+	if err != nil {
+		return nil, err
+	}
+	var second *recorder
+	var gauge *Gauge
+	if config.Against != nil {
+		second, err = newRecorder(config.Against.Name, config.Against.Policy)
+	}
+	if config.Distributions && err == nil {
+		gauge, err = NewGauge(config.Policy.Policy)
+	}
+	if err != nil {
+		return nil, err
+	}
+	var only [2]tally
+	files, err := read(func(event *logs.Event) {
+		here := first.play(event)
+		if gauge != nil {
+			gauge.Play(event)
+		}
+		if second == nil {
+			return
+		}
+		if there := second.play(event); here.Refused() && !there.Refused() {
+			only[0].add(first.player.Plan().ClientOf(here.Client))
+		} else if there.Refused() && !here.Refused() {
+			only[1].add(second.player.Plan().ClientOf(there.Client))
+		}
+	})
+	if err != nil {
+		return nil, err
+	}
+	first.finish(files)
+	if first.Files = files; gauge != nil {
+		first.distributions = gauge.Distributions()
+	}
+	if second != nil {
+		second.finish(files)
+		first.Against = &Comparison{second.Report, only[0].total, only[1].total, only[0].top(topClients), only[1].top(topClients)}
+	}
+	return first.Report, nil
+}

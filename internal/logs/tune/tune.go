@@ -1,0 +1,215 @@
+// Package tune recommends limits from what legitimate clients did in some logs.
+package tune
+
+import (
+	"fmt"
+	"net/netip"
+	"slices"
+	"time"
+
+	"github.com/iplock/iplock/internal/decision"
+	"github.com/iplock/iplock/internal/logs"
+	"github.com/iplock/iplock/internal/logs/replay"
+	"github.com/iplock/iplock/internal/plan"
+	"github.com/iplock/iplock/policy"
+)
+
+const (
+	minSubjects = 20
+	// A rule by scene has one subject, so its events are counted instead.
+	minSceneEvents = 200
+	// The recommendation is the lowest multiple of the normal peak, in this range, that refuses no real client.
+	leastMultiple, mostMultiple = 3, 5
+)
+
+// Result is the advice for every rule, and the policy that follows it.
+type Result struct {
+	Files          []logs.FileReport `json:"files"`
+	Clients        int               `json:"clients"`
+	HostileClients int               `json:"hostile_clients"`
+	Rules          []*Advice         `json:"rules"`
+	Policy         policy.Policy     `json:"-"`
+}
+
+// Advice is for one rule.
+type Advice struct {
+	Scene  string `json:"scene"`
+	Rule   string `json:"rule"`
+	Limit  int    `json:"limit"`
+	Window string `json:"window"`
+	// Subjects look legitimate, and Histogram is of their busiest windows.
+	Subjects   int          `json:"subjects"`
+	Histogram  []replay.Bin `json:"histogram"`
+	NormalPeak int          `json:"normal_peak"`
+	Candidates []*Candidate `json:"candidates"`
+	// Recommended is 0 if there is too little data, and TooLittle then says what is lacking.
+	Recommended int    `json:"recommended"`
+	TooLittle   string `json:"too_little_data,omitempty"`
+
+	source policy.Rule
+}
+
+// Candidate is what the rule alone would have done under another limit.
+type Candidate struct {
+	Limit           int `json:"limit"`
+	ClientsRefused  int `json:"real_clients_refused"`
+	HostileAdmitted int `json:"hostile_events_admitted"`
+
+	player  *replay.Player
+	counted bool // the rule saw the event being played
+	refused map[netip.Prefix]bool
+}
+
+type tuner struct {
+	Result
+	read     replay.Input
+	resolver *replay.Player
+	judge    judge
+	span     time.Duration
+}
+
+// Run reads the logs three times: to judge the clients, to measure the legitimate ones, and to try limits.
+func Run(p policy.Policy, read replay.Input) (*Result, error) {
+	t := &tuner{Result: Result{Policy: plan.Clone(p)}, read: read, judge: judge{}}
+	for _, pass := range []func() error{t.judgeClients, t.measure, t.tryCandidates} {
+		if err := pass(); err != nil {
+			return nil, err
+		}
+	}
+	for client := range t.judge {
+		if t.Clients++; t.judge.hostile(client) {
+			t.HostileClients++
+		}
+	}
+	for _, advice := range t.Rules {
+		t.recommend(advice)
+	}
+	return &t.Result, t.Policy.Validate()
+}
+
+func (t *tuner) clientOf(event *logs.Event) netip.Prefix {
+	return t.resolver.Plan().ClientOf(t.resolver.Client(event))
+}
+
+func (t *tuner) judgeClients() (err error) {
+	if t.resolver, err = replay.NewPlayer(t.Policy, nil); err != nil {
+		return err
+	}
+	var first time.Time
+	t.Files, err = t.read(func(event *logs.Event) {
+		if first.IsZero() {
+			first = event.Time
+		}
+		t.span = max(t.span, event.Time.Sub(first))
+		t.judge.note(t.clientOf(event), event, t.resolver.Play(event).Outcome)
+	})
+	return err
+}
+
+func (t *tuner) measure() error {
+	gauge, err := replay.NewGauge(t.Policy)
+	if err != nil {
+		return err
+	}
+	_, err = t.read(func(event *logs.Event) {
+		if !t.judge.hostile(t.clientOf(event)) {
+			gauge.Play(event)
+		}
+	})
+	for _, d := range gauge.Distributions() {
+		peaks := d.Sorted()
+		normal := standApart(peaks)
+		for _, peak := range peaks[normal:] {
+			t.judge[t.resolver.Plan().ClientOf(peak.Client)] = conduct{marked: true}
+		}
+		t.Rules = append(t.Rules, t.advise(d, peaks[:normal]))
+	}
+	return err
+}
+
+func (t *tuner) advise(d *replay.Distribution, peaks []replay.Peak) *Advice {
+	r := d.Rule
+	a := &Advice{
+		Scene: d.Scene, Rule: r.Name, Limit: r.Limit, Window: policy.FormatDuration(r.Window), source: r,
+		Subjects: len(peaks), Histogram: replay.Histogram(peaks),
+	}
+	switch everyone := r.By[0] == policy.ByScene; {
+	case !everyone && len(peaks) < minSubjects:
+		a.TooLittle = fmt.Sprintf("it counted %d subjects that look legitimate, and %d are needed", len(peaks), minSubjects)
+	case everyone && d.Events < minSceneEvents:
+		a.TooLittle = fmt.Sprintf("it counted %d events, and %d are needed", d.Events, minSceneEvents)
+	case t.span < r.Window/2:
+		a.TooLittle = fmt.Sprintf("the logs cover %s, under half of its window", policy.FormatDuration(t.span.Round(time.Second)))
+	default:
+		a.NormalPeak = max(1, peaks[(len(peaks)*99+99)/100-1].Count)
+		limits := []int{r.Limit}
+		for _, multiple := range []int{1, 2, 3, 4, 5, 10} {
+			limits = append(limits, a.limitAt(multiple))
+		}
+		for _, limit := range slices.Compact(slices.Sorted(slices.Values(limits))) {
+			a.Candidates = append(a.Candidates, &Candidate{Limit: limit, refused: map[netip.Prefix]bool{}})
+		}
+	}
+	return a
+}
+
+func (a *Advice) limitAt(multiple int) int { return min(multiple*a.NormalPeak, a.source.MaxLimit()) }
+
+// withLimit scales a bucket's burst along.
+func withLimit(r policy.Rule, limit int) policy.Rule {
+	if r.Burst > 0 {
+		r.Burst = max(1, r.Burst*limit/r.Limit)
+	}
+	r.Limit = limit
+	return r
+}
+
+// alone is the policy with one rule, enforced, under another limit.
+func (t *tuner) alone(a *Advice, limit int) policy.Policy {
+	p, scene, rule := t.Policy, t.Policy.Scenes[a.Scene], withLimit(a.source, limit)
+	p.Shadow, scene.Shadow, rule.Shadow, rule.Action = false, false, false, ""
+	scene.Rules, scene.AllowOnly, scene.ChallengeWhenDegraded = []policy.Rule{rule}, nil, nil
+	p.Scenes = map[string]policy.Scene{a.Scene: scene}
+	return p
+}
+
+func (t *tuner) tryCandidates() (err error) {
+	var all []*Candidate
+	for _, a := range t.Rules {
+		for _, c := range a.Candidates {
+			if c.player, err = replay.NewPlayer(t.alone(a, c.Limit), func(decision.RuleID, []byte, int64, netip.Addr) { c.counted = true }); err != nil {
+				return err
+			}
+			c.player.LoginScene = t.resolver.LoginScene
+			all = append(all, c)
+		}
+	}
+	_, err = t.read(func(event *logs.Event) {
+		client := t.clientOf(event)
+		hostile := t.judge.hostile(client)
+		for _, c := range all {
+			c.counted = false
+			switch result := c.player.Play(event); {
+			case hostile && c.counted && result.Allowed():
+				c.HostileAdmitted++
+			case !hostile && result.Refused() && result.Reason != decision.Denylist && len(c.refused) < maxClients:
+				c.refused[client] = true
+				c.ClientsRefused = len(c.refused)
+			}
+		}
+	})
+	return err
+}
+
+func (t *tuner) recommend(a *Advice) {
+	for multiple := leastMultiple; multiple <= mostMultiple && a.TooLittle == ""; multiple++ {
+		a.Recommended = a.limitAt(multiple)
+		if slices.ContainsFunc(a.Candidates, func(c *Candidate) bool { return c.Limit == a.Recommended && c.ClientsRefused == 0 }) {
+			break
+		}
+	}
+	rules := t.Policy.Scenes[a.Scene].Rules
+	if i := slices.IndexFunc(rules, func(r policy.Rule) bool { return r.Name == a.Rule }); a.Recommended > 0 {
+		rules[i] = withLimit(rules[i], a.Recommended)
+	}
+}

@@ -1,0 +1,85 @@
+package node
+
+import (
+	"cmp"
+	"context"
+	"os"
+	"sync"
+	"time"
+
+	"github.com/iplock/iplock/internal/base/filewatch"
+	"github.com/iplock/iplock/internal/events"
+	"github.com/iplock/iplock/internal/failover"
+	"github.com/iplock/iplock/internal/state/nodes"
+	"github.com/iplock/iplock/policy"
+)
+
+const (
+	syncInterval = 400 * time.Millisecond
+	// closeGrace is how long Close spends on what is still to be sent or reported.
+	closeGrace = 2 * time.Second
+)
+
+// Node is a running guard. It is safe for concurrent use.
+type Node struct {
+	*Core
+	Name string
+
+	reporter reporter
+	stop     context.CancelFunc
+	workers  sync.WaitGroup
+	closing  sync.Once
+}
+
+// Start returns a node that must be closed. It does not fail for an unreachable store.
+func Start(p policy.Policy, config Config) (*Node, error) {
+	core, err := assemble(p, config, events.NewBus)
+	if err != nil {
+		return nil, err
+	}
+	host, _ := os.Hostname()
+	ctx, stop := context.WithCancel(context.Background())
+	n := &Node{Core: core, Name: cmp.Or(config.Name, host), stop: stop}
+
+	n.Events.SubscribeBatches(n.writeAudit, events.Ban, events.WouldBan, events.Reset)
+	n.every(ctx, syncInterval, n.Sync)
+	n.every(ctx, filewatch.Interval, func(context.Context) { n.Plans.ReloadFiles() })
+	n.every(ctx, time.Second, n.logWarnings)
+	n.every(ctx, nodes.Interval, n.writeReport)
+	if n.Shared {
+		n.Events.SubscribeBatches(n.writeBanIndex, events.BanSeen)
+		n.every(ctx, failover.RetryInterval, n.RetrySettles)
+	}
+	return n, nil
+}
+
+func (n *Node) every(ctx context.Context, interval time.Duration, work func(context.Context)) {
+	n.workers.Go(func() {
+		tick := time.NewTicker(interval)
+		defer tick.Stop()
+		for {
+			select {
+			case <-ctx.Done():
+				return
+			case <-tick.C:
+				work(ctx)
+			}
+		}
+	})
+}
+
+// Close stops the background work after a last try at what is pending. It leaves the store open.
+func (n *Node) Close() { n.closing.Do(n.close) }
+
+func (n *Node) close() {
+	n.stop()
+	n.workers.Wait()
+	ctx, cancel := context.WithTimeout(context.Background(), closeGrace)
+	defer cancel()
+	n.RetrySettles(ctx)
+	if err := n.Entries.Sync(ctx); err != nil && n.Entries.HasUnsent() {
+		n.Log.Warn("site-wide bans made just now may not have reached the store", "error", err)
+	}
+	n.writeLastReport(ctx)
+	n.Events.Close(closeGrace)
+}

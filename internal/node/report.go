@@ -1,0 +1,83 @@
+package node
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"strconv"
+	"sync/atomic"
+	"time"
+
+	"github.com/iplock/iplock/internal/state/nodes"
+	"github.com/iplock/iplock/internal/version"
+)
+
+const warningInterval = 10 * time.Minute
+
+// reporter is what a node keeps in order to tell others of itself.
+type reporter struct {
+	origin atomic.Pointer[nodes.Policy]
+	// warned is when each kind of warning was last logged.
+	warned map[string]time.Time
+	// written means that the store has a report of this node.
+	written bool
+}
+
+// DescribePolicy says, for the node's report, where its policy is from.
+func (n *Node) DescribePolicy(origin nodes.Policy) { n.reporter.origin.Store(&origin) }
+
+// PolicyOrigin returns what DescribePolicy was last told.
+func (n *Node) PolicyOrigin() nodes.Policy {
+	if origin := n.reporter.origin.Load(); origin != nil {
+		return *origin
+	}
+	return nodes.Policy{Pinned: "the program"}
+}
+
+// Report describes this node as it is now.
+func (n *Node) Report() (id string, report nodes.Report) {
+	report = nodes.Report{
+		Name:     n.Name,
+		Version:  version.String(),
+		Policy:   n.PolicyOrigin(),
+		Warnings: slices.Sorted(maps.Values(n.Stats.Proxies.Warnings())),
+	}
+	if cause := n.Outage(); cause != nil {
+		report.Outage = cause.Error()
+	}
+	allowed, refused := n.Stats.Totals()
+	n.Stats.Activity.Fill(&report, n.Now(), allowed, refused)
+	return strconv.FormatUint(n.ID, 36), report
+}
+
+func (n *Node) writeReport(ctx context.Context) {
+	id, report := n.Report()
+	if report.Outage != "" {
+		return
+	}
+	if err := nodes.Write(ctx, n.Store, id, report); err == nil { // the next report replaces one that fails
+		n.reporter.written = true
+	}
+}
+
+// writeLastReport tells the others that the node has stopped, if they know of it at all.
+func (n *Node) writeLastReport(ctx context.Context) {
+	id, report := n.Report()
+	report.Stopped = true
+	if n.reporter.written && report.Outage == "" {
+		_ = nodes.Write(ctx, n.Store, id, report) // or else they notice its silence
+	}
+}
+
+func (n *Node) logWarnings(context.Context) {
+	if n.reporter.warned == nil {
+		n.reporter.warned = map[string]time.Time{}
+	}
+	now := n.Now()
+	for kind, warning := range n.Stats.Proxies.Warnings() {
+		if now.Sub(n.reporter.warned[kind]) >= warningInterval {
+			n.reporter.warned[kind] = now
+			n.Log.Warn(warning)
+		}
+	}
+}

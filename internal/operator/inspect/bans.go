@@ -1,0 +1,69 @@
+package inspect
+
+import (
+	"context"
+	"strings"
+
+	"github.com/iplock/iplock/internal/base/reference"
+	"github.com/iplock/iplock/internal/base/subject"
+	"github.com/iplock/iplock/internal/plan"
+	"github.com/iplock/iplock/internal/store"
+)
+
+// BanQuery asks for a page of the rules' running bans.
+type BanQuery struct {
+	From   store.BanCursor
+	Limit  int
+	Shadow bool
+	Scene  string
+	// Search is a range, or a part of a key.
+	Search string
+	// Tag keeps the bans that a reference with this tag may mean.
+	Tag uint32
+}
+
+// Bans checks what the index of bans lists, and mends the index where it is wrong.
+func (in *Inspector) Bans(ctx context.Context, q BanQuery) (banned []State, next store.BanCursor, err error) {
+	p := in.core.Plan()
+	if _, err := p.Scene(q.Scene); err != nil && q.Scene != "" {
+		return nil, next, err
+	}
+	keys, next, err := in.core.Store.ScanBans(ctx, store.BanScan{Shadow: q.Shadow, From: q.From, Limit: q.Limit, Keep: q.filter(p)})
+	if err != nil {
+		return nil, next, err
+	}
+	states, err := in.StatesOfKeys(keys)
+	var ended []store.IndexedBan
+	for _, state := range states {
+		if state.Status == store.Banned {
+			banned = append(banned, state)
+		} else {
+			ended = append(ended, store.IndexedBan{Key: state.Key})
+		}
+	}
+	_ = in.core.Store.IndexBans(ctx, q.Shadow, ended) // or else the next reader mends it
+	return banned, next, err
+}
+
+func (q BanQuery) filter(p *plan.Plan) func(key string) bool {
+	within, err := subject.ParseRange(q.Search)
+	isRange := err == nil
+	search := strings.ToLower(q.Search)
+	name, value, named := strings.Cut(search, ":")
+	return func(key string) bool {
+		rule := p.RuleOfKey(key)
+		if rule == nil || q.Scene != "" && rule.Scene.Name != q.Scene {
+			return false
+		}
+		who := key[len(rule.KeyPrefix):]
+		switch {
+		case q.Tag != 0:
+			return reference.TagOf([]byte(who)) == q.Tag
+		case isRange:
+			return plan.Subject{{Range: within}}.Covers(rule, key) || rule.ByAddress && strings.Contains(key, search)
+		case named && rule.CountsBy(name):
+			return strings.Contains(strings.ToLower(who), value)
+		}
+		return strings.Contains(strings.ToLower(key), search)
+	}
+}

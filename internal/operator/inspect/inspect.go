@@ -1,0 +1,114 @@
+// Package inspect answers operators' questions about subjects and bans, and lifts bans.
+// What refuses whom it learns from the engine, so the answers cannot differ from the decisions.
+package inspect
+
+import (
+	"context"
+	"maps"
+	"slices"
+
+	"github.com/iplock/iplock/internal/node"
+	"github.com/iplock/iplock/internal/plan"
+	"github.com/iplock/iplock/internal/store"
+)
+
+const (
+	// opsAtOnce share one timeout, and on Cluster each is a round trip.
+	opsAtOnce = 8
+	// maxRelated bans of a range, or of rules that combine the subject with something else, are shown.
+	maxRelated = 100
+)
+
+// Inspector is safe for concurrent use.
+type Inspector struct{ core *node.Core }
+
+// New returns the inspector of a node.
+func New(core *node.Core) *Inspector { return &Inspector{core} }
+
+// State is one rule's count of one subject.
+type State struct {
+	store.Result
+	Rule    *plan.Rule
+	Key     string
+	Subject string
+	Limit   int64
+	// Exempt means that the rule leaves the subject's address alone.
+	Exempt bool
+}
+
+// Shadow reports whether the state refuses nothing, because its rule is in shadow mode or was when it banned.
+func (s *State) Shadow() bool { return s.Rule.Shadow || s.ShadowBan }
+
+// States returns every rule's state for the subject, and changes nothing.
+func (in *Inspector) States(ctx context.Context, who plan.Subject) ([]State, error) {
+	keys, err := in.keysOf(ctx, who, maxRelated)
+	if err != nil {
+		return nil, err
+	}
+	return in.StatesOfKeys(keys)
+}
+
+// keysOf returns the keys that count the subject, and then the banned keys that it covers.
+func (in *Inspector) keysOf(ctx context.Context, who plan.Subject, limit int) ([]string, error) {
+	p := in.core.Plan()
+	var own []string
+	mayCoverMore := false
+	for _, name := range slices.Sorted(maps.Keys(p.Scenes)) {
+		for _, rule := range p.Scenes[name].EveryRule() {
+			if key, ok := p.KeyOf(rule, who); ok {
+				own = append(own, key)
+			} else if len(rule.Ban) > 0 && countsEveryPart(rule, who) {
+				mayCoverMore = true
+			}
+		}
+	}
+
+	keys := slices.Clone(own)
+	scan := store.BanScan{Limit: limit, Keep: func(key string) bool {
+		rule := p.RuleOfKey(key)
+		return rule != nil && who.Covers(rule, key) && !slices.Contains(own, key)
+	}}
+	for mayCoverMore && len(keys) < limit {
+		page, next, err := in.core.Store.ScanBans(ctx, scan)
+		if err != nil {
+			return nil, err
+		}
+		keys = append(keys, page...)
+		scan.From = next
+		mayCoverMore = next != store.BanCursor{}
+	}
+	return keys, nil
+}
+
+func countsEveryPart(rule *plan.Rule, who plan.Subject) bool {
+	return !slices.ContainsFunc(who, func(part plan.Part) bool { return !rule.CountsBy(part.Name) })
+}
+
+// StatesOfKeys leaves out the keys whose rule the policy no longer has.
+func (in *Inspector) StatesOfKeys(keys []string) ([]State, error) {
+	p := in.core.Plan()
+	var states []State
+	var ops []store.Op
+	for _, key := range keys {
+		rule := p.RuleOfKey(key)
+		if rule == nil {
+			continue
+		}
+		who := rule.SubjectOf(key)
+		limit, exempt := in.core.EffectiveLimit(rule, who)
+		states = append(states, State{Rule: rule, Key: key, Subject: who.String(), Limit: rule.Capacity(limit), Exempt: exempt})
+		var op store.Op
+		rule.FillOp(&op, store.Inspect, []byte(key), limit)
+		ops = append(ops, op)
+	}
+	for some := range slices.Chunk(ops, opsAtOnce) {
+		in.core.Store.Apply(some)
+		if failed := slices.IndexFunc(some, func(op store.Op) bool { return op.Err != nil }); failed >= 0 {
+			return nil, some[failed].Err
+		}
+	}
+	for i := range ops {
+		states[i].Result = ops[i].Result
+	}
+	return states, nil
+}

@@ -1,0 +1,213 @@
+// Package livepolicy keeps the versions of the policy in the store, and makes a node follow the latest.
+package livepolicy
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"sync"
+	"time"
+
+	"github.com/iplock/iplock/internal/node"
+	"github.com/iplock/iplock/internal/plan"
+	"github.com/iplock/iplock/internal/state/mirror"
+	"github.com/iplock/iplock/internal/state/nodes"
+	"github.com/iplock/iplock/policy"
+	"github.com/iplock/iplock/policyfile"
+)
+
+const (
+	keptVersions   = 100
+	followInterval = 400 * time.Millisecond
+	// A version that cannot be used is tried again this often, since a list file may yet arrive.
+	retryInterval = 5 * time.Second
+)
+
+// Version is one policy, as it is stored.
+type Version struct {
+	Number int       `json:"version"`
+	Author string    `json:"author"`
+	Time   time.Time `json:"time"`
+	Reason string    `json:"reason,omitempty"`
+	Diff   string    `json:"diff,omitempty"`
+	Text   string    `json:"text"`
+}
+
+// Key implements [mirror.Value]. Creating a number's record is what keeps two editors apart.
+func (v *Version) Key() string { return strconv.Itoa(v.Number) }
+
+// Expiry implements [mirror.Value]: a version has none.
+func (*Version) Expiry() *time.Time { return new(time.Time) }
+
+// Config is zero for a node that is pinned to its own policy.
+type Config struct {
+	Follow bool
+	// CopyFile keeps the version in force, for a start while the store is down or empty.
+	CopyFile string
+}
+
+// Versions is a node's copy of the history.
+type Versions struct {
+	Config
+	node   *node.Node
+	mirror *mirror.Mirror[Version, *Version]
+	first  Version // number 0: what the node started with
+
+	mu       sync.Mutex
+	inForce  Version
+	failed   Version
+	failedAt time.Time
+
+	stop    context.CancelFunc
+	stopped sync.WaitGroup
+}
+
+// Start returns once the node has the latest version that it can get.
+func Start(n *node.Node, config Config) *Versions {
+	text, _ := policyfile.Marshal(n.Policy()) // it was validated
+	v := &Versions{Config: config, node: n, mirror: mirror.New[Version](n.Store, "policy", n.Now, nil), first: Version{Text: string(text)}}
+	ctx, stop := context.WithCancel(context.Background())
+	if v.stop, v.inForce = stop, v.first; !config.Follow {
+		return v
+	}
+	n.DescribePolicy(nodes.Policy{})
+	if _ = v.Sync(ctx); v.Latest().Number == 0 { // the engine reports an outage
+		v.restoreCopy()
+		v.adopt()
+	}
+	v.stopped.Go(func() {
+		for tick := time.Tick(followInterval); ; {
+			select {
+			case <-ctx.Done():
+				return
+			case <-tick:
+				_ = v.Sync(ctx)
+			}
+		}
+	})
+	return v
+}
+
+// Close stops following.
+func (v *Versions) Close() {
+	v.stop()
+	v.stopped.Wait()
+}
+
+// Sync reads the store and, unless the node is pinned, puts the latest version in force.
+func (v *Versions) Sync(ctx context.Context) error {
+	err := v.mirror.Sync(ctx)
+	v.adopt()
+	return err
+}
+
+// NewestFirst returns the stored versions.
+func (v *Versions) NewestFirst() (versions []Version) {
+	for _, version := range v.mirror.All() {
+		versions = append(versions, *version)
+	}
+	slices.SortFunc(versions, func(a, b Version) int { return cmp.Compare(b.Number, a.Number) })
+	return versions
+}
+
+// Latest is version 0 until one has been stored.
+func (v *Versions) Latest() Version { return append(v.NewestFirst(), v.first)[0] }
+
+// Get reports whether the version is still kept.
+func (v *Versions) Get(number int) (Version, bool) {
+	if version := v.mirror.Get(strconv.Itoa(number)); version != nil {
+		return *version, true
+	}
+	return v.first, number == 0
+}
+
+// Check returns why this node could not put the text in force.
+func (v *Versions) Check(text string) error {
+	p, err := policyfile.Parse([]byte(text))
+	if err != nil {
+		return err
+	}
+	for _, path := range plan.ListFiles(p) {
+		if !filepath.IsAbs(path) {
+			return policy.Problems{{Message: fmt.Sprintf("the list file %q has a relative path", path), Fix: "in the store, give an absolute one that every node has"}}
+		}
+	}
+	if err := v.node.Plans.Check(p); err != nil {
+		return policy.Problems{{Message: err.Error()}}
+	}
+	return nil
+}
+
+// Add stores a version, unless its number has just been taken.
+func (v *Versions) Add(ctx context.Context, version Version) error {
+	if err := v.mirror.Put(ctx, &version, 0); err != nil {
+		return fmt.Errorf("the policy: %w", err)
+	}
+	v.adopt()
+	versions := v.NewestFirst()
+	for _, old := range versions[min(keptVersions, len(versions)):] {
+		_ = v.mirror.Delete(ctx, old.Key()) // or else the next edit does
+	}
+	return nil
+}
+
+func (v *Versions) adopt() {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	latest := v.Latest()
+	same := func(other Version) bool { return other.Number == latest.Number && other.Text == latest.Text }
+	if !v.Follow || latest.Number == 0 || same(v.inForce) || same(v.failed) && time.Since(v.failedAt) < retryInterval {
+		return
+	}
+	p, err := policyfile.Parse([]byte(latest.Text))
+	if err == nil {
+		err = v.node.SetPolicy(p)
+	}
+	if err != nil {
+		if !same(v.failed) {
+			v.node.Log.Error("a new policy cannot be used; the old one stays in force", "version", latest.Number, "error", err)
+		}
+		v.failed, v.failedAt = latest, time.Now()
+		v.node.DescribePolicy(nodes.Policy{Version: v.inForce.Number, Problem: fmt.Sprintf("policy version %d cannot be used: %v", latest.Number, err)})
+		return
+	}
+	v.inForce = latest
+	v.node.DescribePolicy(nodes.Policy{Version: latest.Number})
+	v.node.Log.Info("policy in force", "version", latest.Number, "author", latest.Author)
+	v.saveCopy()
+}
+
+func (v *Versions) saveCopy() {
+	if v.CopyFile == "" {
+		return
+	}
+	text, _ := json.Marshal(v.inForce) // plain data always encodes
+	draft := v.CopyFile + ".new"
+	err := os.WriteFile(draft, text, 0o600)
+	if err == nil {
+		err = os.Rename(draft, v.CopyFile)
+	}
+	if err != nil {
+		v.node.Log.Warn("no copy of the policy could be kept", "error", err)
+	}
+}
+
+func (v *Versions) restoreCopy() {
+	var kept Version
+	text, err := os.ReadFile(v.CopyFile)
+	if err == nil {
+		err = json.Unmarshal(text, &kept)
+	}
+	if err == nil {
+		v.mirror.Publish(&kept, 0)
+	} else if !errors.Is(err, fs.ErrNotExist) {
+		v.node.Log.Warn("the copy of the policy cannot be read", "error", err)
+	}
+}

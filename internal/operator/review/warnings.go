@@ -1,0 +1,122 @@
+package review
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/iplock/iplock/internal/base/match"
+	"github.com/iplock/iplock/policy"
+)
+
+// Warning is about one rule.
+type Warning struct{ Scene, Rule, Message string }
+
+// Warnings expects a valid policy.
+func Warnings(p policy.Policy) (warnings []Warning) {
+	for _, name := range slices.Sorted(maps.Keys(p.Scenes)) {
+		scene := p.Scenes[name]
+		for i, r := range scene.Rules {
+			for _, message := range []string{outOfScene(scene, r), preempted(scene, i), withoutSource(p, scene, r), shortBan(r), lockout(scene, r), spentByChallenge(scene, r)} {
+				if message != "" {
+					warnings = append(warnings, Warning{name, r.Name, message})
+				}
+			}
+		}
+	}
+	return warnings
+}
+
+func outOfScene(scene policy.Scene, r policy.Rule) string {
+	outer, inner := scene.Match, r.Match
+	if outer == nil || inner == nil {
+		return ""
+	}
+	if apart(outer.Methods, inner.Methods, strings.EqualFold) || apart(outer.Status, inner.Status, func(a, b int) bool { return a == b }) ||
+		apart(outer.Paths, inner.Paths, globsMayMeet) || apart(outer.Hosts, inner.Hosts, hostsMayMeet) ||
+		len(inner.Paths) > 0 && !slices.ContainsFunc(inner.Paths, func(path string) bool { return !slices.Contains(outer.Except, path) }) {
+		return "it can never fire: nothing fits both its match and the scene's"
+	}
+	return ""
+}
+
+// apart reports whether both lists are given, and nothing in one meets anything in the other.
+func apart[T any](outer, inner []T, meet func(a, b T) bool) bool {
+	return len(outer) > 0 && len(inner) > 0 && !slices.ContainsFunc(outer, func(a T) bool {
+		return slices.ContainsFunc(inner, func(b T) bool { return meet(a, b) })
+	})
+}
+
+func globsMayMeet(a, b string) bool {
+	globs := match.CompileGlobs([]string{a, b})
+	startA, _, wildA := strings.Cut(globs[0], "*")
+	startB, _, wildB := strings.Cut(globs[1], "*")
+	if wildA && wildB {
+		return strings.HasPrefix(startA, startB) || strings.HasPrefix(startB, startA)
+	}
+	return globs[:1].Fit(globs[1]) || globs[1:].Fit(globs[0])
+}
+
+func hostsMayMeet(a, b string) bool { return strings.EqualFold(a, b) || strings.Contains(a+b, "*") }
+
+// preempted finds a rule that holds the same subjects below this one's limit.
+func preempted(scene policy.Scene, i int) string {
+	r, others := scene.Rules[i], scene.Rules[:i]
+	needed := r.Limit + 1
+	if scene.Count != policy.Requests { // here every rule refuses before any counts
+		others, needed = slices.Delete(slices.Clone(scene.Rules), i, i+1), r.Limit
+	}
+	for _, other := range others {
+		always := !other.Shadow && other.Action != policy.ActionChallenge && other.Match == nil && other.Distinct == "" && !other.Trap &&
+			len(other.LimitFor) == 0 && !slices.ContainsFunc(other.Exempt, func(network string) bool { return !slices.Contains(r.Exempt, network) })
+		wider := !slices.ContainsFunc(other.By, func(name string) bool { return !slices.Contains(r.By, name) }) &&
+			slices.Contains(other.By, policy.ByAccount) == slices.Contains(r.By, policy.ByAccount)
+		if always && wider && !r.Trap && r.Algorithm != policy.Bucket && len(r.LimitFor) == 0 && admitted(other, r) < needed {
+			return fmt.Sprintf("it can never fire: the rule %s lets at most %d through in its window", other.Name, admitted(other, r))
+		}
+	}
+	return ""
+}
+
+func withoutSource(p policy.Policy, scene policy.Scene, r policy.Rule) string {
+	for _, name := range append(slices.Clone(r.By), r.Distinct) {
+		a := p.Attributes[name]
+		supplied := slices.Contains([]string{"", policy.ByIP, policy.BySubnet, policy.ByPath, policy.ByScene}, name) || name == policy.ByAccount && scene.Count == policy.Failures
+		if scene.Match != nil && !supplied && a.Header+a.Cookie+a.Query == "" {
+			return fmt.Sprintf("it can never fire on HTTP traffic unless the program supplies %s: give attributes.%[1]s a header, cookie or query", name)
+		}
+	}
+	return ""
+}
+
+func shortBan(r policy.Rule) string {
+	if len(r.Ban) == 0 || slices.Min(r.Ban) >= r.Window {
+		return ""
+	}
+	return fmt.Sprintf("its ban of %s is shorter than its window of %s, and a ban clears the count: being banned is quicker than waiting",
+		policy.FormatDuration(slices.Min(r.Ban)), policy.FormatDuration(r.Window))
+}
+
+func lockout(scene policy.Scene, r policy.Rule) string {
+	if scene.Count != policy.Failures || r.Action == policy.ActionChallenge || r.Distinct == policy.ByAccount || slices.Contains(r.By, policy.ByIP) || slices.Contains(r.By, policy.BySubnet) {
+		return ""
+	}
+	victim := "a victim"
+	if r.By[0] == policy.ByScene {
+		victim = "everyone"
+	}
+	warning := fmt.Sprintf("%s can be kept locked out by anyone who sends %d wrong guesses a day", victim, GuessesOf(r).IntoBans)
+	if scene.Devices != nil && (r.By[0] == policy.ByScene || slices.Contains(r.By, policy.ByAccount)) {
+		return warning + ", except on a known device"
+	}
+	return warning + ": add devices: {} to the scene, or use action: challenge"
+}
+
+func spentByChallenge(scene policy.Scene, r policy.Rule) string {
+	challenges := slices.ContainsFunc(scene.Rules, func(other policy.Rule) bool { return other.Action == policy.ActionChallenge })
+	if scene.Count != policy.Requests || !challenges || r.Action == policy.ActionChallenge || max(r.Limit, r.Burst) != 1 {
+		return ""
+	}
+	return "it admits one request, and a challenged one uses that up, so the retry is refused: move it to a scene that you check afterwards"
+}

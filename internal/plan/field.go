@@ -1,0 +1,56 @@
+package plan
+
+import (
+	"cmp"
+	"regexp"
+
+	"github.com/iplock/iplock/internal/base/match"
+	"github.com/iplock/iplock/internal/base/subject"
+	"github.com/iplock/iplock/policy"
+)
+
+// Field is one of the names that a rule counts by.
+type Field struct {
+	Name string
+	policy.Attribute
+}
+
+var secretName = regexp.MustCompile(`(?i)key|token|secret|session|password|auth`)
+
+func (p *Plan) compileField(name string) Field {
+	f := Field{Name: name, Attribute: p.Source.Attributes[name]}
+	f.Secret = f.Secret || secretName.MatchString(name)
+	if name == policy.ByAccount {
+		f.Normalize = cmp.Or(f.Normalize, policy.Fold)
+	}
+	f.Normalize = cmp.Or(f.Normalize, policy.Exact)
+	if !f.IsAddress() {
+		p.Fields[name] = new(f)
+	}
+	return f
+}
+
+func isAddress(name string) bool { return name == policy.ByIP || name == policy.BySubnet }
+
+// IsAddress reports whether the field is the client's address or its subnet.
+func (f *Field) IsAddress() bool { return isAddress(f.Name) }
+
+// AppendText appends a normalised value as keys have it: escaped, and hashed if it is long or secret.
+func (f *Field) AppendText(key, value []byte) []byte {
+	if f.IsAddress() {
+		return append(key, value...)
+	}
+	return subject.AppendText(key, value, f.Secret)
+}
+
+// Text is a typed value as keys have it, or empty if nothing is left of it.
+func (f *Field) Text(typed string) string {
+	if f.Name == policy.ByPath {
+		typed = match.ParsePath(typed).Clean
+	}
+	value := subject.AppendNormalized(nil, typed, f.Normalize)
+	if len(value) == 0 {
+		return ""
+	}
+	return string(f.AppendText(nil, value))
+}

@@ -1,0 +1,135 @@
+package plan
+
+import (
+	"encoding/json"
+	"fmt"
+	"log/slog"
+	"maps"
+	"net/netip"
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"github.com/iplock/iplock/internal/base/netlist"
+	"github.com/iplock/iplock/internal/events"
+	"github.com/iplock/iplock/policy"
+)
+
+var privateRanges = []netip.Prefix{
+	netip.MustParsePrefix("10.0.0.0/8"), netip.MustParsePrefix("172.16.0.0/12"), netip.MustParsePrefix("192.168.0.0/16"),
+	netip.MustParsePrefix("127.0.0.0/8"), netip.MustParsePrefix("::1/128"), netip.MustParsePrefix("fc00::/7"),
+}
+
+// Loader holds the plan in force and its list files. It is safe for concurrent use.
+type Loader struct {
+	log   *slog.Logger
+	stats *events.Stats
+
+	current atomic.Pointer[Plan]
+	loading sync.Mutex
+	files   map[string]*netlist.File
+}
+
+// NewLoader returns a loader that has no plan until [Loader.Load] has succeeded.
+func NewLoader(log *slog.Logger, stats *events.Stats) *Loader { return &Loader{log: log, stats: stats} }
+
+// Current returns the plan in force.
+func (l *Loader) Current() *Plan { return l.current.Load() }
+
+// Load puts a policy in force. After an error the old one stays.
+func (l *Loader) Load(source policy.Policy) error {
+	if err := source.Validate(); err != nil {
+		return err
+	}
+	source = Clone(source)
+	l.loading.Lock()
+	defer l.loading.Unlock()
+	files, err := l.openFiles(source)
+	if err != nil {
+		return err
+	}
+	l.files = files
+	l.current.Store(Compile(source, files, l.stats))
+	l.warnOfPrivateRanges()
+	return nil
+}
+
+// Check returns the error that Load would.
+func (l *Loader) Check(source policy.Policy) error {
+	if err := source.Validate(); err != nil {
+		return err
+	}
+	l.loading.Lock()
+	defer l.loading.Unlock()
+	_, err := l.openFiles(source)
+	return err
+}
+
+// ListFiles returns the paths of the list files that a policy names.
+func ListFiles(p policy.Policy) []string {
+	paths := slices.Concat(p.Lists.AllowFiles, p.Lists.DenyFiles, p.ClientIP.TrustedProxyFiles)
+	for _, more := range p.NetworkFiles {
+		paths = append(paths, more...)
+	}
+	slices.Sort(paths)
+	return slices.Compact(paths)
+}
+
+// Clone returns a policy that shares nothing with p.
+func Clone(p policy.Policy) (copied policy.Policy) {
+	text, _ := json.Marshal(p) // a policy is plain data, which always encodes
+	_ = json.Unmarshal(text, &copied)
+	return copied
+}
+
+// openFiles returns the policy's list files by path. It reads only those that are not in use yet.
+func (l *Loader) openFiles(p policy.Policy) (map[string]*netlist.File, error) {
+	files := map[string]*netlist.File{}
+	for _, path := range ListFiles(p) {
+		if inUse := l.files[path]; inUse != nil {
+			files[path] = inUse
+			continue
+		}
+		file, report, err := netlist.Open(path)
+		if err != nil {
+			return nil, fmt.Errorf("list file: %w", err)
+		}
+		files[path] = file
+		l.logList(path, report)
+	}
+	return files, nil
+}
+
+// ReloadFiles reads the list files that have changed. One that cannot be used keeps its old entries.
+func (l *Loader) ReloadFiles() {
+	l.loading.Lock()
+	files := slices.Collect(maps.Values(l.files))
+	l.loading.Unlock()
+	for _, file := range files {
+		if !file.Changed() {
+			continue
+		}
+		report, err := file.Load()
+		if err != nil {
+			l.stats.ListErrors.Add(1)
+			l.log.Error("the list file cannot be used; its old entries stay in force", "error", err)
+			continue
+		}
+		l.logList(file.Path, report)
+		l.warnOfPrivateRanges()
+	}
+}
+
+func (l *Loader) logList(path string, report netlist.Report) {
+	for _, problem := range report.Problems {
+		l.log.Warn("a line of a list file was skipped", "file", path, "problem", problem)
+	}
+	l.log.Info("list file loaded", "file", path, "entries", report.Entries, "bad_lines", report.BadLines)
+}
+
+func (l *Loader) warnOfPrivateRanges() {
+	if i := slices.IndexFunc(privateRanges, l.Current().Deny.Overlaps); i >= 0 {
+		l.log.Warn("the deny list holds private addresses: clients there are refused, and so is a proxy that is not in client_ip.trusted_proxies",
+			"range", privateRanges[i].String())
+	}
+}

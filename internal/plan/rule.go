@@ -1,0 +1,142 @@
+package plan
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/iplock/iplock/internal/base/match"
+	"github.com/iplock/iplock/internal/decision"
+	"github.com/iplock/iplock/internal/events"
+	"github.com/iplock/iplock/internal/store"
+	"github.com/iplock/iplock/policy"
+)
+
+// Rule is a compiled [policy.Rule]. The embedded part is what a store needs of it.
+type Rule struct {
+	store.Rule
+	Scene *Scene
+	Name  string
+	// KeyPrefix is "scene:rule:". A subject follows it in each of the rule's keys.
+	KeyPrefix string
+
+	Matcher  *match.Matcher
+	By       []Field
+	Distinct *Field
+	Exempt   []Network
+
+	Limit    int64
+	Burst    int64
+	MaxLimit int64          // the most that an operator can raise the limit to
+	LimitFor []NetworkLimit // highest first
+
+	ByAddress        bool
+	ByAccount        bool
+	SiteWide         bool
+	Trap             bool
+	Challenge        bool
+	ClearedBySuccess bool
+
+	Tally *events.Tally
+}
+
+// NetworkLimit is a rule's limit for the clients in one network.
+type NetworkLimit struct {
+	Network Network
+	Limit   int64
+}
+
+func (p *Plan) compileRule(scene *Scene, source policy.Rule, stats *events.Stats) *Rule {
+	r := &Rule{
+		Rule:             storeRule(scene, source),
+		Scene:            scene,
+		Name:             source.Name,
+		KeyPrefix:        scene.Name + ":" + source.Name + ":",
+		Matcher:          match.Compile(source.Match),
+		Exempt:           p.compileNetworks(source.Exempt),
+		Limit:            int64(source.Limit),
+		Burst:            int64(source.Burst),
+		MaxLimit:         int64(source.MaxLimit()),
+		ByAddress:        slices.ContainsFunc(source.By, isAddress),
+		ByAccount:        slices.Contains(source.By, policy.ByAccount),
+		SiteWide:         source.BanScope == policy.BanAll,
+		Trap:             source.Trap,
+		Challenge:        source.Action == policy.ActionChallenge,
+		ClearedBySuccess: slices.Contains(source.By, policy.ByAccount),
+	}
+	r.Tally = stats.Tally(r.ID())
+	for _, name := range source.By {
+		r.By = append(r.By, p.compileField(name))
+	}
+	if source.Distinct != "" {
+		r.Distinct = new(p.compileField(source.Distinct))
+	}
+	for name, limit := range source.LimitFor {
+		r.LimitFor = append(r.LimitFor, NetworkLimit{p.compileNetwork(name), int64(limit)})
+	}
+	slices.SortFunc(r.LimitFor, func(a, b NetworkLimit) int { return cmp.Compare(b.Limit, a.Limit) })
+	return r
+}
+
+func storeRule(scene *Scene, source policy.Rule) store.Rule {
+	shadow := source.Shadow || scene.Shadow
+	advisory := shadow || source.Action == policy.ActionChallenge
+	rule := store.Rule{
+		Form:          formOf(source),
+		Window:        cmp.Or(source.Window, time.Second).Milliseconds(), // a trap has no window of its own
+		Forget:        cmp.Or(source.Forget, policy.DefaultForget).Milliseconds(),
+		Timeout:       scene.AttemptTimeout.Milliseconds(),
+		Rolling:       source.Rolling,
+		Shadow:        shadow,
+		Advisory:      advisory,
+		Holds:         !advisory && source.Distinct == "" && source.By[0] != policy.ByScene,
+		LocalFallback: scene.Outage == policy.OutageLocal,
+	}
+	for _, length := range source.Ban {
+		rule.Ban = append(rule.Ban, length.Milliseconds())
+	}
+	return rule
+}
+
+func formOf(r policy.Rule) store.Form {
+	switch {
+	case r.Distinct != "" && r.Algorithm == policy.Sliding:
+		return store.SlidingDistinct
+	case r.Distinct != "":
+		return store.FixedDistinct
+	case r.Algorithm == policy.Sliding:
+		return store.Sliding
+	case r.Algorithm == policy.Bucket:
+		return store.Bucket
+	}
+	return store.Fixed
+}
+
+// ID names the rule among all scenes.
+func (r *Rule) ID() decision.RuleID { return decision.RuleID{Scene: r.Scene.Name, Rule: r.Name} }
+
+// CountsBy reports whether the name is part of the rule's subject. The empty name stands for an address.
+func (r *Rule) CountsBy(name string) bool {
+	if name == "" {
+		return r.ByAddress
+	}
+	return slices.ContainsFunc(r.By, func(f Field) bool { return f.Name == name })
+}
+
+// Capacity is the most that the count may reach under a limit. A bucket's burst scales with the limit.
+func (r *Rule) Capacity(limit int64) int64 {
+	if r.Burst == 0 {
+		return limit
+	}
+	return max(1, r.Burst*limit/r.Limit)
+}
+
+// FillOp makes op one event on one of the rule's keys. It fills in place, since an op is large.
+func (r *Rule) FillOp(op *store.Op, verb store.Verb, key []byte, limit int64) {
+	op.Rule = &r.Rule
+	op.Verb = verb
+	op.Key = key
+	op.Limit = limit
+	op.Capacity = r.Capacity(limit)
+	op.Cost = 1
+}

@@ -1,0 +1,86 @@
+// Package entries keeps what is said about subjects outside the rules, in every
+// node's memory, so that judging it costs no round trip.
+package entries
+
+import (
+	"net/netip"
+	"strings"
+	"time"
+
+	"github.com/iplock/iplock/internal/base/subject"
+)
+
+// Effect is what an entry does.
+type Effect string
+
+// The effects. They are part of the stored format.
+const (
+	Allow    Effect = "allow"
+	Deny     Effect = "deny"
+	Ban      Effect = "ban"      // an operator's ban
+	SiteBan  Effect = "site_ban" // a rule's ban with ban_scope all
+	Limit    Effect = "limit"    // an operator's higher limit
+	Shared   Effect = "shared"   // many people use the address
+	Stuffing Effect = "stuffing" // a shared address that fails on many accounts, and so is no longer treated as shared
+	Targeted Effect = "targeted" // a shared address that keeps failing on one account, and so is no longer treated as shared
+	Revoked  Effect = "revoked"  // the account's earlier device tokens are void
+)
+
+// Entry is one statement about an address, a range, or "name:value".
+type Entry struct {
+	Effect  Effect `json:"effect"`
+	Subject string `json:"subject"`
+	Scene   string `json:"scene,omitempty"`
+	Rule    string `json:"rule,omitempty"`
+	Limit   int64  `json:"limit,omitempty"`
+	// Note is an operator's reason, or the evidence for a class.
+	Note string `json:"note,omitempty"`
+	// Operator is empty for an entry that iplock made by itself.
+	Operator string    `json:"operator,omitempty"`
+	Created  time.Time `json:"created"`
+	Expires  time.Time `json:"expires,omitzero"`
+}
+
+// Key names the entry: a later one with the same key replaces it.
+func (e *Entry) Key() string {
+	if e.Effect == Limit || e.Effect == Revoked {
+		return strings.TrimSpace(string(e.Effect) + " " + e.Subject + " " + e.Scene + " " + e.Rule)
+	}
+	return string(e.Effect) + " " + e.Subject
+}
+
+// Expiry is zero for a permanent entry.
+func (e *Entry) Expiry() *time.Time { return &e.Expires }
+
+// Name is the attribute that the subject is a value of, or empty for an address.
+func (e *Entry) Name() string {
+	if name, _, _ := strings.Cut(e.Subject, ":"); !e.Range().IsValid() {
+		return name
+	}
+	return ""
+}
+
+// Range is the zero prefix if the subject is no address.
+func (e *Entry) Range() netip.Prefix {
+	prefix, _ := subject.ParseRange(e.Subject)
+	return prefix
+}
+
+// Outlasts reports whether the entry ends after the other, or there is no other.
+func (e *Entry) Outlasts(other *Entry) bool {
+	return other == nil || !other.Expires.IsZero() && (e.Expires.IsZero() || e.Expires.After(other.Expires))
+}
+
+// LongestFirst orders entries by their end, the latest first.
+func LongestFirst(a, b *Entry) int {
+	switch {
+	case a.Outlasts(b):
+		return -1
+	case b.Outlasts(a):
+		return +1
+	}
+	return 0
+}
+
+// CounterKey is the key of the count that a site-wide ban came from.
+func (e *Entry) CounterKey() string { return e.Scene + ":" + e.Rule + ":" + e.Subject }

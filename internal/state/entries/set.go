@@ -1,0 +1,145 @@
+package entries
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"net/netip"
+	"slices"
+	"sync/atomic"
+	"time"
+
+	"github.com/gaissmai/bart"
+
+	"github.com/iplock/iplock/internal/state/mirror"
+	"github.com/iplock/iplock/internal/store"
+)
+
+// MaxPerEffect entries may exist of each effect, so that a flood of one leaves room for the others.
+const MaxPerEffect = 100_000
+
+// ErrFull means that there is no room for another entry of its effect.
+var ErrFull = fmt.Errorf("there are already %d such entries", MaxPerEffect)
+
+// Set is a node's copy of the entries, indexed by address and by name.
+type Set struct {
+	*mirror.Mirror[Entry, *Entry]
+	now func() time.Time
+
+	byRange bart.Table[[]*Entry]
+	byName  map[string][]*Entry
+	counts  map[Effect]int
+	perName map[string]int
+
+	// These two spare a decision the lock when there is nothing to find.
+	hasRanges atomic.Bool
+	names     atomic.Pointer[[]string]
+}
+
+// New returns an empty set, which Sync fills.
+func New(records store.Records, now func() time.Time) *Set {
+	s := &Set{now: now, byName: map[string][]*Entry{}, counts: map[Effect]int{}, perName: map[string]int{}}
+	s.names.Store(new([]string))
+	s.Mirror = mirror.New(records, "entries", now, func(old, fresh *Entry) {
+		if old != nil {
+			s.index(old, -1, func(list []*Entry) []*Entry { return slices.DeleteFunc(list, func(e *Entry) bool { return e == old }) })
+		}
+		if fresh != nil {
+			s.index(fresh, +1, func(list []*Entry) []*Entry { return append(list, fresh) })
+		}
+	})
+	return s
+}
+
+func (s *Set) index(e *Entry, sign int, edit func([]*Entry) []*Entry) {
+	s.counts[e.Effect] += sign
+	if prefix := e.Range(); prefix.IsValid() {
+		s.byRange.Modify(prefix, func(list []*Entry, _ bool) ([]*Entry, bool) {
+			list = edit(list)
+			return list, len(list) == 0
+		})
+		s.hasRanges.Store(s.byRange.Size() > 0)
+		return
+	}
+	if s.byName[e.Subject] = edit(s.byName[e.Subject]); len(s.byName[e.Subject]) == 0 {
+		delete(s.byName, e.Subject)
+	}
+	if name := e.Name(); e.Effect != Revoked { // those are looked up by key
+		if s.perName[name] += sign; s.perName[name] == 0 {
+			delete(s.perName, name)
+		}
+		s.names.Store(new(slices.Collect(maps.Keys(s.perName))))
+	}
+}
+
+// Names returns the attributes that some entry is about.
+func (s *Set) Names() []string { return *s.names.Load() }
+
+// Named visits the live entries about "name:value".
+func (s *Set) Named(subject []byte, visit func(*Entry)) {
+	s.RLock()
+	defer s.RUnlock()
+	s.visitLive(s.byName[string(subject)], visit)
+}
+
+// Covering visits the live entries of every range that holds the given one, narrowest first.
+func (s *Set) Covering(prefix netip.Prefix, visit func(*Entry)) {
+	if !s.hasRanges.Load() {
+		return
+	}
+	s.RLock()
+	defer s.RUnlock()
+	if !s.byRange.Contains(prefix.Addr()) {
+		return
+	}
+	for prefix.IsValid() {
+		found, list, ok := s.byRange.LookupPrefixLPM(prefix)
+		if !ok {
+			return
+		}
+		s.visitLive(list, visit)
+		prefix = netip.PrefixFrom(found.Addr(), found.Bits()-1).Masked()
+	}
+}
+
+// Within visits the live entries of the range and of every range inside it.
+func (s *Set) Within(prefix netip.Prefix, visit func(*Entry)) {
+	s.RLock()
+	defer s.RUnlock()
+	for _, list := range s.byRange.Subnets(prefix) {
+		s.visitLive(list, visit)
+	}
+}
+
+func (s *Set) visitLive(list []*Entry, visit func(*Entry)) {
+	for _, e := range list {
+		if mirror.Live(e, s.now()) {
+			visit(e)
+		}
+	}
+}
+
+func (s *Set) hasRoom(e *Entry) bool {
+	s.RLock()
+	count := s.counts[e.Effect]
+	s.RUnlock()
+	return count < MaxPerEffect || s.Get(e.Key()) != nil
+}
+
+// Publish puts an automatic entry in force here at once, and everywhere by the
+// next Sync. It reports false if there is no room.
+func (s *Set) Publish(e Entry) bool {
+	room := s.hasRoom(&e)
+	if room {
+		s.Mirror.Publish(&e, store.AnyRevision)
+	}
+	return room
+}
+
+// Put returns once the store has the entry.
+func (s *Set) Put(ctx context.Context, e Entry) error {
+	if !s.hasRoom(&e) {
+		return ErrFull
+	}
+	return s.Mirror.Put(ctx, &e, store.AnyRevision)
+}
