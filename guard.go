@@ -48,7 +48,7 @@ type (
 
 // Guard makes decisions. It is safe for concurrent use; one serves a whole program.
 type Guard struct {
-	nodeHandle
+	nodeHandle // each verb below calls the method of the same name in internal/engine
 }
 
 // New returns a guard that enforces the policy. A bad policy is reported as [policy.Problems].

@@ -18,14 +18,15 @@ const (
 	lastPause  = 40 * time.Millisecond
 )
 
-// Begin starts one guess of a secret. It counts nothing yet: it reserves room for a
-// failure under every rule, so that parallel guesses cannot overshoot a limit.
+// Begin starts one guess of a secret. The guess is not counted yet: it reserves room for
+// its failure under every rule, so that parallel guesses cannot overshoot a limit.
+// A reservation that is not settled in time becomes a failure when its key is next used.
 // [Engine.Settle] takes the ticket, which is nil unless the attempt is allowed.
 func (e *Engine) Begin(ctx context.Context, sceneName string, req *decision.Request) (decision.Decision, *Ticket, error) {
 	if err := ctx.Err(); err != nil {
 		return decision.Decision{}, nil, err
 	}
-	noteAttempt(ctx)
+	tellWatcher(ctx)
 	c, err := e.newCall(req, policy.Failures)
 	if err != nil {
 		return decision.Decision{}, nil, err
@@ -37,7 +38,7 @@ func (e *Engine) Begin(ctx context.Context, sceneName string, req *decision.Requ
 	}
 
 	c.device = e.findDevice(c, scene)
-	err = e.admit(c, scene)
+	err = e.reserveAsClient(c, scene)
 	if c.decision.Reason == decision.Busy {
 		err = e.waitForRoom(ctx, c, scene)
 	}
@@ -49,28 +50,29 @@ func (e *Engine) Begin(ctx context.Context, sceneName string, req *decision.Requ
 	return d, e.newTicket(c, scene), nil
 }
 
-// admit holds a known device to its own budget, which strangers cannot spend.
+// reserveAsClient holds a known device to its own budget, which strangers cannot spend.
 // Any other client, and a device whose budget is spent, is held to the scene's rules.
-func (e *Engine) admit(c *call, scene *plan.Scene) error {
+func (e *Engine) reserveAsClient(c *call, scene *plan.Scene) error {
 	if c.device == 0 {
-		return e.reserve(c, scene.Rules)
+		return e.reserveUnder(c, scene.Rules)
 	}
-	err := e.reserve(c, scene.DeviceRules)
+	err := e.reserveUnder(c, scene.DeviceRules)
 	if !isDeviceBudgetSpent(&c.decision) {
 		return err
 	}
 	waitAsDevice := c.decision.RetryAfter
-	err = e.reserve(c, scene.Rules)
+	err = e.reserveUnder(c, scene.Rules)
 	c.decision.RetryAfter = min(c.decision.RetryAfter, waitAsDevice)
 	return err
 }
 
-// reserve is one try, under an id of its own. A refused try gives back what it reserved.
-func (e *Engine) reserve(c *call, rules []*plan.Rule) error {
+// reserveUnder is one try, under an id of its own. A refused try gives back what it reserved.
+func (e *Engine) reserveUnder(c *call, rules []*plan.Rule) error {
 	c.clearDecision()
 	c.attempt = rand.Uint64()
 	err := e.decide(c, rules)
-	e.Counters.Release(c.ops, !c.decision.Allowed())
+	refused := !c.decision.Allowed()
+	e.Counters.CancelUnused(c.ops, refused)
 	return err
 }
 
@@ -92,7 +94,7 @@ func (c *call) completeReservation(op *store.Op, rule *plan.Rule) error {
 func (e *Engine) waitForRoom(ctx context.Context, c *call, scene *plan.Scene) error {
 	key := c.busyKey()
 	mayWait := e.waiters.enter(key)
-	if !mayWait {
+	if !mayWait { // too many wait already, so it stays busy
 		return nil
 	}
 	defer e.waiters.leave(key)
@@ -105,7 +107,7 @@ func (e *Engine) waitForRoom(ctx context.Context, c *call, scene *plan.Scene) er
 			return ctx.Err()
 		case <-time.After(min(jittered, time.Until(deadline))):
 		}
-		err := e.admit(c, scene)
+		err := e.reserveAsClient(c, scene)
 		if c.decision.Reason != decision.Busy {
 			return err
 		}

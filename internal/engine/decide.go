@@ -31,7 +31,8 @@ func (e *Engine) Check(ctx context.Context, sceneName string, req *decision.Requ
 // decide is the whole way from a request to its verdict, which it leaves in c.decision.
 // The error is a caller's mistake, with nothing counted, or a fault of the store.
 func (e *Engine) decide(c *call, rules []*plan.Rule) error {
-	// The lists, operators' bans and site-wide bans are in memory, and come before any rule.
+	// Before any rule, and from memory: the deny list, then operators' and site-wide
+	// bans, then allow_only. The allow list lifts these for an address.
 	refused := e.screen(c)
 	if refused {
 		return nil
@@ -44,13 +45,15 @@ func (e *Engine) decide(c *call, rules []*plan.Rule) error {
 		}
 	}
 
-	// The store runs each op atomically, in order. After one has refused, the rest only read.
+	// The store runs each op atomically, in order. Once one has refused, the later
+	// ones only read; what the earlier ones counted stays counted.
 	e.Counters.Apply(c.ops)
 
 	// A ban that just began becomes an event and, if it is site-wide, an entry on every node.
 	e.announceBans(c)
 
-	// The first refusal decides. Without one it is a challenge if a rule asks for that, and else an allow.
+	// A refusal outranks a challenge, and a challenge an allow. The first rule
+	// that refused is named, with the longest wait of any.
 	return e.conclude(c)
 }
 
@@ -60,7 +63,7 @@ func (c *call) addOp(rule *plan.Rule) error {
 		return nil
 	}
 	key, distinct, err := c.subjectFor(rule)
-	if err != nil && !rule.Shadow {
+	if err != nil && !rule.Shadow { // a shadow rule must refuse nothing, not even a bad value
 		return err
 	}
 	if key == nil {
@@ -79,6 +82,7 @@ func (c *call) addOp(rule *plan.Rule) error {
 }
 
 func (c *call) applies(rule *plan.Rule) bool {
+	// Under nested middleware, the inner one applies only the rules that the outer one skipped.
 	if c.req.Pass.IsLater() && !slices.Contains(c.req.Pass.Due, rule.ID()) {
 		return false
 	}
@@ -102,7 +106,7 @@ func (c *call) setCost(op *store.Op, rule *plan.Rule) error {
 	if c.req.Cost <= 1 || rule.Distinct != nil || rule.Trap {
 		return nil
 	}
-	op.Cost = min(int64(c.req.Cost), op.Capacity+1)
+	op.Cost = min(int64(c.req.Cost), op.Capacity+1) // any more is refused alike, and could overflow
 	if op.Cost > op.Capacity && !rule.Shadow {
 		return decision.Invalid("cost", "%d can never fit rule %q, which admits %d", c.req.Cost, rule.Name, op.Capacity)
 	}

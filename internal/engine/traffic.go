@@ -107,7 +107,8 @@ func WatchAttempts(ctx context.Context, begun *atomic.Bool) context.Context {
 	return context.WithValue(ctx, attemptsKey{}, begun)
 }
 
-func noteAttempt(ctx context.Context) {
+// tellWatcher sets the flag of [WatchAttempts], if the context has one.
+func tellWatcher(ctx context.Context) {
 	if begun, ok := ctx.Value(attemptsKey{}).(*atomic.Bool); ok {
 		begun.Store(true)
 	}

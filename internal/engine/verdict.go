@@ -67,16 +67,16 @@ func (c *call) examine(f *findings) {
 		reason := c.reasonOf(i)
 		overLimit := reason == decision.Limit || reason == decision.Banned
 		f.degraded = f.degraded || op.Degraded
+		storeFailed := reason == decision.Fault || reason == decision.Outage
 		switch {
 		case rule.Shadow:
 			if overLimit && f.shadowing == none {
 				f.shadowing = i
 			}
-		case rule.Challenge && overLimit:
-			if f.challenging == none {
+		case rule.Challenge && !storeFailed: // if the store failed, it refuses like any rule
+			if overLimit && f.challenging == none {
 				f.challenging = i
 			}
-		case rule.Challenge && reason == decision.NoReason:
 		default:
 			f.addEnforced(c.ops, i, reason)
 		}
@@ -85,7 +85,7 @@ func (c *call) examine(f *findings) {
 
 func (f *findings) addEnforced(ops []store.Op, i int, reason decision.Reason) {
 	op := &ops[i]
-	// The first refusal is the reason. But being busy passes by waiting, so any other refusal replaces it.
+	// The first refusal is the reason. But busy would soon end by itself, so any other refusal replaces it.
 	replacesBusy := f.reason == decision.Busy && reason != decision.Busy
 	if reason != decision.NoReason && (f.refusing == none || replacesBusy) {
 		f.refusing = i
@@ -207,8 +207,8 @@ func remaining(op *store.Op) int64 {
 	return max(0, failover.Capacity(op)-used)
 }
 
-// referenceTag names the account or attribute in a refusal's reference. It is the
-// same whether that or the address was refused, so it tells the client nothing.
+// referenceTag names the account or attribute in a refusal's reference. The tag is the
+// same whichever rule refused, so the client cannot tell from it which one did.
 func (c *call) referenceTag(refusing int) uint32 {
 	for step := range len(c.ops) {
 		i := (refusing + step) % len(c.ops)

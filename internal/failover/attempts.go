@@ -6,9 +6,9 @@ import (
 	"github.com/iplock/iplock/internal/store"
 )
 
-// Release follows the Apply of an attempt's Reserve ops. It cancels what a refused
+// CancelUnused follows the Apply of an attempt's Reserve ops. It cancels what a refused
 // attempt reserved, and what a store that gave no answer may yet reserve.
-func (c *Counters) Release(ops []store.Op, refused bool) {
+func (c *Counters) CancelUnused(ops []store.Op, refused bool) {
 	var shared, inDoubt []store.Op
 	stopped := false
 	for i := range ops {
@@ -16,12 +16,10 @@ func (c *Counters) Release(ops []store.Op, refused bool) {
 		if op.InDoubt {
 			inDoubt = append(inDoubt, cancelOf(op))
 		}
-		reserved := op.Status == store.OK && op.InFlight > 0 && !op.Repeated
-		switch {
-		case !refused || !reserved || stopped:
-		case op.Local:
+		reserved := op.Status == store.OK && op.InFlight > 0 && !op.Repeated && !stopped
+		if refused && reserved && op.Local {
 			c.applyLocally(new(*op), store.Cancel)
-		default:
+		} else if refused && reserved {
 			shared = append(shared, cancelOf(op))
 		}
 		stopped = stopped || !op.Degraded && op.Stops()

@@ -47,7 +47,7 @@ func (r rig) apply(verb store.Verb, attempt uint64) store.Op {
 	ops := opsOf(verb, attempt)
 	r.Apply(ops)
 	if verb == store.Reserve {
-		r.Release(ops, ops[0].Status != store.OK)
+		r.CancelUnused(ops, ops[0].Status != store.OK)
 	}
 	return ops[0]
 }

@@ -44,7 +44,7 @@ type Rule struct {
 	Rolling  bool // a try during a ban restarts it
 	Shadow   bool // its bans are void once the rule is enforced
 	Advisory bool // its refusal does not stop later ops
-	Holds    bool // reservations take up room under the limit
+	Holds    bool // reservations take up room; not under advisory, distinct or scene-wide rules
 
 	LocalFallback bool // while a shared store is down, each node counts for itself
 }
@@ -67,7 +67,7 @@ const (
 	Read      Verb = iota // report only
 	CheckOnly             // admit without counting; restarts a rolling ban
 	Hit                   // admit and count a request; the one past the limit starts the ban
-	Reserve               // admit an attempt, and hold room for its failure until it is settled
+	Reserve               // admit an attempt if count and reservations leave room, and hold that room until it is settled
 	Record                // count what has already happened; the one at the limit starts the ban
 	Fail                  // turn the reservation into a failure
 	Cancel                // drop the reservation
@@ -97,7 +97,7 @@ type Op struct {
 	Result
 }
 
-// Stops reports whether the op refused, so that later ops must not charge.
+// Stops reports whether the op ran and found no room, so that later ops must not count.
 func (op *Op) Stops() bool {
 	return op.Err == nil && op.Status != OK && op.Verb.Admits() && !op.Rule.Advisory
 }

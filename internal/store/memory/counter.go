@@ -26,7 +26,7 @@ type reservation struct {
 	deadline            int64
 }
 
-// apply runs one op at time now. With forgive, a lapsed reservation is returned instead of failing.
+// apply runs one op at time now. With forgive, a lapsed reservation is dropped instead of counted as a failure.
 func (c *counter) apply(op *store.Op, verb store.Verb, now int64, forgive bool) {
 	op.Result = store.Result{}
 	c.adapt(op.Rule)
