@@ -2,6 +2,7 @@ package iplock
 
 import (
 	"net/netip"
+	"strings"
 	"time"
 
 	"github.com/iplock/iplock/internal/events"
@@ -37,6 +38,8 @@ type Event struct {
 	Until time.Time
 	// SiteWide means that the ban holds in every scene.
 	SiteWide bool
+	// Paths are the last few that a trap or a responses rule counted, percent-encoded and separated by spaces.
+	Paths string
 
 	// Err is the cause of an outage or a fault.
 	Err error
@@ -45,6 +48,6 @@ type Event struct {
 func eventOf(e events.Event) Event {
 	return Event{
 		Kind: EventKind(e.Kind), Time: e.Time, Scene: e.Scene, Rule: e.Rule, Subject: e.Subject, IP: e.IP,
-		Count: e.Count, Level: e.Level, Until: e.Until, SiteWide: e.SiteWide, Err: e.Err,
+		Count: e.Count, Level: e.Level, Until: e.Until, SiteWide: e.SiteWide, Paths: strings.Join(e.Paths, " "), Err: e.Err,
 	}
 }

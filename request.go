@@ -20,6 +20,8 @@ type Request struct {
 	Method, Path, Host string
 	// UserAgent is kept only as a digest, in the record of a ban.
 	UserAgent string
+	// Prompted says that a page led to the request, or that it carries credentials. A match with unprompted leaves it out.
+	Prompted bool
 	// Cost is how much of a limit [Guard.Check] spends. Zero means 1.
 	Cost int
 	// DeviceToken is what an earlier success gave this client. A bad one is ignored.
@@ -37,6 +39,7 @@ func (r *Request) into(e *decision.Request) *decision.Request {
 	e.Path = r.Path
 	e.Host = r.Host
 	e.UserAgent = r.UserAgent
+	e.Prompted = r.Prompted
 	e.Cost = r.Cost
 	e.DeviceToken = r.DeviceToken
 	e.ChallengePassed = r.ChallengePassed

@@ -148,7 +148,6 @@ func TestScannersAreBannedEverywhereForADay(t *testing.T) {
 	onFakeClock(t, "", func(s site) {
 		for i := range 60 {
 			s.observe(at(fmt.Sprint("/Logo.png?v=", i), home), 404)
-			s.observe(at(fmt.Sprint("/fine", i), home), 200)
 		}
 		s.scan(home, 28)
 		s.allowed(s.probe(from(home)))

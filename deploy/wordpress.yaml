@@ -1,29 +1,52 @@
 # A policy for an unmodified WordPress site:
-#   iplock serve --policy deploy/wordpress.yaml --upstream http://127.0.0.1:3000 --proxy-listen 127.0.0.1:8080
+#   iplock serve --policy THIS_FILE --upstream http://127.0.0.1:3000 --proxy-listen 127.0.0.1:8080
 version: 1
+attributes:
+  account: {normalize: ascii} # WordPress reads bób as bob
 scenes:
   login:
     count: failures
-    match: {paths: [/wp-login.php, /wp-login.php/**], methods: [POST]}
-    login:
-      account_field: log
-      success: {status: [302], cookie: wordpress_logged_in_*}
-      cancel: {status: [503]}
+    attempt_timeout: 15m # an upload with a password is an attempt until it is answered
+    logins:
+      - match: {paths: [/**/wp-login.php, /**/wp-login.php/**], methods: [POST]}
+        format: form
+        account_field: log
+        password_field: pwd
+        success:
+          - {status: [302], cookie: wordpress_logged_in_*}
+          - {status: [200], cookie: wordpress_logged_in_*} # the dialog for an expired login
+        cancel:
+          - {status: [503]}
+          - {status: [200], contains: <form, lacks: name="pwd"} # a plugin asks for a second factor
+      - match: {paths: [/**/xmlrpc.php, /**/xmlrpc.php/**], methods: [POST]}
+        format: xmlrpc
+        failure: {fault: 403}
+      # Application passwords. Most pages ignore them, so no answer counts as a success.
+      - match: {query: {_envelope: ["*"]}} # this moves the status into the body
+        basic_auth: true
+        failure: [{status: [401]}, {status: [200], json: {status: 401}}]
+      - match: {}
+        basic_auth: true
+        failure: {status: [401]}
     devices: {}
     rules:
       - {name: ip, by: [ip], limit: 10, window: 15m, ban: [15m, 1h, 24h], exempt: [shared]}
       - {name: account, by: [account], limit: 5, window: 15m, ban: [30m]}
-  # XML-RPC takes a password with every call and answers 200 either way, so the calls are counted.
-  xmlrpc:
-    count: requests
-    match: {paths: [/xmlrpc.php, /xmlrpc.php/**], methods: [POST]}
-    rules:
-      - {name: ip, by: [ip], limit: 20, window: 24h}
   scanner:
     count: responses
     match: {status: [401, 403, 404]}
+    credit_served: true
     rules:
-      - {name: probes, by: [ip], distinct: path, limit: 30, window: 10m, ban: [24h], ban_scope: all, exempt: [shared]}
+      - name: probes
+        match: {status: [403, 404], methods: [GET, HEAD, POST], unprompted: true}
+        by: [ip]
+        distinct: path
+        limit: 30
+        window: 10m
+        ban: [24h]
+        ban_scope: all
+        exempt: [shared]
+      - {name: misses, by: [ip], distinct: path, limit: 400, window: 10m, ban: [10m, 1h, 24h], ban_scope: all, exempt: [shared]}
   traps:
     count: requests
     match: {paths: [/.env, /.git/config, /wp-config.php.bak]}

@@ -14,21 +14,21 @@ import (
 	"time"
 
 	"github.com/iplock/iplock"
-	"github.com/iplock/iplock/internal/decision"
 	"github.com/iplock/iplock/internal/front/httpgate"
 	"github.com/iplock/iplock/internal/node"
 	"github.com/iplock/iplock/policy"
 )
 
 // Middleware is safe for concurrent use.
-type Middleware struct{ gate httpgate.Gate }
+type Middleware struct{ gate *httpgate.Gate }
 
 // Option configures [New].
 type Option func(*Middleware)
 
 // New returns the middleware for a guard.
 func New(guard *iplock.Guard, options ...Option) *Middleware {
-	m := &Middleware{httpgate.Gate{Node: node.Of(guard), Attributes: map[string]func(*http.Request) string{}}}
+	m := &Middleware{httpgate.New(node.Of(guard))}
+	m.gate.Attributes = map[string]func(*http.Request) string{}
 	for _, option := range options {
 		option(m)
 	}
@@ -63,7 +63,7 @@ func (m *Middleware) Request(r *http.Request) (iplock.Request, error) {
 	}
 	return iplock.Request{
 		IP: req.IP, Attrs: attrs, Method: req.Method, Path: req.Path, Host: req.Host, UserAgent: req.UserAgent,
-		DeviceToken: httpgate.DeviceToken(r), ChallengePassed: m.gate.Solved(r, &req),
+		DeviceToken: httpgate.DeviceToken(r), ChallengePassed: m.gate.Redeem(r), Prompted: req.Prompted,
 	}, nil
 }
 
@@ -75,9 +75,7 @@ func (m *Middleware) RememberDevice(w http.ResponseWriter, r *http.Request, toke
 // Challenge answers an [iplock.Challenge] with an ALTCHA proof of work. A browser
 // gets a page that solves it and repeats the request; other clients get it as JSON.
 func (m *Middleware) Challenge(w http.ResponseWriter, r *http.Request) {
-	refusal := httpgate.Challenge(m.gate.Node, new(m.gate.Request(r, m.gate.Client(r))), &decision.Decision{})
-	refusal.Resume(r)
-	refusal.Write(w, r.Header)
+	m.gate.Challenge(w, r)
 }
 
 // WithAttribute reads an attribute, or the account, with a function. It is called

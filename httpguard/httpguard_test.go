@@ -143,7 +143,7 @@ func TestScannerBans(t *testing.T) {
 			s.answers(404, "GET /broken.png?v="+fmt.Sprint(i))
 			s.answers(401, "POST /login/"+fmt.Sprint(i))
 		}
-		for i := range 29 {
+		for i := range 30 { // the front page makes up for one
 			s.answers(200, "GET /")
 			s.answers(404, "GET /probe"+fmt.Sprint(i))
 		}

@@ -101,7 +101,7 @@ func TestTheResponseSettlesTheLogin(t *testing.T) {
 		"a deleted cookie":   {redirect("/home", "sid_1=deleted; Expires=Thu, 01 Jan 1970 00:00:01 GMT"), failure},
 		"no answer":          {func(http.ResponseWriter, func()) {}, failure},
 		"a listed cancel":    {func(w http.ResponseWriter, _ func()) { w.WriteHeader(http.StatusServiceUnavailable) }, cancel},
-		"a hang-up":          {func(w http.ResponseWriter, hangUp func()) { hangUp(); w.WriteHeader(http.StatusServiceUnavailable) }, failure},
+		"a hang-up":          {func(w http.ResponseWriter, hangUp func()) { hangUp(); w.WriteHeader(http.StatusServiceUnavailable) }, cancel},
 		"a panic":            {func(http.ResponseWriter, func()) { panic(http.ErrAbortHandler) }, failure},
 	} {
 		ctx, hangUp := context.WithCancel(t.Context())

@@ -81,7 +81,9 @@ func (c *checker) globs(key string, globs []string) {
 
 func (c *checker) statuses(key string, codes []int) {
 	for i, code := range codes {
-		c.number(item(key, i), code, 100, 599)
+		if code < Status1xx || code > Status5xx {
+			c.number(item(key, i), code, 100, 599)
+		}
 	}
 }
 

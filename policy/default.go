@@ -55,11 +55,19 @@ func smsScene() Scene {
 	}}
 }
 
+// scannerScene holds a client that only guesses at paths to a low limit. Whatever else could
+// explain a miss is in the client's hands, so it earns a higher limit and no free pass.
 func scannerScene() Scene {
-	return Scene{Count: Responses, Match: &Match{Status: []int{401, 403, 404}}, Rules: []Rule{{
+	probes := Rule{
 		Name: "probes", By: []string{ByIP}, Distinct: ByPath, Limit: 30, Window: 10 * time.Minute,
-		Ban: []time.Duration{day}, BanScope: BanAll, Exempt: []string{Shared},
-	}}}
+		Match: &Match{Status: []int{403, 404}, Methods: []string{"GET", "HEAD", "POST"}, Unprompted: true},
+		Ban:   []time.Duration{day}, BanScope: BanAll, Exempt: []string{Shared},
+	}
+	misses := Rule{
+		Name: "misses", By: []string{ByIP}, Distinct: ByPath, Limit: 400, Window: 10 * time.Minute,
+		Ban: []time.Duration{10 * time.Minute, time.Hour, day}, BanScope: BanAll, Exempt: []string{Shared},
+	}
+	return Scene{Count: Responses, Match: &Match{Status: []int{401, 403, 404}}, CreditServed: true, Rules: []Rule{probes, misses}}
 }
 
 func trapsScene() Scene {

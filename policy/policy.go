@@ -64,6 +64,8 @@ type Attribute struct {
 	Cookie string `json:"cookie,omitempty"`
 	// Query is the query parameter that holds the value in HTTP traffic.
 	Query string `json:"query,omitempty"`
+	// Field is the form or JSON field that holds the value in HTTP traffic. Dots reach into JSON objects.
+	Field string `json:"field,omitempty"`
 	// Normalize says which spellings share a count. The default is fold for account, otherwise exact.
 	Normalize Normalize `json:"normalize,omitempty"`
 	// Required makes a missing value an error. Otherwise the rules that need it are skipped.
@@ -81,6 +83,10 @@ type Scene struct {
 	Match *Match `json:"match,omitempty"`
 	// Login lets the middleware and the proxy guard a login without help from the application.
 	Login *Login `json:"login,omitempty"`
+	// Logins is Login for an application with several ways in, which share the scene's counts.
+	Logins []Login `json:"logins,omitempty"`
+	// CreditServed lets each different page that a client was served make up for one counted response.
+	CreditServed bool `json:"credit_served,omitempty"`
 	// Devices switches on device tokens.
 	Devices *Devices `json:"devices,omitempty"`
 	// ChallengeWhenDegraded makes a scene that has a challenge rule ask it of everyone
@@ -151,28 +157,16 @@ type Match struct {
 	ExceptMethods []string `json:"except_methods,omitempty"`
 	// Hosts are host names without a port; *.example.org covers subdomains.
 	Hosts []string `json:"hosts,omitempty"`
-	// Status lists response codes, for scenes that count responses.
+	// Query lists, for each query parameter, the values that fit; * stands for any text.
+	Query map[string][]string `json:"query,omitempty"`
+	// ExceptQuery leaves out the requests with one of these values, only when spelled exactly so.
+	ExceptQuery map[string][]string `json:"except_query,omitempty"`
+	// Fields is Query for the fields of a form or JSON body.
+	Fields map[string][]string `json:"fields,omitempty"`
+	// ExceptFields is ExceptQuery for the fields of a form or JSON body.
+	ExceptFields map[string][]string `json:"except_fields,omitempty"`
+	// Status lists response codes, and classes such as 4xx, for scenes that count responses.
 	Status []int `json:"status,omitempty"`
-}
-
-// Login tells how to read a login from an application's own HTTP traffic.
-type Login struct {
-	// AccountField is the form or JSON field that holds the account. Dots reach into JSON objects.
-	AccountField string `json:"account_field,omitempty"`
-	// BasicAuth reads the account from Basic authentication instead.
-	BasicAuth bool `json:"basic_auth,omitempty"`
-	// Success describes the response to a right password. Any other is a failure.
-	Success Response `json:"success"`
-	// Cancel describes the response given when the password was never checked.
-	Cancel *Response `json:"cancel,omitempty"`
-}
-
-// Response describes an HTTP response. Everything that is given must fit.
-type Response struct {
-	// Status lists response codes.
-	Status []int `json:"status,omitempty"`
-	// Location lists globs for the path of the Location header.
-	Location []string `json:"location,omitempty"`
-	// Cookie is the name of a cookie that the response sets; * stands for any text.
-	Cookie string `json:"cookie,omitempty"`
+	// Unprompted leaves out the responses to requests that a page led to, or that carry credentials. Clients can forge both.
+	Unprompted bool `json:"unprompted,omitempty"`
 }

@@ -5,11 +5,13 @@ import (
 	"slices"
 	"strings"
 	"time"
+	"unicode"
 )
 
 const (
-	maxScenes = 256
-	maxRules  = 32
+	maxScenes       = 256
+	maxRules        = 32
+	maxMatchedNames = 16
 )
 
 // Validate returns nil if the policy can take effect, and otherwise [Problems].
@@ -77,9 +79,12 @@ func (c *checker) valueName(key, name string) {
 func (c *checker) attribute(key, name string, a Attribute) {
 	c.valueName(key, name)
 	c.reject(slices.Contains([]string{ByIP, BySubnet, ByPath, ByScene}, name), key, "iplock supplies "+name+" itself", "choose another name")
-	oneOf(c, key+".normalize", a.Normalize, Exact, Fold, FoldAccents, Digits)
-	sources := slices.DeleteFunc([]string{a.Header, a.Cookie, a.Query}, func(s string) bool { return s == "" })
-	c.reject(len(sources) > 1, key, "it has several sources", "keep one of header, cookie and query")
+	oneOf(c, key+".normalize", a.Normalize, Exact, Fold, FoldAccents, ASCII, Digits)
+	sources := slices.DeleteFunc([]string{a.Header, a.Cookie, a.Query, a.Field}, func(s string) bool { return s == "" })
+	c.reject(len(sources) > 1, key, "it has several sources", "keep one of header, cookie, query and field")
+	if a.Field != "" {
+		c.fieldName(key+".field", a.Field)
+	}
 	if a.Header != "" {
 		c.token(key+".header", a.Header, "X-API-Key")
 	}
@@ -90,7 +95,8 @@ func (c *checker) scene(key string, s Scene) {
 	oneOf(c, key+".count", s.Count, Failures, Requests, Responses)
 	c.outage(key+".outage", s.Outage)
 	c.match(key+".match", s.Match, s.Count)
-	c.login(key+".login", s)
+	c.logins(key, s)
+	c.reject(s.CreditServed && s.Count != Responses, key+".credit_served", "only responses can be made up for", "remove it, or use count: responses")
 	c.devices(key+".devices", s)
 	challenges := slices.ContainsFunc(s.Rules, func(r Rule) bool { return r.Action == ActionChallenge })
 	c.reject(s.ChallengeWhenDegraded != nil && *s.ChallengeWhenDegraded && !challenges, key+".challenge_when_degraded",
@@ -131,34 +137,29 @@ func (c *checker) match(key string, m *Match, count Count) {
 		c.reject(!namesHost(host), item(key+".hosts", i), fmt.Sprintf("%q is not a host name", host),
 			"write one such as example.org or *.example.org, without a port")
 	}
+	c.values(key+".query", m.Query)
+	c.values(key+".except_query", m.ExceptQuery)
+	c.values(key+".fields", m.Fields)
+	c.values(key+".except_fields", m.ExceptFields)
+	c.reject(m.Unprompted && count != Responses, key+".unprompted", "any client could leave the scene by sending a Referer", "remove it, or use count: responses")
 	c.statuses(key+".status", m.Status)
 	c.reject(len(m.Status) > 0 && count != Responses, key+".status", "only responses have a status", "remove it, or use count: responses")
+}
+
+func (c *checker) values(key string, byName map[string][]string) {
+	c.reject(len(byName) > maxMatchedNames, key, "it has too many names", fmt.Sprintf("use at most %d", maxMatchedNames))
+	for _, name := range sortedKeys(byName) {
+		c.fieldName(key+"."+name, name)
+		c.reject(len(byName[name]) == 0, key+"."+name, "it lists no value", `list some, or write ["*"] for any`)
+	}
+}
+
+func (c *checker) fieldName(key, name string) {
+	hasLetter := strings.ContainsFunc(name, func(r rune) bool { return unicode.IsLetter(r) || unicode.IsDigit(r) })
+	c.reject(!hasLetter, key, fmt.Sprintf("%q is not the name of a field", name), "write one such as username or user.email")
 }
 
 func namesHost(host string) bool {
 	host = strings.TrimPrefix(host, "*.")
 	return tokenPattern.MatchString(host) && !strings.Contains(host, "*")
-}
-
-func (c *checker) login(key string, s Scene) {
-	login := s.Login
-	if login == nil {
-		return
-	}
-	c.reject(s.Count != Failures, key, "only failures scenes guard a login", "use count: failures")
-	c.reject(s.Match == nil, key, "nothing says which requests are logins", "add match: {paths: [/login], methods: [POST]} to the scene")
-	c.reject((login.AccountField != "") == login.BasicAuth, key, "it needs one source for the account", "set either account_field or basic_auth")
-	c.response(key+".success", login.Success)
-	if login.Cancel != nil {
-		c.response(key+".cancel", *login.Cancel)
-	}
-}
-
-func (c *checker) response(key string, r Response) {
-	c.reject(len(r.Status)+len(r.Location)+len(r.Cookie) == 0, key, "it would fit every response", "set status, location or cookie")
-	c.statuses(key+".status", r.Status)
-	c.globs(key+".location", r.Location)
-	if r.Cookie != "" {
-		c.token(key+".cookie", r.Cookie, "session")
-	}
 }

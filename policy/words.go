@@ -58,6 +58,7 @@ const (
 	Exact       Normalize = "exact"        // as given
 	Fold        Normalize = "fold"         // trimmed, NFKC, case folded, without invisible characters
 	FoldAccents Normalize = "fold_accents" // as Fold, and without accents
+	ASCII       Normalize = "ascii"        // as FoldAccents, for an application that cleans typed names down to ASCII; a name with markup or symbols is an error
 	Digits      Normalize = "digits"       // the digits alone, for phone numbers
 )
 

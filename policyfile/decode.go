@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -129,6 +130,18 @@ func (d *decoder) value(key string, node ast.Node, into reflect.Value) {
 	case *ast.NullNode:
 		d.add(key, node, "it has no value", "give it one, or remove the key")
 		return
+	case *ast.SequenceNode:
+		if into.Type() == reflect.TypeFor[policy.Response]() {
+			d.list(key, node, into.FieldByName("Any"))
+			return
+		}
+	case *ast.MappingNode:
+		if into.Type() == reflect.TypeFor[policy.JSONMembers]() {
+			members := policy.JSONMembers{}
+			d.jsonMembers(key, "", n, members)
+			into.Set(reflect.ValueOf(members))
+			return
+		}
 	}
 	switch into.Kind() {
 	case reflect.Pointer:
@@ -171,6 +184,23 @@ func (d *decoder) mapping(key string, node ast.Node, into reflect.Value) {
 	}
 }
 
+// jsonMembers reads nested objects as dotted paths, and takes null for a value.
+func (d *decoder) jsonMembers(key, prefix string, object *ast.MappingNode, into policy.JSONMembers) {
+	for _, pair := range object.Values {
+		path := prefix + pair.Key.GetToken().Value
+		switch value := pair.Value.(type) {
+		case *ast.MappingNode:
+			d.jsonMembers(key, path+".", value, into)
+		case *ast.NullNode:
+			into[path] = policy.NullValue
+		default:
+			var text string
+			d.value(key+"."+strings.Trim(strconv.Quote(path), `"`), value, reflect.ValueOf(&text).Elem())
+			into[path] = text
+		}
+	}
+}
+
 func keysOf(t reflect.Type) []string {
 	var keys []string
 	for field := range t.Fields() {
@@ -207,6 +237,8 @@ func (d *decoder) scalar(key string, node ast.Node, into reflect.Value) {
 			d.add(key, node, fmt.Sprintf("%q is not a duration above zero", text), "write one such as 30s, 15m, 2h or 7d")
 		}
 		into.SetInt(int64(length))
+	case into.Kind() == reflect.Int && strings.HasSuffix(key, "]"): // statuses are the only lists of numbers
+		into.SetInt(int64(d.status(key, node, text)))
 	case into.Kind() == reflect.Int:
 		n, err := strconv.Atoi(strings.ReplaceAll(text, "_", ""))
 		if err != nil || n <= 0 {
@@ -221,4 +253,14 @@ func (d *decoder) scalar(key string, node ast.Node, into reflect.Value) {
 	default:
 		into.SetString(text)
 	}
+}
+
+var statusShape = regexp.MustCompile(`^(?i)(\d{3,9}|[1-5]xx)$`)
+
+func (d *decoder) status(key string, node ast.Node, text string) int {
+	status, _ := strconv.Atoi(strings.TrimRight(text, "xX")) // a class is its first digit
+	if !statusShape.MatchString(text) || strings.HasPrefix(text, "0") {
+		d.add(key, node, fmt.Sprintf("%q is not a status", text), "write one such as 404, or a class such as 4xx")
+	}
+	return status
 }

@@ -1,6 +1,8 @@
 package policyfile
 
 import (
+	"strconv"
+	"strings"
 	"time"
 
 	"github.com/goccy/go-yaml"
@@ -12,12 +14,23 @@ import (
 func Marshal(p policy.Policy) ([]byte, error) {
 	return yaml.MarshalWithOptions(p, yaml.IndentSequence(true), readableDurations(),
 		yaml.CustomMarshaler(onOneLine[string]),
-		yaml.CustomMarshaler(onOneLine[int]),
+		yaml.CustomMarshaler(statusesOnOneLine),
 		yaml.CustomMarshaler(onOneLine[time.Duration]))
 }
 
-func onOneLine[T string | int | time.Duration](list []T) ([]byte, error) {
+func onOneLine[T string | time.Duration](list []T) ([]byte, error) {
 	return yaml.MarshalWithOptions(list, yaml.Flow(true), readableDurations())
+}
+
+func statusesOnOneLine(statuses []int) ([]byte, error) {
+	texts := make([]string, len(statuses))
+	for i, status := range statuses {
+		texts[i] = strconv.Itoa(status)
+		if status <= policy.Status5xx {
+			texts[i] += "xx"
+		}
+	}
+	return []byte("[" + strings.Join(texts, ", ") + "]"), nil
 }
 
 func readableDurations() yaml.EncodeOption {

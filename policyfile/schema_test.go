@@ -3,6 +3,7 @@ package policyfile_test
 import (
 	"encoding/json"
 	"flag"
+	"fmt"
 	"go/ast"
 	"go/parser"
 	"go/token"
@@ -46,6 +47,10 @@ func fieldComments(t *testing.T) map[string]string {
 }
 
 func describe(schema *jsonschema.Schema, t reflect.Type, comments map[string]string) {
+	if schema.Ref != "" || schema.AnyOf != nil {
+		schema.Types = nil // a pointer has added null
+		return
+	}
 	switch t.Kind() {
 	case reflect.Pointer:
 		describe(schema, t.Elem(), comments)
@@ -69,17 +74,29 @@ func describe(schema *jsonschema.Schema, t reflect.Type, comments map[string]str
 
 func TestTheSchemaIsCurrent(t *testing.T) {
 	words := func(words ...any) *jsonschema.Schema { return &jsonschema.Schema{Type: "string", Enum: words} }
-	schema, err := jsonschema.For[policy.Policy](&jsonschema.ForOptions{TypeSchemas: map[reflect.Type]*jsonschema.Schema{
-		reflect.TypeFor[time.Duration]():    {Type: "string", Pattern: `^([0-9]+(\.[0-9]+)?(ms|s|m|h|d))+$`},
-		reflect.TypeFor[policy.Count]():     words(policy.Failures, policy.Requests, policy.Responses),
-		reflect.TypeFor[policy.Algorithm](): words(policy.Fixed, policy.Sliding, policy.Bucket),
-		reflect.TypeFor[policy.Action]():    words(policy.ActionDeny, policy.ActionChallenge),
-		reflect.TypeFor[policy.Outage]():    words(policy.OutageLocal, policy.OutageOpen, policy.OutageClosed),
-		reflect.TypeFor[policy.BanScope]():  words(policy.BanScene, policy.BanAll),
-		reflect.TypeFor[policy.Normalize](): words(policy.Exact, policy.Fold, policy.FoldAccents, policy.Digits),
-	}})
+	oneResponse := &jsonschema.Schema{Ref: "#/$defs/response"}
+	status := &jsonschema.Schema{AnyOf: []*jsonschema.Schema{{Type: "integer", Minimum: new(100.0)}, {Type: "string", Pattern: "^[1-5]xx$"}}}
+	known := map[reflect.Type]*jsonschema.Schema{
+		reflect.TypeFor[[]int]():              {Type: "array", Items: status},
+		reflect.TypeFor[[]policy.Response]():  {Type: "array", Items: oneResponse},
+		reflect.TypeFor[policy.JSONMembers](): {AnyOf: []*jsonschema.Schema{{Type: "object"}}},
+		reflect.TypeFor[policy.Format]():      words(policy.FormatForm, policy.FormatJSON, policy.FormatXMLRPC),
+		reflect.TypeFor[time.Duration]():      {Type: "string", Pattern: `^([0-9]+(\.[0-9]+)?(ms|s|m|h|d))+$`},
+		reflect.TypeFor[policy.Count]():       words(policy.Failures, policy.Requests, policy.Responses),
+		reflect.TypeFor[policy.Algorithm]():   words(policy.Fixed, policy.Sliding, policy.Bucket),
+		reflect.TypeFor[policy.Action]():      words(policy.ActionDeny, policy.ActionChallenge),
+		reflect.TypeFor[policy.Outage]():      words(policy.OutageLocal, policy.OutageOpen, policy.OutageClosed),
+		reflect.TypeFor[policy.BanScope]():    words(policy.BanScene, policy.BanAll),
+		reflect.TypeFor[policy.Normalize]():   words(policy.Exact, policy.Fold, policy.FoldAccents, policy.ASCII, policy.Digits),
+	}
+	response, err := jsonschema.For[policy.Response](&jsonschema.ForOptions{TypeSchemas: known})
+	expect.NoError(t, err)
+	describe(response, reflect.TypeFor[policy.Response](), fieldComments(t))
+	known[reflect.TypeFor[policy.Response]()] = &jsonschema.Schema{AnyOf: []*jsonschema.Schema{oneResponse, {Type: "array", Items: oneResponse.CloneSchemas()}}}
+	schema, err := jsonschema.For[policy.Policy](&jsonschema.ForOptions{TypeSchemas: known})
 	expect.NoError(t, err)
 	describe(schema, reflect.TypeFor[policy.Policy](), fieldComments(t))
+	schema.Defs = map[string]*jsonschema.Schema{"response": response}
 	schema.Schema, schema.Title = "https://json-schema.org/draft/2020-12/schema", "iplock policy"
 	want, err := json.MarshalIndent(schema, "", "  ")
 	if expect.NoError(t, err); *update {
@@ -103,6 +120,7 @@ func TestTheSchemaJudgesPolicies(t *testing.T) {
 	} {
 		var document any
 		expect.NoError(t, yaml.Unmarshal([]byte(text), &document))
-		expect.Equal(t, "valid", resolved.Validate(document) == nil, valid)
+		err := resolved.Validate(document)
+		expect.Equal(t, fmt.Sprint("valid: ", err), err == nil, valid)
 	}
 }

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"strings"
 	"testing"
 
 	"github.com/chromedp/chromedp"
@@ -61,30 +60,4 @@ func TestAnAdminEditsListsAndThePolicyInTheConsole(t *testing.T) {
 	b.Type("dialog input", "\n")
 	b.Await("Version 2 is in force.")
 	expect.Equal(t, "limit", d.check("sms", home).Limit, 20)
-}
-
-func TestABrowserSolvesAChallengeAtTheProxy(t *testing.T) {
-	url, d, _ := proxied(t, "--policy", writeFile(t, "policy.yaml", `
-scenes:
-  login:
-    count: failures
-    match: {paths: [/wp-login.php], methods: [POST]}
-    login: {account_field: log, success: {status: [302]}}
-    devices: {}
-    rules: [{name: surge, by: [scene], limit: 1, window: 1h, action: challenge}]
-`))
-	d.fail(1, "bob", elsewhere)
-	b := browser.Start(t)
-	logIn := func() {
-		b.Open(url + "/form")
-		b.Type("[name=log]", "ann")
-		b.Type("[name=pwd]", "right\n")
-		b.Await("/wp-admin/", "iplock_device=")
-	}
-	logIn()
-	logIn() // as a known device
-	expect.Contains(t, d.metrics(), `reason="limit",rule="surge",scene="login",verdict="challenge"} 1`)
-
-	foreign := call(t, "POST", url+"/wp-login.php", "log=ann&pwd=hunter2", form, "Accept: text/html", "Sec-Fetch-Site: cross-site")
-	expect.Equal(t, "a form from another site is sent again", strings.Contains(foreign.body, "hunter2"), false)
 }

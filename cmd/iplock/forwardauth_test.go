@@ -114,6 +114,71 @@ func TestRealProxiesBehindABalancer(t *testing.T) {
 	}
 }
 
+// The password is "secret".
+const htpasswd, caddyHash = "ann:{SHA}5en6G6MezRroT3XKqkdPOmY/BfQ=\n", "$2a$14$SkxRvxnr3e4seDRStB3vm./VQTdsPAzjZ4K78lmXz7qF/1ajRZlBi"
+
+func TestASitesOwnProtectionHoldsWithOurFileInPlace(t *testing.T) {
+	users := writeFile(t, "users", htpasswd)
+	inner := testserver.Address(t)
+	for name, edits := range map[string][]string{
+		"nginx": {"        location / {\n            try_files", "location /api/private { auth_basic staff; auth_basic_user_file " + users + "; try_files /none @application; }\nlocation / { try_files",
+			"    upstream iplock {", "satisfy any;\nupstream iplock {"},
+		"nginx in front": {"127.0.0.1:8081", inner, "    server {\n        listen 127.0.0.1:8080;\n        include iplock.conf;", `include front.conf;
+			server { listen ` + inner + `; set_real_ip_from 127.0.0.1;
+			location /api/private { satisfy any; allow 192.0.2.10; deny all; auth_basic staff; auth_basic_user_file ` + users + `; try_files /none @application; }`},
+		"caddy": {"	import iplock", "	import iplock\n	basicauth /api/private {\n		ann " + caddyHash + "\n	}\n	rewrite /api/moved /elsewhere"},
+		"traefik": {"  routers:", "    staff: {basicAuth: {usersFile: " + users + "}}\n  routers:\n" +
+			"    private: {rule: PathPrefix(`/api/private`), middlewares: [iplock, staff], service: application}"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			url, _, _ := front(t, strings.Fields(name)[0], frontPolicy, edits...)
+			status := func(path string, headers ...string) int { return call(t, "POST", url+path, "", headers...).code }
+			expect.Equal(t, "without a password", status("/api/private", "X-Real-IP: 192.0.2.10"), http.StatusUnauthorized)
+			expect.Equal(t, "with it", status("/api/private", basicAuth("ann", "secret")), http.StatusOK)
+			status("/api/moved")
+			status("/api/moved")
+			expect.Equal(t, "past the limit", status("/api/moved"), http.StatusTooManyRequests)
+		})
+	}
+}
+
+func TestNginxDoesNotStartWithSatisfyAnyInOurServer(t *testing.T) {
+	dir := deployed(t, "nginx", "include iplock.conf;", "include iplock.conf; satisfy any;")
+	output, _ := exec.Command(testserver.Program(t, "nginx"), "-t", "-p", dir, "-e", "stderr", "-c", filepath.Join(dir, "nginx.conf")).CombinedOutput()
+	expect.Contains(t, string(output), `"satisfy" directive is duplicate`)
+}
+
+func TestARepeatedRequestIDCoversAFewSubrequests(t *testing.T) {
+	d := serve(t, "--policy", writeFile(t, "policy.yaml", frontPolicy))
+	allowed := 0
+	for range 50 {
+		if d.get("/v1/auth/nginx", "X-Real-IP: "+home, "X-Original-URI: /api/a", "X-Original-Method: POST", "X-Original-Host: 127.0.0.1", "X-Request-ID: same").code == http.StatusOK {
+			allowed++
+		}
+	}
+	expect.Equal(t, "allowed under a limit of 3", allowed, 6)
+}
+
+func TestAnOperatorsPageReachesTheVisitorThroughNginx(t *testing.T) {
+	page := "\ufeff<!doctype html>\r\n<!-- x -->" + strings.Repeat("<br>", 3000) + `{{if eq .Language "de"}}Kein Zugang für {{.Reference}}{{end}}{{template "check" .}}`
+	t.Setenv("IPLOCK_REFUSAL_PAGE", writeFile(t, "page.html", page))
+	url, _, d := front(t, "nginx", frontPolicy)
+	expect.Contains(t, call(t, "GET", url+"/staff", "", "Accept: text/html", "Accept-Language: de-AT,en").body, "Kein Zugang für ")
+	withoutRoom := d.get("/v1/auth/nginx", "X-Real-IP: "+home, "X-Original-URI: /staff", "Accept: text/html", "X-Iplock-Token: s3cret")
+	expect.Contains(t, withoutRoom.header.Get("X-Iplock-Body"), "<h1>No Access</h1>")
+
+	for text, problem := range map[string]string{"Sorry": `template "check"`, "{{.Nope}}": "Nope", "f\xfcr": "UTF-8"} {
+		_, _, stderr := run("serve", "--data", t.TempDir(), "--refusal-page", writeFile(t, "page.html", text))
+		expect.Contains(t, stderr, "--refusal-page", problem)
+	}
+}
+
+func TestEnvoyIsNeverAnsweredWithA5xx(t *testing.T) {
+	d := serve(t, "--redis", "redis://"+testserver.Address(t), "--policy", writeFile(t, "policy.yaml", "outage: closed"+frontPolicy))
+	expect.Equal(t, "status", d.post("/v1/auth/envoy/api/a", "", "X-Forwarded-For: "+home).code, http.StatusTooManyRequests)
+}
+
 func TestNginx(t *testing.T) {
 	url, _, d := front(t, "nginx", frontPolicy, "location / {", "location /closed { deny all; }\nlocation /api/ { try_files /none /again; }\nlocation / {")
 	expect.Equal(t, "allowed, with two subrequests each", expect.Together(10, func(int) bool { return call(t, "POST", url+"/api/a", "").code == http.StatusOK }), 3)

@@ -19,7 +19,7 @@ import (
 
 const form = "Content-Type: application/x-www-form-urlencoded"
 
-// wordPress answers logins as WordPress does, and describes any other request.
+// wordPress has the shape of WordPress's login, for the tests that need an application that they control. It describes any other request.
 func wordPress(w http.ResponseWriter, r *http.Request) {
 	switch {
 	case r.URL.Path == "/socket":
@@ -51,15 +51,14 @@ func proxied(t *testing.T, args ...string) (string, daemon, *httptest.Server) {
 	return "http://" + address, d, app
 }
 
-func TestTheProxyGuardsWordPress(t *testing.T) {
+func TestTheProxyCapsParallelGuesses(t *testing.T) {
 	url, _, _ := proxied(t)
 	login := func(password string) int {
 		return call(t, "POST", url+"/wp-login.php", "log=ann&pwd="+password, form).code
 	}
 	expect.Equal(t, "right passwords at once", expect.Together(20, func(int) bool { return login("right") == http.StatusFound }), 20)
-	expect.Equal(t, "guesses checked", expect.Together(50, func(int) bool { return login("wrong") == http.StatusOK }), 5)
+	expect.Equal(t, "guesses checked", expect.Together(50, func(i int) bool { return login(fmt.Sprint("wrong", i)) == http.StatusOK }), 5)
 	expect.Equal(t, "the right password, now", login("right"), http.StatusTooManyRequests)
-	expect.Equal(t, "XML-RPC calls", expect.Together(30, func(int) bool { return call(t, "POST", url+"//xmlrpc.php", "<x/>").code == http.StatusOK }), 20)
 }
 
 func TestTheRequestReachesTheApplicationRight(t *testing.T) {
@@ -78,7 +77,7 @@ func TestTheRequestReachesTheApplicationRight(t *testing.T) {
 	expect.Contains(t, got.body, "For:["+home+", 127.0.0.1]", "Proto:[https]", "Real-Ip:["+home+"]")
 }
 
-func TestAHangUpFailsAndAnUnreachableUpstreamCancels(t *testing.T) {
+func TestAnUnansweredHangUpFailsAndAnUnreachableUpstreamCancels(t *testing.T) {
 	url, d, app := proxied(t)
 	left := func() int { return d.settle(d.begin("ann", home), "cancel").Remaining }
 	ctx, hangUp := context.WithCancel(t.Context())
@@ -91,6 +90,7 @@ func TestAHangUpFailsAndAnUnreachableUpstreamCancels(t *testing.T) {
 	for range 6 {
 		expect.Equal(t, "status", call(t, "POST", url+"/wp-login.php", "log=ann&pwd=x", form).code, http.StatusBadGateway)
 	}
+	expect.Contains(t, call(t, "GET", url, "", "Accept: text/html").body, "<h1>Not Available Just Now</h1>", "The site did not answer.")
 	expect.Equal(t, "tries left", left(), 4)
 	d.fail(4, "ann", elsewhere)
 	expect.Equal(t, "reason", d.probe("ann", home).Reason, "banned")

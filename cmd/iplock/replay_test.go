@@ -139,3 +139,22 @@ scenes:
 	watch("--header", "CF-Connecting-IP")
 	d.awaitOutput(home, "bans")
 }
+
+func TestReplaySparesHonestClientsAndListsThoseThatAPolicyRefuses(t *testing.T) {
+	plain := writeFile(t, "policy.yaml", `scenes:
+  scanner: {count: responses, match: {status: [404]}, rules: [{name: r, by: [ip], distinct: path, limit: 30, window: 10m, ban: [24h], ban_scope: all}]}
+  api: {count: requests, match: {paths: [/api/**]}, rules: [{name: r, by: [ip], limit: 50, window: 1m}]}`)
+	for _, name := range []string{"webdav-sync", "missing-images", "crawler", "preflight"} {
+		log := filepath.Join("testdata", name+".log")
+		_, builtIn, _ := run("replay", log)
+		expect.Contains(t, builtIn, " 0 refused", " 0 bans")
+		_, strict, _ := run("replay", "--policy", plain, log)
+		expect.Contains(t, strict, " 1 likely false positive.", "neither scans nor guesses")
+	}
+	var scan strings.Builder
+	for i := range 40 {
+		fmt.Fprintf(&scan, "%s - - [02/Mar/2026:10:00:00 +0000] \"GET /probe%d HTTP/1.1\" 404 12 \"-\" \"x\"\n", home, i)
+	}
+	_, report, _ := run("replay", writeFile(t, "scan.log", scan.String()))
+	expect.Contains(t, report, " 1 ban, 0 likely false positives")
+}

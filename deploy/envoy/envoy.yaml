@@ -33,6 +33,9 @@ static_resources:
                           - exact: origin
                           - exact: user-agent
                           - exact: access-control-request-method
+                          - exact: accept-language
+                          - exact: content-type
+                          - exact: x-iplock-challenge
                       http_service:
                         server_uri: {uri: "http://127.0.0.1:8470", cluster: iplock, timeout: 2s}
                         path_prefix: /v1/auth/envoy

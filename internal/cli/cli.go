@@ -85,7 +85,7 @@ func newRoot() *cobra.Command {
 		listCommand(admin.EffectDeny, "Put an address or range on the deny list"),
 		listCommand(admin.EffectShared, "Mark an address or range as one that many people share"),
 		overrideCommand(), auditCommand(), rotateKeysCommand())
-	group("Choose limits:", policyCommand(), replayCommand(), tuneCommand())
+	group("Choose limits:", policyCommand(), learnCommand(), replayCommand(), tuneCommand())
 	root.AddCommand(versionCommand())
 	return root
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/iplock/iplock/internal/node"
+	"github.com/iplock/iplock/internal/operator/presets"
 	"github.com/iplock/iplock/internal/operator/review"
 	"github.com/iplock/iplock/policy"
 	"github.com/iplock/iplock/policyfile"
@@ -21,7 +22,7 @@ func policyCommand() *cobra.Command {
 		Use: "policy", Short: "Write, check and apply policies", Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
 	}
-	cmd.AddCommand(policyDefaultCommand(), policyCheckCommand(),
+	cmd.AddCommand(policyDefaultCommand(), policyPresetCommand(), policyCheckCommand(),
 		policyShowCommand(), policyApplyCommand(), policyHistoryCommand(), policyDiffCommand(), policyRollbackCommand())
 	return cmd
 }
@@ -34,6 +35,22 @@ func policyDefaultCommand() *cobra.Command {
 			text, err := policyfile.Marshal(policy.Default())
 			cmd.Print(string(text))
 			return err
+		},
+	}
+}
+
+func policyPresetCommand() *cobra.Command {
+	return &cobra.Command{
+		Use: "preset " + strings.Join(presets.Names(), "|"), Short: "Print a policy for the reverse proxy in front of an application",
+		Args: cobra.ExactArgs(1), ValidArgs: presets.Names(),
+		Example: "  iplock policy preset wordpress > policy.yaml",
+		RunE: func(cmd *cobra.Command, args []string) error {
+			text, found := presets.Text(args[0])
+			if !found {
+				return usagef("there is no preset %q: use one of %s, or work the login out with iplock learn", args[0], strings.Join(presets.Names(), ", "))
+			}
+			cmd.Print(text)
+			return nil
 		},
 	}
 }

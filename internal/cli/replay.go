@@ -55,10 +55,10 @@ func printReport(cmd *cobra.Command, r *replay.Report) {
 	printOutcome(cmd, r)
 	printClients(cmd, "TOP OFFENDERS", r.Offenders)
 	var rows [][]string
-	for _, login := range r.FalsePositives[:min(shownCases, len(r.FalsePositives))] {
-		rows = append(rows, []string{login.At.Format(time.DateTime), login.IP.String(), fmt.Sprintf("%.60s", login.Account), login.Scene + "/" + login.Rule})
+	for _, c := range r.FalsePositives[:min(shownCases, len(r.FalsePositives))] {
+		rows = append(rows, []string{c.At.Format(time.DateTime), c.IP.String(), fmt.Sprintf("%.60s", c.Account), c.Scene + "/" + c.Rule, c.Why})
 	}
-	printTable(cmd, "\nLIKELY FALSE POSITIVE|ADDRESS|ACCOUNT|RULE", rows)
+	printTable(cmd, "\nLIKELY FALSE POSITIVE|ADDRESS|ACCOUNT|RULE|WHY", rows)
 	if other := r.Against; other != nil {
 		printOutcome(cmd, other.Report)
 		cmd.Printf("\n%d events are refused only by %s, and %d only by %s.\n", other.OnlyHere, plain(r.Policy), other.OnlyThere, plain(other.Policy))

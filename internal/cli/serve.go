@@ -57,6 +57,7 @@ Without it a token is made, shown once and kept in --data.`,
 	flags.StringVar(&config.Proxy.Listen, "proxy-listen", "", "`address` of the reverse proxy")
 	flags.StringVar(&config.Proxy.CertFile, "tls-cert", "", "certificate `file` for the reverse proxy, reloaded on change")
 	flags.StringVar(&config.Proxy.KeyFile, "tls-key", "", "key `file` of that certificate")
+	flags.StringVar(&config.RefusalPage, "refusal-page", "", "HTML template `file` for the page that a refused browser is shown")
 	cmd.MarkFlagsRequiredTogether("upstream", "proxy-listen")
 	cmd.MarkFlagsRequiredTogether("tls-cert", "tls-key")
 	store.register(flags)

@@ -120,8 +120,12 @@ type fedEvent struct {
 
 func (f *feeder) tell(ctx context.Context, event *logs.Event) error {
 	body := fedEvent{Peer: event.Peer.String(), Account: event.Account, Method: event.Method, Host: event.Host, Path: event.Path, Status: event.Status}
+	body.Headers = map[string]string{}
 	if event.Forwarded != "" {
-		body.Headers = map[string]string{f.header: event.Forwarded}
+		body.Headers[f.header] = event.Forwarded
+	}
+	if event.Prompted {
+		body.Headers["Referer"] = "logged" // that there was one is all that matters
 	}
 	if !event.IsLogin() {
 		_, err := deliver(ctx, f, "observe", body)

@@ -18,6 +18,7 @@ import (
 	"github.com/iplock/iplock/admin"
 	"github.com/iplock/iplock/internal/events"
 	"github.com/iplock/iplock/internal/front/api"
+	"github.com/iplock/iplock/internal/front/httpgate"
 	"github.com/iplock/iplock/internal/node"
 	"github.com/iplock/iplock/internal/output/metrics"
 	"github.com/iplock/iplock/internal/output/webhook"
@@ -38,6 +39,8 @@ type Config struct {
 	Listen, APIToken         string
 	AdminListen, AdminTokens string
 	Proxy                    ProxyConfig
+
+	RefusalPage string
 
 	EventLog               string
 	Webhook, WebhookSecret string
@@ -73,15 +76,20 @@ func Run(ctx context.Context, config Config, log *slog.Logger) (err error) {
 		return err
 	}
 
+	gate, err := config.newGate(n)
+	if err != nil {
+		return err
+	}
+
 	servers := &servers{log: log, serving: map[net.Listener]*http.Server{}}
 	defer servers.close()
 	servers.background = append(servers.background, func(ctx context.Context) { source.follow(ctx, n) })
 	operators := http.NewServeMux()
 	operators.Handle("GET /metrics", metrics.Handler(n))
 	if err := errors.Join(
-		servers.add("listen", config.Listen, apiServer(api.New(n, config.APIToken))),
+		servers.add("listen", config.Listen, apiServer(api.New(gate, config.APIToken))),
 		servers.add("admin-listen", config.AdminListen, apiServer(operators)),
-		servers.addProxy(config.Proxy, n),
+		servers.addProxy(config.Proxy, gate),
 	); err != nil {
 		return err
 	}
@@ -118,6 +126,21 @@ func (c Config) startHooks(n *node.Node) (err error) {
 		err = webhook.Start(n, c.Webhook, c.WebhookSecret)
 	}
 	return err
+}
+
+func (c Config) newGate(n *node.Node) (*httpgate.Gate, error) {
+	gate := httpgate.New(n)
+	if c.RefusalPage == "" {
+		return gate, nil
+	}
+	text, err := os.ReadFile(c.RefusalPage)
+	if err == nil {
+		gate.Page, err = httpgate.ParsePage(string(text))
+	}
+	if err != nil {
+		return nil, fmt.Errorf("--refusal-page: %w", err)
+	}
+	return gate, nil
 }
 
 func (c Config) newService(n *node.Node) (*admin.Service, error) {

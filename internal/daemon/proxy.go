@@ -11,8 +11,8 @@ import (
 	"time"
 
 	"github.com/iplock/iplock/internal/base/filewatch"
+	"github.com/iplock/iplock/internal/front/httpgate"
 	"github.com/iplock/iplock/internal/front/proxy"
-	"github.com/iplock/iplock/internal/node"
 )
 
 // ProxyConfig is empty unless the daemon stands in front of an application.
@@ -21,7 +21,7 @@ type ProxyConfig struct {
 	CertFile, KeyFile string
 }
 
-func (s *servers) addProxy(config ProxyConfig, n *node.Node) error {
+func (s *servers) addProxy(config ProxyConfig, gate *httpgate.Gate) error {
 	if config.Upstream == "" && config.CertFile != "" {
 		return errors.New("--tls-cert is for the reverse proxy, which needs --upstream and --proxy-listen")
 	} else if config.Upstream == "" {
@@ -32,7 +32,7 @@ func (s *servers) addProxy(config ProxyConfig, n *node.Node) error {
 		return err
 	}
 	// Uploads and streams take as long as they take, so only the header and idling are timed.
-	server := &http.Server{Handler: proxy.New(n, upstream, s.log), ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute}
+	server := &http.Server{Handler: proxy.New(gate, upstream), ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute}
 	if config.CertFile != "" {
 		c := &certificate{config: config, log: s.log, files: [...]*filewatch.File{filewatch.New(config.CertFile), filewatch.New(config.KeyFile)}}
 		if err := c.load(); err != nil {

@@ -5,6 +5,7 @@ package decision
 import (
 	"net/netip"
 
+	"github.com/iplock/iplock/internal/base/payload"
 	"github.com/iplock/iplock/policy"
 )
 
@@ -24,6 +25,10 @@ type Request struct {
 	// Solved stands in for ChallengePassed. It is called only if a challenge is due, since calling it uses a solution up.
 	Solved func() bool
 
+	// Prompted means that a page led to the request, or that it carries credentials.
+	Prompted bool
+	// Body is nil unless the way in can see the body.
+	Body *payload.Payload
 	// FromProxy marks a trusted proxy's own request, which the deny list does not apply to.
 	FromProxy bool
 	// Source supplies the attributes that Attrs lacks, when a rule needs them.

@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"hash/maphash"
+	"strings"
 	"time"
 
 	"github.com/iplock/iplock/internal/decision"
@@ -44,15 +45,18 @@ func (e *Engine) announceBan(c *call, op *store.Op, rule *plan.Rule) {
 	now := e.Now()
 	until := now.Add(time.Duration(op.Wait) * time.Millisecond)
 	who := rule.SubjectOf(string(op.Key)).String()
+	paths := e.pathsBehind(c, rule)
 	if siteWide {
-		e.spread(c, entries.Entry{Effect: entries.SiteBan, Subject: who, Scene: rule.Scene.Name, Rule: rule.Name, Created: now, Expires: until})
+		e.spread(c, entries.Entry{
+			Effect: entries.SiteBan, Subject: who, Scene: rule.Scene.Name, Rule: rule.Name, Note: strings.Join(paths, " "), Created: now, Expires: until,
+		})
 	}
 	if !op.BanStarted {
 		return
 	}
 	event := events.Event{
 		Kind: events.Ban, Time: now, Scene: rule.Scene.Name, Rule: rule.Name, Subject: who, IP: c.req.IP, Agent: c.agentDigest(),
-		Count: int(failover.Capacity(op)), Level: int(op.Level), Until: until, SiteWide: siteWide,
+		Count: int(failover.Capacity(op)), Level: int(op.Level), Until: until, SiteWide: siteWide, Paths: paths,
 	}
 	if rule.Shadow {
 		event.Kind = events.WouldBan

@@ -31,6 +31,8 @@ type call struct {
 	rules    []*plan.Rule // of each op
 	decision decision.Decision
 
+	madeUpFor bool // a page that the client was served makes up for this response
+
 	attempt uint64 // the id that the reservations are made under
 	device  uint64 // 0 unless the client is a known device
 	agent   string // the user agent's digest, if it came with a ticket
@@ -90,9 +92,10 @@ func (e *Engine) uncheckedCall(req *decision.Request, counts policy.Count) *call
 	c.clearDecision()
 	c.device = 0
 	c.agent = ""
-	c.target = match.Target{}
+	c.madeUpFor = false
+	c.target = match.Target{Prompted: req.Prompted}
 	if req.Method != "" || req.Host != "" || req.Path != "" {
-		c.target = match.NewTarget(req.Method, req.Host, req.Path)
+		c.target = plan.TargetOf(req)
 	}
 	return c
 }

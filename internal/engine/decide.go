@@ -96,6 +96,8 @@ func (c *call) verbFor(rule *plan.Rule) store.Verb {
 		return store.Hit // count it now, if there is room
 	case rule.Scene.Count == policy.Failures:
 		return store.Reserve // hold room until the attempt is settled
+	case c.madeUpFor && rule.Scene.CreditServed:
+		return store.Read
 	case c.counts == policy.Responses:
 		return store.Record // it has already happened
 	}

@@ -16,6 +16,7 @@ import (
 	"github.com/iplock/iplock/internal/plan"
 	"github.com/iplock/iplock/internal/state/entries"
 	"github.com/iplock/iplock/internal/state/keyring"
+	"github.com/iplock/iplock/internal/store/memory"
 )
 
 // maxRemembered bounds each of the engine's memories of recent bans and attempts.
@@ -48,6 +49,8 @@ type Engine struct {
 	seed     maphash.Seed
 	// earnedToken says, of the attempts that were settled here lately, which earned a device token.
 	earnedToken *recent.Map[attemptID, bool]
+	browsing    *browsing
+	preflights  *memory.Store
 }
 
 // New returns an engine, once Plans has a plan.
@@ -58,5 +61,7 @@ func New(parts Parts) *Engine {
 		seenBans:    recent.New[uint64, struct{}](maxRemembered),
 		seed:        maphash.MakeSeed(),
 		earnedToken: recent.New[attemptID, bool](maxRemembered),
+		browsing:    newBrowsing(),
+		preflights:  memory.New(memory.Config{Capacity: maxRemembered, Now: parts.Now}),
 	}
 }

@@ -93,6 +93,9 @@ func (c *call) read(field *plan.Field) ([]byte, error) {
 		if err != nil {
 			return nil, err
 		}
+		if err := field.Check(typed); err != nil {
+			return nil, err
+		}
 		value = subject.AppendNormalized(value, typed, field.Normalize)
 		if len(value) == 0 && field.Required {
 			return nil, decision.Invalid(field.Name, "the policy requires it")

@@ -5,9 +5,12 @@ import (
 	"net/http"
 	"slices"
 	"sync/atomic"
+	"time"
 
+	"github.com/iplock/iplock/internal/base/subject"
 	"github.com/iplock/iplock/internal/decision"
 	"github.com/iplock/iplock/internal/plan"
+	"github.com/iplock/iplock/internal/store"
 	"github.com/iplock/iplock/policy"
 )
 
@@ -31,7 +34,7 @@ func (e *Engine) CheckTraffic(req *decision.Request) (decision.Decision, error) 
 func (e *Engine) checkNamedValues(c *call) error {
 	for _, name := range e.Entries.Names() {
 		field := c.plan.Fields[name]
-		if field == nil || c.plan.Source.Shadow {
+		if field == nil || field.Field != "" || c.plan.Source.Shadow { // most bodies have no such field, and need not be readable
 			continue
 		}
 		if _, err := c.typed(field); err != nil {
@@ -41,8 +44,10 @@ func (e *Engine) checkNamedValues(c *call) error {
 	return nil
 }
 
-// ScreenTraffic judges an HTTP request by the lists and entries alone, and counts nothing.
-func (e *Engine) ScreenTraffic(req *decision.Request) (decision.Decision, error) {
+// CheckPreflight is CheckTraffic for a browser's CORS preflight, which spends nothing and so halves no
+// quota. A banned client's goes through too, or its browser would hide the refusal that follows.
+// Past a generous limit of its own, it is a request like any other.
+func (e *Engine) CheckPreflight(req *decision.Request) (decision.Decision, error) {
 	c, err := e.newCall(req, policy.Requests)
 	if err != nil {
 		return decision.Decision{}, err
@@ -50,7 +55,35 @@ func (e *Engine) ScreenTraffic(req *decision.Request) (decision.Decision, error)
 	defer c.release()
 	c.selectMatchingScenes()
 	err = e.decide(c, nil)
-	return c.decision, err
+	d := c.decision
+	bannedForNow := d.Reason == decision.Banned && d.RetryAfter > 0
+	switch {
+	case !d.Allowed() && !bannedForNow:
+		return e.finish(c, err)
+	case e.admitPreflight(c, bannedForNow):
+		return decision.Decision{Verdict: decision.Allow}, nil
+	}
+	return e.CheckTraffic(req)
+}
+
+// Preflights in a minute are free up to these limits, on each node.
+const (
+	freePreflights       = 1200
+	freeBannedPreflights = 30
+)
+
+var preflightRule = store.Rule{Form: store.Fixed, Window: time.Minute.Milliseconds()}
+
+func (e *Engine) admitPreflight(c *call, banned bool) bool {
+	key := subject.AppendClient(nil, c.req.IP, c.plan.IPv6Bits)
+	limit := int64(freePreflights)
+	if banned {
+		key = append(key, " banned"...)
+		limit = freeBannedPreflights
+	}
+	ops := []store.Op{{Rule: &preflightRule, Key: key, Verb: store.Hit, Limit: limit, Capacity: limit, Cost: 1}}
+	e.preflights.Apply(ops)
+	return ops[0].Status == store.OK
 }
 
 // Observe counts a response in the named scene or, without a name, in every scene that matches.
@@ -69,6 +102,7 @@ func (e *Engine) Observe(sceneName string, req *decision.Request, status int) (d
 	if err != nil {
 		return decision.Decision{}, err
 	}
+	e.noteResponse(c)
 	err = e.decide(c, rules)
 	if len(c.scenes) == 0 { // most responses are of no interest, and no decision for the metrics
 		return c.decision, err
@@ -93,8 +127,9 @@ func (c *call) selectResponseScenes(name string) ([]*plan.Rule, error) {
 // isExpectedFailure reports whether the response is a failed login or the scene's own refusal, and so no sign of a scanner.
 func (c *call) isExpectedFailure(scene *plan.Scene) bool {
 	if scene.Count == policy.Failures {
-		// Basic authentication guards whole sites, missing pages and all.
-		return scene.Login == nil || !scene.Login.BasicAuth
+		// A login that is described may match far more than logins, as Basic authentication does.
+		describesForm := slices.ContainsFunc(scene.Logins, func(l *plan.Login) bool { return !l.BasicAuth && l.Match == nil })
+		return len(scene.Logins) == 0 || describesForm && c.target.Status != http.StatusNotFound
 	}
 	return scene.Count == policy.Requests && !scene.Shadow && c.target.Status == http.StatusForbidden && c.isOutside(scene)
 }

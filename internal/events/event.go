@@ -4,6 +4,7 @@ package events
 
 import (
 	"net/netip"
+	"strings"
 	"time"
 
 	"github.com/iplock/iplock/internal/decision"
@@ -50,6 +51,8 @@ type Event struct {
 	SiteWide bool
 	Err      error
 
+	// Paths are a few that led to the ban of a scanner.
+	Paths []string
 	// Agent is a digest of the user agent.
 	Agent string
 	// Account, as typed, and Outcome describe a settled attempt.
@@ -71,6 +74,7 @@ func (e *Event) Record(node string) audit.Record {
 		Time: e.Time, Action: string(e.Kind), Subject: e.Subject, Scene: e.Scene, Rule: e.Rule,
 		Count: e.Count, Level: e.Level, Until: e.Until, UserAgent: e.Agent, Node: node,
 	}
+	record.Reason = strings.Join(e.Paths, " ")
 	if e.IP.IsValid() {
 		record.IP = e.IP.String()
 	}

@@ -54,7 +54,16 @@ func (a *access) parse(line string, event *Event) error {
 		return fmt.Errorf("the status is not a number: %.20q", status)
 	}
 	event.Forwarded = forwardedIn(tail)
+	event.SignedIn = !strings.HasSuffix(head[:open], " - ") && !strings.HasSuffix(head[:open], ` "" `)
+	event.Prompted = event.SignedIn || hasReferer(tail)
 	return nil
+}
+
+// hasReferer takes the tail from the size on. A common line may have X-Forwarded-For in the referrer's place.
+func hasReferer(tail string) bool {
+	_, tail, _ = strings.Cut(tail, ` "`)
+	referer, _ := quoted(tail)
+	return strings.Contains(referer, "://")
 }
 
 // quoted splits at the first quote that is not escaped.

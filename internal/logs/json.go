@@ -22,7 +22,8 @@ type jsonLine struct {
 		RemoteAddr        string `json:"remote_addr"`
 		Method, Host, URI string
 		Headers           struct {
-			Forwarded []string `json:"X-Forwarded-For"`
+			Forwarded              []string `json:"X-Forwarded-For"`
+			Referer, Authorization json.RawMessage
 		}
 	}
 
@@ -31,6 +32,8 @@ type jsonLine struct {
 	ClientAddr, ClientHost                  string
 	RequestMethod, RequestHost, RequestPath string
 	DownstreamStatus                        int
+	ClientUsername                          string
+	Referer                                 string `json:"request_Referer"`
 
 	// A login event
 	Time, Account      json.RawMessage
@@ -56,6 +59,8 @@ func (jsonLines) parse(line string, event *Event) (err error) {
 	switch {
 	case j.Request != nil && (j.Level == "" || j.Status != nil && !strings.Contains(line, `"http.log.error`)):
 		event.Method, event.Host, event.Path, event.Forwarded = j.Request.Method, j.Request.Host, j.Request.URI, strings.Join(j.Request.Headers.Forwarded, ",")
+		event.SignedIn = j.Request.Headers.Authorization != nil
+		event.Prompted = event.SignedIn || j.Request.Headers.Referer != nil
 		event.Time, err = parseTime(scalar(j.TS))
 		return cmp.Or(err, json.Unmarshal(j.Status, &event.Status), parsePeer(cmp.Or(j.Request.RemoteIP, j.Request.RemoteAddr), event))
 	case j.RequestMethod != "":
@@ -63,6 +68,8 @@ func (jsonLines) parse(line string, event *Event) (err error) {
 		if j.ClientAddr != "" && !strings.Contains(j.ClientAddr, j.ClientHost) { // Traefik puts X-Forwarded-For here
 			event.Forwarded = j.ClientHost
 		}
+		event.SignedIn = j.ClientUsername != "" && j.ClientUsername != "-"
+		event.Prompted = event.SignedIn || j.Referer != ""
 		event.Time, err = parseTime(cmp.Or(j.StartUTC, scalar(j.Time)))
 		return cmp.Or(err, parsePeer(cmp.Or(j.ClientAddr, j.ClientHost), event))
 	case j.IP != "" || j.Outcome != "":

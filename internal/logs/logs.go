@@ -23,6 +23,10 @@ type Event struct {
 
 	Method, Host, Path string
 	Status             int
+	// Prompted means that the request had a Referer, or was made by a user who had logged in.
+	Prompted bool
+	// SignedIn means the latter.
+	SignedIn bool
 
 	Scene, Account string
 	Outcome        decision.Outcome

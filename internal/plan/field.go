@@ -6,6 +6,7 @@ import (
 
 	"github.com/iplock/iplock/internal/base/match"
 	"github.com/iplock/iplock/internal/base/subject"
+	"github.com/iplock/iplock/internal/decision"
 	"github.com/iplock/iplock/policy"
 )
 
@@ -53,4 +54,15 @@ func (f *Field) Text(typed string) string {
 		return ""
 	}
 	return string(f.AppendText(nil, value))
+}
+
+// Check returns an error for a typed value that cannot be told from other values.
+func (f *Field) Check(typed string) error {
+	if f.Normalize != policy.ASCII {
+		return nil
+	}
+	if _, ok := subject.CleanName(typed); !ok {
+		return decision.Invalid(f.Name, "type it in plain letters, without markup or symbols")
+	}
+	return nil
 }

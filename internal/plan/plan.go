@@ -10,7 +10,6 @@ import (
 	"strings"
 
 	"github.com/iplock/iplock/internal/base/clientip"
-	"github.com/iplock/iplock/internal/base/match"
 	"github.com/iplock/iplock/internal/base/netlist"
 	"github.com/iplock/iplock/internal/base/subject"
 	"github.com/iplock/iplock/internal/decision"
@@ -25,6 +24,8 @@ type Plan struct {
 	Scenes map[string]*Scene
 	// MatchedScenes are those with a match, which HTTP traffic finds by itself. They are sorted by name.
 	MatchedScenes []*Scene
+	// CreditingScenes let served pages make up for misses.
+	CreditingScenes []*Scene
 	// TrafficRules are what a request is held to before the application sees it, in order.
 	TrafficRules []*Rule
 	// ResponseRules are those of the matched scenes that count responses.
@@ -43,6 +44,8 @@ type Plan struct {
 	UsesSharedExits bool          // some rule treats shared exits apart
 	NeedsKeys       bool          // some scene signs device tokens or challenges
 	Tally           *events.Tally // of the decisions that belong to no scene
+
+	logins []*Login
 }
 
 // Network is a named list, or the detected shared exits.
@@ -82,6 +85,9 @@ func Compile(source policy.Policy, files map[string]*netlist.File, stats *events
 	for _, name := range slices.Sorted(maps.Keys(source.Scenes)) {
 		scene := p.compileScene(name, source.Scenes[name], stats)
 		p.Scenes[name] = scene
+		if scene.CreditServed {
+			p.CreditingScenes = append(p.CreditingScenes, scene)
+		}
 		if scene.Matcher != nil {
 			p.MatchedScenes = append(p.MatchedScenes, scene)
 		}
@@ -154,16 +160,6 @@ func (p *Plan) SceneCounting(name string, count policy.Count) (*Scene, error) {
 		return nil, decision.Invalid("scene", "%q counts %s, not %s: %s", name, scene.Count, count, verbFor[scene.Count])
 	}
 	return scene, err
-}
-
-// Logins returns the matched scenes that read a login from this request.
-func (p *Plan) Logins(req *decision.Request) (scenes []*Scene) {
-	for _, scene := range p.MatchedScenes {
-		if scene.Login != nil && scene.Matcher.Fits(new(match.NewTarget(req.Method, req.Host, req.Path))) {
-			scenes = append(scenes, scene)
-		}
-	}
-	return scenes
 }
 
 // Rule returns nil if the policy has no such rule.

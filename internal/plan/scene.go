@@ -22,12 +22,15 @@ const (
 type Scene struct {
 	Name      string
 	Count     policy.Count
+	Match     *policy.Match
 	Matcher   *match.Matcher
-	Login     *policy.Login
+	Logins    []*Login
 	AllowOnly []Network
 	Outage    policy.Outage
 	Shadow    bool
 	Rules     []*Rule
+	// CreditServed lets the pages that a client was served make up for its misses.
+	CreditServed bool
 
 	BusyWait       time.Duration
 	AttemptTimeout time.Duration
@@ -44,8 +47,9 @@ func (p *Plan) compileScene(name string, source policy.Scene, stats *events.Stat
 	scene := &Scene{
 		Name:           name,
 		Count:          source.Count,
+		Match:          source.Match,
 		Matcher:        match.Compile(source.Match),
-		Login:          source.Login,
+		CreditServed:   source.CreditServed,
 		AllowOnly:      p.compileNetworks(source.AllowOnly),
 		Outage:         cmp.Or(source.Outage, p.Source.Outage, policy.OutageLocal),
 		Shadow:         source.Shadow || p.Source.Shadow,
@@ -53,6 +57,10 @@ func (p *Plan) compileScene(name string, source policy.Scene, stats *events.Stat
 		AttemptTimeout: cmp.Or(source.AttemptTimeout, policy.DefaultAttemptTimeout),
 		Tally:          stats.Tally(decision.RuleID{Scene: name}),
 	}
+	for _, login := range source.EveryLogin() {
+		scene.Logins = append(scene.Logins, &Login{Login: login, Scene: scene, matcher: match.Compile(login.Match)})
+	}
+	p.logins = append(p.logins, scene.Logins...)
 	for _, rule := range source.Rules {
 		scene.Rules = append(scene.Rules, p.compileRule(scene, rule, stats))
 	}

@@ -69,6 +69,9 @@ func (r *Resolver) Resolve(peer string, header http.Header) Client {
 	if len(lines) == 0 {
 		return Client{Addr: addr, IsProxy: true, PeerTrusted: true}
 	}
+	if r.header == cloudFrontHeader {
+		return Client{Addr: viewerAddress(lines[len(lines)-1]), PeerTrusted: true}
+	}
 	return Client{Addr: r.walk(strings.Join(lines, ","), r.header == "Forwarded"), PeerTrusted: true}
 }
 
@@ -91,6 +94,21 @@ func (r *Resolver) walk(hops string, rfc7239 bool) netip.Addr {
 			return addr
 		}
 		hops = hops[:comma]
+	}
+	return Unknown
+}
+
+const cloudFrontHeader = "Cloudfront-Viewer-Address"
+
+// viewerAddress reads CloudFront's address and port. It puts no brackets around IPv6, so the last colon is the port's.
+func viewerAddress(text string) netip.Addr {
+	if colon := strings.LastIndexByte(text, ':'); colon >= 0 {
+		if addr, ok := subject.ParseAddr(text[:colon]); ok {
+			return addr
+		}
+	}
+	if addr, ok := subject.ParseAddr(text); ok {
+		return addr
 	}
 	return Unknown
 }

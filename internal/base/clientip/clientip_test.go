@@ -44,3 +44,13 @@ func TestASocketIsNotTrustedUnlessNamed(t *testing.T) {
 	client := clientip.New(policy.ClientIP{}, nil).Resolve("@", http.Header{"X-Forwarded-For": {"203.0.113.7"}})
 	expect.Equal(t, "client", client, clientip.Client{Addr: clientip.Unknown})
 }
+
+func TestCloudFrontsViewerAddressEndsInAPort(t *testing.T) {
+	resolver := clientip.New(policy.ClientIP{TrustedProxies: []string{"10.0.0.1"}, Header: "CloudFront-Viewer-Address"}, nil)
+	for sent, want := range map[string]string{
+		"2001:db8:1:1:a:b:c:d:46532": "2001:db8:1:1:a:b:c:d", "2001:db8::1:4653": "2001:db8::1", "[2001:db8::1]:443": "2001:db8::1",
+		"203.0.113.7:46532": "203.0.113.7", "203.0.113.7": "203.0.113.7", "junk:1": "0.0.0.0",
+	} {
+		expect.Equal(t, sent, resolver.Resolve("10.0.0.1:1", http.Header{"Cloudfront-Viewer-Address": {sent}}).Addr.String(), want)
+	}
+}

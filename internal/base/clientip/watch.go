@@ -17,7 +17,7 @@ const (
 	otherAddressWeight = 9
 )
 
-var cdnHeaders = []string{"Cf-Connecting-Ip", "True-Client-Ip", "Fastly-Client-Ip", "X-Azure-Clientip", "Cloudfront-Viewer-Address"}
+var cdnHeaders = []string{"Cf-Connecting-Ip", "True-Client-Ip", "Fastly-Client-Ip", "X-Azure-Clientip", cloudFrontHeader}
 
 // Watch notices a proxy set-up under which everyone would share one count.
 // In a steady state, healthy or not, it only reads.
@@ -64,7 +64,11 @@ func (w *Watch) Counted(addr netip.Addr) {
 func (w *Watch) Resolved(client Client, header http.Header) {
 	for _, name := range cdnHeaders {
 		if lines := header[name]; len(lines) > 0 {
-			if named, _ := subject.ParseAddr(lines[0]); named != client.Addr {
+			named, _ := subject.ParseAddr(lines[0])
+			if name == cloudFrontHeader {
+				named = viewerAddress(lines[0])
+			}
+			if named != client.Addr {
 				w.ignored.raise(name, 1)
 				return
 			}

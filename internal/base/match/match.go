@@ -10,6 +10,7 @@ import (
 
 	"github.com/bmatcuk/doublestar/v4"
 
+	"github.com/iplock/iplock/internal/base/payload"
 	"github.com/iplock/iplock/policy"
 )
 
@@ -18,7 +19,13 @@ type Target struct {
 	Method string
 	Host   string
 	Path   Path
-	Status int // 0 before there is a response
+	// RawTarget is the path with its query, as it was sent.
+	RawTarget string
+	// Body is nil where the body cannot be seen, as behind forward auth.
+	Body *payload.Payload
+	// Prompted means that a page led to the request, or that it carries credentials.
+	Prompted bool
+	Status   int // 0 before there is a response
 }
 
 // NewTarget normalises the parts of a request.
@@ -26,7 +33,7 @@ func NewTarget(method, host, target string) Target {
 	if i := strings.LastIndexByte(host, ':'); i > strings.LastIndexByte(host, ']') {
 		host = host[:i]
 	}
-	return Target{Method: method, Host: strings.ToLower(strings.TrimSuffix(host, ".")), Path: ParsePath(target)}
+	return Target{Method: method, Host: strings.ToLower(strings.TrimSuffix(host, ".")), Path: ParsePath(target), RawTarget: target}
 }
 
 // Matcher is a compiled [policy.Match]. The nil Matcher fits everything.
@@ -36,6 +43,8 @@ type Matcher struct {
 	methods, hosts []string
 	exceptMethods  []string
 	statuses       []int
+	unprompted     bool
+	values         *valueMatcher // nil if no query or field is named
 }
 
 // Compile expects a validated match.
@@ -46,6 +55,7 @@ func Compile(m *policy.Match) *Matcher {
 	compiled := &Matcher{
 		paths: CompileGlobs(m.Paths), except: CompileGlobs(m.Except), exceptAsTyped: slices.Clone(m.Except),
 		methods: slices.Clone(m.Methods), exceptMethods: slices.Clone(m.ExceptMethods), statuses: slices.Clone(m.Status),
+		unprompted: m.Unprompted, values: compileValues(m),
 	}
 	for _, host := range m.Hosts {
 		compiled.hosts = append(compiled.hosts, NewTarget("", host, "").Host)
@@ -61,10 +71,12 @@ func (m *Matcher) FitsAsFarAsKnown(t *Target) bool { return m.fits(t, true) }
 
 func (m *Matcher) fits(t *Target, missingFits bool) bool {
 	return m == nil ||
-		(t.Status == 0 || len(m.statuses) == 0 || slices.Contains(m.statuses, t.Status)) &&
+		(t.Status == 0 || len(m.statuses) == 0 || policy.HasStatus(m.statuses, t.Status)) &&
+			(t.Status == 0 || !m.unprompted || !t.Prompted) &&
 			(missingFits && t.Method == "" || m.fitsMethod(t.Method)) &&
 			(missingFits && t.Host == "" || m.fitsHost(t.Host)) &&
-			(missingFits && t.Path.Clean == "" || m.fitsPath(t.Path))
+			(missingFits && t.Path.Clean == "" || m.fitsPath(t.Path)) &&
+			(m.values == nil || missingFits && t.RawTarget == "" || m.values.fits(t))
 }
 
 func (m *Matcher) fitsMethod(method string) bool {

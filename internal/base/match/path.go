@@ -2,8 +2,9 @@ package match
 
 import (
 	"path"
-	"strconv"
 	"strings"
+
+	"github.com/iplock/iplock/internal/base/payload"
 )
 
 // MaxPath is the longest path that callers may pass.
@@ -30,7 +31,7 @@ func ParsePath(target string) Path {
 	target = withoutOrigin(target)
 	unresolved := strings.ToLower(target)
 	if !strings.HasPrefix(target, "/") || strings.ContainsAny(target, `%;\ `) || strings.Contains(target, "//") {
-		unresolved = joinSegments(strings.ToLower(unescape(target)))
+		unresolved = joinSegments(strings.ToLower(payload.Unescape(target)))
 	}
 	return Path{Clean: path.Clean(unresolved), unresolved: unresolved, raw: target}
 }
@@ -48,21 +49,6 @@ func withoutOrigin(target string) string {
 		return host[strings.IndexByte(host+"/", '/'):]
 	}
 	return rest
-}
-
-// unescape decodes what it can: url.PathUnescape gives up on a whole path over one stray percent sign.
-func unescape(text string) string {
-	decoded := make([]byte, 0, len(text))
-	for i := 0; i < len(text); i++ {
-		c := text[i]
-		if c == '%' && i+2 < len(text) {
-			if n, err := strconv.ParseUint(text[i+1:i+3], 16, 8); err == nil {
-				c, i = byte(n), i+2
-			}
-		}
-		decoded = append(decoded, c)
-	}
-	return string(decoded)
 }
 
 func joinSegments(text string) string {

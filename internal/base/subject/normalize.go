@@ -19,7 +19,9 @@ func AppendNormalized(b []byte, value string, mode policy.Normalize) []byte {
 	if mode == policy.Exact {
 		return append(b, value...)
 	}
-	if !isPrintableASCII(value) {
+	if mode == policy.ASCII {
+		value, _ = CleanName(value)
+	} else if !isPrintableASCII(value) {
 		value = fold(value, mode)
 	}
 	value = strings.TrimSpace(value)

@@ -12,14 +12,12 @@ import (
 	"golang.org/x/time/rate"
 
 	"github.com/iplock/iplock/internal/front/forwardauth"
+	"github.com/iplock/iplock/internal/front/httpgate"
 	"github.com/iplock/iplock/internal/front/rest"
 	"github.com/iplock/iplock/internal/node"
 )
 
 const maxBody = 128 << 10
-
-// TokenHeader carries the API token where Authorization belongs to the end user.
-const TokenHeader = "X-Iplock-Token" //nolint:gosec // a header's name
 
 type server struct {
 	node  *node.Node
@@ -29,8 +27,8 @@ type server struct {
 }
 
 // New returns the routes of --listen. An empty token lets every caller in.
-func New(n *node.Node, token string) http.Handler {
-	s := &server{node: n, wrongToken: rate.Sometimes{Interval: time.Minute}, wrongHeader: rate.Sometimes{Interval: time.Minute}}
+func New(gate *httpgate.Gate, token string) http.Handler {
+	s := &server{node: gate.Node, wrongToken: rate.Sometimes{Interval: time.Minute}, wrongHeader: rate.Sometimes{Interval: time.Minute}}
 	if token != "" {
 		s.token = new(sha256.Sum256([]byte(token)))
 	}
@@ -45,12 +43,11 @@ func New(n *node.Node, token string) http.Handler {
 	rest.Handle(api, post("/v1/reset", "Lift an account's lock and revoke its devices, after a password reset."), s.reset)
 	rest.Handle(api, rest.Route{Method: http.MethodGet, Path: "/healthz", Summary: "The process is alive."}, s.alive)
 	rest.Handle(api, rest.Route{Method: http.MethodGet, Path: "/readyz", Summary: "The node is deciding, perhaps without its store."}, s.ready)
-	return s.withForwardAuth(api)
+	return s.withForwardAuth(api, forwardauth.New(gate))
 }
 
 // withForwardAuth goes around the router, which would clean the client's path in Envoy's calls.
-func (s *server) withForwardAuth(api http.Handler) http.Handler {
-	proxies := forwardauth.New(s.node)
+func (s *server) withForwardAuth(api, proxies http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if !strings.HasPrefix(r.RequestURI, forwardauth.Prefix) {
 			api.ServeHTTP(w, r)
@@ -66,7 +63,7 @@ func (s *server) authorize(r *http.Request) (*http.Request, error) {
 	if s.token == nil {
 		return r, nil
 	}
-	given := sha256.Sum256([]byte(cmp.Or(r.Header.Get(TokenHeader), rest.BearerToken(r))))
+	given := sha256.Sum256([]byte(cmp.Or(r.Header.Get(forwardauth.TokenHeader), rest.BearerToken(r))))
 	if subtle.ConstantTimeCompare(given[:], s.token[:]) != 1 {
 		s.wrongToken.Do(func() {
 			s.node.Log.Warn("a call without the right token got 401: give IPLOCK_API_TOKEN to each proxy and application", "from", r.RemoteAddr)

@@ -39,6 +39,7 @@ func (s *server) request(c *client) (*decision.Request, error) {
 	if err != nil {
 		return nil, err
 	}
+	req.Prompted = httpgate.IsPrompted(header)
 	req.Source = &httpgate.Traffic{Header: header, Target: c.Path}
 	if len(c.Attrs) > maxAttrs {
 		return nil, decision.Invalid("attrs", "there are over %d", maxAttrs)

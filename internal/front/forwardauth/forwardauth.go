@@ -7,30 +7,37 @@ package forwardauth
 import (
 	"hash/maphash"
 	"net/http"
+	"slices"
 	"strings"
 
 	"github.com/iplock/iplock/internal/base/recent"
 	"github.com/iplock/iplock/internal/decision"
 	"github.com/iplock/iplock/internal/front/httpgate"
 	"github.com/iplock/iplock/internal/front/rest"
-	"github.com/iplock/iplock/internal/node"
 )
 
 // Prefix is where the routes start.
 const Prefix = "/v1/auth/"
 
-const forwardedFor = "X-Forwarded-For"
+// TokenHeader carries the API token where Authorization belongs to the end user.
+const TokenHeader = "X-Iplock-Token" //nolint:gosec // a header's name
+
+const (
+	forwardedFor = "X-Forwarded-For"
+	// bodyHeader has the original request's Content-Length or Transfer-Encoding, since the proxy sends no body.
+	bodyHeader = "X-Original-Body"
+)
 
 // Handler must get its requests as they were sent: Envoy's hold the client's own path.
 type Handler struct {
-	node   *node.Node
+	gate   *httpgate.Gate
 	seed   maphash.Seed
-	passed *recent.Map[uint64, pass]
+	passed *recent.Map[uint64, *pass]
 }
 
 // New returns the routes under [Prefix].
-func New(n *node.Node) *Handler {
-	return &Handler{node: n, seed: maphash.MakeSeed(), passed: recent.New[uint64, pass](maxPasses)}
+func New(gate *httpgate.Gate) *Handler {
+	return &Handler{gate: gate, seed: maphash.MakeSeed(), passed: recent.New[uint64, *pass](maxPasses)}
 }
 
 // original is the request that a proxy asks about.
@@ -39,7 +46,7 @@ type original struct{ peer, method, host, target string }
 func (h *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	route := strings.TrimPrefix(r.RequestURI, Prefix)
 	if target, ok := strings.CutPrefix(route, "envoy"); ok {
-		h.serve(w, r, original{lastHop(r.Header), r.Method, r.Host, "/" + strings.TrimPrefix(target, "/")})
+		h.serve(w, r, original{lastHop(r.Header), r.Method, r.Host, "/" + strings.TrimPrefix(target, "/")}, forEnvoy)
 		return
 	}
 	switch name, _, _ := strings.Cut(route, "?"); name {
@@ -47,29 +54,46 @@ func (h *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		h.serveNginx(w, r)
 	case "caddy", "traefik":
 		header := r.Header
-		h.serve(w, r, original{lastHop(header), header.Get("X-Forwarded-Method"), header.Get("X-Forwarded-Host"), header.Get("X-Forwarded-Uri")})
+		h.serve(w, r, original{lastHop(header), header.Get("X-Forwarded-Method"), header.Get("X-Forwarded-Host"), header.Get("X-Forwarded-Uri")}, nil)
 	default:
 		rest.WriteProblem(w, &rest.Problem{Status: http.StatusNotFound, Detail: "forward auth is for nginx, caddy, traefik and envoy"})
 	}
 }
 
-// serve is for the proxies that hand a refusal to the client as it is.
-func (h *Handler) serve(w http.ResponseWriter, r *http.Request, o original) {
+// forEnvoy keeps a refusal from being a 5xx, which Envoy takes for a daemon that is down, and lets through.
+func forEnvoy(refusal httpgate.Refusal) *httpgate.Refusal {
+	if refusal.Status >= http.StatusInternalServerError {
+		refusal.Status = http.StatusTooManyRequests
+	}
+	return &refusal
+}
+
+// serve is for the proxies that hand a refusal to the client as it is. Adapt may be nil.
+func (h *Handler) serve(w http.ResponseWriter, r *http.Request, o original, adapt func(httpgate.Refusal) *httpgate.Refusal) {
 	if o.peer == "" || o.target == "" {
 		misconfigured(w, forwardedFor+" or X-Forwarded-Uri")
-	} else if quota, refusal := h.admit(r, o); refusal != nil {
-		refusal.Write(w, r.Header)
-	} else {
-		quota.Set(w.Header())
+		return
 	}
+	quota, refusal := h.admit(r, o)
+	if refusal == nil {
+		quota.Set(w.Header())
+		return
+	}
+	if adapt != nil {
+		refusal = adapt(*refusal)
+	}
+	h.gate.Refuse(w, r, refusal)
 }
 
 func (h *Handler) admit(r *http.Request, o original) (httpgate.Quota, *httpgate.Refusal) {
-	client := h.node.Resolve(o.peer, r.Header)
-	d, refusal := httpgate.Admit(h.node, &decision.Request{
+	delete(r.Header, TokenHeader) // it is the proxy's credential, and not the client's
+	client := h.gate.Node.Resolve(o.peer, r.Header)
+	req := decision.Request{
 		IP: client.Addr, FromProxy: client.IsProxy, Method: o.method, Host: o.host, Path: o.target, UserAgent: r.UserAgent(),
 		Source: &httpgate.Traffic{Header: r.Header, Target: o.target},
-	}, r.Header)
+	}
+	hasBody := r.ContentLength > 0 || slices.ContainsFunc(r.Header[bodyHeader], func(size string) bool { return size != "" && size != "0" })
+	d, refusal := h.gate.Admit(&req, r.Header, hasBody)
 	return httpgate.QuotaOf(&d), refusal
 }
 

@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/iplock/iplock/internal/front/httpgate"
@@ -14,13 +15,27 @@ import (
 const (
 	maxPasses = 32_000
 	passLife  = time.Minute
+	// maxRepeats bounds what a client gains from a front that passes its own X-Request-ID on.
+	maxRepeats = 3
 )
+
+// defaultRoom is what a refusal's body may take of nginx's smallest buffer for headers. A
+// larger one would be a 502, which lets the request through. iplock.conf says that it has more.
+const defaultRoom = 3200
 
 // pass is the answer to a request that was counted and allowed.
 type pass struct {
-	quota httpgate.Quota
-	until int64 // Unix seconds
+	quota   httpgate.Quota
+	until   time.Time
+	repeats atomic.Int32
 }
+
+// spend reports whether the pass covers one more subrequest.
+func (p *pass) spend(now time.Time) bool {
+	return now.Before(p.until) && p.repeats.Add(1) <= maxRepeats
+}
+
+var oneLine = strings.NewReplacer("\r", " ", "\n", " ")
 
 // serveNginx answers every refusal with 403, since auth_request turns other
 // statuses into 500. The real one travels in headers, which deploy/nginx unpacks.
@@ -32,23 +47,28 @@ func (h *Handler) serveNginx(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	id, now := get("X-Request-Id"), time.Now()
-	key := maphash.Comparable(h.seed, [...]string{id, o.peer, o.target})
-	if earlier, ok := h.passed.Get(key); ok && now.Unix() < earlier.until {
+	key := maphash.Comparable(h.seed, [...]string{id, o.peer, o.method, o.host, o.target})
+	if earlier, ok := h.passed.Get(key); ok && earlier.spend(now) {
 		earlier.quota.Set(w.Header())
 		return
 	}
 	quota, refusal := h.admit(r, o)
 	if refusal == nil {
-		if quota.Set(w.Header()); id != "" {
-			h.passed.Put(key, pass{quota, now.Add(passLife).Unix()})
+		quota.Set(w.Header())
+		if id != "" {
+			h.passed.Keep(key, &pass{quota: quota, until: now.Add(passLife)})
 		}
 		return
 	}
-	contentType, body := refusal.Body(r.Header)
+	room, _ := strconv.Atoi(get("X-Iplock-Room"))
+	contentType, body := refusal.Body(h.gate.Page, r.Header)
+	if len(body) > max(room, defaultRoom) {
+		contentType, body = refusal.Body(nil, r.Header)
+	}
 	header := w.Header()
 	refusal.SetHeaders(header, r.Header)
 	header.Set("X-Iplock-Status", strconv.Itoa(refusal.Status))
 	header.Set("X-Iplock-Type", contentType)
-	header.Set("X-Iplock-Body", body)
+	header.Set("X-Iplock-Body", oneLine.Replace(body))
 	w.WriteHeader(http.StatusForbidden)
 }

@@ -3,12 +3,8 @@ package httpgate
 import (
 	"cmp"
 	"net/http"
-	"sync"
 	"time"
 
-	"github.com/iplock/iplock/internal/decision"
-	"github.com/iplock/iplock/internal/front/challenge"
-	"github.com/iplock/iplock/internal/node"
 	"github.com/iplock/iplock/internal/state/device"
 )
 
@@ -47,16 +43,4 @@ func RememberDevice(header http.Header, r *http.Request, tokens ...string) {
 		Secure: r.TLS != nil || r.Header.Get("X-Forwarded-Proto") == "https",
 	}
 	header.Add("Set-Cookie", cookie.String())
-}
-
-// Solver returns nil unless the request carries a solution. The function uses it up, and then keeps its answer.
-func Solver(n *node.Node, req *decision.Request, header http.Header) func() bool {
-	if header[solutionHeader] == nil && header["Cookie"] == nil {
-		return nil
-	}
-	client := req.IP
-	return sync.OnceValue(func() bool {
-		payload := cmp.Or(header.Get(solutionHeader), cookieValue(header, solutionCookie))
-		return payload != "" && challenge.Redeem(n, client, payload)
-	})
 }

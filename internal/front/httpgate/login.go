@@ -2,106 +2,136 @@ package httpgate
 
 import (
 	"context"
+	"errors"
 	"net/http"
-	"path"
 	"slices"
-	"strings"
 	"time"
 
-	"github.com/iplock/iplock/internal/base/match"
+	"github.com/iplock/iplock/internal/base/payload"
 	"github.com/iplock/iplock/internal/decision"
-	"github.com/iplock/iplock/internal/engine"
+	"github.com/iplock/iplock/internal/front/login"
 	"github.com/iplock/iplock/internal/plan"
-	"github.com/iplock/iplock/policy"
 )
 
-// attempt is a login that the gate began for the application.
-type attempt struct {
-	login  *plan.Scene
-	ticket *engine.Ticket
+// hangUpGrace is how long the application has to answer a login whose client has gone.
+const hangUpGrace = 10 * time.Second
+
+// guess is a password that the request tries, under one of the policy's logins.
+type guess struct {
+	login.Credentials
+	description *plan.Login
+	req         decision.Request
+	attempt     *sharedAttempt
 }
 
-// beginLogins begins an attempt in each login scene that matches. After a refusal none is left open.
+// beginLogins begins an attempt for each password in the request. After a refusal none is left open.
 func (v *visit) beginLogins() *Refusal {
-	for _, login := range v.Node.Plan().Logins(&v.req) {
-		if refusal := v.beginLogin(login); refusal != nil {
+	for _, description := range v.Node.Plan().Logins(&v.req) {
+		if v.hasGuessLike(description) {
+			continue
+		}
+		if refusal := v.beginLogin(description); refusal != nil {
 			v.outermost.unreached.Store(true)
-			v.settleLogins(0, nil)
+			v.settleLogins(&login.Answer{})
 			return refusal
 		}
 	}
 	return nil
 }
 
-func (v *visit) beginLogin(login *plan.Scene) *Refusal {
-	req := v.req
-	account, tries, unreadable := accountOf(v.r, login.Login)
-	if !tries || unreadable != nil && !login.Shadow {
-		return unreadable
-	}
-	req.Account, req.DeviceToken = account, DeviceToken(v.r)
-	d, ticket, err := v.Node.Begin(v.r.Context(), login.Name, &req)
-	d.Limit = 0 // it would tell which rule hit
-	if ticket != nil {
-		v.attempts = append(v.attempts, attempt{login, ticket})
-	}
-	return refusalOf(v.Node, &req, &d, err)
-}
-
-// hangUpGrace is how long the application has to answer a request with Basic credentials that its client dropped.
-const hangUpGrace = 5 * time.Second
-
-// outlastHangUp returns the request for the application. Under Basic authentication every image is an
-// attempt, and a browser drops those when it leaves a page: their hang-ups must not lock the account.
-func (v *visit) outlastHangUp() *http.Request {
-	if len(v.attempts) == 0 || v.r.ContentLength != 0 || slices.ContainsFunc(v.attempts, func(a attempt) bool { return !a.login.Login.BasicAuth }) {
-		return v.r
-	}
-	ctx, cancel := context.WithCancel(context.WithoutCancel(v.r.Context()))
-	context.AfterFunc(v.r.Context(), func() { time.AfterFunc(hangUpGrace, cancel) })
-	v.r = v.r.WithContext(ctx)
-	return v.r
-}
-
-func (v *visit) settleLogins(status int, header http.Header) {
-	var tokens []string
-	for _, a := range v.attempts {
-		next, _ := v.Node.Settle(a.ticket, v.outcome(a.login, status, header)) // the engine reports faults
-		tokens = append(tokens, next.DeviceToken)
-	}
-	RememberDevice(header, v.r, tokens...)
-}
-
-func (v *visit) outcome(login *plan.Scene, status int, header http.Header) decision.Outcome {
-	switch {
-	case v.outermost.unreached.Load():
-		return decision.Cancel
-	case status == 0 || v.r.Context().Err() != nil: // or hanging up could provoke the response that cancels
-		return decision.Failure
-	case v.fits(&login.Login.Success, status, header):
-		return decision.Success
-	case login.Login.Cancel != nil && v.fits(login.Login.Cancel, status, header):
-		return decision.Cancel
-	}
-	return decision.Failure
-}
-
-func (v *visit) fits(want *policy.Response, status int, header http.Header) bool {
-	return (len(want.Status) == 0 || slices.Contains(want.Status, status)) &&
-		(len(want.Location) == 0 || v.redirectsTo(want.Location, header.Get("Location"))) &&
-		(want.Cookie == "" || setsCookie(want.Cookie, header))
-}
-
-func (v *visit) redirectsTo(globs []string, location string) bool {
-	target, err := v.r.URL.Parse(location)
-	return err == nil && location != "" && match.CompileGlobs(globs).Fit(match.ParsePath("/"+target.EscapedPath()).Clean)
-}
-
-// setsCookie ignores a cookie that is being deleted, as many applications do after a failure.
-func setsCookie(pattern string, header http.Header) bool {
-	return slices.ContainsFunc((&http.Response{Header: header}).Cookies(), func(c *http.Cookie) bool {
-		named, _ := path.Match(pattern, c.Name)
-		expired := c.MaxAge < 0 || c.MaxAge == 0 && !c.Expires.IsZero() && c.Expires.Before(time.Now())
-		return named && !expired && strings.TrimSpace(c.Value) != ""
+// hasGuessLike keeps one password from counting twice in a scene: the first login that finds it decides.
+func (v *visit) hasGuessLike(description *plan.Login) bool {
+	return slices.ContainsFunc(v.logins, func(g *guess) bool {
+		return g.description.Scene == description.Scene && g.description.BasicAuth == description.BasicAuth
 	})
+}
+
+func (v *visit) beginLogin(description *plan.Login) *Refusal {
+	credentials, err := login.Read(v.r, v.req.Body, &description.Login)
+	if err != nil && !description.Scene.Shadow {
+		return unreadable(err)
+	}
+	if err != nil {
+		credentials = new(login.Credentials)
+	}
+	if credentials == nil {
+		return nil
+	}
+	g := &guess{Credentials: *credentials, description: description, req: v.req}
+	g.req.Account = g.Account
+	g.req.DeviceToken = DeviceToken(v.r)
+	g.req.Solved = v.redeem
+	d, err := v.attempts.begin(v, g)
+	if g.attempt == nil {
+		d.Limit = 0 // it would tell which rule hit
+		return asLogin(v.refusalOf(&g.req, &d, err))
+	}
+	v.logins = append(v.logins, g)
+	if login.ReadsBody(&description.Login) {
+		v.r.Header = v.r.Header.Clone()
+		login.AskForReadableAnswer(v.r.Header)
+	}
+	return nil
+}
+
+// unreadable refuses a login that cannot be read: passed on, it would be a guess that no account rule counted.
+func unreadable(err error) *Refusal {
+	refusal := &Refusal{Kind: KindInvalid, Status: http.StatusBadRequest, Message: "The login cannot be read: " + err.Error() + "."}
+	if errors.Is(err, payload.ErrTooLarge) {
+		refusal.Status = http.StatusRequestEntityTooLarge
+	} else if errors.Is(err, payload.ErrUnsupported) {
+		refusal.Status = http.StatusUnsupportedMediaType
+	}
+	return refusal
+}
+
+// outlastHangUp keeps a login going when its client leaves, so that the application's answer decides.
+// People tap Log in again, and browsers drop requests with Basic credentials whenever they leave a page.
+func (v *visit) outlastHangUp() (release func()) {
+	if len(v.logins) == 0 {
+		return func() {}
+	}
+	client := v.r.Context()
+	ctx, giveUp := context.WithCancel(context.WithoutCancel(client))
+	stop := context.AfterFunc(client, func() { time.AfterFunc(hangUpGrace, giveUp) })
+	v.r = v.r.WithContext(ctx)
+	return func() {
+		stop()
+		giveUp()
+	}
+}
+
+// needsBody reports whether some login cannot be settled by the answer's status and headers.
+func (v *visit) needsBody(answer *login.Answer) bool {
+	return slices.ContainsFunc(v.logins, func(g *guess) bool {
+		_, certain := login.Outcome(&g.description.Login, answer)
+		return !certain
+	})
+}
+
+func (v *visit) settleLogins(answer *login.Answer) {
+	var tokens []string
+	for _, g := range v.logins {
+		outcome := v.outcomeOf(g, answer)
+		if outcome == decision.Failure {
+			v.outermost.isLogin.Store(true)
+		}
+		tokens = append(tokens, v.attempts.settle(v, g, outcome))
+	}
+	RememberDevice(answer.Header, v.r, tokens...)
+}
+
+func (v *visit) outcomeOf(g *guess, answer *login.Answer) decision.Outcome {
+	gaveUp := v.r.Context().Err() != nil
+	switch {
+	case v.outermost.unreached.Load(), gaveUp && v.attempts.workedLately(g.attempt):
+		return decision.Cancel
+	case answer.Status == 0, gaveUp:
+		return decision.Failure
+	}
+	outcome, _ := login.Outcome(&g.description.Login, answer)
+	if outcome == decision.Success && !g.Exact { // the application may have let in another account, or one with a session
+		return decision.Cancel
+	}
+	return outcome
 }

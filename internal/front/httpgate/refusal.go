@@ -1,56 +1,70 @@
 package httpgate
 
 import (
-	_ "embed"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"html/template"
 	"net/http"
-	"net/url"
-	"strconv"
 	"strings"
 	"time"
 
 	"github.com/iplock/iplock/internal/decision"
-	"github.com/iplock/iplock/internal/node"
 )
 
-//go:embed refusal.html
-var refusalHTML string
+// Kind is what a visitor is told. An operator's page can tell them apart, so the values are fixed.
+type Kind string
 
-// The page is one line, because nginx receives it in a header.
-var refusalPage = template.Must(template.New("refusal").Parse(strings.ReplaceAll(refusalHTML, "\n", "")))
+// The kinds of refusal.
+const (
+	KindLimit       Kind = "limit"       // too many requests
+	KindLogin       Kind = "login"       // too many failed logins
+	KindDenied      Kind = "denied"      // waiting does not help
+	KindChallenge   Kind = "challenge"   // a proof of work is due
+	KindInvalid     Kind = "invalid"     // the request is malformed
+	KindUnavailable Kind = "unavailable" // iplock cannot decide just now, or the application is down
+)
 
 // Refusal is the answer to a request that may not go on.
 type Refusal struct {
+	Kind   Kind
 	Status int
 	// Message is for the end user: it never says which rule hit, or whether an account exists.
 	Message  string
 	Decision decision.Decision
 
-	// Challenge is set if a proof of work would let the client in. The page then sends Form again, or reloads.
+	// Challenge is set if a proof of work would let the client in. The page then sends Form, or reloads.
 	Challenge json.RawMessage
-	Form      url.Values
+	Form      []FormField
 	Reload    bool
 }
 
-func refusalOf(n *node.Node, req *decision.Request, d *decision.Decision, err error) *Refusal {
-	if d.Allowed() {
-		return nil
-	} else if d.Verdict == decision.Challenge {
-		return Challenge(n, req, d)
-	}
-	r := &Refusal{Decision: *d}
+// ApplicationDown is the reverse proxy's answer when it gets none itself.
+var ApplicationDown = &Refusal{Kind: KindUnavailable, Status: http.StatusBadGateway, Message: "The site did not answer. Try again in a moment."}
+
+func (g *Gate) refusalOf(req *decision.Request, d *decision.Decision, err error) *Refusal {
 	switch {
+	case d.Allowed():
+		return nil
+	case d.Verdict == decision.Challenge:
+		return g.challengeOf(req, d)
 	case errors.Is(err, decision.ErrInvalid):
-		r.Status, r.Message = http.StatusBadRequest, "The request is not valid ("+err.Error()+")."
+		return &Refusal{Kind: KindInvalid, Status: http.StatusBadRequest, Decision: *d, Message: "The request is not valid (" + err.Error() + ")."}
 	case err != nil || d.Reason == decision.Outage:
-		r.Status, r.Message = http.StatusServiceUnavailable, "This cannot be done just now. Try again in a moment."
+		return &Refusal{Kind: KindUnavailable, Status: http.StatusServiceUnavailable, Decision: *d, Message: "This cannot be done just now. Try again in a moment."}
 	case d.RetryAfter == 0:
-		r.Status, r.Message = http.StatusForbidden, "Access from your address is not allowed."
-	default:
-		r.Status, r.Message = http.StatusTooManyRequests, "Too many requests. Try again in "+inWords(d.RetryAfter)+"."
+		return &Refusal{Kind: KindDenied, Status: http.StatusForbidden, Decision: *d, Message: "Access from your address is not allowed."}
+	}
+	return &Refusal{Kind: KindLimit, Status: http.StatusTooManyRequests, Decision: *d, Message: "Too many requests. Try again in " + inWords(d.RetryAfter) + "."}
+}
+
+// asLogin words a refusal for someone who is logging in.
+func asLogin(r *Refusal) *Refusal {
+	switch {
+	case r.Kind == KindLimit && r.Decision.Reason != decision.Busy:
+		r.Kind = KindLogin
+		r.Message = "Too many failed logins. Try again in " + inWords(r.Decision.RetryAfter) + "."
+	case r.Kind == KindDenied:
+		r.Message = "This login is not allowed."
 	}
 	return r
 }
@@ -58,24 +72,20 @@ func refusalOf(n *node.Node, req *decision.Request, d *decision.Decision, err er
 // inWords rounds up, so that the wait is never too short.
 func inWords(wait time.Duration) string {
 	unit, name := time.Second, "second"
-	if wait > 2*time.Hour {
+	switch {
+	case wait > 48*time.Hour:
+		unit, name = 24*time.Hour, "day"
+	case wait > 2*time.Hour:
 		unit, name = time.Hour, "hour"
-	} else if wait > 90*time.Second {
+	case wait > 90*time.Second:
 		unit, name = time.Minute, "minute"
-	}
-	if wait == time.Second {
+	case wait == time.Second:
 		return "1 second"
 	}
-	return fmt.Sprintf("%d %ss", (wait+unit-1)/unit, name)
+	return fmt.Sprintf("%d %ss", roundUp(wait, unit), name)
 }
 
-// Title is the status in words.
-func (r *Refusal) Title() string {
-	if r.Challenge != nil {
-		return "Challenge Required"
-	}
-	return http.StatusText(r.Status)
-}
+func roundUp(wait, unit time.Duration) int { return int((wait + unit - 1) / unit) }
 
 // Reference is the code that support can look up.
 func (r *Refusal) Reference() string { return r.Decision.Reference.String() }
@@ -99,12 +109,14 @@ func (r *Refusal) SetHeaders(header, request http.Header) {
 	}
 }
 
-// Body is a page for a browser and JSON for any other client, on one line.
-func (r *Refusal) Body(request http.Header) (contentType, body string) {
+// Body is a page for a browser and JSON for any other client. The nil page is the built-in one.
+func (r *Refusal) Body(page *Page, request http.Header) (contentType, body string) {
 	if strings.Contains(request.Get("Accept"), "text/html") {
-		var page strings.Builder
-		_ = refusalPage.Execute(&page, r) // a fixed template, writing to memory
-		return "text/html; charset=utf-8", page.String()
+		return "text/html; charset=utf-8", page.render(r, request)
+	}
+	code := strings.ToLower(strings.ReplaceAll(http.StatusText(r.Status), " ", "_"))
+	if r.Challenge != nil {
+		code = "challenge_required"
 	}
 	text, _ := json.Marshal(struct { // plain data always encodes
 		Error      string          `json:"error"`
@@ -112,39 +124,20 @@ func (r *Refusal) Body(request http.Header) (contentType, body string) {
 		RetryAfter int             `json:"retry_after,omitempty"`
 		Reference  string          `json:"reference,omitempty"`
 		Challenge  json.RawMessage `json:"challenge,omitempty"`
-	}{strings.ToLower(strings.ReplaceAll(r.Title(), " ", "_")), r.Message, int(r.Decision.RetryAfter.Seconds()), r.Reference(), r.Challenge})
+	}{code, r.Message, int(r.Decision.RetryAfter.Seconds()), r.Reference(), r.Challenge})
 	return "application/json", string(text)
 }
 
-// Write sends the whole refusal.
-func (r *Refusal) Write(w http.ResponseWriter, request http.Header) {
-	contentType, body := r.Body(request)
-	r.SetHeaders(w.Header(), request)
-	w.Header().Set("Content-Type", contentType)
-	w.Header().Set("X-Content-Type-Options", "nosniff")
-	w.WriteHeader(r.Status)
-	fmt.Fprintln(w, body) //nolint:gosec // escaped by its template or encoder
-}
-
-// Quota is what the X-RateLimit headers tell.
-type Quota struct {
-	Limit, Remaining int
-	Reset            time.Duration
-}
-
-// QuotaOf returns the quota of the rule with the least room left.
-func QuotaOf(d *decision.Decision) Quota { return Quota{d.Limit, d.Remaining, d.Reset} }
-
-// Set writes nothing if no rule counted.
-func (q Quota) Set(header http.Header) {
-	if q == (Quota{}) {
+// Refuse sends a whole refusal.
+func (g *Gate) Refuse(w http.ResponseWriter, r *http.Request, refusal *Refusal) {
+	refusal.SetHeaders(w.Header(), r.Header)
+	if g.Render != nil && refusal.Challenge == nil {
+		g.Render(w, r, refusal)
 		return
 	}
-	values := [...]string{strconv.Itoa(q.Limit), strconv.Itoa(q.Remaining), seconds(q.Reset)}
-	if q.Limit > 0 {
-		header["X-Ratelimit-Limit"] = values[0:1:1]
-	}
-	header["X-Ratelimit-Remaining"], header["X-Ratelimit-Reset"] = values[1:2:2], values[2:3:3]
+	contentType, body := refusal.Body(g.Page, r.Header)
+	w.Header().Set("Content-Type", contentType)
+	w.Header().Set("X-Content-Type-Options", "nosniff")
+	w.WriteHeader(refusal.Status)
+	fmt.Fprintln(w, body) //nolint:gosec // escaped by its template or encoder
 }
-
-func seconds(d time.Duration) string { return strconv.Itoa(int(d / time.Second)) }

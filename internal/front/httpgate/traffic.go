@@ -2,20 +2,21 @@ package httpgate
 
 import (
 	"net/http"
-	"net/url"
 	"slices"
 	"strings"
 
+	"github.com/iplock/iplock/internal/base/payload"
 	"github.com/iplock/iplock/internal/decision"
 	"github.com/iplock/iplock/policy"
 )
 
-// Traffic reads attributes from a request's headers, cookies and query.
+// Traffic reads attributes from a request's headers, cookies, query and body.
 type Traffic struct {
 	Header http.Header
 	Target string
 
 	request   *http.Request
+	body      *payload.Payload
 	functions map[string]func(*http.Request) string
 	// outer answers for what the functions do not, in a gate that stands inside another.
 	outer decision.Source
@@ -42,9 +43,15 @@ func (t *Traffic) Attribute(name string, declared policy.Attribute) (string, err
 		}
 	case declared.Query != "":
 		_, query, _ := strings.Cut(t.Target, "?")
-		values, _ = formValues(query, declared.Query)
+		values = textsOf(payload.QueryValues(query, declared.Query))
+	case declared.Field != "":
+		var err error
+		if values, err = t.fieldValue(name, declared.Field); err != nil {
+			return "", err
+		}
 	}
-	if values = slices.Compact(values); len(values) > 1 {
+	values = slices.Compact(values)
+	if len(values) > 1 {
 		return "", decision.Invalid(name, "the request gives two different values")
 	}
 	return strings.Join(values, ""), nil
@@ -52,35 +59,34 @@ func (t *Traffic) Attribute(name string, declared policy.Attribute) (string, err
 
 func hyphened(header string) string { return strings.ReplaceAll(header, "_", "-") }
 
-// formValues returns what an application might read under the field, whether or not it splits at semicolons.
-func formValues(form, field string) ([]string, error) {
-	read := func(semicolon string) (values []string, err error) {
-		parsed, err := url.ParseQuery(strings.ReplaceAll(form, ";", semicolon))
-		for name, list := range parsed {
-			if namesField(name, field) {
-				values = append(values, list...)
-			}
-		}
-		return values, err
+// fieldValue reads an attribute from the body or, since many applications read both, from the query.
+func (t *Traffic) fieldValue(name, field string) ([]string, error) {
+	if t.request != nil && t.request.PostForm != nil { // the application has read the body already
+		return t.request.Form[field], nil
 	}
-	values, err := read("%3B")
-	if split, _ := read("&"); len(split) > len(values) {
-		return split, err
+	if t.body == nil {
+		return nil, nil
 	}
-	return values, err
+	found, err := t.body.Values(field)
+	if err != nil {
+		return nil, decision.Invalid(name, "%v", err)
+	}
+	if slices.ContainsFunc(found, func(value payload.Value) bool { return value.Opaque }) {
+		return nil, decision.Invalid(name, "it is not one plain value")
+	}
+	return textsOf(found), nil
 }
 
-var fieldSpelling = strings.NewReplacer(".", "_", " ", "_", "[", "_", "]", "")
-
-// looseField is a field's name as the most lenient frameworks read it.
-func looseField(name string) string {
-	name, _, _ = strings.Cut(name, "\x00")
-	return fieldSpelling.Replace(strings.TrimSpace(name))
+func textsOf(values []payload.Value) (texts []string) {
+	for _, value := range values {
+		texts = append(texts, value.Text)
+	}
+	return texts
 }
 
-func namesField(name, field string) bool {
-	if index := strings.LastIndexByte(name, '['); index > 0 && strings.Trim(name[index:], "[]0123456789") == "" {
-		name = name[:index] // a list of one is read as its element
-	}
-	return strings.EqualFold(looseField(name), looseField(field))
+// IsPrompted reports whether a page led to the request, or it carries credentials. A scanner's
+// usually has neither. Sec-Fetch-Site tells of a page even where that hides its address.
+func IsPrompted(header http.Header) bool {
+	site := header["Sec-Fetch-Site"]
+	return len(header["Referer"]) > 0 || len(header["Authorization"]) > 0 || len(site) > 0 && site[0] != "none"
 }

@@ -12,7 +12,6 @@ import (
 	"time"
 
 	"github.com/iplock/iplock/internal/front/httpgate"
-	"github.com/iplock/iplock/internal/node"
 )
 
 // ParseUpstream reads the application's URL.
@@ -24,15 +23,14 @@ func ParseUpstream(text string) (*url.URL, error) {
 	return upstream, nil
 }
 
-// New returns the guarded reverse proxy.
-func New(n *node.Node, upstream *url.URL, log *slog.Logger) http.Handler {
-	gate := &httpgate.Gate{Node: n}
-	return gate.Wrap(&httputil.ReverseProxy{
+// Unguarded returns a reverse proxy that passes every request on as it was sent.
+func Unguarded(upstream *url.URL, log *slog.Logger) *httputil.ReverseProxy {
+	return &httputil.ReverseProxy{
 		Rewrite: func(r *httputil.ProxyRequest) {
-			r.Out.URL.RawQuery = r.In.URL.RawQuery // as sent: the gate has read it in every way that an application might
+			r.Out.URL.RawQuery = r.In.URL.RawQuery // the gate has read it in every way that an application might
 			r.SetURL(upstream)
 			r.Out.Host = r.In.Host
-			forward(gate, r)
+			r.SetXForwarded()
 		},
 		Transport: &http.Transport{
 			DialContext:         (&net.Dialer{Timeout: 10 * time.Second}).DialContext,
@@ -40,21 +38,33 @@ func New(n *node.Node, upstream *url.URL, log *slog.Logger) http.Handler {
 			MaxIdleConnsPerHost: 256, DisableCompression: true, ForceAttemptHTTP2: true,
 		},
 		ErrorLog: slog.NewLogLogger(log.Handler(), slog.LevelWarn),
-		ErrorHandler: func(w http.ResponseWriter, r *http.Request, err error) {
-			if r.Context().Err() == nil {
-				log.Warn("the upstream did not answer", "error", err)
-				if neverSent(err) {
-					httpgate.Unreached(r)
-				}
+	}
+}
+
+// New returns the guarded reverse proxy.
+func New(gate *httpgate.Gate, upstream *url.URL) http.Handler {
+	proxy := Unguarded(upstream, gate.Node.Log)
+	route := proxy.Rewrite
+	proxy.Rewrite = func(r *httputil.ProxyRequest) {
+		route(r)
+		forward(gate, r)
+	}
+	proxy.ErrorHandler = func(w http.ResponseWriter, r *http.Request, err error) {
+		if r.Context().Err() == nil {
+			gate.Node.Log.Warn("the upstream did not answer", "error", err)
+			if neverSent(err) {
+				gate.Unreached(r)
 			}
-			http.Error(w, "The application did not answer.", http.StatusBadGateway)
-		},
-	})
+		}
+		gate.Refuse(w, r, httpgate.ApplicationDown)
+	}
+	return gate.Wrap(proxy)
 }
 
 // forward tells the application who is asking. What a peer says of that is passed on only if it is trusted.
 func forward(gate *httpgate.Gate, r *httputil.ProxyRequest) {
 	client, in, out := gate.Client(r.In), r.In.Header, r.Out.Header
+	out.Del("X-Forwarded-For")
 	if client.PeerTrusted {
 		out["X-Forwarded-For"] = in["X-Forwarded-For"]
 	} else {

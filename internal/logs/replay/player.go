@@ -94,7 +94,7 @@ func (p *Player) Play(event *logs.Event) (r Result) {
 	if p.played%syncEvery == 1 {
 		p.Sync(context.Background())
 	}
-	req := decision.Request{IP: p.Client(event), Account: event.Account, Method: event.Method, Host: event.Host, Path: event.Path, DeviceToken: event.Device}
+	req := decision.Request{IP: p.Client(event), Account: event.Account, Method: event.Method, Host: event.Host, Path: event.Path, DeviceToken: event.Device, Prompted: event.Prompted}
 	p.client = req.IP
 	r.Client = req.IP
 	r.Outcome = event.Outcome
@@ -105,31 +105,50 @@ func (p *Player) Play(event *logs.Event) (r Result) {
 	if strings.Contains(event.Path, "?") {
 		req.Source = &httpgate.Traffic{Target: event.Path}
 	}
-	logins := p.Plan().Logins(&req)
-	if len(logins) > 0 && event.Method != http.MethodGet && event.Method != http.MethodHead {
-		r.Outcome = outcomeByStatus(logins[0].Login, event.Status)
+	logins := slices.DeleteFunc(p.Plan().Logins(&req), func(l *plan.Login) bool { return !showsInLog(l) })
+	if len(logins) > 0 && !slices.Contains([]string{http.MethodGet, http.MethodHead, http.MethodOptions}, event.Method) {
+		r.Outcome = outcomeByStatus(&logins[0].Login, event.Status)
 	}
-	r.Decision, r.Unjudged = p.CheckTraffic(&req)
+	if event.Method == http.MethodOptions && !event.SignedIn { // a log cannot tell a preflight more exactly
+		r.Decision, r.Unjudged = p.CheckPreflight(&req)
+	} else {
+		r.Decision, r.Unjudged = p.CheckTraffic(&req)
+	}
 	r.Challenged = r.Verdict == decision.Challenge
 	if r.Allowed() && r.Outcome != "" {
-		p.logIn(logins[0].Name, &req, &r)
+		p.logIn(logins[0].Scene.Name, &req, &r)
 	} else if r.Allowed() && event.Status != 0 {
 		_, r.Unjudged = p.Observe("", &req, event.Status)
 	}
 	return r
 }
 
-// outcomeByStatus is empty unless the status, which is all that an access log has, can tell.
-func outcomeByStatus(login *policy.Login, status int) decision.Outcome {
-	switch {
-	case len(login.Success.Status) == 0 || login.BasicAuth:
-		return ""
-	case slices.Contains(login.Success.Status, status):
-		return decision.Success
-	case login.Cancel != nil && slices.Contains(login.Cancel.Status, status):
-		return decision.Cancel
+// showsInLog reports whether a path, which is all that an access log has, tells the login from other requests.
+func showsInLog(login *plan.Login) bool {
+	hasPaths, hasFields := false, false
+	for _, m := range []*policy.Match{login.Scene.Match, login.Match} {
+		hasPaths = hasPaths || m != nil && len(m.Paths) > 0
+		hasFields = hasFields || m != nil && len(m.Fields)+len(m.ExceptFields) > 0
 	}
-	return decision.Failure
+	return !login.BasicAuth && !hasFields && (hasPaths || login.PasswordField == "")
+}
+
+// outcomeByStatus is empty unless the status can tell. Of several alternatives, the first is taken for the usual one.
+func outcomeByStatus(login *policy.Login, status int) decision.Outcome {
+	usual := login.Success.Alternatives()
+	if len(usual) == 0 || len(usual[0].Status) == 0 || usual[0].ReadsBody() {
+		return ""
+	}
+	byStatusAlone := func(r policy.Response) bool { return !r.ReadsBody() && policy.HasStatus(r.Status, status) }
+	switch {
+	case policy.HasStatus(usual[0].Status, status):
+		return decision.Success
+	case slices.ContainsFunc(login.Cancel.Alternatives(), byStatusAlone):
+		return decision.Cancel
+	case login.Failure == nil || slices.ContainsFunc(login.Failure.Alternatives(), byStatusAlone):
+		return decision.Failure
+	}
+	return decision.Cancel
 }
 
 func (p *Player) logIn(scene string, req *decision.Request, r *Result) {

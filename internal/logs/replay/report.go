@@ -6,6 +6,7 @@ import (
 	"maps"
 	"net/netip"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/iplock/iplock/internal/base/subject"
@@ -47,10 +48,10 @@ type Report struct {
 	Bans      []Ban     `json:"bans"`
 	BanCount  int       `json:"ban_count"`
 	Offenders []Tallied `json:"offenders"`
-	// FalsePositives lists the first 200 of the refused logins that had succeeded.
-	FalsePositives     []RefusedLogin `json:"false_positives"`
-	FalsePositiveCount int            `json:"false_positive_count"`
-	Warnings           []string       `json:"warnings"`
+	// FalsePositives lists the first 200: each refused login that had succeeded, and each other refused client that looks honest.
+	FalsePositives     []FalsePositive `json:"false_positives"`
+	FalsePositiveCount int             `json:"false_positive_count"`
+	Warnings           []string        `json:"warnings"`
 
 	Against *Comparison `json:"against,omitempty"`
 
@@ -76,15 +77,19 @@ type Ban struct {
 	Subject string    `json:"subject"`
 	At      time.Time `json:"at"`
 	Until   time.Time `json:"until"`
+	// Paths are a few that led to the ban of a scanner.
+	Paths string `json:"paths,omitempty"`
 }
 
-// RefusedLogin had the right password.
-type RefusedLogin struct {
+// FalsePositive is a refusal that was probably wrong. For a client, it is the first of its refusals.
+type FalsePositive struct {
 	At      time.Time  `json:"at"`
 	IP      netip.Addr `json:"ip"`
 	Account string     `json:"account"`
 	Scene   string     `json:"scene"`
 	Rule    string     `json:"rule"`
+	// Why is what speaks for the client.
+	Why string `json:"why"`
 }
 
 // Comparison is another policy's report, and where the two differ.
@@ -104,8 +109,11 @@ type recorder struct {
 	rules            map[decision.RuleID]*RuleReport
 	refused, traffic tally
 	privateBans      int
-	unjudged         int
-	firstUnjudged    error
+	judge            Judge
+	// firstRefusals has one for each client, until the logs have told whether it is honest.
+	firstRefusals map[netip.Prefix]FalsePositive
+	unjudged      int
+	firstUnjudged error
 }
 
 func newRecorder(name string, p policy.Policy) (*recorder, error) {
@@ -114,8 +122,8 @@ func newRecorder(name string, p policy.Policy) (*recorder, error) {
 		return nil, err
 	}
 	r := &recorder{
-		Report: &Report{Policy: name, Rules: []*RuleReport{}, Bans: []Ban{}, FalsePositives: []RefusedLogin{}, Warnings: []string{}},
-		player: player, rules: map[decision.RuleID]*RuleReport{},
+		Report: &Report{Policy: name, Rules: []*RuleReport{}, Bans: []Ban{}, FalsePositives: []FalsePositive{}, Warnings: []string{}},
+		player: player, judge: Judge{}, firstRefusals: map[netip.Prefix]FalsePositive{}, rules: map[decision.RuleID]*RuleReport{},
 	}
 	player.Events.Subscribe(r.noteBan, events.Ban, events.WouldBan)
 	return r, nil
@@ -136,8 +144,13 @@ func (r *recorder) noteBan(e events.Event) {
 		return
 	}
 	r.rule(e.Scene, e.Rule).Bans++
+	if rule := r.player.Plan().Rule(e.Scene, e.Rule); rule.Trap { // the policy itself says that nobody honest asks for that
+		r.judge.Mark(r.player.Plan().ClientOf(e.IP))
+	} else if rule.Scene.Count == policy.Responses { // even if the log ends before the ban refuses anything
+		r.noteRefusedClient(FalsePositive{At: e.Time.UTC(), IP: e.IP, Scene: e.Scene, Rule: e.Rule})
+	}
 	if r.BanCount++; len(r.Bans) < maxListedBans {
-		r.Bans = append(r.Bans, Ban{e.Scene, e.Rule, e.Subject, e.Time.UTC(), e.Until.UTC()})
+		r.Bans = append(r.Bans, Ban{e.Scene, e.Rule, e.Subject, e.Time.UTC(), e.Until.UTC(), strings.Join(e.Paths, " ")})
 	}
 	if banned, _ := subject.ParseRange(e.Subject); banned.Addr().IsPrivate() || banned.Addr().IsLoopback() {
 		r.privateBans++
@@ -152,6 +165,7 @@ func (r *recorder) play(event *logs.Event) Result {
 	r.To = r.player.now.UTC()
 	client := r.player.Plan().ClientOf(result.Client)
 	r.traffic.add(client)
+	r.judge.Note(client, event, result.Outcome)
 	r.timeline.add(r.To, result.Refused())
 	switch result.Outcome {
 	case decision.Failure:
@@ -171,14 +185,39 @@ func (r *recorder) play(event *logs.Event) Result {
 	case result.Refused():
 		r.Refused++
 		r.rule(result.Scene, name).Refused++
-		if r.refused.add(client); result.Outcome != decision.Success {
-			break
-		}
-		if r.FalsePositiveCount++; len(r.FalsePositives) < maxListedCases {
-			r.FalsePositives = append(r.FalsePositives, RefusedLogin{r.To, result.Client, event.Account, result.Scene, name})
+		r.refused.add(client)
+		refusal := FalsePositive{At: r.To, IP: result.Client, Account: event.Account, Scene: result.Scene, Rule: name}
+		if result.Outcome == decision.Success {
+			r.addFalsePositive(refusal, "the password was right")
+		} else if result.Outcome == "" && result.Rule != "" { // a list refuses whom it was meant to
+			r.noteRefusedClient(refusal)
 		}
 	}
 	return result
+}
+
+func (r *recorder) addFalsePositive(refusal FalsePositive, why string) {
+	refusal.Why = why
+	r.FalsePositiveCount++
+	if len(r.FalsePositives) < maxListedCases {
+		r.FalsePositives = append(r.FalsePositives, refusal)
+	}
+}
+
+func (r *recorder) noteRefusedClient(refusal FalsePositive) {
+	client := r.player.Plan().ClientOf(refusal.IP)
+	if _, known := r.firstRefusals[client]; !known && len(r.firstRefusals) < maxTallied {
+		r.firstRefusals[client] = refusal
+	}
+}
+
+func (r *recorder) addHonestClients() {
+	earliestFirst := func(a, b FalsePositive) int { return cmp.Or(a.At.Compare(b.At), a.IP.Compare(b.IP)) }
+	for _, refusal := range slices.SortedFunc(maps.Values(r.firstRefusals), earliestFirst) {
+		if !r.judge.IsHostile(r.player.Plan().ClientOf(refusal.IP)) {
+			r.addFalsePositive(refusal, "the client neither scans nor guesses")
+		}
+	}
 }
 
 func (r *recorder) finish(files []logs.FileReport) {
@@ -188,6 +227,7 @@ func (r *recorder) finish(files []logs.FileReport) {
 		r.warnIf(f.Late > 0, "%d lines of %s were too far out of order, and were replayed where they stood.", f.Late, f.Name)
 	}
 	slices.SortFunc(r.Rules, func(a, b *RuleReport) int { return cmp.Or(cmp.Compare(a.Scene, b.Scene), cmp.Compare(a.Rule, b.Rule)) })
+	r.addHonestClients()
 	r.Offenders = r.refused.top(topClients)
 
 	const fix = "add its ranges to client_ip.trusted_proxies, and log X-Forwarded-For"

@@ -16,6 +16,8 @@ import (
 
 const (
 	minSubjects = 20
+	// maxClients that a limit would refuse are counted.
+	maxClients = 500_000
 	// A rule by scene has one subject, so its events are counted instead.
 	minSceneEvents = 200
 	// The recommendation is the lowest multiple of the normal peak, in this range, that refuses no real client.
@@ -64,20 +66,21 @@ type tuner struct {
 	Result
 	read     replay.Input
 	resolver *replay.Player
-	judge    judge
+	judge    replay.Judge
 	span     time.Duration
 }
 
 // Run reads the logs three times: to judge the clients, to measure the legitimate ones, and to try limits.
 func Run(p policy.Policy, read replay.Input) (*Result, error) {
-	t := &tuner{Result: Result{Policy: plan.Clone(p)}, read: read, judge: judge{}}
+	t := &tuner{Result: Result{Policy: plan.Clone(p)}, read: read, judge: replay.Judge{}}
 	for _, pass := range []func() error{t.judgeClients, t.measure, t.tryCandidates} {
 		if err := pass(); err != nil {
 			return nil, err
 		}
 	}
 	for client := range t.judge {
-		if t.Clients++; t.judge.hostile(client) {
+		t.Clients++
+		if t.judge.IsHostile(client) {
 			t.HostileClients++
 		}
 	}
@@ -101,7 +104,7 @@ func (t *tuner) judgeClients() (err error) {
 			first = event.Time
 		}
 		t.span = max(t.span, event.Time.Sub(first))
-		t.judge.note(t.clientOf(event), event, t.resolver.Play(event).Outcome)
+		t.judge.Note(t.clientOf(event), event, t.resolver.Play(event).Outcome)
 	})
 	return err
 }
@@ -112,7 +115,7 @@ func (t *tuner) measure() error {
 		return err
 	}
 	_, err = t.read(func(event *logs.Event) {
-		if !t.judge.hostile(t.clientOf(event)) {
+		if !t.judge.IsHostile(t.clientOf(event)) {
 			gauge.Play(event)
 		}
 	})
@@ -120,7 +123,7 @@ func (t *tuner) measure() error {
 		peaks := d.Sorted()
 		normal := standApart(peaks)
 		for _, peak := range peaks[normal:] {
-			t.judge[t.resolver.Plan().ClientOf(peak.Client)] = conduct{marked: true}
+			t.judge.Mark(t.resolver.Plan().ClientOf(peak.Client))
 		}
 		t.Rules = append(t.Rules, t.advise(d, peaks[:normal]))
 	}
@@ -186,7 +189,7 @@ func (t *tuner) tryCandidates() (err error) {
 	}
 	_, err = t.read(func(event *logs.Event) {
 		client := t.clientOf(event)
-		hostile := t.judge.hostile(client)
+		hostile := t.judge.IsHostile(client)
 		for _, c := range all {
 			c.counted = false
 			switch result := c.player.Play(event); {
@@ -213,3 +216,22 @@ func (t *tuner) recommend(a *Advice) {
 		rules[i] = withLimit(rules[i], a.Recommended)
 	}
 }
+
+// standApart returns the index of the first of the sorted peaks that is above the gap, or their number.
+func standApart(peaks []replay.Peak) int {
+	for i := max(1, len(peaks)*9/10); i < len(peaks); i++ {
+		if peaks[i].Count >= 20 && peaks[i].Count > 5*peaks[i-1].Count {
+			return i
+		}
+	}
+	return len(peaks)
+}
+
+// Method says how clients are judged, for the report.
+const Method = `A client is taken for hostile if it
+  - failed to log in three times or more, and four times as often as it succeeded;
+  - was answered 400 to 499 on most of five or more requests (the first 400 that a page led to, or a
+    user who had logged in made, are forgiven), or on a path that scanners try, such as /.env;
+  - posted to xmlrpc.php five times or more; or
+  - stands apart: among the busiest tenth, above a gap of five times, and at 20 or more in a window.
+The normal peak is the 99th percentile of the other subjects' busiest windows.`

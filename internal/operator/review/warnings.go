@@ -10,13 +10,14 @@ import (
 	"github.com/iplock/iplock/policy"
 )
 
-// Warning is about one rule.
+// Warning is about one rule, or with a Rule such as "logins[1]" about a login's description.
 type Warning struct{ Scene, Rule, Message string }
 
 // Warnings expects a valid policy.
 func Warnings(p policy.Policy) (warnings []Warning) {
 	for _, name := range slices.Sorted(maps.Keys(p.Scenes)) {
 		scene := p.Scenes[name]
+		warnings = append(warnings, loginWarnings(name, scene)...)
 		for i, r := range scene.Rules {
 			for _, message := range []string{outOfScene(scene, r), preempted(scene, i), withoutSource(p, scene, r), shortBan(r), lockout(scene, r), spentByChallenge(scene, r)} {
 				if message != "" {
@@ -33,7 +34,7 @@ func outOfScene(scene policy.Scene, r policy.Rule) string {
 	if outer == nil || inner == nil {
 		return ""
 	}
-	if apart(outer.Methods, inner.Methods, strings.EqualFold) || apart(outer.Status, inner.Status, func(a, b int) bool { return a == b }) ||
+	if apart(outer.Methods, inner.Methods, strings.EqualFold) || apart(outer.Status, inner.Status, statusesMeet) ||
 		apart(outer.Paths, inner.Paths, globsMayMeet) || apart(outer.Hosts, inner.Hosts, hostsMayMeet) ||
 		len(inner.Paths) > 0 && !slices.ContainsFunc(inner.Paths, func(path string) bool { return !slices.Contains(outer.Except, path) }) {
 		return "it can never fire: nothing fits both its match and the scene's"
@@ -57,6 +58,9 @@ func globsMayMeet(a, b string) bool {
 	}
 	return globs[:1].Fit(globs[1]) || globs[1:].Fit(globs[0])
 }
+
+// statusesMeet takes codes and classes.
+func statusesMeet(a, b int) bool { return a == b || a == b/100 || b == a/100 }
 
 func hostsMayMeet(a, b string) bool { return strings.EqualFold(a, b) || strings.Contains(a+b, "*") }
 
@@ -83,8 +87,8 @@ func withoutSource(p policy.Policy, scene policy.Scene, r policy.Rule) string {
 	for _, name := range append(slices.Clone(r.By), r.Distinct) {
 		a := p.Attributes[name]
 		supplied := slices.Contains([]string{"", policy.ByIP, policy.BySubnet, policy.ByPath, policy.ByScene}, name) || name == policy.ByAccount && scene.Count == policy.Failures
-		if scene.Match != nil && !supplied && a.Header+a.Cookie+a.Query == "" {
-			return fmt.Sprintf("it can never fire on HTTP traffic unless the program supplies %s: give attributes.%[1]s a header, cookie or query", name)
+		if scene.Match != nil && !supplied && a.Header+a.Cookie+a.Query+a.Field == "" {
+			return fmt.Sprintf("it can never fire on HTTP traffic unless the program supplies %s: give attributes.%[1]s a header, cookie, query or field", name)
 		}
 	}
 	return ""

@@ -82,6 +82,12 @@ func (b *Browser) Click(label string) {
 	Run(b, chromedp.Click(chromedp.Search(fmt.Sprintf("(//a|//button)[normalize-space()=%q]", label))))
 }
 
+// Script runs JavaScript in the page, and does not wait for a navigation that it starts.
+func (b *Browser) Script(script string) {
+	b.t.Helper()
+	Run(b, chromedp.Evaluate[bool]("setTimeout(() => {"+script+"}), true"))
+}
+
 // Await waits until the page shows each text.
 func (b *Browser) Await(texts ...string) {
 	b.t.Helper()

@@ -1,0 +1,163 @@
+package engine
+
+import (
+	"hash/maphash"
+	"net/http"
+	"net/netip"
+	"net/url"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/iplock/iplock/internal/base/recent"
+	"github.com/iplock/iplock/internal/plan"
+	"github.com/iplock/iplock/policy"
+)
+
+const (
+	// browsingSpan is how long a served page is remembered, and makes up for a miss.
+	browsingSpan = 10 * time.Minute
+	// maxCredit keeps a client from saving up for a scan by crawling first.
+	maxCredit = 100
+
+	maxBrowsingClients = 20_000
+	maxBrowsingPaths   = 100_000
+
+	// A ban's record has this many of the client's last paths, each cut to this many bytes.
+	keptPaths     = 5
+	keptPathBytes = 80
+)
+
+// browsing is what this node has lately seen of each client's responses. It is in
+// the node's memory, so that a page that was served costs no call to the store.
+type browsing struct {
+	seed    maphash.Seed
+	mu      sync.Mutex
+	clients *recent.Map[netip.Prefix, *browser]
+	// paths has an entry for each path that a client was served or missed.
+	paths *recent.Map[uint64, seenPath]
+}
+
+type browser struct {
+	credit     int
+	lastServed time.Time
+	lastMisses []string
+}
+
+type seenPath struct {
+	at        int64 // Unix seconds
+	madeUpFor bool
+}
+
+func newBrowsing() *browsing {
+	return &browsing{
+		seed:    maphash.MakeSeed(),
+		clients: recent.New[netip.Prefix, *browser](maxBrowsingClients),
+		paths:   recent.New[uint64, seenPath](maxBrowsingPaths),
+	}
+}
+
+// noteResponse credits a page that was served, or sees whether an earlier one makes up for a miss.
+func (e *Engine) noteResponse(c *call) {
+	client, path := c.plan.ClientOf(c.req.IP), c.target.Path.Clean
+	wasServed := c.target.Status/100 == 2 || c.target.Status == http.StatusNotModified
+	switch {
+	case path == "":
+	case len(c.scenes) > 0:
+		c.madeUpFor = e.browsing.miss(client, path, e.Now())
+	case wasServed && c.creditsServed():
+		e.browsing.served(client, path, e.Now())
+	}
+}
+
+// creditsServed reports whether some scene that would count a miss of this request takes served pages into account.
+func (c *call) creditsServed() bool {
+	anyStatus := c.target
+	anyStatus.Status = 0
+	for _, scene := range c.plan.CreditingScenes {
+		if scene.Matcher.Fits(&anyStatus) {
+			return true
+		}
+	}
+	return false
+}
+
+func (b *browsing) served(client netip.Prefix, path string, now time.Time) {
+	key := b.keyOf(client, path, true)
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if _, seen := b.lately(key, now); seen {
+		return
+	}
+	b.paths.Put(key, seenPath{at: now.Unix()})
+	who := b.browserOf(client, now)
+	who.credit = min(who.credit+1, maxCredit)
+	who.lastServed = now
+}
+
+// miss reports whether a served page makes up for this one. A path that is missed again costs no more.
+func (b *browsing) miss(client netip.Prefix, path string, now time.Time) (madeUpFor bool) {
+	key := b.keyOf(client, path, false)
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if earlier, seen := b.lately(key, now); seen {
+		return earlier.madeUpFor
+	}
+	who := b.browserOf(client, now)
+	madeUpFor = who.credit > 0
+	who.credit = max(0, who.credit-1)
+	b.paths.Put(key, seenPath{at: now.Unix(), madeUpFor: madeUpFor})
+	if len(who.lastMisses) == keptPaths {
+		who.lastMisses = slices.Delete(who.lastMisses, 0, 1)
+	}
+	who.lastMisses = append(who.lastMisses, printablePath(path))
+	return madeUpFor
+}
+
+func (b *browsing) keyOf(client netip.Prefix, path string, served bool) uint64 {
+	type key struct {
+		client netip.Prefix
+		path   string
+		served bool
+	}
+	return maphash.Comparable(b.seed, key{client, path, served})
+}
+
+func (b *browsing) lately(key uint64, now time.Time) (seenPath, bool) {
+	earlier, known := b.paths.Get(key)
+	return earlier, known && now.Sub(time.Unix(earlier.at, 0)) < browsingSpan
+}
+
+func (b *browsing) browserOf(client netip.Prefix, now time.Time) *browser {
+	who, known := b.clients.Get(client)
+	if !known {
+		who = new(browser)
+	}
+	b.clients.Put(client, who)
+	if now.Sub(who.lastServed) >= browsingSpan {
+		who.credit = 0
+	}
+	return who
+}
+
+// pathsBehind returns the paths that led to a ban by the rule, for an operator to judge it by.
+func (e *Engine) pathsBehind(c *call, rule *plan.Rule) []string {
+	if rule.Trap && c.target.Path.Clean != "" {
+		return []string{printablePath(c.target.Path.Clean)}
+	}
+	if rule.Scene.Count != policy.Responses {
+		return nil
+	}
+	e.browsing.mu.Lock()
+	defer e.browsing.mu.Unlock()
+	if who, known := e.browsing.clients.Get(c.plan.ClientOf(c.req.IP)); known {
+		return slices.Clone(who.lastMisses)
+	}
+	return nil
+}
+
+// printablePath is short, and percent-encoded so that it is safe in a log.
+func printablePath(path string) string {
+	return strings.Clone((&url.URL{Path: path[:min(len(path), keptPathBytes)]}).EscapedPath())
+}

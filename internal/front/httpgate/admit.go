@@ -1,0 +1,54 @@
+package httpgate
+
+import (
+	"net/http"
+	"regexp"
+	"strings"
+
+	"github.com/iplock/iplock/internal/decision"
+)
+
+// No browser sends a fragment, and servers disagree on whether it is part of the path or the query.
+var errFragment = &Refusal{Kind: KindInvalid, Status: http.StatusBadRequest, Message: "The request is not valid (write # in an address as %23)."}
+
+// Admit judges a request before the application sees it. The refusal is nil if it may go on.
+func (g *Gate) Admit(req *decision.Request, header http.Header, hasBody bool) (decision.Decision, *Refusal) {
+	if strings.Contains(req.Path, "#") && !g.Node.Plan().Source.Shadow {
+		return decision.Decision{}, errFragment
+	}
+	if req.Solved == nil {
+		req.Solved, _ = g.solvers(req.IP, header)
+	}
+	var d decision.Decision
+	var err error
+	if !hasBody && g.isPreflight(req.Method, header) {
+		d, err = g.Node.CheckPreflight(req)
+	} else {
+		d, err = g.Node.CheckTraffic(req)
+	}
+	return d, g.refusalOf(req, &d, err)
+}
+
+// credentialHeader fits the names of headers that a browser never puts on a preflight.
+var credentialHeader = regexp.MustCompile(`(?i)auth|cookie|key|token|secret|session|content-type|transfer-encoding|method-override|x-http-method`)
+
+// isPreflight is strict, since preflights spend nothing: a browser's carries no credentials and no body.
+func (g *Gate) isPreflight(method string, header http.Header) bool {
+	if method != http.MethodOptions || header.Get("Origin") == "" || header.Get("Access-Control-Request-Method") == "" {
+		return false
+	}
+	for name := range header {
+		if credentialHeader.MatchString(name) {
+			return false
+		}
+	}
+	for name, declared := range g.Node.Plan().Source.Attributes {
+		if declared.Header == "" {
+			continue
+		}
+		if value, err := (&Traffic{Header: header}).Attribute(name, declared); value != "" || err != nil {
+			return false
+		}
+	}
+	return true
+}

@@ -1,0 +1,192 @@
+package httpgate
+
+import (
+	"context"
+	"hash/maphash"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/iplock/iplock/internal/base/recent"
+	"github.com/iplock/iplock/internal/decision"
+	"github.com/iplock/iplock/internal/engine"
+)
+
+const (
+	// maxSharers requests may go through on one attempt.
+	maxSharers = 32
+	// workedFor is how long Basic credentials that did not fail may share an attempt.
+	workedFor     = 5 * time.Minute
+	maxRemembered = 20_000
+)
+
+// openAttempts lets requests that repeat one guess share its attempt. Otherwise a client's parallel
+// uploads, or a person's impatient taps, would fill the account's limit with the right password.
+// Sharing gives a guesser nothing, since the same password is the same guess.
+type openAttempts struct {
+	seed    maphash.Seed
+	mu      sync.Mutex
+	byGuess map[uint64][]*sharedAttempt
+	// worked is when each guess last got an answer that was no failure.
+	worked *recent.Map[uint64, time.Time]
+}
+
+// sharedAttempt is an attempt and the requests that go through on it.
+type sharedAttempt struct {
+	guess uint64 // 0 if it cannot be shared
+	began time.Time
+
+	// These two are under the lock of openAttempts.
+	clients []context.Context
+	running int
+
+	// mu is held while the attempt is begun or settled.
+	mu          sync.Mutex
+	ticket      *engine.Ticket // nil if it was refused
+	settled     bool
+	deviceToken string
+}
+
+func newOpenAttempts() *openAttempts {
+	return &openAttempts{seed: maphash.MakeSeed(), byGuess: map[uint64][]*sharedAttempt{}, worked: recent.New[uint64, time.Time](maxRemembered)}
+}
+
+// begin leaves the attempt in the guess, unless it is refused.
+func (o *openAttempts) begin(v *visit, g *guess) (decision.Decision, error) {
+	ctx := v.r.Context()
+	// The gate settles this attempt itself, so its response is judged like any other unless it fails.
+	unwatched := engine.WatchAttempts(ctx, new(atomic.Bool))
+	scene := g.description.Scene
+	attempt, isNew := o.enter(ctx, o.digest(v, g), scene.AttemptTimeout/2)
+	if !isNew && attempt.awaitBegin() {
+		d, err := screenOnly(unwatched, v, g)
+		if d.Allowed() {
+			g.attempt = attempt
+		} else {
+			o.finish(v, attempt, decision.Cancel)
+		}
+		return d, err
+	}
+	if !isNew {
+		o.leave(attempt)
+		attempt, _ = o.enter(ctx, 0, 0)
+	}
+	defer attempt.mu.Unlock()
+	d, ticket, err := v.Node.Begin(unwatched, scene.Name, &g.req)
+	attempt.ticket = ticket
+	if ticket == nil {
+		o.leave(attempt)
+	} else {
+		g.attempt = attempt
+	}
+	return d, err
+}
+
+// digest is the same for two requests that make the same guess. It is 0 if that cannot be known.
+func (o *openAttempts) digest(v *visit, g *guess) uint64 {
+	if g.Password == "" || v != v.outermost {
+		return 0
+	}
+	var body []byte
+	if !g.description.BasicAuth { // the form may hold a second secret, such as a one-time code
+		body, _ = v.req.Body.Bytes()
+	}
+	return maphash.Comparable(o.seed, [...]string{
+		g.description.Scene.Name, g.Account, g.Password, g.req.IP.String(), g.req.DeviceToken, string(body),
+	})
+}
+
+// enter joins an attempt of the same guess if there is reason to, or returns a new one whose lock is held.
+func (o *openAttempts) enter(client context.Context, guess uint64, maxAge time.Duration) (attempt *sharedAttempt, isNew bool) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	for _, open := range o.byGuess[guess] {
+		abandoned := !slices.ContainsFunc(open.clients, func(c context.Context) bool { return c.Err() == nil })
+		hasRoom := len(open.clients) < maxSharers && time.Since(open.began) < maxAge
+		if hasRoom && (abandoned || o.workedLately(open)) {
+			open.clients = append(open.clients, client)
+			open.running++
+			return open, false
+		}
+	}
+	attempt = &sharedAttempt{guess: guess, began: time.Now(), clients: []context.Context{client}, running: 1}
+	attempt.mu.Lock()
+	if guess != 0 {
+		o.byGuess[guess] = append(o.byGuess[guess], attempt)
+	}
+	return attempt, true
+}
+
+// awaitBegin reports whether the attempt was allowed, and is still open.
+func (a *sharedAttempt) awaitBegin() bool {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	return a.ticket != nil && !a.settled
+}
+
+// screenOnly holds a request to the lists and operators' bans, and to no rule.
+func screenOnly(ctx context.Context, v *visit, g *guess) (decision.Decision, error) {
+	req := g.req
+	req.Pass = new(decision.Pass).Next()
+	req.ChallengePassed = true
+	d, _, err := v.Node.Begin(ctx, g.description.Scene.Name, &req)
+	return d, err
+}
+
+func (o *openAttempts) workedLately(attempt *sharedAttempt) bool {
+	at, known := o.worked.Get(attempt.guess)
+	return known && time.Since(at) < workedFor
+}
+
+// leave reports whether no request is left on the attempt.
+func (o *openAttempts) leave(attempt *sharedAttempt) (last bool) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	attempt.running--
+	if attempt.running > 0 {
+		return false
+	}
+	others := slices.DeleteFunc(o.byGuess[attempt.guess], func(open *sharedAttempt) bool { return open == attempt })
+	o.byGuess[attempt.guess] = others
+	if len(others) == 0 {
+		delete(o.byGuess, attempt.guess)
+	}
+	return true
+}
+
+// settle takes one request's outcome, and returns the device token that it has earned.
+func (o *openAttempts) settle(v *visit, g *guess, outcome decision.Outcome) (deviceToken string) {
+	isBasic := g.description.BasicAuth && g.attempt.guess != 0
+	if outcome == decision.Failure {
+		o.worked.Take(g.attempt.guess)
+	} else if isBasic && !v.outermost.unreached.Load() {
+		o.worked.Put(g.attempt.guess, time.Now())
+	}
+	wasSettled, deviceToken := o.finish(v, g.attempt, outcome)
+	if wasSettled && isBasic && outcome == decision.Failure { // a header may have held a second secret, so each failure counts
+		req := g.req
+		req.ChallengePassed = true
+		if _, ticket, _ := v.Node.Begin(context.Background(), g.description.Scene.Name, &req); ticket != nil {
+			_, _ = v.Node.Settle(ticket, outcome) // the engine reports faults
+		}
+	}
+	return deviceToken
+}
+
+// finish settles the attempt at its first success or failure. It is cancelled only when its last request is.
+func (o *openAttempts) finish(v *visit, attempt *sharedAttempt, outcome decision.Outcome) (wasSettled bool, deviceToken string) {
+	attempt.mu.Lock()
+	defer attempt.mu.Unlock()
+	last := o.leave(attempt)
+	wasSettled = attempt.settled
+	if !wasSettled && (last || outcome != decision.Cancel) {
+		next, _ := v.Node.Settle(attempt.ticket, outcome) // the engine reports faults
+		attempt.settled = true
+		attempt.deviceToken = next.DeviceToken
+	}
+	if outcome != decision.Success {
+		return wasSettled, ""
+	}
+	return wasSettled, attempt.deviceToken
+}

@@ -1,0 +1,144 @@
+package learn
+
+import (
+	"fmt"
+	"maps"
+	"net/http"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/iplock/iplock/internal/base/payload"
+	"github.com/iplock/iplock/internal/decision"
+	"github.com/iplock/iplock/internal/front/login"
+	"github.com/iplock/iplock/policy"
+)
+
+func describe(wrong, right *exchange) (policy.Login, error) {
+	if wrong.basicAuth && right.basicAuth {
+		return describeBasicAuth(wrong, right)
+	}
+	if wrong.path != right.path || wrong.passwordField != right.passwordField || wrong.method != right.method {
+		return policy.Login{}, fmt.Errorf("the two logins went to different places (%.100q and %.100q): use the same form twice", wrong.path, right.path)
+	}
+	account, err := accountField(wrong, right)
+	if err != nil {
+		return policy.Login{}, err
+	}
+	if right.answer.Status >= http.StatusBadRequest {
+		return policy.Login{}, fmt.Errorf("the second login was answered %d, so it did not work: log in wrongly first, and rightly second", right.answer.Status)
+	}
+	description := policy.Login{
+		Match:  &policy.Match{Paths: pathsOf(right.path), Methods: []string{right.method}},
+		Format: right.format, AccountField: account, PasswordField: right.passwordField,
+	}
+	// Each guess is tried by the code that will judge real logins.
+	for _, success := range guessesAtSuccess(&wrong.answer, &right.answer) {
+		description.Success = success
+		ifWrong, _ := login.Outcome(&description, &wrong.answer)
+		ifRight, _ := login.Outcome(&description, &right.answer)
+		if ifWrong == decision.Failure && ifRight == decision.Success {
+			return description, nil
+		}
+	}
+	return policy.Login{}, fmt.Errorf("the two logins cannot be told apart: both were answered %d, with no cookie, redirect, JSON member or page title "+
+		"that only the second had. Check that the first password was wrong and the second right, or describe the success by hand, with contains", right.answer.Status)
+}
+
+func describeBasicAuth(wrong, right *exchange) (policy.Login, error) {
+	if wrong.answer.Status < http.StatusBadRequest || wrong.answer.Status == right.answer.Status {
+		return policy.Login{}, fmt.Errorf("the two logins cannot be told apart: they were answered %d and %d. Use a page that checks the password, wrongly first",
+			wrong.answer.Status, right.answer.Status)
+	}
+	return policy.Login{Match: &policy.Match{}, BasicAuth: true, Failure: &policy.Response{Status: []int{wrong.answer.Status}}}, nil
+}
+
+// accountField is the likeliest field that was the same in both logins.
+func accountField(wrong, right *exchange) (string, error) {
+	for i, field := range right.others {
+		if slices.Contains(wrong.others, field) {
+			return field.Name, nil
+		}
+		if i == 0 && accountName.MatchString(payload.Loose(field.Name)) { // the operator used two accounts
+			return field.Name, nil
+		}
+	}
+	return "", fmt.Errorf("beside the password in %.100q, no field looks like an account: log in with the same account both times", right.passwordField)
+}
+
+// pathsOf adds the other paths under which PHP runs the same script.
+func pathsOf(seen string) []string {
+	paths := []string{seen}
+	if path.Base(seen) == "index.php" {
+		paths = append(paths, path.Dir(seen))
+	}
+	if path.Ext(seen) == ".php" {
+		paths = append(paths, seen+"/**")
+	}
+	return paths
+}
+
+// guessesAtSuccess returns descriptions that the right answer fits, the soundest first.
+func guessesAtSuccess(wrong, right *login.Answer) (guesses []policy.Response) {
+	status := []int{right.Status}
+	if cookie := sessionCookie(wrong, right); cookie != "" {
+		guesses = append(guesses, policy.Response{Status: status, Cookie: cookie})
+	}
+	for _, members := range tellingMembers(wrong.Body, right.Body) {
+		guesses = append(guesses, policy.Response{Status: status, JSON: members})
+	}
+	guesses = append(guesses, policy.Response{Status: status})
+	if location := right.Location(); location != "" {
+		guesses = append(guesses, policy.Response{Status: status, Location: []string{location}})
+	}
+	if title := pageTitle.Find(right.Body); title != nil {
+		guesses = append(guesses, policy.Response{Status: status, Contains: string(title)})
+	}
+	return guesses
+}
+
+var (
+	pageTitle   = regexp.MustCompile(`<title>[\w .,|-]{1,80}</title>`)
+	sessionName = regexp.MustCompile(`(?i)logged|auth|sess|token|sid`)
+	// The end of a cookie's name often stands for the site's address, or for one of several servers.
+	variableEnd = regexp.MustCompile(`[0-9a-f]{16,}$|\d+$`)
+)
+
+// sessionCookie is the likeliest that only the right answer sets.
+func sessionCookie(wrong, right *login.Answer) string {
+	names := slices.DeleteFunc(right.Cookies(), func(name string) bool { return slices.Contains(wrong.Cookies(), name) })
+	if len(names) == 0 {
+		return ""
+	}
+	likeliest := max(0, slices.IndexFunc(names, sessionName.MatchString))
+	return variableEnd.ReplaceAllString(names[likeliest], "*")
+}
+
+// successWords are the only texts that are copied from an answer, which may hold anything, a password too.
+var successWords = []string{"true", "false", "0", "1", "200", "ok", "success", "succeeded", "successful", "authenticated", "valid"}
+
+// tellingMembers returns the members in which two JSON answers differ: first the flags, and then those that only the right one has.
+func tellingMembers(wrongBody, rightBody []byte) []policy.JSONMembers {
+	inWrong := map[string]string{}
+	for _, member := range payload.JSONMembers(wrongBody) {
+		inWrong[member.Name] = member.Text
+	}
+	var flags, tokens, others, absent []policy.JSONMembers
+	for _, member := range payload.JSONMembers(rightBody) {
+		other, inBoth := inWrong[member.Name]
+		delete(inWrong, member.Name)
+		switch {
+		case inBoth && other != member.Text && slices.Contains(successWords, strings.ToLower(member.Text)):
+			flags = append(flags, policy.JSONMembers{member.Name: member.Text})
+		case other == "" && sessionName.MatchString(member.Name):
+			tokens = append(tokens, policy.JSONMembers{member.Name: policy.AnyValue})
+		case other == "":
+			others = append(others, policy.JSONMembers{member.Name: policy.AnyValue})
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(inWrong)) {
+		absent = append(absent, policy.JSONMembers{name: policy.NullValue})
+	}
+	return slices.Concat(flags, tokens, others, absent)
+}

@@ -1,0 +1,30 @@
+# A policy for an unmodified WordPress site:
+#   iplock serve --policy THIS_FILE --upstream http://127.0.0.1:3000 --proxy-listen 127.0.0.1:8080
+version: 1
+attributes:
+  account: {normalize: ascii} # WordPress reads bób as bob
+scenes:
+  login:
+    count: failures
+    attempt_timeout: 15m # an upload with a password is an attempt until it is answered
+    logins:
+      - match: {paths: [/**/wp-login.php, /**/wp-login.php/**], methods: [POST]}
+        format: form
+        account_field: log
+        password_field: pwd
+        success:
+          - {status: [302], cookie: wordpress_logged_in_*}
+          - {status: [200], cookie: wordpress_logged_in_*} # the dialog for an expired login
+        cancel:
+          - {status: [503]}
+          - {status: [200], contains: <form, lacks: name="pwd"} # a plugin asks for a second factor
+      - match: {paths: [/**/xmlrpc.php, /**/xmlrpc.php/**], methods: [POST]}
+        format: xmlrpc
+        failure: {fault: 403}
+      # Application passwords. Most pages ignore them, so no answer counts as a success.
+      - match: {query: {_envelope: ["*"]}} # this moves the status into the body
+        basic_auth: true
+        failure: [{status: [401]}, {status: [200], json: {status: 401}}]
+      - match: {}
+        basic_auth: true
+        failure: {status: [401]}

@@ -1,0 +1,24 @@
+    devices: {}
+    rules:
+      - {name: ip, by: [ip], limit: 10, window: 15m, ban: [15m, 1h, 24h], exempt: [shared]}
+      - {name: account, by: [account], limit: 5, window: 15m, ban: [30m]}
+  scanner:
+    count: responses
+    match: {status: [401, 403, 404]}
+    credit_served: true
+    rules:
+      - name: probes
+        match: {status: [403, 404], methods: [GET, HEAD, POST], unprompted: true}
+        by: [ip]
+        distinct: path
+        limit: 30
+        window: 10m
+        ban: [24h]
+        ban_scope: all
+        exempt: [shared]
+      - {name: misses, by: [ip], distinct: path, limit: 400, window: 10m, ban: [10m, 1h, 24h], ban_scope: all, exempt: [shared]}
+  traps:
+    count: requests
+    match: {paths: [/.env, /.git/config, /wp-config.php.bak]}
+    rules:
+      - {name: secrets, by: [ip], trap: true, ban: [24h], ban_scope: all, exempt: [shared]}

@@ -1,0 +1,75 @@
+// Package apps starts real applications for tests, each from a temporary folder.
+// Every one has the users admin, bob and eve, whose passwords come from [Password].
+package apps
+
+import (
+	"bytes"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"testing"
+
+	"github.com/iplock/iplock/internal/expect"
+	"github.com/iplock/iplock/internal/testserver"
+)
+
+// Users are the accounts of every application. The first is its administrator.
+var Users = []string{"admin", "bob", "eve"}
+
+// Password returns a user's right password.
+func Password(user string) string { return "Right-for-" + user + "-1" }
+
+func requireFolder(t testing.TB, path string) {
+	t.Helper()
+	if _, err := os.Stat(path); err != nil {
+		testserver.Missing(t, path)
+	}
+}
+
+// run returns the output of a command that must succeed.
+func run(t testing.TB, cmd *exec.Cmd) string {
+	t.Helper()
+	var errs bytes.Buffer
+	cmd.Stderr = &errs
+	output, err := cmd.Output()
+	if err != nil {
+		t.Fatalf("%v: %v\n%s%s", cmd.Args, err, output, errs.String())
+	}
+	return string(output)
+}
+
+func write(t testing.TB, path, text string) {
+	t.Helper()
+	expect.NoError(t, os.MkdirAll(filepath.Dir(path), 0o755))
+	expect.NoError(t, os.WriteFile(path, []byte(text), 0o644))
+}
+
+// startMariaDB returns the address of a server that has the users, and the database "site".
+func startMariaDB(t testing.TB) string {
+	t.Helper()
+	dir, address := t.TempDir(), testserver.Address(t)
+	options := []string{"--no-defaults", "--datadir=" + filepath.Join(dir, "data"), "--innodb-log-file-size=8M", "--innodb-buffer-pool-size=32M"}
+	if os.Geteuid() == 0 {
+		options = append(options, "--user=root")
+	}
+	run(t, exec.Command(testserver.Program(t, "mariadb-install-db"), append(options, "--skip-test-db")...))
+	setup := "CREATE DATABASE site;\n"
+	for _, user := range Users {
+		setup += fmt.Sprintf("GRANT ALL ON site.* TO %s@'127.0.0.1' IDENTIFIED BY '%s';\n", user, Password(user))
+	}
+	write(t, filepath.Join(dir, "setup.sql"), setup)
+	testserver.Start(t, address, exec.Command(testserver.Program(t, "mariadbd"), append(options,
+		"--bind-address=127.0.0.1", "--port="+testserver.Port(address), "--socket="+filepath.Join(dir, "s"), "--skip-name-resolve",
+		"--init-file="+filepath.Join(dir, "setup.sql"), "--innodb-flush-log-at-trx-commit=0")...))
+	return address
+}
+
+// servePHP returns the URL of a folder under PHP's own server.
+func servePHP(t testing.TB, dir string) string {
+	t.Helper()
+	address := testserver.Address(t)
+	testserver.Start(t, address, exec.Command(testserver.Program(t, "php"),
+		"-d", "opcache.enable_cli=1", "-d", "session.save_path="+t.TempDir(), "-S", address, "-t", dir))
+	return "http://" + address
+}
