@@ -110,12 +110,16 @@ func TestWhichRequestsAreLoginsAndWhichEarnASuccess(t *testing.T) {
 		{graphQL, "", jsonType, "[" + call("{a}", "{}") + "," + call("{b}", "{}") + "]", noLogin},
 		{graphQL, "", jsonType, call("{a}", `{"file":"`+large+`"}`), noLogin},
 		{graphQL, "", jsonType, call(`mutation{login(email:"ann",password #x`+"\n"+`:"x"){token}}`, "{}"), doubtful},
-		{graphQL, "", jsonType, call("mutation($a:String,$b:String){login(email:$a,password:$b){token}}", `{"a":"ann","b":"x"}`), doubtful},
+		{graphQL, "", jsonType, call("mutation($a:String,$b:String){login(email:$a,password:$b){token}}", `{"a":"ann","b":"x"}`), refused},
 		{graphQL, "", jsonType, call("mutation($in:In){login(input:$in){token}}", `{"in":`+given+`}`), doubtful},
 		{graphQL, "", jsonType, call(usual, strconv.Quote(given)), doubtful},
 		{graphQL, "", jsonType, call(strings.Replace(usual, "{login", "{login:other", 1), given), doubtful},
 		{graphQL, "", jsonType, call(`mutation{a:login(email:"ann",password:"x") b:login(email:"ann",password:"y")}`, "{}"), refused},
 		{graphQL, "", jsonType, call(`mutation($a:String="ann"){login(email:$a,password:"x")}`, "{}"), refused},
+		{graphQL + ", match: {fields: {query: ['*login*']}}", "", jsonType, `{"extensions":{"persistedQuery":{}},"variables":` + given + "}", exact},
+		{graphQL + ", match: {fields: {query: ['*login*']}}", "", jsonType, call(strings.Replace(usual, "login", "register", 1), given), noLogin},
+		{graphQL, "", jsonType, call(strings.Replace(usual, "$password:String", `$password:String="x"`, 1), `{"email":"ann"}`), doubtful},
+		{oauth, ";x", formType, "grant_type=password&u=ann&p=x", doubtful},
 		{graphQL, "", jsonType, "[" + call(usual, given) + "]", refused},
 		{graphQL, "", jsonType, `{"x":"` + large + `","variables":{"p\u0061ssword":"x"}}`, refused},
 	} {
@@ -137,6 +141,12 @@ func TestWhichRequestsAreLoginsAndWhichEarnASuccess(t *testing.T) {
 		}
 		expect.Equal(t, fmt.Sprintf("%s %.150s", c.query, c.body), got, c.want)
 	}
+}
+
+func TestTheAnswerToAHEADHasNoBodyToGoBy(t *testing.T) {
+	s := newSite(t, loginPolicy("account_field: u, password_field: p, failure: {contains: error}"), welcome)
+	s.answers(200, "HEAD /login?u=ann&p=x")
+	expect.Equal(t, "failures", s.failures(), 1)
 }
 
 func slowly(wait time.Duration, status int) http.HandlerFunc {
@@ -203,6 +213,7 @@ scenes: {sms: {count: requests, match: {paths: [/sms]}, rules: [{name: r, by: [p
 	expect.Equal(t, "as JSON", send("/sms", `{"to":{"phone":5550100}}`, jsonType), 429)
 	expect.Equal(t, "in the query", send("/sms?to.phone=5550100", "", formType), 429)
 	expect.Equal(t, "another", send("/sms", `{"to":{"phone":"555-0101"}}`, jsonType), 200)
+	expect.Equal(t, "as a fraction", send("/sms", `{"to":{"phone":5550100.0}}`, jsonType), 400)
 	expect.Equal(t, "two", send("/sms", "to.phone=1&to.phone=5550100", formType), 400)
 	expect.Equal(t, "unreadable", send("/sms", "<phone/>", "Content-Type: text/xml"), 400)
 	expect.Equal(t, "elsewhere", send("/other", "<phone/>", "Content-Type: text/xml"), 200)

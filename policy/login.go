@@ -42,6 +42,8 @@ type Response struct {
 	Location []string `json:"location,omitempty"`
 	// Cookie is the name of a cookie that the response sets; * stands for any text.
 	Cookie string `json:"cookie,omitempty"`
+	// NewCookie adds that the request did not carry that cookie, for an application that renews it in any answer.
+	NewCookie bool `json:"new_cookie,omitempty"`
 	// JSON gives the values that members of a JSON body must have.
 	JSON JSONMembers `json:"json,omitempty"`
 	// Contains is a text that the body must have.

@@ -59,6 +59,7 @@ func (c *checker) response(key string, r Response) {
 	if r.Cookie != "" {
 		c.token(key+".cookie", r.Cookie, "session")
 	}
+	c.reject(r.NewCookie && r.Cookie == "", key+".new_cookie", "no cookie is named", "add cookie, or remove it")
 	beside := r
 	beside.Any = nil
 	c.reject(len(r.Any) > 0 && !beside.IsZero(), key+".any", "it stands beside other keys", "move those into each alternative")

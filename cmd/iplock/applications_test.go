@@ -103,6 +103,10 @@ func TestGitea(t *testing.T) {
 	eve.post("/user/login", "user_name=admin&password=x")
 	eve.post("/user/link_account_signin", "user_name=admin&password=x")
 	app.visitor().do("POST", "/user/login", "user_name=admin&password=x", form, basicAuth("eve", apps.Password("eve")))
+	anonymous := app.visitor()
+	csrf := anonymous.hidden(anonymous.get("/user/login"), "_csrf")
+	elsewhere := call(t, "POST", app.url+"/no/such/_new/main/user/login", csrf+"&user_name=admin&password=x", form, "Cookie: "+csrf)
+	expect.Contains(t, fmt.Sprint(elsewhere.code, elsewhere.header["Set-Cookie"]), "303", "i_like_gitea")
 	health := eve.get("/api/healthz", basicAuth("admin", "x"))
 	expect.Equal(t, "a page that checks no password", fmt.Sprint(health.code, health.header["Set-Cookie"]), "200 []")
 	expect.Equal(t, "admin's failures were cleared", app.failures("admin") == 0, false)
@@ -160,6 +164,8 @@ func TestPHPMyAdmin(t *testing.T) {
 	eve := app.visitor()
 	logIn(eve, "eve", apps.Password("eve"))
 	token := eve.hidden(eve.get("/"), "token")
+	renewed := eve.post("/index.php?route=/collation-connection", "pma_username=admin&pma_password=x")
+	expect.Contains(t, fmt.Sprint(renewed.code, renewed.header["Set-Cookie"]), "302", "pmaAuth-1")
 	eve.post("/index.php?pma_username=admin", token)
 	eve.post("/index.php?pma_username=admin&pma_password=x", token)
 	expect.Equal(t, "admin's failures were cleared", app.failures("admin") == 0, false)
@@ -190,10 +196,16 @@ func TestLearningALoginThatAnswers200EitherWay(t *testing.T) {
 		if strings.Contains(string(body), apps.Password("bob")) {
 			text = answers.Load()[1]
 		}
+		if _, err := r.Cookie("session"); err != nil || text == answers.Load()[1] { // as PHP's sessions do
+			http.SetCookie(w, &http.Cookie{Name: "session", Value: "new"})
+		}
 		fmt.Fprint(w, strings.ReplaceAll(text, "SENT", string(body)))
 	}))
 	defer app.Close()
 	logIn := func(v *visitor, account, password string) answer {
+		if v.ip == home { // the operator's browser has been here before
+			v.get("/")
+		}
 		return v.do("POST", "/api/session", fmt.Sprintf(`{"locale":"en","user":{"email":%q,"password":%q}}`, account, password), "Content-Type: application/json")
 	}
 	for _, pair := range [][2]string{

@@ -140,6 +140,8 @@ func TestWordPress(t *testing.T) {
 			v.post("/wp-login.php?action=postpass", "post_password=secret")
 			expect.Contains(t, xmlCall(v, "wp.getUsersBlogs", "bob", right("bob")).body, "blogName")
 			expect.Contains(t, xmlCall(v, "wp.getPost", "1", "bob", right("bob"), "999").body, "faultCode")
+			expect.Contains(t, xmlCall(v, "wp.getTerms", "1", "bob", right("bob"), "none").body, "<int>403</int>")
+			expect.Equal(t, "failures", app.failures("bob"), 0)
 			expect.Equal(t, "a missing post", program.get("/?rest_route=/wp/v2/posts/999", basic).code, http.StatusNotFound)
 		}
 		expect.Contains(t, program.get(wordPressMe+"&_envelope", basic).body, `"bob"`)

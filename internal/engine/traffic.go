@@ -127,9 +127,8 @@ func (c *call) selectResponseScenes(name string) ([]*plan.Rule, error) {
 // isExpectedFailure reports whether the response is a failed login or the scene's own refusal, and so no sign of a scanner.
 func (c *call) isExpectedFailure(scene *plan.Scene) bool {
 	if scene.Count == policy.Failures {
-		// A login that is described may match far more than logins, as Basic authentication does.
-		describesForm := slices.ContainsFunc(scene.Logins, func(l *plan.Login) bool { return !l.BasicAuth && l.Match == nil })
-		return len(scene.Logins) == 0 || describesForm && c.target.Status != http.StatusNotFound
+		// A scene that describes its logins may match a whole site. A failure there is one path at most.
+		return len(scene.Logins) == 0
 	}
 	return scene.Count == policy.Requests && !scene.Shadow && c.target.Status == http.StatusForbidden && c.isOutside(scene)
 }

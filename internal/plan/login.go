@@ -27,6 +27,17 @@ func (p *Plan) Logins(req *decision.Request) (logins []*Login) {
 	return logins
 }
 
+// IsOwnPath reports whether the request surely went to the login itself. Another page
+// that its globs also fit may answer like a success without checking any password.
+func (l *Login) IsOwnPath(target string) bool {
+	path := match.ParsePath(target)
+	strict := l.PasswordField != "" || l.Format == policy.FormatXMLRPC
+	if l.Match != nil && len(l.Match.Paths) > 0 {
+		return l.matcher.FitsPathExactly(path, strict)
+	}
+	return l.Scene.Matcher.FitsPathExactly(path, strict)
+}
+
 // TargetOf returns what matches are compared with.
 func TargetOf(req *decision.Request) match.Target {
 	target := match.NewTarget(req.Method, req.Host, req.Path)

@@ -40,6 +40,7 @@ func NewTarget(method, host, target string) Target {
 type Matcher struct {
 	paths, except  Globs
 	exceptAsTyped  Globs
+	pathsAsTyped   Globs
 	methods, hosts []string
 	exceptMethods  []string
 	statuses       []int
@@ -53,7 +54,7 @@ func Compile(m *policy.Match) *Matcher {
 		return nil
 	}
 	compiled := &Matcher{
-		paths: CompileGlobs(m.Paths), except: CompileGlobs(m.Except), exceptAsTyped: slices.Clone(m.Except),
+		paths: CompileGlobs(m.Paths), except: CompileGlobs(m.Except), exceptAsTyped: slices.Clone(m.Except), pathsAsTyped: slices.Clone(m.Paths),
 		methods: slices.Clone(m.Methods), exceptMethods: slices.Clone(m.ExceptMethods), statuses: slices.Clone(m.Status),
 		unprompted: m.Unprompted, values: compileValues(m),
 	}
@@ -77,6 +78,24 @@ func (m *Matcher) fits(t *Target, missingFits bool) bool {
 			(missingFits && t.Host == "" || m.fitsHost(t.Host)) &&
 			(missingFits && t.Path.Clean == "" || m.fitsPath(t.Path)) &&
 			(m.values == nil || missingFits && t.RawTarget == "" || m.values.fits(t))
+}
+
+// FitsPathExactly reports whether the path is spelled as one of the globs is, so that
+// the application surely routes it there. With strict, a glob that has ** does not count.
+func (m *Matcher) FitsPathExactly(p Path, strict bool) bool {
+	if m == nil || len(m.paths) == 0 {
+		return true
+	}
+	sent := strings.TrimSuffix(p.raw, "/")
+	if strings.ToLower(payload.Unescape(sent)) != strings.TrimSuffix(p.Clean, "/") {
+		return false
+	}
+	return slices.ContainsFunc(m.pathsAsTyped, func(glob string) bool {
+		if strict && strings.Contains(glob, "**") {
+			return false
+		}
+		return doublestar.MatchUnvalidated(strings.TrimSuffix(glob, "/"), sent)
+	})
 }
 
 func (m *Matcher) fitsMethod(method string) bool {

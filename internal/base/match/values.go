@@ -35,7 +35,9 @@ func (m *valueMatcher) fits(t *Target) bool {
 		}
 	}
 	for name, patterns := range m.fields {
-		if values, readable := valuesOf(t, name); readable && !anyFits(values, patterns) {
+		values, readable := valuesOf(t, name)
+		persisted := name == "query" && len(values) == 0 // GraphQL can name a stored query instead of sending it
+		if readable && !persisted && !anyFits(values, patterns) {
 			return false
 		}
 	}

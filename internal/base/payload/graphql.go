@@ -22,7 +22,6 @@ type graphQLCall struct {
 // variable is a value at any depth under variables.
 type variable struct {
 	name     key // the last step of its path
-	topLevel bool
 	isWanted bool
 	Value
 }
@@ -44,7 +43,7 @@ func (p *Payload) graphQLValues(name string) (values []Value, err error) {
 		hasAlias = hasAlias || scanned.hasAlias
 		uses += len(scanned.arguments)
 		for _, token := range scanned.arguments {
-			values = append(values, call.resolve(token, argument, scanned.hasDefaults)...)
+			values = append(values, valueOfArgument(token, argument, slices.Contains(scanned.withDefaults, argument))...)
 		}
 	}
 	for _, v := range call.variables {
@@ -74,7 +73,7 @@ func (p *Payload) graphQLCall(wanted wanted) (call graphQLCall, err error) {
 		}
 		switch first := f.path[0].loose; {
 		case first == variablesKey && len(f.path) > 1:
-			call.variables = append(call.variables, variable{f.path[len(f.path)-1], len(f.path) == 2, exactly, f.Value})
+			call.variables = append(call.variables, variable{f.path[len(f.path)-1], exactly, f.Value})
 		case first == variablesKey && f.Text != "": // JSON inside a text
 			embedded(`{"variables":` + f.Text + "}")
 		case first == "operations" && f.Place != InJSON: // an upload
@@ -88,28 +87,16 @@ func (p *Payload) graphQLCall(wanted wanted) (call graphQLCall, err error) {
 	return call, cmp.Or(bodyErr, err)
 }
 
-// resolve returns the value of an argument, unless it is a variable of the argument's name, which is found anyway.
-func (call graphQLCall) resolve(token, argument string, hasDefaults bool) (values []Value) {
+// valueOfArgument returns nothing for a variable of the argument's own name, which is found anyway. One of
+// another name is opaque: the client could have the server store the query, and then send only that variable.
+func valueOfArgument(token, argument string, hasDefaults bool) []Value {
 	name, isVariable := strings.CutPrefix(token, "$")
-	if !isVariable {
-		literal := Value{Place: InJSON}
-		literal.Opaque = json.Unmarshal([]byte(token), &literal.Text) != nil
-		return []Value{literal}
+	if isVariable && Loose(name) == argument && !hasDefaults {
+		return nil
 	}
-	given := false
-	for _, v := range call.variables {
-		if !v.topLevel || v.name.written != name {
-			continue
-		}
-		given = true
-		if v.name.loose != argument {
-			values = append(values, Value{Text: v.Text, Place: InJSON, Opaque: v.Opaque})
-		}
-	}
-	if !given && hasDefaults {
-		return []Value{{Place: InJSON, Opaque: true}}
-	}
-	return values
+	literal := Value{Place: InJSON}
+	literal.Opaque = json.Unmarshal([]byte(token), &literal.Text) != nil
+	return []Value{literal}
 }
 
 // graphQLToken is a comment, a string, a name or a mark. What lies between them means nothing.
@@ -117,9 +104,10 @@ var graphQLToken = regexp.MustCompile(`#[^\r\n]*|(?s:"""(?:\\"""|.)*?""")|"(?:[^
 
 type scannedQuery struct {
 	// arguments are what is given for each argument of the wanted name: a literal, or $ and a variable's name.
-	arguments   []string
-	hasAlias    bool
-	hasDefaults bool
+	arguments []string
+	hasAlias  bool
+	// withDefaults are the variables that have a default value.
+	withDefaults []string
 }
 
 func scanQuery(query, argument string) (s scannedQuery) {
@@ -132,6 +120,7 @@ func scanQuery(query, argument string) (s scannedQuery) {
 		return tokens[i]
 	}
 	parentheses := 0
+	declared := "" // the variable that was declared last
 	for i, token := range tokens {
 		switch {
 		case token == "(":
@@ -139,10 +128,12 @@ func scanQuery(query, argument string) (s scannedQuery) {
 		case token == ")":
 			parentheses--
 		case token == "=":
-			s.hasDefaults = true
+			s.withDefaults = append(s.withDefaults, declared)
+		case token == ":" && at(i-2) == "$":
+			declared = Loose(at(i - 1))
 		case token == ":" && parentheses == 0:
 			s.hasAlias = true
-		case token == ":" && at(i-2) != "$" && Loose(at(i-1)) == argument:
+		case token == ":" && Loose(at(i-1)) == argument:
 			given := at(i + 1)
 			if given == "$" {
 				given += at(i + 2)

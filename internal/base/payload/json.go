@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
+	"strings"
 )
 
 const maxJSONDepth = 100
@@ -39,6 +40,9 @@ func (w jsonWalk) value(path []key) error {
 	value := Value{Place: InJSON, Exact: w.exact, Opaque: isContainer}
 	if token != nil && !isContainer {
 		value.Text = fmt.Sprint(token)
+	}
+	if number, ok := token.(json.Number); ok { // 7.0 and 0.7e1 are 7 to some applications
+		value.Opaque = strings.ContainsAny(number.String(), ".eE")
 	}
 	if len(path) > 0 {
 		w.visit(field{path, value})

@@ -19,6 +19,8 @@ const (
 	// workedFor is how long Basic credentials that did not fail may share an attempt.
 	workedFor     = 5 * time.Minute
 	maxRemembered = 20_000
+	// unknownGuess is the digest of a guess that cannot be compared with others, and so shares no attempt.
+	unknownGuess = 0
 )
 
 // openAttempts lets requests that repeat one guess share its attempt. Otherwise a client's parallel
@@ -34,7 +36,7 @@ type openAttempts struct {
 
 // sharedAttempt is an attempt and the requests that go through on it.
 type sharedAttempt struct {
-	guess uint64 // 0 if it cannot be shared
+	guess uint64
 	began time.Time
 
 	// These two are under the lock of openAttempts.
@@ -54,25 +56,20 @@ func newOpenAttempts() *openAttempts {
 
 // begin leaves the attempt in the guess, unless it is refused.
 func (o *openAttempts) begin(v *visit, g *guess) (decision.Decision, error) {
-	ctx := v.r.Context()
+	client := v.r.Context()
 	// The gate settles this attempt itself, so its response is judged like any other unless it fails.
-	unwatched := engine.WatchAttempts(ctx, new(atomic.Bool))
+	unwatched := engine.WatchAttempts(client, new(atomic.Bool))
 	scene := g.description.Scene
-	attempt, isNew := o.enter(ctx, o.digest(v, g), scene.AttemptTimeout/2)
-	if !isNew && attempt.awaitBegin() {
-		d, err := screenOnly(unwatched, v, g)
-		if d.Allowed() {
-			g.attempt = attempt
-		} else {
-			o.finish(v, attempt, decision.Cancel)
-		}
-		return d, err
-	}
-	if !isNew {
-		o.leave(attempt)
-		attempt, _ = o.enter(ctx, 0, 0)
-	}
+	attempt := &sharedAttempt{guess: o.digest(v, g), began: time.Now(), clients: []context.Context{client}, running: 1}
+	attempt.mu.Lock()
 	defer attempt.mu.Unlock()
+
+	if joined := o.joinOrList(attempt, scene.AttemptTimeout/2); joined != nil {
+		if joined.awaitBegin() {
+			return o.share(unwatched, v, g, joined)
+		}
+		o.leave(joined)
+	}
 	d, ticket, err := v.Node.Begin(unwatched, scene.Name, &g.req)
 	attempt.ticket = ticket
 	if ticket == nil {
@@ -83,10 +80,24 @@ func (o *openAttempts) begin(v *visit, g *guess) (decision.Decision, error) {
 	return d, err
 }
 
-// digest is the same for two requests that make the same guess. It is 0 if that cannot be known.
+// share lets a request through on another's attempt, unless a list or an operator's ban refuses it.
+func (o *openAttempts) share(ctx context.Context, v *visit, g *guess, attempt *sharedAttempt) (decision.Decision, error) {
+	req := g.req
+	req.Pass = &decision.Pass{Later: true} // with no rule due, since the attempt has passed them all
+	req.ChallengePassed = true
+	d, _, err := v.Node.Begin(ctx, g.description.Scene.Name, &req)
+	if d.Allowed() {
+		g.attempt = attempt
+	} else {
+		o.finish(v, attempt, decision.Cancel)
+	}
+	return d, err
+}
+
+// digest is the same for two requests that make the same guess.
 func (o *openAttempts) digest(v *visit, g *guess) uint64 {
 	if g.Password == "" || v != v.outermost {
-		return 0
+		return unknownGuess
 	}
 	var body []byte
 	if !g.description.BasicAuth { // the form may hold a second secret, such as a one-time code
@@ -97,25 +108,25 @@ func (o *openAttempts) digest(v *visit, g *guess) uint64 {
 	})
 }
 
-// enter joins an attempt of the same guess if there is reason to, or returns a new one whose lock is held.
-func (o *openAttempts) enter(client context.Context, guess uint64, maxAge time.Duration) (attempt *sharedAttempt, isNew bool) {
+// joinOrList returns an open attempt of the same guess, which it has joined, if there is reason to share one.
+// Otherwise it lists the fresh attempt for others to find, and returns nil.
+func (o *openAttempts) joinOrList(fresh *sharedAttempt, maxAge time.Duration) *sharedAttempt {
+	if fresh.guess == unknownGuess {
+		return nil
+	}
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	for _, open := range o.byGuess[guess] {
+	for _, open := range o.byGuess[fresh.guess] {
 		abandoned := !slices.ContainsFunc(open.clients, func(c context.Context) bool { return c.Err() == nil })
 		hasRoom := len(open.clients) < maxSharers && time.Since(open.began) < maxAge
 		if hasRoom && (abandoned || o.workedLately(open)) {
-			open.clients = append(open.clients, client)
+			open.clients = append(open.clients, fresh.clients...)
 			open.running++
-			return open, false
+			return open
 		}
 	}
-	attempt = &sharedAttempt{guess: guess, began: time.Now(), clients: []context.Context{client}, running: 1}
-	attempt.mu.Lock()
-	if guess != 0 {
-		o.byGuess[guess] = append(o.byGuess[guess], attempt)
-	}
-	return attempt, true
+	o.byGuess[fresh.guess] = append(o.byGuess[fresh.guess], fresh)
+	return nil
 }
 
 // awaitBegin reports whether the attempt was allowed, and is still open.
@@ -123,15 +134,6 @@ func (a *sharedAttempt) awaitBegin() bool {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	return a.ticket != nil && !a.settled
-}
-
-// screenOnly holds a request to the lists and operators' bans, and to no rule.
-func screenOnly(ctx context.Context, v *visit, g *guess) (decision.Decision, error) {
-	req := g.req
-	req.Pass = new(decision.Pass).Next()
-	req.ChallengePassed = true
-	d, _, err := v.Node.Begin(ctx, g.description.Scene.Name, &req)
-	return d, err
 }
 
 func (o *openAttempts) workedLately(attempt *sharedAttempt) bool {
@@ -157,7 +159,7 @@ func (o *openAttempts) leave(attempt *sharedAttempt) (last bool) {
 
 // settle takes one request's outcome, and returns the device token that it has earned.
 func (o *openAttempts) settle(v *visit, g *guess, outcome decision.Outcome) (deviceToken string) {
-	isBasic := g.description.BasicAuth && g.attempt.guess != 0
+	isBasic := g.description.BasicAuth && g.attempt.guess != unknownGuess
 	if outcome == decision.Failure {
 		o.worked.Take(g.attempt.guess)
 	} else if isBasic && !v.outermost.unreached.Load() {

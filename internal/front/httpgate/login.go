@@ -58,6 +58,7 @@ func (v *visit) beginLogin(description *plan.Login) *Refusal {
 		return nil
 	}
 	g := &guess{Credentials: *credentials, description: description, req: v.req}
+	g.Exact = g.Exact && description.IsOwnPath(v.req.Path)
 	g.req.Account = g.Account
 	g.req.DeviceToken = DeviceToken(v.r)
 	g.req.Solved = v.redeem

@@ -31,12 +31,14 @@ const (
 
 // serve runs the application. Its writer keeps every interface that the original has.
 func (v *visit) serve(w http.ResponseWriter, next http.Handler) {
-	r := &response{visit: v, w: w, answer: login.Answer{Header: w.Header(), URL: v.r.URL}}
+	r := &response{visit: v, w: w, answer: login.Answer{Header: w.Header(), URL: v.r.URL, Carried: v.r.Header["Cookie"]}}
 	defer r.abort()
 	next.ServeHTTP(httpsnoop.Wrap(w, r.hooks()), v.r)
 	r.begin(http.StatusOK)
 	if r.stage == holding {
-		r.answer.Body = login.Decode(r.answer.Header, r.held)
+		if v.r.Method != http.MethodHead { // whose empty body says nothing of the real one
+			r.answer.Body = login.Decode(r.answer.Header, r.held)
+		}
 		r.release()
 	}
 }

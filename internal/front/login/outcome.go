@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/iplock/iplock/internal/base/match"
+	"github.com/iplock/iplock/internal/base/payload"
 	"github.com/iplock/iplock/internal/decision"
 	"github.com/iplock/iplock/policy"
 )
@@ -26,6 +27,8 @@ type Answer struct {
 	Header http.Header
 	// URL is the request's, which a relative Location is read against.
 	URL *url.URL
+	// Carried are the request's Cookie headers.
+	Carried []string
 	// Body is uncompressed. It is nil if it has not been read, or could not be.
 	Body []byte
 }
@@ -78,7 +81,8 @@ func (a *Answer) fits(want *policy.Response) fit {
 	switch {
 	case len(want.Status) > 0 && !policy.HasStatus(want.Status, a.Status),
 		len(want.Location) > 0 && !match.CompileGlobs(want.Location).Fit(a.Location()),
-		want.Cookie != "" && !slices.ContainsFunc(a.Cookies(), func(name string) bool { return match.Wildcard(want.Cookie, name) }):
+		want.Cookie != "" && !slices.ContainsFunc(a.Cookies(), func(name string) bool { return match.Wildcard(want.Cookie, name) }),
+		want.NewCookie && slices.ContainsFunc(a.CarriedCookies(), func(name string) bool { return match.Wildcard(want.Cookie, name) }):
 		return no
 	case !want.ReadsBody():
 		return yes
@@ -112,6 +116,15 @@ func (a *Answer) Cookies() (names []string) {
 		if !expired && strings.TrimSpace(c.Value) != "" {
 			names = append(names, c.Name)
 		}
+	}
+	return names
+}
+
+// CarriedCookies returns the names of the request's cookies, even of malformed ones that an application might accept.
+func (a *Answer) CarriedCookies() (names []string) {
+	for pair := range strings.FieldsFuncSeq(strings.Join(a.Carried, ";"), func(r rune) bool { return r == ';' || r == ',' }) {
+		name, _, _ := strings.Cut(pair, "=")
+		names = append(names, payload.Unescape(strings.TrimSpace(name)))
 	}
 	return names
 }

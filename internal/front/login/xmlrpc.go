@@ -68,8 +68,9 @@ func credentialsOf(call payload.Call) (*Credentials, error) {
 	if slices.ContainsFunc(leading, isOpaque) {
 		return nil, payload.ErrMalformed
 	}
+	checksPassword := call.Method != "wp.newComment" // which may let anyone comment
 	if len(leading) < at+2 {
 		return &Credentials{Account: leading[at].Text}, nil
 	}
-	return &Credentials{Account: leading[at].Text, Password: leading[at+1].Text, Exact: true}, nil
+	return &Credentials{Account: leading[at].Text, Password: leading[at+1].Text, Exact: checksPassword}, nil
 }

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/iplock/iplock/internal/base/match"
 	"github.com/iplock/iplock/internal/base/payload"
 	"github.com/iplock/iplock/internal/decision"
 	"github.com/iplock/iplock/internal/front/login"
@@ -19,7 +20,7 @@ func describe(wrong, right *exchange) (policy.Login, error) {
 	if wrong.basicAuth && right.basicAuth {
 		return describeBasicAuth(wrong, right)
 	}
-	if wrong.path != right.path || wrong.passwordField != right.passwordField || wrong.method != right.method {
+	if wrong.path != right.path || wrong.passwordField != right.passwordField {
 		return policy.Login{}, fmt.Errorf("the two logins went to different places (%.100q and %.100q): use the same form twice", wrong.path, right.path)
 	}
 	account, err := accountField(wrong, right)
@@ -30,13 +31,20 @@ func describe(wrong, right *exchange) (policy.Login, error) {
 		return policy.Login{}, fmt.Errorf("the second login was answered %d, so it did not work: log in wrongly first, and rightly second", right.answer.Status)
 	}
 	description := policy.Login{
-		Match:  &policy.Match{Paths: pathsOf(right.path), Methods: []string{right.method}},
+		Match:  &policy.Match{Paths: pathsOf(right.path)},
 		Format: right.format, AccountField: account, PasswordField: right.passwordField,
 	}
+	if right.mutation != "" {
+		description.Match.Fields = map[string][]string{"query": {"*" + right.mutation + "*"}}
+	}
+	if member := deniesSuccess(right.answer.Body); member != "" {
+		return policy.Login{}, fmt.Errorf("the second login was answered with %.100q false, so it did not work: log in wrongly first, and rightly second", member)
+	}
 	// Each guess is tried by the code that will judge real logins.
+	asGuessersGetIt := withCarriedCookiesSet(wrong.answer)
 	for _, success := range guessesAtSuccess(&wrong.answer, &right.answer) {
 		description.Success = success
-		ifWrong, _ := login.Outcome(&description, &wrong.answer)
+		ifWrong, _ := login.Outcome(&description, &asGuessersGetIt)
 		ifRight, _ := login.Outcome(&description, &right.answer)
 		if ifWrong == decision.Failure && ifRight == decision.Success {
 			return description, nil
@@ -44,6 +52,27 @@ func describe(wrong, right *exchange) (policy.Login, error) {
 	}
 	return policy.Login{}, fmt.Errorf("the two logins cannot be told apart: both were answered %d, with no cookie, redirect, JSON member or page title "+
 		"that only the second had. Check that the first password was wrong and the second right, or describe the success by hand, with contains", right.answer.Status)
+}
+
+var successName = regexp.MustCompile(`(?i)(^|\.)(ok|success|authenticated|logged_?in)$`)
+
+// deniesSuccess returns the member by which a JSON answer says that the login failed.
+func deniesSuccess(body []byte) string {
+	for _, member := range payload.JSONMembers(body) {
+		if successName.MatchString(member.Name) && member.Text == "false" {
+			return member.Name
+		}
+	}
+	return ""
+}
+
+// withCarriedCookiesSet is the answer as a client without cookies may get it: with a new session, say.
+func withCarriedCookiesSet(answer login.Answer) login.Answer {
+	answer.Header = answer.Header.Clone()
+	for _, name := range answer.CarriedCookies() {
+		answer.Header.Add("Set-Cookie", name+"=new")
+	}
+	return answer
 }
 
 func describeBasicAuth(wrong, right *exchange) (policy.Login, error) {
@@ -82,11 +111,12 @@ func pathsOf(seen string) []string {
 // guessesAtSuccess returns descriptions that the right answer fits, the soundest first.
 func guessesAtSuccess(wrong, right *login.Answer) (guesses []policy.Response) {
 	status := []int{right.Status}
-	if cookie := sessionCookie(wrong, right); cookie != "" {
-		guesses = append(guesses, policy.Response{Status: status, Cookie: cookie})
-	}
 	for _, members := range tellingMembers(wrong.Body, right.Body) {
 		guesses = append(guesses, policy.Response{Status: status, JSON: members})
+	}
+	if cookie := sessionCookie(wrong, right); cookie != "" {
+		isNew := !slices.ContainsFunc(right.CarriedCookies(), func(name string) bool { return match.Wildcard(cookie, name) })
+		guesses = append(guesses, policy.Response{Status: status, Cookie: cookie, NewCookie: isNew})
 	}
 	guesses = append(guesses, policy.Response{Status: status})
 	if location := right.Location(); location != "" {

@@ -16,7 +16,6 @@ import (
 
 	"golang.org/x/net/html"
 
-	"github.com/iplock/iplock/internal/base/match"
 	"github.com/iplock/iplock/internal/base/payload"
 	"github.com/iplock/iplock/internal/front/login"
 	"github.com/iplock/iplock/policy"
@@ -24,7 +23,9 @@ import (
 
 // exchange is a login and its answer. It has a keyed hash of the password, and never the password.
 type exchange struct {
-	method, path  string
+	path string
+	// mutation is the GraphQL field that was called, if any.
+	mutation      string
 	basicAuth     bool
 	format        policy.Format
 	passwordField string
@@ -72,6 +73,7 @@ func (r *Recorder) ServeHTTP(w http.ResponseWriter, req *http.Request) {
 
 var (
 	passwordName = regexp.MustCompile(`(pass(word|wd|wort|phrase|code)?|pwd|pw|secret|kennwort)$`)
+	firstCall    = regexp.MustCompile(`\{\s*(\w+)\s*\(`)
 	accountName  = regexp.MustCompile(`user|login|^log$|mail|account|name|phone|ident|uid`)
 	// A form's own bookkeeping is never the account.
 	bookkeepingName = regexp.MustCompile(`csrf|token|nonce|redirect|next|return|session|submit|remember|cookie|route|server|lang|^query$|operationname|grant|client|scope`)
@@ -79,7 +81,7 @@ var (
 
 // readLogin returns nil unless the request has a password.
 func (r *Recorder) readLogin(req *http.Request) *exchange {
-	found := &exchange{method: req.Method, path: match.ParsePath(req.RequestURI).Clean}
+	found := &exchange{path: req.URL.EscapedPath()}
 	fields, _ := payload.Of(req).All() // a body that cannot be read has no login that iplock could guard
 	password := slices.IndexFunc(fields, r.isPassword)
 	if password < 0 {
@@ -98,6 +100,9 @@ func (r *Recorder) readLogin(req *http.Request) *exchange {
 		found.format = policy.FormatJSON
 	}
 	for _, field := range fields {
+		if called := firstCall.FindStringSubmatch(field.Text); called != nil && field.Name == "query" && payload.IsGraphQL(found.passwordField) {
+			found.mutation = called[1]
+		}
 		isSecret := r.isPassword(field) || field.Text == fields[password].Text
 		if field.Text != "" && !isSecret && !bookkeepingName.MatchString(payload.Loose(field.Name)) {
 			found.others = append(found.others, field)
@@ -134,7 +139,7 @@ func (r *Recorder) readResponse(resp *http.Response) error {
 	body := login.Decode(resp.Header, sent)
 	r.notePasswordInputs(body)
 	if isLogin && err == nil {
-		found.answer = login.Answer{Status: resp.StatusCode, Header: resp.Header.Clone(), URL: &url.URL{Path: found.path}, Body: body}
+		found.answer = login.Answer{Status: resp.StatusCode, Header: resp.Header.Clone(), URL: &url.URL{Path: found.path}, Carried: resp.Request.Header["Cookie"], Body: body}
 	}
 	return err
 }

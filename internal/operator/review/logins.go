@@ -28,7 +28,7 @@ func loginWarnings(sceneName string, scene policy.Scene) (warnings []Warning) {
 
 var loginChecks = []func(policy.Scene, policy.Login) string{
 	successIsAnError, successByStatusAlone, successWithoutPassword, successIsAlsoFailure,
-	basicWithoutFailure, failureByTextAlone, sharedEndpoint, matchByOperationName,
+	basicWithoutFailure, failureByTextAlone, sharedEndpoint, noPathOfItsOwn, matchByOperationName,
 }
 
 func anyOf(description *policy.Response, test func(policy.Response) bool) bool {
@@ -114,6 +114,20 @@ func sharedEndpoint(scene policy.Scene, login policy.Login) string {
 	}
 	if len(paths) == 0 || slices.ContainsFunc(paths, sharedPath.MatchString) {
 		return "requests that are no logins look like failures, since its path serves more than logins: add password_field, or match by fields"
+	}
+	return ""
+}
+
+func noPathOfItsOwn(scene policy.Scene, login policy.Login) string {
+	m := scene.Match
+	if login.Match != nil && len(login.Match.Paths) > 0 {
+		m = login.Match
+	}
+	if m == nil || len(m.Paths) == 0 || login.PasswordField == "" || login.Success.IsZero() {
+		return ""
+	}
+	if !slices.ContainsFunc(m.Paths, func(glob string) bool { return !strings.Contains(glob, "**") }) {
+		return "right passwords never clear a failure, since a path with ** earns no success: list the login's own path too"
 	}
 	return ""
 }

@@ -5,7 +5,8 @@ scenes:
   login:
     count: failures
     login:
-      match: {paths: [/**/login], methods: [POST]}
+      # Add your own login's path: one that only ** fits is guarded, but earns no success.
+      match: {paths: [/admin/login, /accounts/login, /login, /**/login], methods: [POST]}
       format: form
       account_field: username
       password_field: password

@@ -6,7 +6,8 @@ scenes:
     count: failures
     attempt_timeout: 1h # a push with a password is an attempt until it is answered
     logins:
-      - match: {paths: [/**/user/login, /**/user/link_account_signin, /**/user/openid/connect], methods: [POST]}
+      # If the site is in a folder, add its path: one that only ** fits is guarded, but earns no success.
+      - match: {paths: [/user/login, /**/user/login, /**/user/link_account_signin, /**/user/openid/connect], methods: [POST]}
         format: form
         account_field: user_name
         password_field: password

@@ -11,5 +11,5 @@ scenes:
       format: form
       account_field: pma_username
       password_field: pma_password
-      success: {status: [302], cookie: pmaAuth-*}
+      success: {status: [302], cookie: "*pmaAuth-*", new_cookie: true} # any redirect renews the cookie of a session
       cancel: {status: [503]}

@@ -8,7 +8,8 @@ scenes:
     count: failures
     attempt_timeout: 15m # an upload with a password is an attempt until it is answered
     logins:
-      - match: {paths: [/**/wp-login.php, /**/wp-login.php/**], methods: [POST]}
+      # If the site is in a folder, add its two paths: those with ** are guarded, but earn no success.
+      - match: {paths: [/wp-login.php, /**/wp-login.php/**], methods: [POST]}
         format: form
         account_field: log
         password_field: pwd
@@ -18,9 +19,13 @@ scenes:
         cancel:
           - {status: [503]}
           - {status: [200], contains: <form, lacks: name="pwd"} # a plugin asks for a second factor
-      - match: {paths: [/**/xmlrpc.php, /**/xmlrpc.php/**], methods: [POST]}
+      - match: {paths: [/xmlrpc.php, /**/xmlrpc.php/**], methods: [POST]}
         format: xmlrpc
+        success: {status: [200], contains: <params>, lacks: faultCode}
         failure: {fault: 403}
+        cancel: # 403 for a call that had the right password
+          - {contains: "<string>Invalid ", lacks: Incorrect username}
+          - {contains: "<string>Sorry, comments", lacks: Incorrect username}
       # Application passwords. Most pages ignore them, so no answer counts as a success.
       - match: {query: {_envelope: ["*"]}} # this moves the status into the body
         basic_auth: true
