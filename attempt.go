@@ -31,7 +31,8 @@ type Attempt struct {
 	ticket *engine.Ticket
 }
 
-// Succeed returns the attempt's reservations and clears the account's failures, but never the address's.
+// Succeed returns the attempt's reservations and clears the account's failures, but never the
+// address's. A known client's success clears only its own.
 func (a Attempt) Succeed(context.Context) (Decision, error) { return a.settle(decision.Success) }
 
 // Fail counts the attempt. The failure that reaches a limit starts the ban.

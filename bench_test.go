@@ -2,10 +2,13 @@ package iplock_test
 
 import (
 	"context"
+	"fmt"
 	"math/rand/v2"
+	"strings"
 	"testing"
 
 	"github.com/iplock/iplock"
+	"github.com/iplock/iplock/internal/expect"
 	"github.com/iplock/iplock/internal/testserver"
 )
 
@@ -57,4 +60,28 @@ func benchmark(b *testing.B, s site, callersPerCore int) {
 		}
 		return attempt.Fail(ctx)
 	})
+}
+
+// BenchmarkBytesOfALogin reports what Redis holds after one login of each of many accounts, each from an address of its own.
+func BenchmarkBytesOfALogin(b *testing.B) {
+	const accounts = 20_000
+	for _, outcome := range []iplock.Outcome{iplock.Success, iplock.Failure} {
+		b.Run(string(outcome), func(b *testing.B) {
+			server := testserver.StartRedis(b)
+			s := newSite(b, "", onRedis(b, server.URL()))
+			usedMemory := func() (bytes float64) {
+				_, figures, _ := strings.Cut(server.Do("info", "memory"), "used_memory:")
+				_, err := fmt.Sscan(figures, &bytes)
+				expect.NoError(b, err)
+				return bytes
+			}
+			s.probe(as("ann", home))
+			before := usedMemory()
+			for i := range accounts {
+				s.try(with(fmt.Sprint("password", i), as(fmt.Sprintf("user%d@example.org", i), nth(i))), outcome)
+			}
+			b.ReportMetric((usedMemory()-before)/accounts, "bytes/login")
+			b.ReportMetric(0, "ns/op")
+		})
+	}
 }

@@ -1,6 +1,7 @@
 package iplock
 
 import (
+	"strings"
 	"time"
 
 	"github.com/iplock/iplock/internal/base/reference"
@@ -56,7 +57,15 @@ type Decision struct {
 	DeviceToken string
 
 	reference reference.Reference
+	flags     string
 }
+
+// FlagSuspect marks a success that may be a takeover. It earns no device token, and makes no network familiar.
+const FlagSuspect = "suspect"
+
+// Flags names the rules with the action flag that the client is over, and for a settle [FlagSuspect].
+// They refuse nothing: ask for a second factor, say.
+func (d Decision) Flags() []string { return strings.Fields(d.flags) }
 
 // Reference is a short code to show a client that was denied, such as "SC07-2H3K".
 // Support can look it up, as people do not know their own address.
@@ -78,6 +87,7 @@ func (d *Decision) from(e *decision.Decision) {
 	d.Shadowed = e.Shadowed
 	d.DeviceToken = e.DeviceToken
 	d.reference = e.Reference
+	d.flags = e.Flags
 }
 
 func decided(e decision.Decision, err error) (d Decision, _ error) {

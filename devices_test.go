@@ -33,7 +33,8 @@ func TestAKnownDeviceIsNotLockedOut(t *testing.T) {
 		expect.Eventually(b.t, "the key has spread", func() bool { return b.probe(device).Rule == "_device" })
 		device = b.logIn(device)
 		a.fail(1, as("ann", elsewhere)) // the success cleared nothing of the attacker's
-		b.refused(b.probe(as("ann", home)), iplock.ReasonBanned, "account")
+		b.refused(b.probe(as("ann", nth(1))), iplock.ReasonBanned, "account")
+		device.IP = from(nth(1)).IP
 		b.allowed(b.probe(device))
 	})
 }
@@ -55,7 +56,7 @@ func TestATokenIsGoodForOneSceneAndSpelling(t *testing.T) {
 }
 
 func TestDevicesHaveSmallBudgets(t *testing.T) {
-	onFakeClock(t, "", func(s site) {
+	onFakeClock(t, shortRulesOnly, func(s site) {
 		first := s.logIn(as("ann", home))
 		renewed := s.logIn(first)
 		var stock []iplock.Request
@@ -110,9 +111,9 @@ func TestWhatEndsATokensUse(t *testing.T) {
 
 func TestALoginRightAfterAResetIsKnown(t *testing.T) {
 	onFakeClock(t, "", func(s site) {
-		stale := s.begin(as("ann", home))
+		stale := s.begin(as("ann", nth(1)))
 		expect.NoError(t, s.Reset(t.Context(), "login", as("ann", home)))
-		device, thief := s.logIn(as("ann", home)), as("ann", home)
+		device, thief := s.logIn(as("ann", home)), as("ann", nth(1))
 		thief.DeviceToken = s.must(stale.Succeed(t.Context())).DeviceToken
 		s.lockAnn()
 		s.allowed(s.probe(device))

@@ -18,6 +18,10 @@ const (
 	EventDegraded  EventKind = "degraded"  // the store became unreachable
 	EventRecovered EventKind = "recovered" // it is back
 	EventError     EventKind = "error"     // a script failed; at most one such event a second
+
+	EventSuspect     EventKind = "suspect"      // a login may have been a takeover; Time is the login's, up to a day ago
+	EventAttackStart EventKind = "attack_start" // a rule with a share found its whole scene under attack
+	EventAttackEnd   EventKind = "attack_end"   // strangers' logins have calmed down
 )
 
 // Event is passed to the hooks of the guard on which it happened.
@@ -41,6 +45,11 @@ type Event struct {
 	// Paths are the last few that a trap or a responses rule counted, percent-encoded and separated by spaces.
 	Paths string
 
+	// Account is a suspect's, as it was typed. Subject and IP are set too.
+	Account string
+	// Why is the evidence for a suspect or an attack.
+	Why string
+
 	// Err is the cause of an outage or a fault.
 	Err error
 }
@@ -48,6 +57,6 @@ type Event struct {
 func eventOf(e events.Event) Event {
 	return Event{
 		Kind: EventKind(e.Kind), Time: e.Time, Scene: e.Scene, Rule: e.Rule, Subject: e.Subject, IP: e.IP,
-		Count: e.Count, Level: e.Level, Until: e.Until, SiteWide: e.SiteWide, Paths: strings.Join(e.Paths, " "), Err: e.Err,
+		Count: e.Count, Level: e.Level, Until: e.Until, SiteWide: e.SiteWide, Paths: strings.Join(e.Paths, " "), Account: e.Account, Why: e.Why, Err: e.Err,
 	}
 }

@@ -68,7 +68,7 @@ func TestSharedIsLostByAbuse(t *testing.T) {
 			return checked + s.spray(50, home, time.Second)
 		}, 100 + 10, "targeted 100 failures on 2 accounts"},
 	} {
-		onFakeClock(t, "", func(s site) {
+		onFakeClock(t, shortRulesOnly, func(s site) {
 			s.logInMany(21, home)
 			synctest.Wait()
 			expect.Equal(t, name, c.attack(s), c.checked)

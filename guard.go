@@ -106,13 +106,20 @@ func (g *Guard) Observe(_ context.Context, req Request, resp Response) (Decision
 	return decided(node.Of(g).Observe(resp.Scene, req.into(&decision.Request{}), resp.Status))
 }
 
-// Reset lifts the locks on req.Account in a scene and revokes its devices, as
-// after a password reset. Address rules stay as they are.
+// Reset lifts the locks on req.Account in a scene, revokes its devices and forgets its
+// familiar networks, as after a password reset. Address rules stay as they are.
 //
 // A rule that combines the account with the
 // address or an attribute is cleared only for the values that req gives.
 func (g *Guard) Reset(ctx context.Context, scene string, req Request) error {
 	return node.Of(g).Reset(ctx, scene, req.into(&decision.Request{}))
+}
+
+// Trust lets the owner of req.Account in from req.IP while the account stays locked for
+// strangers. Call it once an e-mail link or a second factor has proved who is there.
+// In a scene with devices it returns a token, to keep like a [Decision.DeviceToken].
+func (g *Guard) Trust(ctx context.Context, scene string, req Request) (deviceToken string, err error) {
+	return node.Of(g).Trust(ctx, scene, req.into(&decision.Request{}))
 }
 
 // SetPolicy replaces the policy and keeps counts and bans. After an error the old policy stays.

@@ -179,6 +179,17 @@ func (s site) waits(d iplock.Decision, want time.Duration) {
 	}
 }
 
+// shortRulesOnly is the built-in login scene without familiar networks and daily budgets, which would hide what a test is about.
+const shortRulesOnly = `
+scenes:
+  login:
+    count: failures
+    devices: {}
+    rules:
+      - {name: ip, by: [ip], limit: 10, window: 15m, ban: [10m, 1h, 24h], exempt: [shared]}
+      - {name: account, by: [account], limit: 5, window: 15m, ban: [30m]}
+`
+
 // api and login are policies of one scene with the given rules.
 func api(rules string) string { return "scenes: {api: {count: requests, rules: [" + rules + "]}}\n" }
 

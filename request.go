@@ -26,6 +26,9 @@ type Request struct {
 	Cost int
 	// DeviceToken is what an earlier success gave this client. A bad one is ignored.
 	DeviceToken string
+	// PasswordFingerprint is any digest of the password that is the same each time. With it, a wrong password
+	// counts once for an account, and one that is tried on many is refused. iplock keys and shortens it.
+	PasswordFingerprint string
 	// ChallengePassed says that the application has just checked a captcha. It satisfies challenge rules, and no others.
 	ChallengePassed bool
 }
@@ -41,6 +44,7 @@ func (r *Request) into(e *decision.Request) *decision.Request {
 	e.UserAgent = r.UserAgent
 	e.Prompted = r.Prompted
 	e.Cost = r.Cost
+	e.PasswordFingerprint = r.PasswordFingerprint
 	e.DeviceToken = r.DeviceToken
 	e.ChallengePassed = r.ChallengePassed
 	return e

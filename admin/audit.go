@@ -18,8 +18,9 @@ import (
 type Record struct {
 	ID   string    `json:"id,omitempty"`
 	Time time.Time `json:"time"`
-	// Action is ban or would_ban for a rule, and reset for [iplock.Guard.Reset].
-	// An operator's are ban, unban, allow, deny, limit, shared,
+	// Action is ban or would_ban for a rule, reset and trust for the guard's
+	// verbs, and suspect, attack_start or attack_end for what iplock has noticed.
+	// An operator's are ban, unban, forget, allow, deny, limit, shared,
 	// remove_EFFECT, import_EFFECT, policy, policy_reload and rotate_keys.
 	Action  string `json:"action"`
 	Subject string `json:"subject,omitempty"`

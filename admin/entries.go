@@ -20,7 +20,7 @@ import (
 
 const maxFor = Duration(3660 * 24 * time.Hour)
 
-// Effect is what an entry does. Entries that iplock makes by itself have others too: site_ban, stuffing and targeted.
+// Effect is what an entry does. Entries that iplock makes by itself have others too: site_ban, stuffing, targeted, revoked and attack.
 type Effect string
 
 // The effects that an operator can give.

@@ -38,6 +38,8 @@ func (s *Service) Handler() http.Handler {
 	add(r, get, "status", RoleViewer, "Look up a subject or a reference.", func(ctx context.Context, in bySubject) (Status, error) { return s.Status(ctx, in.Subject) })
 	add(r, get, "bans", RoleViewer, "List running bans.", s.Bans)
 	add(r, post, "unban", RoleSupport, "Clear a subject's bans, counts and levels.", s.Unban)
+	add(r, post, "forget", RoleSupport, "Forget an account's familiar networks.", s.Forget)
+	add(r, get, "suspects", RoleViewer, "List logins that may be takeovers.", s.Suspects)
 	add(r, get, "entries", RoleViewer, "List entries.", s.Entries)
 	add(r, post, "entries", RoleAdmin, "Ban, allow, deny, raise a limit, or mark as shared.", s.Add)
 	add(r, post, "entries/remove", RoleAdmin, "Remove an entry.", s.Remove)

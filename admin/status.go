@@ -31,6 +31,8 @@ type Status struct {
 	// Rules has every rule that counts the subject, and the banned subjects that it covers.
 	Rules   []Count `json:"rules"`
 	Entries []Entry `json:"entries"`
+	// Familiar has an account's familiar networks, where the rules by account and address do not refuse it.
+	Familiar []FamiliarNetwork `json:"familiar"`
 	// Lists names the policy's lists and networks that hold the address.
 	Lists []string `json:"lists"`
 	// Class is shared, stuffing, targeted, or empty. Its entry has the evidence.
@@ -55,7 +57,7 @@ type Count struct {
 	Subject string `json:"subject"`
 	Scene   string `json:"scene"`
 	Rule    string `json:"rule"`
-	// State is ok, exempt, challenged, limited or banned.
+	// State is ok, exempt, flagged, challenged, limited or banned; or spent, for a known client's own budget.
 	State    string   `json:"state"`
 	Count    int      `json:"count"`
 	InFlight int      `json:"in_flight"`
@@ -83,6 +85,10 @@ func (s *Service) countOf(state inspect.State) Count {
 		c.State, left = "exempt", 0
 	case state.Status == store.OK || state.Limit == 0 && state.Status == store.Limited: // a trap that has not sprung
 		left = state.Reset
+	case state.Rule.Flag:
+		c.State = "flagged"
+	case state.Rule.Role == plan.OwnBudget:
+		c.State = "spent"
 	case state.Rule.Challenge:
 		c.State = "challenged"
 	case state.Status == store.Banned:
@@ -133,6 +139,9 @@ func (s *Service) Status(ctx context.Context, typed string) (Status, error) {
 	status.Refused = slices.ContainsFunc(status.Refusals, func(r Refusal) bool { return !r.Shadow }) ||
 		slices.ContainsFunc(status.Rules, func(c Count) bool { return c.refuses() })
 	status.Class = classOf(status.Entries)
+	if status.Familiar, err = s.familiarNetworks(ctx, who); err != nil {
+		return Status{}, err
+	}
 	status.Events, err = s.eventsOf(ctx, who, status.Rules)
 	return status, err
 }

@@ -21,7 +21,7 @@ func Default() Policy {
 }
 
 func loginScene() Scene {
-	return Scene{Count: Failures, Devices: new(Devices{}.WithDefaults()), Rules: []Rule{
+	return Scene{Count: Failures, Devices: new(Devices{}.WithDefaults()), Familiar: &Familiar{}, Rules: []Rule{
 		{
 			Name: "ip", By: []string{ByIP}, Limit: 10, Window: 15 * time.Minute,
 			Ban: []time.Duration{10 * time.Minute, time.Hour, day}, Exempt: []string{Shared},
@@ -30,6 +30,11 @@ func loginScene() Scene {
 			Name: "account", By: []string{ByAccount}, Limit: 5, Window: 15 * time.Minute,
 			Ban: []time.Duration{30 * time.Minute},
 		},
+		// The daily budgets slide, so that they come back bit by bit and no day has two.
+		{Name: "daily", By: []string{ByAccount}, Algorithm: Sliding, Limit: 20, Window: day, KeepOnSuccess: true},
+		{Name: "daily_ip", By: []string{ByIP}, Algorithm: Sliding, Limit: 50, Window: day, KeepOnSuccess: true, LimitFor: map[string]int{Shared: 500}},
+		{Name: "spray", By: []string{ByGuess}, Distinct: ByAccount, Limit: 10, Window: day},
+		{Name: "surge", By: []string{ByScene}, Limit: 30, Window: time.Hour, Share: 0.5, Action: ActionFlag},
 	}}
 }
 

@@ -89,6 +89,8 @@ type Scene struct {
 	CreditServed bool `json:"credit_served,omitempty"`
 	// Devices switches on device tokens.
 	Devices *Devices `json:"devices,omitempty"`
+	// Familiar makes the networks from which an account has logged in known to it, and reports suspected takeovers.
+	Familiar *Familiar `json:"familiar,omitempty"`
 	// ChallengeWhenDegraded makes a scene that has a challenge rule ask it of everyone
 	// during an outage and for two minutes after. The default is true.
 	ChallengeWhenDegraded *bool `json:"challenge_when_degraded,omitempty"`
@@ -110,7 +112,7 @@ type Scene struct {
 type Rule struct {
 	// Name is part of the rule's keys: renaming a rule starts its counts afresh.
 	Name string `json:"name"`
-	// By lists what makes one subject: ip, subnet, account, path, scene or any attribute.
+	// By lists what makes one subject: ip, subnet, account, path, scene, guess or any attribute.
 	By []string `json:"by"`
 	// Match narrows the rule to a part of its scene's traffic.
 	Match *Match `json:"match,omitempty"`
@@ -124,6 +126,10 @@ type Rule struct {
 	Limit int `json:"limit,omitempty"`
 	// Window is the time over which events are counted.
 	Window time.Duration `json:"window,omitempty"`
+	// KeepOnSuccess makes the rule a budget for strangers: no success clears it, and no known client spends it.
+	KeepOnSuccess bool `json:"keep_on_success,omitempty"`
+	// Share makes a rule by scene act only while at least this share of strangers' attempts fail, such as 0.5.
+	Share float64 `json:"share,omitempty"`
 	// Burst is the size of a token bucket. The default is the limit.
 	Burst int `json:"burst,omitempty"`
 	// Action is the answer past the limit. The default is deny.

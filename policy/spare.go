@@ -2,6 +2,7 @@ package policy
 
 import (
 	"cmp"
+	"slices"
 	"time"
 )
 
@@ -22,6 +23,42 @@ type Devices struct {
 func (d Devices) WithDefaults() Devices {
 	return Devices{Limit: cmp.Or(d.Limit, 5), AccountLimit: cmp.Or(d.AccountLimit, 15), Window: cmp.Or(d.Window, day), Lifetime: cmp.Or(d.Lifetime, 90*day)}
 }
+
+// Familiar gives a client on a network from which the account has logged in a budget
+// of its own, as [Devices] does for one that keeps a token.
+type Familiar struct {
+	// Lifetime is how long a network stays familiar after a login from it. The default is 30d.
+	Lifetime time.Duration `json:"lifetime,omitempty"`
+	// Networks is how many an account has; the one unused for longest gives way. The default is 10.
+	Networks int `json:"networks,omitempty"`
+	// Limit is how many failures in a row an account may have from one of them in a window.
+	// The default is 5, or the scene's lowest limit by account if that is lower.
+	Limit int `json:"limit,omitempty"`
+	// AccountLimit is how many failures an account may have from all of them in a window. The default is 15.
+	AccountLimit int `json:"account_limit,omitempty"`
+	// AddressLimit is how many failures one network may have in a window, on all the accounts that it is familiar to. The default is 50.
+	AddressLimit int `json:"address_limit,omitempty"`
+	// Window is the time over which all three are counted. The default is 24h.
+	Window time.Duration `json:"window,omitempty"`
+}
+
+// WithDefaults fills in the fields that are zero, for a scene with the given rules.
+func (f Familiar) WithDefaults(rules []Rule) Familiar {
+	limit := 5
+	for _, r := range rules {
+		denies := r.Action == "" || r.Action == ActionDeny
+		if denies && !r.Shadow && r.Limit > 0 && r.Distinct == "" && slices.Contains(r.By, ByAccount) {
+			limit = min(limit, r.Limit)
+		}
+	}
+	return Familiar{
+		Lifetime: cmp.Or(f.Lifetime, 30*day), Networks: cmp.Or(f.Networks, 10), Window: cmp.Or(f.Window, day),
+		Limit: cmp.Or(f.Limit, limit), AccountLimit: cmp.Or(f.AccountLimit, 15), AddressLimit: cmp.Or(f.AddressLimit, 50),
+	}
+}
+
+// MaxRepeats is how often in a day a wrong password may be tried again on an account, at no cost to any rule.
+const MaxRepeats = 100
 
 // SharedExits says when an address is in the network [Shared], and when it loses that again.
 type SharedExits struct {
@@ -65,6 +102,20 @@ func (c *checker) devices(key string, s Scene) {
 	c.number(key+".account_limit", d.AccountLimit, 1, maxLimit)
 	c.duration(key+".window", d.Window, maxWindow)
 	c.duration(key+".lifetime", d.Lifetime, maxWindow)
+}
+
+func (c *checker) familiar(key string, s Scene) {
+	if s.Familiar == nil {
+		return
+	}
+	f := s.Familiar.WithDefaults(s.Rules)
+	c.reject(s.Count != Failures, key, "only failures scenes have logins", "remove it")
+	c.duration(key+".lifetime", f.Lifetime, maxWindow)
+	c.number(key+".networks", f.Networks, 1, 100)
+	c.number(key+".limit", f.Limit, 1, maxSlidingLimit)
+	c.number(key+".account_limit", f.AccountLimit, 1, maxSlidingLimit)
+	c.number(key+".address_limit", f.AddressLimit, 1, maxSlidingLimit)
+	c.duration(key+".window", f.Window, maxWindow)
 }
 
 func (c *checker) sharedExits(key string, s SharedExits) {

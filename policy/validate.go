@@ -98,6 +98,7 @@ func (c *checker) scene(key string, s Scene) {
 	c.logins(key, s)
 	c.reject(s.CreditServed && s.Count != Responses, key+".credit_served", "only responses can be made up for", "remove it, or use count: responses")
 	c.devices(key+".devices", s)
+	c.familiar(key+".familiar", s)
 	challenges := slices.ContainsFunc(s.Rules, func(r Rule) bool { return r.Action == ActionChallenge })
 	c.reject(s.ChallengeWhenDegraded != nil && *s.ChallengeWhenDegraded && !challenges, key+".challenge_when_degraded",
 		"the scene has no challenge rule", "add one with action: challenge, or remove it")

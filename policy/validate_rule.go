@@ -29,11 +29,23 @@ func (c *checker) rule(key string, r Rule, s Scene) {
 		c.counting(key, r, s)
 	}
 	c.ban(key, r)
-	oneOf(c, key+".action", r.Action, ActionDeny, ActionChallenge)
+	oneOf(c, key+".action", r.Action, ActionDeny, ActionChallenge, ActionFlag)
+	c.reject(r.Action == ActionFlag && len(r.Ban) > 0, key+".action", "a rule that only flags bans nobody", "remove ban")
+	c.reject(r.KeepOnSuccess && s.Count != Failures, key+".keep_on_success", "only failures scenes have successes", "remove it")
+	c.share(key+".share", r, s)
 	c.reject(r.Action == ActionChallenge && r.BanScope == BanAll, key+".action", "a site-wide ban cannot be a challenge", "remove ban_scope")
 	for i, name := range r.Exempt {
 		c.network(item(key+".exempt", i), name)
 	}
+}
+
+func (c *checker) share(key string, r Rule, s Scene) {
+	if r.Share == 0 {
+		return
+	}
+	c.reject(!(r.Share > 0 && r.Share <= 1), key, fmt.Sprintf("%v is out of range", r.Share), "use a number above 0 and up to 1, such as 0.5")
+	c.reject(s.Count != Failures || !slices.Equal(r.By, []string{ByScene}), key, "it is the share of all strangers' logins that fail", "use count: failures and by: [scene]")
+	c.reject(r.Distinct != "" || len(r.LimitFor) > 0, key, "such a rule counts every failure under one limit", "remove distinct and limit_for")
 }
 
 func (c *checker) subject(key string, r Rule) {

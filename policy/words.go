@@ -29,6 +29,7 @@ type Action string
 const (
 	ActionDeny      Action = "deny"
 	ActionChallenge Action = "challenge" // let through whoever passes a captcha
+	ActionFlag      Action = "flag"      // allow, and name the rule in the decision's flags
 )
 
 // Outage is how a scene decides while the store is unreachable.
@@ -69,6 +70,7 @@ const (
 	ByAccount = "account"
 	ByPath    = "path"
 	ByScene   = "scene" // everyone together
+	ByGuess   = "guess" // the password's fingerprint, unless an attribute has this name
 )
 
 // Shared is the network of addresses that many people use. It needs no declaring.

@@ -245,6 +245,12 @@ func (d *decoder) scalar(key string, node ast.Node, into reflect.Value) {
 			d.add(key, node, fmt.Sprintf("%q is not a whole number above zero", text), "write one such as 10")
 		}
 		into.SetInt(int64(n))
+	case into.Kind() == reflect.Float64:
+		n, err := strconv.ParseFloat(text, 64)
+		if err != nil || n == 0 {
+			d.add(key, node, fmt.Sprintf("%q is not a number above zero", text), "write one such as 0.5")
+		}
+		into.SetFloat(n)
 	case into.Kind() == reflect.Bool:
 		if !strings.EqualFold(text, "true") && !strings.EqualFold(text, "false") {
 			d.add(key, node, fmt.Sprintf("%q is neither true nor false", text), "write true or false")

@@ -84,7 +84,7 @@ func TestTheSchemaIsCurrent(t *testing.T) {
 		reflect.TypeFor[time.Duration]():      {Type: "string", Pattern: `^([0-9]+(\.[0-9]+)?(ms|s|m|h|d))+$`},
 		reflect.TypeFor[policy.Count]():       words(policy.Failures, policy.Requests, policy.Responses),
 		reflect.TypeFor[policy.Algorithm]():   words(policy.Fixed, policy.Sliding, policy.Bucket),
-		reflect.TypeFor[policy.Action]():      words(policy.ActionDeny, policy.ActionChallenge),
+		reflect.TypeFor[policy.Action]():      words(policy.ActionDeny, policy.ActionChallenge, policy.ActionFlag),
 		reflect.TypeFor[policy.Outage]():      words(policy.OutageLocal, policy.OutageOpen, policy.OutageClosed),
 		reflect.TypeFor[policy.BanScope]():    words(policy.BanScene, policy.BanAll),
 		reflect.TypeFor[policy.Normalize]():   words(policy.Exact, policy.Fold, policy.FoldAccents, policy.ASCII, policy.Digits),

@@ -24,7 +24,7 @@ func main() {
 	fmt.Print(text)
 }
 
-var policies = []replay.Named{{Name: "baseline", Policy: baseline()}, {Name: "built-in", Policy: policy.Default()}, {Name: "with surge", Policy: withSurge()}}
+var policies = []replay.Named{{Name: "baseline", Policy: baseline()}, {Name: "built-in", Policy: policy.Default()}, {Name: "challenging", Policy: challenging()}}
 
 func baseline() policy.Policy {
 	ban := []time.Duration{30 * time.Minute}
@@ -34,21 +34,19 @@ func baseline() policy.Policy {
 	}}}}
 }
 
-func withSurge() policy.Policy {
+// challenging is the built-in policy with the surge rule of the presets.
+func challenging() policy.Policy {
 	p := policy.Default()
-	login := p.Scenes["login"]
-	login.Rules = append(login.Rules, policy.Rule{
-		Name: "surge", By: []string{policy.ByScene}, Algorithm: policy.Sliding, Limit: 100, Window: 10 * time.Minute, Action: policy.ActionChallenge,
-	})
-	p.Scenes["login"] = login
+	rules := p.Scenes["login"].Rules
+	rules[slices.IndexFunc(rules, func(r policy.Rule) bool { return r.Share > 0 })].Action = policy.ActionChallenge
 	return p
 }
 
 // score is of the second day. The first is quiet, and lets devices and shared exits become known.
 type score struct {
-	guesses, checked, challenged int
-	logins, refused, bothered    int
-	addressBans                  int
+	guesses, checked, noticed int // noticed: flagged or challenged
+	logins, refused, bothered int // bothered: flagged or challenged
+	takeovers, suspects       int
 }
 
 func play(p policy.Policy, build func(*world)) (s score, err error) {
@@ -56,11 +54,7 @@ func play(p policy.Policy, build func(*world)) (s score, err error) {
 	if err != nil {
 		return s, err
 	}
-	player.Events.Subscribe(func(e events.Event) {
-		if e.Rule == "ip" && e.IP == office && !e.Time.Before(start) {
-			s.addressBans++
-		}
-	}, events.Ban)
+	player.Events.Subscribe(func(events.Event) { s.suspects++ }, events.Suspect)
 	w := newWorld()
 	build(w)
 	slices.SortStableFunc(w.tries, func(a, b try) int { return a.Time.Compare(b.Time) })
@@ -68,6 +62,9 @@ func play(p policy.Policy, build func(*world)) (s score, err error) {
 	for _, t := range w.tries {
 		if t.keepsCookies {
 			t.Device = tokens[t.Account]
+		}
+		if p.Scenes["login"].Familiar == nil { // the baseline stands for a script that knows no fingerprints
+			t.Fingerprint = ""
 		}
 		result := player.Play(&t.Event)
 		if t.keepsCookies && result.DeviceToken != "" {
@@ -89,27 +86,34 @@ func (s *score) add(t try, result *replay.Result) {
 	guess, login := t.hostile && t.Outcome == decision.Failure, !t.hostile && t.Outcome == decision.Success
 	count(&s.guesses, guess)
 	count(&s.checked, guess && result.Allowed())
-	count(&s.challenged, guess && result.Challenged)
+	noticed := result.Challenged || result.Allowed() && result.Flags != ""
+	count(&s.noticed, guess && noticed)
+	count(&s.takeovers, t.hostile && result.Allowed() && t.Outcome == decision.Success && strings.HasPrefix(t.Account, "user"))
 	count(&s.logins, login)
 	count(&s.refused, login && result.Refused())
-	count(&s.bothered, login && result.Challenged)
+	count(&s.bothered, login && noticed)
 }
 
 func table() (string, error) {
 	var b strings.Builder
-	b.WriteString("| day | guesses sent | policy | guesses checked | guesses challenged | real logins refused | real logins challenged | bans of the office |\n")
-	b.WriteString("|---|--:|---|--:|--:|--:|--:|--:|\n")
+	b.WriteString("| day | guesses sent | policy | guesses checked | flagged or challenged | real logins refused | real logins flagged or challenged | takeovers | suspects |\n")
+	b.WriteString("|---|--:|---|--:|--:|--:|--:|--:|--:|\n")
 	for _, scenario := range scenarios {
+		var above score
 		for i, p := range policies {
 			s, err := play(p.Policy, scenario.build)
 			if err != nil {
 				return "", err
 			}
+			if i == len(policies)-1 && s == above { // a challenge made no difference
+				continue
+			}
+			above = s
 			head := "| | "
 			if i == 0 {
 				head = fmt.Sprintf("| %s | %d ", scenario.name, s.guesses)
 			}
-			fmt.Fprintf(&b, "%s| %s | %d | %d | %d | %d | %d |\n", head, p.Name, s.checked, s.challenged, s.refused, s.bothered, s.addressBans)
+			fmt.Fprintf(&b, "%s| %s | %d | %d | %d | %d | %d | %d |\n", head, p.Name, s.checked, s.noticed, s.refused, s.bothered, s.takeovers, s.suspects)
 		}
 	}
 	return b.String(), nil

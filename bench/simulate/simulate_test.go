@@ -9,20 +9,25 @@ import (
 )
 
 func TestWhatIsPromised(t *testing.T) {
-	holds := map[string]func(s score) bool{
-		"1a": func(s score) bool { return s.checked <= 30 },
-		"2a": func(s score) bool { return s.refused == 0 && s.checked <= 240 },
-		"3a": func(s score) bool { return s.addressBans+s.refused == 0 },
-		"3b": func(s score) bool { return s.addressBans+s.refused == 0 },
-		"4a": func(s score) bool { return s.checked < 100 },
-		"4b": func(s score) bool { return s.checked < 100 },
-		"5a": func(s score) bool { return 10*s.challenged >= 9*s.guesses },
+	quiet := func(s score) bool { return s.refused+s.bothered+s.suspects == 0 }
+	atMost := func(checked int) func(score) bool {
+		return func(s score) bool { return s.checked <= checked && s.refused == 0 }
+	}
+	noticed := func(s score) bool { return 10*s.noticed >= 9*s.guesses && s.refused == 0 }
+	holds := map[string]func(score) bool{
+		"1a": atMost(30), "1b": atMost(60), "2a": atMost(30), "2b": atMost(30), "2c": atMost(30),
+		"3a": quiet, "3b": quiet, "3c": quiet, "3d": quiet, "3e": quiet, "3f": quiet,
+		"4a": atMost(110), "4b": atMost(110), "4c": atMost(110), "5a": noticed, "5b": noticed, "5c": atMost(120),
+		"7a": atMost(35), "7d": atMost(30),
 	}
 	for _, scenario := range scenarios {
-		if check := holds[scenario.name[:2]]; check != nil {
-			s, err := play(withSurge(), scenario.build)
-			if err != nil || !check(s) {
-				t.Errorf("%s: %+v, %v", scenario.name, s, err)
+		check := holds[scenario.name[:2]]
+		if check == nil {
+			continue
+		}
+		for _, p := range policies[1:] {
+			if s, err := play(p.Policy, scenario.build); err != nil || !check(s) {
+				t.Errorf("%s, %s: %+v, %v", scenario.name, p.Name, s, err)
 			}
 		}
 	}

@@ -33,6 +33,7 @@ scenes:
       - {name: trial, by: [ip], limit: 1, window: 1h, shadow: true}
       - {name: brief, by: [account], limit: 2, window: 1h, ban: [1ms]}
       - {name: long, by: [ip], limit: 3, window: 1h, ban: [1h]}
+      - {name: surge, by: [scene], limit: 30, window: 1h, share: 0.5, action: flag}
 `))
 	d.fail(2, "ann", home)
 	expect.Eventually(t, "ann is let in", func() bool { return d.settle(d.begin("ann", elsewhere), "success").code == 200 })

@@ -31,6 +31,7 @@ type guardedApp struct {
 func behindPolicy(t *testing.T, policy, upstream string) *guardedApp {
 	t.Helper()
 	address := testserver.Address(t)
+	policy = strings.Replace(policy, "limit: 30, window: 1h, share", "limit: 3000, window: 1h, share", 1) // a test's guesses are a surge
 	file := writeFile(t, "policy.yaml", policy+"client_ip: {trusted_proxies: [127.0.0.1]}\n")
 	return &guardedApp{t: t, url: "http://" + address, daemon: serve(t, "--policy", file, "--upstream", upstream, "--proxy-listen", address)}
 }

@@ -47,3 +47,14 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: A proxy is being counted as the client. Run iplock doctor.
+      - alert: IplockSiteUnderAttack
+        expr: max by (scene) (iplock_attack) == 1
+        for: 2m
+        labels: {severity: warning}
+        annotations:
+          summary: Most strangers' logins are failing. Consider action challenge on the rule, and see iplock suspects.
+      - alert: IplockSuspectedTakeover
+        expr: sum by (scene) (increase(iplock_suspects_total[1h])) > 0
+        labels: {severity: critical}
+        annotations:
+          summary: An address that fails on many accounts has got into one. See iplock suspects.

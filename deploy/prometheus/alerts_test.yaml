@@ -5,6 +5,8 @@ tests:
   - interval: 1m
     input_series:
       - {series: iplock_degraded, values: 0x119 1x40}
+      - {series: 'iplock_attack{scene="login"}', values: 0x119 1x40}
+      - {series: 'iplock_suspects_total{scene="login"}', values: 0x119 1x40}
       - {series: iplock_proxy_warning, values: 0x119 1x40}
       - {series: 'iplock_store_errors_total{kind="script"}', values: 0x119 1+1x40}
       - {series: 'iplock_bans_total{scene="login"}', values: 0+1x119 120+1x29 150+100x10}
@@ -29,3 +31,5 @@ tests:
           - {labels: '{alertname="IplockSlowScripts"}', value: 1}
           - {labels: '{alertname="IplockSceneSilent",scene="login"}', value: 1}
           - {labels: '{alertname="IplockProxySetUp"}', value: 1}
+          - {labels: '{alertname="IplockSiteUnderAttack",scene="login"}', value: 1}
+          - {labels: '{alertname="IplockSuspectedTakeover",scene="login"}', value: 1}

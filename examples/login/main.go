@@ -7,6 +7,7 @@ import (
 	"flag"
 	"log"
 	"net/http"
+	"slices"
 	"time"
 
 	"github.com/iplock/iplock"
@@ -21,8 +22,11 @@ func main() {
 	}
 }
 
+// logMail stands in for sending an e-mail.
+func logMail(account, path string) { log.Printf("e-mail to %q: open %s", account, path) } //nolint:gosec // the name is quoted
+
 func run(listen string) error {
-	guard, err := iplock.New(withSurgeRule(policy.Default()), iplock.WithHook(func(event iplock.Event) {
+	guard, err := iplock.New(withChallenge(policy.Default()), iplock.WithHook(func(event iplock.Event) {
 		log.Println(event.Kind, event.Subject)
 	}))
 	if err != nil {
@@ -35,16 +39,15 @@ func run(listen string) error {
 		return err
 	}
 	log.Printf("log in at http://%s as demo, with the password \"correct horse\"", listen)
-	server := &http.Server{Addr: listen, Handler: newSite(guard, users), ReadTimeout: 10 * time.Second}
+	server := &http.Server{Addr: listen, Handler: newSite(guard, users, logMail), ReadTimeout: 10 * time.Second}
 	return server.ListenAndServe()
 }
 
-// withSurgeRule asks unknown devices for a proof of work while logins are failing all over the site.
-func withSurgeRule(p policy.Policy) policy.Policy {
-	login := p.Scenes["login"]
-	login.Rules = append(login.Rules, policy.Rule{
-		Name: "surge", By: []string{policy.ByScene}, Limit: 8, Window: 10 * time.Minute, Action: policy.ActionChallenge,
-	})
-	p.Scenes["login"] = login
+// withChallenge asks strangers for a proof of work while logins are failing all over the site.
+func withChallenge(p policy.Policy) policy.Policy {
+	rules := p.Scenes["login"].Rules
+	surge := &rules[slices.IndexFunc(rules, func(r policy.Rule) bool { return r.Name == "surge" })]
+	surge.Action = policy.ActionChallenge
+	surge.Limit = 8 // low enough to try by hand
 	return p
 }

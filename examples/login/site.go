@@ -20,19 +20,24 @@ var page = template.Must(template.New("page").Parse(pageHTML))
 type view struct {
 	Account, Problem string
 	SignedIn         bool
+	// Locked offers the e-mail link.
+	Locked bool
 }
 
 type site struct {
 	guard *iplock.Guard
 	front *httpguard.Middleware
 	users users
+	links *links
 }
 
-func newSite(guard *iplock.Guard, users users) http.Handler {
-	s := site{guard: guard, front: httpguard.New(guard), users: users}
+func newSite(guard *iplock.Guard, users users, mail func(account, path string)) http.Handler {
+	s := site{guard: guard, front: httpguard.New(guard), users: users, links: &links{mail: mail, accounts: map[string]link{}}}
 	mux := http.NewServeMux()
 	mux.HandleFunc("GET /{$}", func(w http.ResponseWriter, _ *http.Request) { render(w, http.StatusOK, view{}) })
 	mux.HandleFunc("POST /{$}", s.login)
+	mux.HandleFunc("POST /link", s.sendLink)
+	mux.HandleFunc("GET /link", s.followLink)
 	return s.front.Wrap(http.NewCrossOriginProtection().Handler(mux))
 }
 
@@ -41,6 +46,7 @@ func (s site) login(w http.ResponseWriter, r *http.Request) {
 	account := r.PostFormValue("account")
 	req, err := s.front.Request(r) // the client's address, its device cookie, and any solved challenge
 	req.Account = account
+	req.PasswordFingerprint = r.PostFormValue("password") // in the process, iplock digests it at once
 
 	// The attempt reserves its guess before the password is checked, so parallel guesses gain nothing.
 	var attempt iplock.Attempt
@@ -56,7 +62,7 @@ func (s site) login(w http.ResponseWriter, r *http.Request) {
 	case !attempt.Allowed():
 		w.Header().Set("Retry-After", fmt.Sprint(attempt.RetryAfter.Seconds()))
 		problem := fmt.Sprintf("Too many attempts. Try again in %.0f min. (Reference %s)", math.Ceil(attempt.RetryAfter.Minutes()), attempt.Reference())
-		render(w, http.StatusTooManyRequests, view{Account: account, Problem: problem})
+		render(w, http.StatusTooManyRequests, view{Account: account, Problem: problem, Locked: true})
 	case s.users.verify(account, r.PostFormValue("password")):
 		next, err := attempt.Succeed(r.Context())
 		logFault(next, err)

@@ -80,7 +80,6 @@ func policyCheckCommand() *cobra.Command {
 func printReview(cmd *cobra.Command, p policy.Policy) {
 	var rows [][]string
 	var notes []string
-	byAccount := false
 	for _, name := range slices.Sorted(maps.Keys(p.Scenes)) {
 		scene := p.Scenes[name]
 		for _, r := range scene.Rules {
@@ -88,30 +87,32 @@ func printReview(cmd *cobra.Command, p policy.Policy) {
 			case scene.Count != policy.Failures:
 			case r.Shadow || scene.Shadow || p.Shadow:
 				notes = append(notes, fmt.Sprintf("%s/%s is in shadow mode, and caps nothing.", name, r.Name))
+			case r.Share > 0:
+				notes = append(notes, fmt.Sprintf("%s/%s watches for an attack on the whole scene, and caps nothing before that.", name, r.Name))
+			case r.Action == policy.ActionFlag:
+				notes = append(notes, fmt.Sprintf("%s/%s only flags, and caps nothing.", name, r.Name))
 			case r.Distinct != "":
 				notes = append(notes, fmt.Sprintf("%s/%s caps the different values of %s, not the guesses.", name, r.Name, r.Distinct))
 			default:
-				byAccount = byAccount || slices.Contains(r.By, policy.ByAccount)
 				rows = append(rows, []string{
 					name + "/" + r.Name, strings.Join(r.By, " and "), strconv.Itoa(g(r).IntoBans), strconv.Itoa(g(r).Patient),
 					strconv.FormatFloat(min(100, float64(g(r).Worst())/1e4), 'f', -1, 64) + "%",
 				})
+				for _, network := range slices.Sorted(maps.Keys(r.LimitFor)) {
+					notes = append(notes, fmt.Sprintf("%s/%s has a limit of %d for the network %s.", name, r.Name, r.LimitFor[network], network))
+				}
 				if r.Action == policy.ActionChallenge {
 					notes = append(notes, fmt.Sprintf("%s/%s caps only the guesses that come without a solved challenge.", name, r.Name))
 				}
 			}
 		}
-		if scene.Devices != nil {
-			d := scene.Devices.WithDefaults()
-			notes = append(notes, fmt.Sprintf("In %s, stolen device tokens add up to %d guesses on an account in %s.", name, d.AccountLimit, policy.FormatDuration(d.Window)))
+		if scene.Count == policy.Failures && !scene.Shadow && !p.Shadow {
+			notes = append(notes, worstCaseInWords(name, scene)...)
 		}
 	}
 	if len(rows) > 0 {
 		cmd.Println("\nThe most guesses a day, by each rule alone:")
 		printTable(cmd, "RULE|FOR EACH|RUNNING INTO BANS|STAYING UNDER THE LIMIT|CHANCE AGAINST A 6-DIGIT CODE", rows)
-	}
-	if byAccount {
-		notes = append(notes, "Each login by the owner renews an account's budget, since it clears the account's failures.")
 	}
 	for _, w := range review.Warnings(p) {
 		notes = append(notes, fmt.Sprintf("warning: %s/%s: %s.", w.Scene, w.Rule, w.Message))
@@ -119,6 +120,22 @@ func printReview(cmd *cobra.Command, p policy.Policy) {
 	if len(notes) > 0 {
 		cmd.Println("\n" + strings.Join(notes, "\n"))
 	}
+}
+
+func worstCaseInWords(name string, scene policy.Scene) (notes []string) {
+	w := review.WorstCaseOf(scene)
+	if w.Strangers < 0 {
+		return nil
+	}
+	notes = append(notes, fmt.Sprintf("At worst, %s checks %d different passwords on one account in any 24 hours: %d from strangers, %d from its familiar networks, %d with stolen device tokens.",
+		name, w.Strangers+w.Networks+w.Devices, w.Strangers, w.Networks, w.Devices))
+	if w.Renewed {
+		notes = append(notes, "Each login by the owner renews an account's budget, since it clears the account's failures. A rule with keep_on_success ends that.")
+	}
+	if scene.Familiar != nil {
+		notes = append(notes, fmt.Sprintf("The price: %d wrong guesses a day keep the owner out of %s from any new place, until Trust or an unban.", w.Lockout, name))
+	}
+	return notes
 }
 
 // plainLogger is for commands that end: their lines need no time.

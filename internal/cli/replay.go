@@ -59,6 +59,7 @@ func printReport(cmd *cobra.Command, r *replay.Report) {
 		rows = append(rows, []string{c.At.Format(time.DateTime), c.IP.String(), fmt.Sprintf("%.60s", c.Account), c.Scene + "/" + c.Rule, c.Why})
 	}
 	printTable(cmd, "\nLIKELY FALSE POSITIVE|ADDRESS|ACCOUNT|RULE|WHY", rows)
+	printFindings(cmd, r)
 	if other := r.Against; other != nil {
 		printOutcome(cmd, other.Report)
 		cmd.Printf("\n%d events are refused only by %s, and %d only by %s.\n", other.OnlyHere, plain(r.Policy), other.OnlyThere, plain(other.Policy))
@@ -67,6 +68,25 @@ func printReport(cmd *cobra.Command, r *replay.Report) {
 	}
 	for _, warning := range r.Warnings {
 		cmd.Println("\nWarning:", plain(warning))
+	}
+}
+
+func printFindings(cmd *cobra.Command, r *replay.Report) {
+	var attacks, suspects [][]string
+	for _, a := range r.Attacks[:min(shownCases, len(r.Attacks))] {
+		to := "past the logs"
+		if !a.To.IsZero() {
+			to = a.To.Format(time.DateTime)
+		}
+		attacks = append(attacks, []string{a.From.Format(time.DateTime), to, a.Scene + "/" + a.Rule, a.Why})
+	}
+	for _, s := range r.Suspects[:min(shownCases, len(r.Suspects))] {
+		suspects = append(suspects, []string{s.At.Format(time.DateTime), s.IP.String(), fmt.Sprintf("%.60s", s.Account), s.Why})
+	}
+	printTable(cmd, "\nATTACK FROM|TO|RULE|WHY", attacks)
+	printTable(cmd, "\nSUSPECTED TAKEOVER|ADDRESS|ACCOUNT|WHY", suspects)
+	if r.Flagged+len(r.Suspects) > 0 {
+		cmd.Printf("\nIn all: %d flagged, %s.\n", r.Flagged, counted(len(r.Suspects), "suspected takeover"))
 	}
 }
 

@@ -51,6 +51,7 @@ func printStatus(cmd *cobra.Command, status admin.Status) {
 		rows = append(rows, []string{c.Scene, c.Rule, readable(c.Subject), state, count, window, orDash(c.Level), timeLeft(c.Until, "-")})
 	}
 	printTable(cmd, "\nSCENE|RULE|SUBJECT|STATE|COUNT|WINDOW|LEVEL|TIME LEFT", rows)
+	printNetworks(cmd, "\n", status.Familiar)
 	printEntries(cmd, "\n", status.Entries)
 	printRecords(cmd, "\n", status.Events)
 }

@@ -43,6 +43,7 @@ type Config struct {
 	RefusalPage string
 
 	EventLog               string
+	EventLogFingerprints   bool
 	Webhook, WebhookSecret string
 
 	// Stdout shows a new admin token, which must stay out of the log.
@@ -119,8 +120,11 @@ func (c Config) startHooks(n *node.Node) (err error) {
 		n.Log.Info(string(event.Kind), "scene", event.Scene, "rule", event.Rule, "subject", event.Subject,
 			"step", event.Level, "until", event.Until, "site_wide", event.SiteWide)
 	}, events.Ban, events.WouldBan)
+	n.Events.Subscribe(func(event events.Event) {
+		n.Log.Warn(string(event.Kind), "scene", event.Scene, "subject", event.Subject, "why", event.Why)
+	}, events.Suspect, events.AttackStart, events.AttackEnd)
 	if c.EventLog != "" {
-		err = startEventLog(n, c.EventLog)
+		err = startEventLog(n, c.EventLog, c.EventLogFingerprints)
 	}
 	if c.Webhook != "" && err == nil {
 		err = webhook.Start(n, c.Webhook, c.WebhookSecret)

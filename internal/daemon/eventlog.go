@@ -16,7 +16,7 @@ import (
 )
 
 // startEventLog appends settled attempts to a file, in the form that replay and tune read.
-func startEventLog(n *node.Node, path string) error {
+func startEventLog(n *node.Node, path string, fingerprints bool) error {
 	if err := appendTo(path, nil); err != nil {
 		return fmt.Errorf("--event-log: %w", err)
 	}
@@ -24,13 +24,17 @@ func startEventLog(n *node.Node, path string) error {
 	n.Events.SubscribeBatches(func(_ context.Context, batch []events.Event) {
 		var lines bytes.Buffer
 		for _, event := range batch {
+			if !fingerprints {
+				event.Guess = ""
+			}
 			_ = json.NewEncoder(&lines).Encode(struct { // plain data, into memory
-				Time    time.Time        `json:"time"`
-				IP      netip.Addr       `json:"ip"`
-				Account string           `json:"account"`
-				Outcome decision.Outcome `json:"outcome"`
-				Scene   string           `json:"scene"`
-			}{event.Time.UTC(), event.IP, event.Account, event.Outcome, event.Scene})
+				Time        time.Time        `json:"time"`
+				IP          netip.Addr       `json:"ip"`
+				Account     string           `json:"account"`
+				Outcome     decision.Outcome `json:"outcome"`
+				Scene       string           `json:"scene"`
+				Fingerprint string           `json:"password_fingerprint,omitempty"`
+			}{event.Time.UTC(), event.IP, event.Account, event.Outcome, event.Scene, event.Guess})
 		}
 		err := appendTo(path, lines.Bytes())
 		if err != nil {

@@ -55,7 +55,12 @@ type Decision struct {
 	Reset       time.Duration
 	Reference   reference.Reference
 	DeviceToken string
+	// Flags are names, with a space before each. They are no slice, so that decisions can be compared.
+	Flags string
 }
+
+// SuspectFlag marks a success that may be a takeover.
+const SuspectFlag = "suspect"
 
 // Allowed reports whether the request may go on.
 func (d *Decision) Allowed() bool { return d.Verdict == Allow }

@@ -22,6 +22,8 @@ type Request struct {
 
 	DeviceToken     string
 	ChallengePassed bool
+	// PasswordFingerprint is any stable digest of the password, or the password itself. It never leaves the process.
+	PasswordFingerprint string
 	// Solved stands in for ChallengePassed. It is called only if a challenge is due, since calling it uses a solution up.
 	Solved func() bool
 

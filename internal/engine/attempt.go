@@ -37,33 +37,38 @@ func (e *Engine) Begin(ctx context.Context, sceneName string, req *decision.Requ
 		return decision.Decision{}, nil, err
 	}
 
-	c.device = e.findDevice(c, scene)
+	c.client.device = e.findDevice(c, scene)
+	c.client.guess = e.digest(req.PasswordFingerprint)
 	err = e.reserveAsClient(c, scene)
 	if c.decision.Reason == decision.Busy {
 		err = e.waitForRoom(ctx, c, scene)
 	}
 
 	d, err := e.finish(c, err)
+	if d.Verdict == decision.Challenge {
+		e.countChallenge(c)
+	}
 	if !d.Allowed() {
 		return d, nil, err
 	}
 	return d, e.newTicket(c, scene), nil
 }
 
-// reserveAsClient holds a known device to its own budget, which strangers cannot spend.
-// Any other client, and a device whose budget is spent, is held to the scene's rules.
+// reserveAsClient holds a known client to its own budget, which strangers cannot spend.
+// A stranger, and a known client whose budget is spent, is held to the scene's rules.
+//
+// The first ops also ask whether the network is familiar and the password a repeat. So a
+// stranger with a new password takes one round trip, and any other client tries again.
 func (e *Engine) reserveAsClient(c *call, scene *plan.Scene) error {
-	if c.device == 0 {
-		return e.reserveUnder(c, scene.Rules)
+	c.client.startOver()
+	for {
+		err := e.reserveUnder(c, c.client.rules(scene))
+		tryAgain := err == nil && c.reconsiderClient()
+		if !tryAgain {
+			c.shortenWait()
+			return err
+		}
 	}
-	err := e.reserveUnder(c, scene.DeviceRules)
-	if !isDeviceBudgetSpent(&c.decision) {
-		return err
-	}
-	waitAsDevice := c.decision.RetryAfter
-	err = e.reserveUnder(c, scene.Rules)
-	c.decision.RetryAfter = min(c.decision.RetryAfter, waitAsDevice)
-	return err
 }
 
 // reserveUnder is one try, under an id of its own. A refused try gives back what it reserved.
@@ -74,6 +79,19 @@ func (e *Engine) reserveUnder(c *call, rules []*plan.Rule) error {
 	refused := !c.decision.Allowed()
 	e.Counters.CancelUnused(c.ops, refused)
 	return err
+}
+
+// attemptVerb is Reserve for every rule that the attempt may count in at once.
+func (c *call) attemptVerb(rule *plan.Rule) store.Verb {
+	switch {
+	case rule.Role == plan.NetworkLookup || rule.Role == plan.WrongLookup:
+		return store.CheckAbsent
+	case c.client.repeats && rule.Role != plan.Repeats: // this password has been counted already
+		return store.CheckOnly
+	case c.countsByDigest(rule): // the password may be right, so its digest must not be written
+		return store.CheckOnly
+	}
+	return store.Reserve
 }
 
 // completeReservation adds the attempt's id and, if a success clears the rule, how the account was typed.

@@ -92,7 +92,7 @@ func (e *Engine) indexBan(op *store.Op) {
 func (e *Engine) countLoginAfterBan(c *call) {
 	for i := range c.ops {
 		op := &c.ops[i]
-		if op.Verb != store.Succeed || !op.Found || !op.JustFreed || op.ShadowBan {
+		if !op.Found || !op.JustFreed || op.ShadowBan {
 			continue
 		}
 		isNew := e.noteSeen(op.Key, op.Level)

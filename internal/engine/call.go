@@ -34,7 +34,7 @@ type call struct {
 	madeUpFor bool // a page that the client was served makes up for this response
 
 	attempt uint64 // the id that the reservations are made under
-	device  uint64 // 0 unless the client is a known device
+	client  client // of an attempt
 	agent   string // the user agent's digest, if it came with a ticket
 
 	keys   []byte // backs the ops' keys
@@ -90,7 +90,7 @@ func (e *Engine) uncheckedCall(req *decision.Request, counts policy.Count) *call
 	c.counts = counts
 	c.scenes = c.scenes[:0]
 	c.clearDecision()
-	c.device = 0
+	c.client = client{}
 	c.agent = ""
 	c.madeUpFor = false
 	c.target = match.Target{Prompted: req.Prompted}
@@ -145,6 +145,9 @@ func (c *call) appendOp(rule *plan.Rule, verb store.Verb, key []byte, limit int6
 // tallyDecision counts a plain allow under each scene that counted it, and anything else under what caused it.
 func (c *call) tallyDecision() {
 	d := &c.decision
+	if d.Flags != "" {
+		c.tallyFlags()
+	}
 	if d.Reason == decision.NoReason && c.req.Pass.IsLater() {
 		return // the first pass has counted it
 	}
@@ -164,4 +167,12 @@ func (c *call) tallyDecision() {
 		}
 	}
 	tally.CountDecision(d.Verdict, d.Reason)
+}
+
+func (c *call) tallyFlags() {
+	for i, rule := range c.rules {
+		if rule.Flag && !rule.Shadow && c.ops[i].Status != store.OK && c.decides(i) {
+			rule.Tally.Flagged.Add(1)
+		}
+	}
 }

@@ -49,6 +49,9 @@ func (e *Engine) decide(c *call, rules []*plan.Rule) error {
 	// ones only read; what the earlier ones counted stays counted.
 	e.Counters.Apply(c.ops)
 
+	// A rule with a share has no op: it acts while an entry says that its scene is under attack.
+	e.addAttacks(c, rules)
+
 	// A ban that just began becomes an event and, if it is site-wide, an entry on every node.
 	e.announceBans(c)
 
@@ -59,7 +62,7 @@ func (e *Engine) decide(c *call, rules []*plan.Rule) error {
 
 // addOp adds the rule's op, if the rule applies and the request has the values that it counts by.
 func (c *call) addOp(rule *plan.Rule) error {
-	if !c.applies(rule) {
+	if !c.applies(rule) || rule.Share > 0 {
 		return nil
 	}
 	key, distinct, err := c.subjectFor(rule)
@@ -75,6 +78,8 @@ func (c *call) addOp(rule *plan.Rule) error {
 	switch op.Verb {
 	case store.Reserve:
 		return c.completeReservation(op, rule)
+	case store.CheckAbsent:
+		c.completeLookup(op, rule)
 	case store.Hit:
 		return c.setCost(op, rule)
 	}
@@ -86,7 +91,7 @@ func (c *call) applies(rule *plan.Rule) bool {
 	if c.req.Pass.IsLater() && !slices.Contains(c.req.Pass.Due, rule.ID()) {
 		return false
 	}
-	return slices.Contains(c.scenes, rule.Scene) && rule.Matcher.Fits(&c.target) && !c.isExempt(rule)
+	return slices.Contains(c.scenes, rule.Scene) && rule.Matcher.Fits(&c.target) && !c.isExempt(rule) && c.concernsClient(rule)
 }
 
 // verbFor says what the rule's op does, which follows from what its scene counts.
@@ -95,7 +100,7 @@ func (c *call) verbFor(rule *plan.Rule) store.Verb {
 	case rule.Scene.Count == policy.Requests:
 		return store.Hit // count it now, if there is room
 	case rule.Scene.Count == policy.Failures:
-		return store.Reserve // hold room until the attempt is settled
+		return c.attemptVerb(rule)
 	case c.madeUpFor && rule.Scene.CreditServed:
 		return store.Read
 	case c.counts == policy.Responses:

@@ -1,27 +1,22 @@
 package engine
 
 import (
+	"cmp"
 	"context"
+	"strconv"
 	"time"
 
-	"github.com/iplock/iplock/internal/decision"
 	"github.com/iplock/iplock/internal/plan"
 	"github.com/iplock/iplock/internal/state/device"
 	"github.com/iplock/iplock/internal/state/entries"
 )
 
-// attemptID tells attempts apart. The device is part of it, since old tickets without reservations have no id.
-type attemptID struct{ attempt, device uint64 }
-
-// isDeviceBudgetSpent reports whether a refusal is only the end of a known device's own budget.
-func isDeviceBudgetSpent(d *decision.Decision) bool {
-	ownRule := d.Rule == plan.OneDeviceRule || d.Rule == plan.EveryDeviceRule
-	return ownRule && !d.Allowed() && d.Reason == decision.Limit
-}
+// longestAttempt is the highest attempt_timeout.
+const longestAttempt = time.Hour
 
 // findDevice returns the id in the request's token, or 0 if it has none that is good.
 func (e *Engine) findDevice(c *call, scene *plan.Scene) uint64 {
-	if scene.DeviceRules == nil || c.req.DeviceToken == "" {
+	if scene.Attempts.Device == nil || c.req.DeviceToken == "" {
 		return 0
 	}
 	account, _ := c.typed(&c.plan.Account)
@@ -29,22 +24,17 @@ func (e *Engine) findDevice(c *call, scene *plan.Scene) uint64 {
 	if !signed {
 		return 0
 	}
-	expired := e.Now().Sub(known.Issued) > scene.DeviceLife
-	if expired || !known.Issued.After(e.lastRevocation(c, scene)) {
+	expired := e.Now().Sub(known.Issued) > scene.Attempts.DeviceLife
+	alone := c.revocationOf(scene, known.ID)
+	if expired || !known.Issued.After(e.lastRevocation(c, scene)) || e.Entries.Get(alone.Key()) != nil {
 		return 0
 	}
 	return known.ID
 }
 
-// deviceToken returns a token if the attempt's first settle was a success. A repeat of that
-// settle on the same node gets the token again, since the first answer may have been lost.
-func (e *Engine) deviceToken(scene *plan.Scene, t *Ticket, outcome decision.Outcome, first bool) string {
-	if scene.DeviceRules == nil || t.Issued == 0 {
-		return ""
-	}
-	succeeded := outcome == decision.Success
-	earned := e.earnedToken.Keep(attemptID{t.ID, t.Device}, succeeded && first)
-	if !earned || !succeeded {
+// deviceToken is what a success earns.
+func (e *Engine) deviceToken(scene *plan.Scene, t *Ticket) string {
+	if scene.Attempts.Device == nil || t.Issued == 0 {
 		return ""
 	}
 	// The token dates from when the attempt began, so that a revocation since then voids it.
@@ -75,12 +65,39 @@ func (e *Engine) afterRevocation(c *call, scene *plan.Scene) time.Time {
 	return now
 }
 
+// revocationOf is the entry that voids the tokens of one device.
+func (c *call) revocationOf(scene *plan.Scene, id uint64) entries.Entry {
+	entry := c.revocation(scene)
+	entry.Rule = strconv.FormatUint(id, 36)
+	return entry
+}
+
+// revokeDevice leaves the account's other devices known.
+func (e *Engine) revokeDevice(c *call, scene *plan.Scene, id uint64) {
+	if id == 0 || scene.Attempts.Device == nil {
+		return
+	}
+	entry := c.revocationOf(scene, id)
+	entry.Created = e.Now()
+	entry.Expires = entry.Created.Add(scene.Attempts.DeviceLife)
+	published := e.Entries.Publish(entry)
+	if !published {
+		e.Stats.DroppedEntries.Add(1)
+	}
+}
+
+// revokeDevices also keeps the attempts in flight from making their clients known.
 func (e *Engine) revokeDevices(ctx context.Context, c *call, scene *plan.Scene) error {
-	if scene.DeviceRules == nil {
+	if scene.Attempts == nil || !scene.Attempts.KnowsClients() {
 		return nil
 	}
 	entry := c.revocation(scene)
 	entry.Created = e.afterRevocation(c, scene)
-	entry.Expires = entry.Created.Add(scene.DeviceLife)
+	entry.Expires = entry.Created.Add(cmp.Or(scene.Attempts.DeviceLife, longestAttempt))
 	return e.Entries.Put(ctx, entry)
+}
+
+// beganBeforeReset reports whether the attempt's password may be one that has been replaced since.
+func (e *Engine) beganBeforeReset(c *call, scene *plan.Scene, t *Ticket) bool {
+	return t.Issued != 0 && !time.UnixMilli(t.Issued).After(e.lastRevocation(c, scene))
 }

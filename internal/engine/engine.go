@@ -3,6 +3,7 @@
 //
 // Read decide.go first: every verb goes through its one function. Then attempt.go
 // has what a login adds, screen.go the lists, and verdict.go how results are weighed.
+// settle.go ends a login, and learn.go keeps what it has shown.
 package engine
 
 import (
@@ -11,11 +12,13 @@ import (
 	"time"
 
 	"github.com/iplock/iplock/internal/base/recent"
+	"github.com/iplock/iplock/internal/decision"
 	"github.com/iplock/iplock/internal/events"
 	"github.com/iplock/iplock/internal/failover"
 	"github.com/iplock/iplock/internal/plan"
 	"github.com/iplock/iplock/internal/state/entries"
 	"github.com/iplock/iplock/internal/state/keyring"
+	"github.com/iplock/iplock/internal/store"
 	"github.com/iplock/iplock/internal/store/memory"
 )
 
@@ -30,7 +33,9 @@ type Parts struct {
 	Counters *failover.Counters
 	// Entries is the node's copy of what operators and site-wide bans say about subjects.
 	Entries *entries.Set
-	// Keys sign device tokens.
+	// History is what the store remembers of logins beside their counts.
+	History store.History
+	// Keys sign device tokens, and digest passwords.
 	Keys   *keyring.Ring
 	Events *events.Bus
 	Stats  *events.Stats
@@ -45,23 +50,24 @@ type Engine struct {
 
 	waiters waiters
 	// seenBans keeps a ban from being indexed or counted again and again.
-	seenBans *recent.Map[uint64, struct{}]
-	seed     maphash.Seed
-	// earnedToken says, of the attempts that were settled here lately, which earned a device token.
-	earnedToken *recent.Map[attemptID, bool]
-	browsing    *browsing
-	preflights  *memory.Store
+	seenBans   *recent.Map[uint64, struct{}]
+	seed       maphash.Seed
+	settled    *recent.Map[attemptID, settlement]
+	attacks    attacks
+	browsing   *browsing
+	preflights *memory.Store
 }
 
 // New returns an engine, once Plans has a plan.
 func New(parts Parts) *Engine {
 	return &Engine{
-		Parts:       parts,
-		ID:          rand.Uint64(),
-		seenBans:    recent.New[uint64, struct{}](maxRemembered),
-		seed:        maphash.MakeSeed(),
-		earnedToken: recent.New[attemptID, bool](maxRemembered),
-		browsing:    newBrowsing(),
-		preflights:  memory.New(memory.Config{Capacity: maxRemembered, Now: parts.Now}),
+		Parts:      parts,
+		ID:         rand.Uint64(),
+		seenBans:   recent.New[uint64, struct{}](maxRemembered),
+		seed:       maphash.MakeSeed(),
+		settled:    recent.New[attemptID, settlement](maxRemembered),
+		attacks:    attacks{running: map[decision.RuleID]*entries.Entry{}},
+		browsing:   newBrowsing(),
+		preflights: memory.New(memory.Config{Capacity: maxRemembered, Now: parts.Now}),
 	}
 }

@@ -83,15 +83,23 @@ func (c *call) read(field *plan.Field) ([]byte, error) {
 	case policy.ByPath:
 		value = append(value, c.target.Path.Clean...)
 	case plan.ByDevice:
-		if c.device != 0 {
-			value = strconv.AppendUint(value, c.device, 36)
+		if c.client.device != 0 {
+			value = strconv.AppendUint(value, c.client.device, 36)
 		}
+	case plan.ByNetwork:
+		value = strconv.AppendUint(value, networkOf(c.plan.ClientOf(c.req.IP)), 16)
+	case plan.ByDigest:
+		value = c.client.guess.appendTo(value)
 	case policy.ByScene:
 		value = append(value, everyone...)
 	default:
 		typed, err := c.typed(field)
 		if err != nil {
 			return nil, err
+		}
+		if typed == "" && field.IsGuess {
+			value = c.client.guess.appendTo(value)
+			break
 		}
 		if err := field.Check(typed); err != nil {
 			return nil, err

@@ -2,6 +2,8 @@ package engine
 
 import (
 	"context"
+	"net/netip"
+	"strings"
 
 	"github.com/iplock/iplock/internal/base/match"
 	"github.com/iplock/iplock/internal/decision"
@@ -10,8 +12,8 @@ import (
 	"github.com/iplock/iplock/policy"
 )
 
-// Reset lifts the account's locks in a scene and revokes its devices. A rule that combines
-// the account with something else is cleared only for the values that the request gives.
+// Reset lifts the account's locks in a scene, revokes its devices and forgets its networks.
+// A rule that combines the account with something else is cleared only for the values that the request gives.
 func (e *Engine) Reset(ctx context.Context, sceneName string, req *decision.Request) error {
 	if err := ctx.Err(); err != nil {
 		return err
@@ -33,11 +35,15 @@ func (e *Engine) Reset(ctx context.Context, sceneName string, req *decision.Requ
 		if !rule.ByAccount {
 			continue
 		}
-		if key, _ := c.key(rule); key != nil {
-			c.appendOp(rule, store.Clear, key, rule.Limit)
-		}
+		c.addSetOp(rule, store.Clear, 0)
+	}
+	if scene.Attempts != nil { // the new password may be one that was wrong
+		c.addSetOp(scene.Attempts.Wrong, store.Clear, 0)
 	}
 	if err := e.Counters.Clear(c.ops); err != nil {
+		return err
+	}
+	if err := e.ForgetNetworks(ctx, scene, strings.TrimPrefix(who, policy.ByAccount+":"), netip.Prefix{}); err != nil {
 		return err
 	}
 	e.Events.Publish(events.Event{Kind: events.Reset, Time: e.Now(), Scene: scene.Name, Subject: who, IP: c.req.IP})

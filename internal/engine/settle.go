@@ -28,28 +28,63 @@ func (e *Engine) Settle(t *Ticket, outcome decision.Outcome) (decision.Decision,
 	defer c.release()
 	c.agent = t.Agent
 	scene := c.plan.Scenes[t.Scene]
-	if scene == nil { // a reload removed it, and its counts no longer matter
+	if scene == nil || scene.Attempts == nil { // a reload removed it, and its counts no longer matter
 		return decision.Decision{Verdict: decision.Allow, Scene: t.Scene}, nil
 	}
 	c.scenes = append(c.scenes, scene)
+	c.client = client{guess: t.Guess, repeats: t.Repeats}
 
+	earlier, settledHere := e.settled.Get(t.id())
+	if outcome == decision.Failure && t.mayTurnOutRepeated() && !settledHere && e.Counters.Outage() == nil {
+		c.client.repeats = e.turnsOutRepeated(c, scene)
+		if c.client.repeats {
+			verb = store.Cancel
+		}
+	}
+	first := e.settleReservations(c, scene, t, verb)
+	d, err := e.decideNextTry(c)
+
+	result := earlier
+	if first && !settledHere && !t.laterPass {
+		e.announceSettled(c, scene, outcome)
+		result.succeeded = outcome == decision.Success
+		if outcome != decision.Cancel && !d.Degraded && !t.OutOfScene {
+			result.suspect = e.learn(c, scene, t, outcome)
+		}
+	}
+	if !settledHere && (first || outcome != decision.Success) {
+		e.settled.Put(t.id(), result)
+	}
+	if outcome == decision.Success && result.suspect {
+		d.Flags += " " + decision.SuspectFlag
+	} else if outcome == decision.Success && result.succeeded {
+		d.DeviceToken = e.deviceToken(scene, t)
+	}
+	return d, err
+}
+
+// settlement is how an attempt's first settle ended. A repeat of it on the same
+// node gets the same answer, since the first one may have been lost.
+type settlement struct{ succeeded, suspect bool }
+
+// settleReservations reports whether this is the attempt's first settle, as far as the store can tell.
+func (e *Engine) settleReservations(c *call, scene *plan.Scene, t *Ticket, verb store.Verb) (first bool) {
 	c.addSettleOps(scene, t, verb, false)
 	stored := len(c.ops)
 	c.addSettleOps(scene, t, verb, true)
-	first := e.Counters.Settle(failover.Settlement{Stored: c.ops[:stored], Local: c.ops[stored:], OtherNode: t.Node != e.ID})
-	first = first || t.holdsNothing()
+	first = e.Counters.Settle(failover.Settlement{Stored: c.ops[:stored], Local: c.ops[stored:], OtherNode: t.Node != e.ID})
 	e.announceBans(c)
-	err := e.conclude(c)
+	return first || t.holdsNothing()
+}
 
-	d := c.decision
-	if isDeviceBudgetSpent(&d) { // the next try is held to the scene's rules, which may well have room
-		d = decision.Decision{Verdict: decision.Allow, Scene: scene.Name, Degraded: d.Degraded}
+func (e *Engine) decideNextTry(c *call) (decision.Decision, error) {
+	err := e.conclude(c)
+	if c.isOwnBudgetSpent() { // the next try is a stranger's, and may well have room
+		c.client.budgetSpent = true
+		c.decision = decision.Decision{}
+		err = e.conclude(c)
 	}
-	if first && !t.laterPass {
-		e.announceSettled(c, scene, outcome)
-	}
-	d.DeviceToken = e.deviceToken(scene, t, outcome, first)
-	return d, err
+	return c.decision, err
 }
 
 // addSettleOps adds an op for each of the ticket's reservations: those in the local fallback, or the others.
@@ -59,25 +94,48 @@ func (c *call) addSettleOps(scene *plan.Scene, t *Ticket, verb store.Verb, local
 		if rule == nil || held.Local != local {
 			continue
 		}
-		start := len(c.keys)
-		c.keys = append(c.keys, rule.KeyPrefix...)
-		c.keys = append(c.keys, held.Subject...)
-		limit := min(max(held.Limit, 1), rule.MaxLimit) // a token is not signed, so its limit may be anything
-		op := c.appendOp(rule, verb, c.keys[start:], limit)
+		if held.CountOnly && rule.CountOnly != nil {
+			rule = rule.CountOnly
+		}
+		op := c.addTicketOp(rule, verb, held)
 		op.Attempt = t.ID
-		op.Value = held.Value
+		if verb == store.Succeed && t.Known == knownNetwork { // the owner's logins must not renew what strangers may guess
+			op.Verb = store.Cancel
+		}
 	}
+}
+
+func (c *call) addTicketOp(rule *plan.Rule, verb store.Verb, held reservation) *store.Op {
+	start := len(c.keys)
+	c.keys = append(c.keys, rule.KeyPrefix...)
+	c.keys = append(c.keys, held.Subject...)
+	limit := min(max(held.Limit, 1), rule.MaxLimit) // a token is not signed, so its limit may be anything
+	op := c.appendOp(rule, verb, c.keys[start:], limit)
+	op.Value = held.Value
+	return op
 }
 
 func (e *Engine) announceSettled(c *call, scene *plan.Scene, outcome decision.Outcome) {
 	scene.Tally.CountOutcome(outcome)
-	e.countLoginAfterBan(c)
-	e.announceExitLogin(c, outcome)
-	account := c.req.Account
-	if c.plan.Account.Secret {
-		account = c.plan.Account.Text(account)
+	event := events.Event{Kind: events.Settled, Time: e.Now(), Scene: scene.Name, IP: c.req.IP, Account: c.loggedAccount(), Outcome: outcome}
+	switch outcome {
+	case decision.Success:
+		e.countLoginAfterBan(c)
+	case decision.Failure:
+		event.Guess = string(c.client.guess.appendTo(nil))
 	}
-	e.Events.Publish(events.Event{Kind: events.Settled, Time: e.Now(), Scene: scene.Name, IP: c.req.IP, Account: account, Outcome: outcome})
+	if outcome == decision.Success || !c.client.repeats {
+		e.announceExitLogin(c, outcome)
+	}
+	e.Events.Publish(event)
+}
+
+// loggedAccount is the account as typed, unless the policy says that it is a secret.
+func (c *call) loggedAccount() string {
+	if c.plan.Account.Secret {
+		return c.plan.Account.Text(c.req.Account)
+	}
+	return c.req.Account
 }
 
 // announceExitLogin passes on a login that may show its address to be a shared exit, or to have stopped being one.

@@ -37,6 +37,19 @@ type Ticket struct {
 	Device uint64 `json:"d,omitempty"`
 	Issued int64  `json:"t,omitempty"`
 
+	// Watched are the rules that count the attempt only once it is settled.
+	Watched []reservation `json:"w,omitempty"`
+	Known   standing      `json:"k,omitempty"`
+	Guess   digest        `json:"g,omitempty"`
+	// Repeats means that the password had been counted before. Crowded means that the account had other attempts in flight.
+	Repeats bool `json:"r,omitempty"`
+	Crowded bool `json:"c,omitempty"`
+	// Solved means that it passed a challenge. Typos are the account's recent failures, which a success would clear.
+	Solved bool  `json:"v,omitempty"`
+	Typos  int64 `json:"y,omitempty"`
+	// OutOfScene means that nothing is to be learned: the scene's match left the attempt out, or its account was cut.
+	OutOfScene bool `json:"o,omitempty"`
+
 	// laterPass marks the rest of an attempt that has a ticket already, and so is no event of its own.
 	laterPass bool
 }
@@ -51,7 +64,17 @@ type reservation struct {
 	Local bool `json:"o,omitempty"`
 	// Unheld means that the rule was full but let the attempt pass, as a challenge or shadow rule does.
 	Unheld bool `json:"x,omitempty"`
+	// CountOnly means that the rule counts this client, but does not refuse it.
+	CountOnly bool `json:"c,omitempty"`
 }
+
+// attemptID tells attempts apart. The device is part of it, since an old ticket without reservations has no id.
+type attemptID struct{ attempt, device uint64 }
+
+func (t *Ticket) id() attemptID { return attemptID{t.ID, t.Device} }
+
+// mayTurnOutRepeated reports whether an attempt beside this one may have counted the same password by now.
+func (t *Ticket) mayTurnOutRepeated() bool { return t.Crowded && t.Guess != noDigest && !t.Repeats }
 
 // holdsNothing reports whether no store has a reservation by which to tell a first settle from a repeat.
 func (t *Ticket) holdsNothing() bool {
@@ -65,21 +88,39 @@ func (e *Engine) newTicket(c *call, scene *plan.Scene) *Ticket {
 		ID:           c.attempt,
 		Node:         e.ID,
 		IP:           c.req.IP,
-		Reservations: make([]reservation, len(c.ops)),
+		Reservations: make([]reservation, 0, len(c.ops)),
+		Known:        c.client.known,
+		Repeats:      c.client.repeats,
+		Solved:       c.client.solved,
 		Account:      []byte(account[:min(len(account), maxTicketAccount)]),
 		Agent:        c.agentDigest(),
 		laterPass:    c.req.Pass.IsLater(),
 	}
 	for i := range c.ops {
 		op, rule := &c.ops[i], c.rules[i]
-		t.Reservations[i] = reservation{
+		held := reservation{
 			Rule: rule.Name, Subject: string(op.Key[len(rule.KeyPrefix):]), Limit: op.Limit, Value: op.Value,
-			Local: op.Local, Unheld: op.Status != store.OK,
+			Local: op.Local, Unheld: op.Status != store.OK, CountOnly: rule.Role == plan.CountOnly,
+		}
+		if op.Verb == store.Reserve {
+			t.Reservations = append(t.Reservations, held)
+			t.Crowded = t.Crowded || rule.ByAccount && op.InFlight > 1
+			if rule.ByAccount && rule.ClearedBySuccess {
+				t.Typos = max(t.Typos, op.Count)
+			}
+		} else if rule.Share > 0 || c.countsByDigest(rule) {
+			t.Watched = append(t.Watched, held)
 		}
 	}
-	hasDevices := scene.DeviceRules != nil && len(c.scenes) > 0 && !t.laterPass
-	if hasDevices && account != "" && len(account) <= maxTicketAccount {
-		t.Device = cmp.Or(c.device, rand.Uint64())
+	t.OutOfScene = len(c.scenes) == 0 || len(account) > maxTicketAccount
+	if t.OutOfScene || t.laterPass || account == "" {
+		return t
+	}
+	t.Guess = c.client.guess
+	if scene.Attempts.Device != nil {
+		t.Device = cmp.Or(c.client.device, rand.Uint64())
+	}
+	if scene.Attempts.KnowsClients() {
 		t.Issued = e.afterRevocation(c, scene).UnixMilli()
 	}
 	return t

@@ -29,16 +29,21 @@ type findings struct {
 
 	reason   decision.Reason // of the refusing op
 	wait     int64           // the longest of any enforced rule, in milliseconds
+	flags    string
 	degraded bool
 	fault    error
 }
 
 // conclude turns the ops' results into the decision. The error is a fault of the store, which refuses.
 func (e *Engine) conclude(c *call) error {
+	if c.lookupFound() { // there is no verdict yet: Begin tries again under other rules
+		return nil
+	}
 	var found findings
 	c.examine(&found)
 	d := &c.decision
 	d.Degraded = found.degraded
+	d.Flags = found.flags
 
 	if found.refusing != none {
 		d.Verdict = decision.Deny
@@ -55,6 +60,7 @@ func (e *Engine) conclude(c *call) error {
 		c.challenge(found.challenging, inOutage)
 		return nil
 	}
+	c.client.solved = challengeDue
 
 	c.allow(&found)
 	return nil
@@ -69,6 +75,12 @@ func (c *call) examine(f *findings) {
 		f.degraded = f.degraded || op.Degraded
 		storeFailed := reason == decision.Fault || reason == decision.Outage
 		switch {
+		case !c.decides(i) && reason != decision.Fault:
+			continue
+		case rule.Flag && !rule.Shadow:
+			if overLimit {
+				f.flags += " " + rule.Name
+			}
 		case rule.Shadow:
 			if overLimit && f.shadowing == none {
 				f.shadowing = i
@@ -81,6 +93,21 @@ func (c *call) examine(f *findings) {
 			f.addEnforced(c.ops, i, reason)
 		}
 	}
+}
+
+// decides reports whether an op has a say in the verdict.
+func (c *call) decides(i int) bool {
+	switch c.rules[i].Role {
+	case plan.Ordinary:
+		return true
+	case plan.OwnBudget:
+		return !c.client.budgetSpent
+	case plan.CountOnly:
+		return c.client.budgetSpent
+	case plan.Repeats: // it refuses one password, which says nothing of the next try
+		return c.ops[i].Verb == store.Reserve
+	}
+	return false
 }
 
 func (f *findings) addEnforced(ops []store.Op, i int, reason decision.Reason) {
@@ -214,7 +241,7 @@ func (c *call) referenceTag(refusing int) uint32 {
 		i := (refusing + step) % len(c.ops)
 		rule := c.rules[i]
 		addressOnly := rule.ByAddress && len(rule.By) == 1
-		if len(rule.Ban) > 0 && !addressOnly {
+		if len(rule.Ban) > 0 && !addressOnly && !rule.NamesGuess {
 			return reference.TagOf(c.ops[i].Key[len(rule.KeyPrefix):])
 		}
 	}

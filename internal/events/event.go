@@ -3,6 +3,7 @@
 package events
 
 import (
+	"cmp"
 	"net/netip"
 	"strings"
 	"time"
@@ -18,14 +19,18 @@ type Kind string
 
 // The kinds of event that leave the process.
 const (
-	Ban       Kind = "ban"
-	WouldBan  Kind = "would_ban"
-	Degraded  Kind = "degraded"
-	Recovered Kind = "recovered"
-	Error     Kind = "error"
-	Settled   Kind = "settled"
-	Reset     Kind = "reset"
-	Operator  Kind = "operator"
+	Ban         Kind = "ban"
+	WouldBan    Kind = "would_ban"
+	Degraded    Kind = "degraded"
+	Recovered   Kind = "recovered"
+	Error       Kind = "error"
+	Settled     Kind = "settled"
+	Reset       Kind = "reset"
+	Operator    Kind = "operator"
+	Trust       Kind = "trust"
+	Suspect     Kind = "suspect"
+	AttackStart Kind = "attack_start"
+	AttackEnd   Kind = "attack_end"
 )
 
 // The kinds that only hand work to the node's background.
@@ -35,7 +40,7 @@ const (
 )
 
 // Notable are the kinds that people want to hear of.
-var Notable = []Kind{Ban, WouldBan, Degraded, Recovered, Error}
+var Notable = []Kind{Ban, WouldBan, Degraded, Recovered, Error, Suspect, AttackStart, AttackEnd}
 
 // Event is something that happened. The root package documents the fields that it shares.
 type Event struct {
@@ -51,13 +56,17 @@ type Event struct {
 	SiteWide bool
 	Err      error
 
+	// Why is the evidence for a suspect or an attack.
+	Why string
 	// Paths are a few that led to the ban of a scanner.
 	Paths []string
 	// Agent is a digest of the user agent.
 	Agent string
-	// Account, as typed, and Outcome describe a settled attempt.
+	// Account, as typed, and Outcome describe a settled attempt. A suspect has the account too.
 	Account string
 	Outcome decision.Outcome
+	// Guess is the digest of a wrong password.
+	Guess string
 
 	Action    *audit.Record    // of an Operator event
 	Login     exits.Login      // of an ExitLogin event
@@ -74,7 +83,7 @@ func (e *Event) Record(node string) audit.Record {
 		Time: e.Time, Action: string(e.Kind), Subject: e.Subject, Scene: e.Scene, Rule: e.Rule,
 		Count: e.Count, Level: e.Level, Until: e.Until, UserAgent: e.Agent, Node: node,
 	}
-	record.Reason = strings.Join(e.Paths, " ")
+	record.Reason = cmp.Or(e.Why, strings.Join(e.Paths, " "))
 	if e.IP.IsValid() {
 		record.IP = e.IP.String()
 	}

@@ -22,6 +22,9 @@ type Tally struct {
 	WouldBans     atomic.Int64
 	BansThenLogin atomic.Int64
 
+	Flagged  atomic.Int64
+	Suspects atomic.Int64
+
 	Successes atomic.Int64
 	Failures  atomic.Int64
 	Cancels   atomic.Int64

@@ -13,10 +13,10 @@ func (c *Counters) CancelUnused(ops []store.Op, refused bool) {
 	stopped := false
 	for i := range ops {
 		op := &ops[i]
-		if op.InDoubt {
+		if op.InDoubt && op.Verb == store.Reserve {
 			inDoubt = append(inDoubt, cancelOf(op))
 		}
-		reserved := op.Status == store.OK && op.InFlight > 0 && !op.Repeated && !stopped
+		reserved := op.Verb == store.Reserve && op.Status == store.OK && op.InFlight > 0 && !op.Repeated && !stopped
 		if refused && reserved && op.Local {
 			c.applyLocally(new(*op), store.Cancel)
 		} else if refused && reserved {

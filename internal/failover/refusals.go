@@ -49,6 +49,9 @@ func newRefusals() refusals {
 func (r *refusals) find(ops []store.Op) (l lookup) {
 	for i := range ops {
 		l.keys = bits.RotateLeft64(l.keys, 1) ^ maphash.Bytes(r.seed, ops[i].Key)
+		if ops[i].Verb == store.CheckAbsent { // its answer depends on the value
+			l.keys ^= maphash.Comparable(r.seed, ops[i].Value)
+		}
 	}
 	r.mu.RLock()
 	l.found = r.byKeys[l.keys]

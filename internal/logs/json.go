@@ -38,6 +38,7 @@ type jsonLine struct {
 	// A login event
 	Time, Account      json.RawMessage
 	IP, Outcome, Scene string
+	Fingerprint        json.RawMessage `json:"password_fingerprint"`
 }
 
 // scalar is a JSON string or number as text.
@@ -73,6 +74,7 @@ func (jsonLines) parse(line string, event *Event) (err error) {
 		event.Time, err = parseTime(cmp.Or(j.StartUTC, scalar(j.Time)))
 		return cmp.Or(err, parsePeer(cmp.Or(j.ClientAddr, j.ClientHost), event))
 	case j.IP != "" || j.Outcome != "":
+		event.Fingerprint = scalar(j.Fingerprint)
 		return parseLogin(event, scalar(j.Time), j.IP, scalar(j.Account), j.Outcome, j.Scene)
 	case j.Level != "": // the server's own messages
 		return errNoEvent

@@ -61,13 +61,14 @@ const (
 	accountColumn
 	outcomeColumn
 	sceneColumn
+	fingerprintColumn
 	columnCount
 )
 
 var columnNames = map[string]int{
 	"time": timeColumn, "timestamp": timeColumn, "ip": ipColumn, "ipaddress": ipColumn, "clientip": ipColumn,
 	"account": accountColumn, "user": accountColumn, "username": accountColumn, "email": accountColumn,
-	"outcome": outcomeColumn, "result": outcomeColumn, "scene": sceneColumn,
+	"outcome": outcomeColumn, "result": outcomeColumn, "scene": sceneColumn, "passwordfingerprint": fingerprintColumn,
 }
 
 // table reads login events as CSV, one a line, under a header that tells the separator and the order.
@@ -100,6 +101,7 @@ func (t *table) parse(line string, event *Event) error {
 		}
 		return ""
 	}
+	event.Fingerprint = strings.TrimSpace(cell(fingerprintColumn))
 	return parseLogin(event, cell(timeColumn), cell(ipColumn), cell(accountColumn), cell(outcomeColumn), cell(sceneColumn))
 }
 

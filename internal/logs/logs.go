@@ -30,6 +30,8 @@ type Event struct {
 
 	Scene, Account string
 	Outcome        decision.Outcome
+	// Fingerprint is any stable digest of the password.
+	Fingerprint string
 	// Device is the token that the client sent. No log has it.
 	Device string
 

@@ -78,6 +78,7 @@ func assemble(p policy.Policy, config Config, newBus func(*slog.Logger, *events.
 		Plans:    plans,
 		Counters: counters,
 		Entries:  entries.New(c.Store, now),
+		History:  c.Store,
 		Keys:     keyring.New(c.Store, now),
 		Events:   bus,
 		Stats:    stats,
@@ -110,6 +111,7 @@ func (c *Core) Sync(ctx context.Context) {
 		c.Counters.NoteError(err)
 	}
 	c.Counters.CheckRecovery(ctx)
+	c.WatchAttacks()
 }
 
 // Plan returns the compiled policy that is in force.

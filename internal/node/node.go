@@ -11,6 +11,7 @@ import (
 	"github.com/iplock/iplock/internal/events"
 	"github.com/iplock/iplock/internal/failover"
 	"github.com/iplock/iplock/internal/state/nodes"
+	"github.com/iplock/iplock/internal/store"
 	"github.com/iplock/iplock/policy"
 )
 
@@ -41,7 +42,8 @@ func Start(p policy.Policy, config Config) (*Node, error) {
 	ctx, stop := context.WithCancel(context.Background())
 	n := &Node{Core: core, Name: cmp.Or(config.Name, host), stop: stop}
 
-	n.Events.SubscribeBatches(n.writeAudit, events.Ban, events.WouldBan, events.Reset)
+	n.Events.SubscribeBatches(n.auditTo(store.BanStream), events.Ban, events.WouldBan, events.Reset, events.Trust, events.Suspect, events.AttackStart, events.AttackEnd)
+	n.Events.SubscribeBatches(n.auditTo(store.SuspectStream), events.Suspect)
 	n.every(ctx, syncInterval, n.Sync)
 	n.every(ctx, filewatch.Interval, func(context.Context) { n.Plans.ReloadFiles() })
 	n.every(ctx, time.Second, n.logWarnings)

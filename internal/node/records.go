@@ -19,14 +19,18 @@ func (n *Node) Audit(ctx context.Context, record audit.Record) error {
 	return audit.Append(context.WithoutCancel(ctx), n.Store, store.OperatorStream, record)
 }
 
-// writeAudit records bans, and waits out an outage to do so. Meanwhile its queue fills, and then drops.
-func (n *Node) writeAudit(ctx context.Context, batch []events.Event) {
+func (n *Node) auditTo(stream store.Stream) func(context.Context, []events.Event) {
+	return func(ctx context.Context, batch []events.Event) { n.writeAudit(ctx, stream, batch) }
+}
+
+// writeAudit records events, and waits out an outage to do so. Meanwhile its queue fills, and then drops.
+func (n *Node) writeAudit(ctx context.Context, stream store.Stream, batch []events.Event) {
 	records := make([]audit.Record, len(batch))
 	for i, event := range batch {
 		records[i] = event.Record(n.Name)
 	}
 	for {
-		err := audit.Append(context.WithoutCancel(ctx), n.Store, store.BanStream, records...)
+		err := audit.Append(context.WithoutCancel(ctx), n.Store, stream, records...)
 		if err == nil {
 			return
 		}

@@ -14,12 +14,15 @@ import (
 type Field struct {
 	Name string
 	policy.Attribute
+	// IsGuess means that without a value from the caller, this is the password's digest.
+	IsGuess bool
 }
 
 var secretName = regexp.MustCompile(`(?i)key|token|secret|session|password|auth`)
 
 func (p *Plan) compileField(name string) Field {
-	f := Field{Name: name, Attribute: p.Source.Attributes[name]}
+	attribute, declared := p.Source.Attributes[name]
+	f := Field{Name: name, Attribute: attribute, IsGuess: name == policy.ByGuess && !declared}
 	f.Secret = f.Secret || secretName.MatchString(name)
 	if name == policy.ByAccount {
 		f.Normalize = cmp.Or(f.Normalize, policy.Fold)

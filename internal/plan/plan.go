@@ -26,6 +26,8 @@ type Plan struct {
 	MatchedScenes []*Scene
 	// CreditingScenes let served pages make up for misses.
 	CreditingScenes []*Scene
+	// ShareRules watch for an attack on a whole scene.
+	ShareRules []*Rule
 	// TrafficRules are what a request is held to before the application sees it, in order.
 	TrafficRules []*Rule
 	// ResponseRules are those of the matched scenes that count responses.
@@ -42,7 +44,7 @@ type Plan struct {
 	Fields map[string]*Field
 
 	UsesSharedExits bool          // some rule treats shared exits apart
-	NeedsKeys       bool          // some scene signs device tokens or challenges
+	NeedsKeys       bool          // some scene signs device tokens or challenges, or digests passwords
 	Tally           *events.Tally // of the decisions that belong to no scene
 
 	logins []*Login

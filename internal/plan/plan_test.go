@@ -51,8 +51,8 @@ func TestWhichRulesApplyAndInWhatOrder(t *testing.T) {
 	p := load(t).Current()
 	expect.Equal(t, "traffic", names(p.TrafficRules), "env here pair")
 	expect.Equal(t, "responses", names(p.ResponseRules), "here everywhere")
-	expect.Equal(t, "a known device", names(p.Scenes["login"].DeviceRules), "_device _devices tenant")
-	expect.Equal(t, "every rule", names(p.Scenes["login"].EveryRule()), "net account tenant _device _devices")
+	expect.Equal(t, "a known device", names(p.Scenes["login"].Attempts.Device), "_wrong _device _devices tenant _repeats")
+	expect.Equal(t, "every rule", names(p.Scenes["login"].EveryRule()), "net account tenant _repeats _device _devices")
 }
 
 func TestASubjectAndItsKeyNameEachOther(t *testing.T) {

@@ -35,7 +35,17 @@ type Rule struct {
 	SiteWide         bool
 	Trap             bool
 	Challenge        bool
+	Flag             bool
 	ClearedBySuccess bool
+	KeepOnSuccess    bool
+	// NamesGuess means that the rule counts by the password's fingerprint, unless the caller has an attribute of that name.
+	NamesGuess bool
+	// Share is above zero for a rule that acts only during an attack on its whole scene.
+	Share float64
+
+	Role Role
+	// CountOnly is this rule for a client that it counts but does not refuse. It is nil unless there are such clients.
+	CountOnly *Rule
 
 	Tally *events.Tally
 }
@@ -62,7 +72,16 @@ func (p *Plan) compileRule(scene *Scene, source policy.Rule, stats *events.Stats
 		SiteWide:         source.BanScope == policy.BanAll,
 		Trap:             source.Trap,
 		Challenge:        source.Action == policy.ActionChallenge,
-		ClearedBySuccess: slices.Contains(source.By, policy.ByAccount),
+		Flag:             source.Action == policy.ActionFlag,
+		ClearedBySuccess: slices.Contains(source.By, policy.ByAccount) && !source.KeepOnSuccess,
+		KeepOnSuccess:    source.KeepOnSuccess,
+		NamesGuess:       slices.Contains(source.By, policy.ByGuess) || source.Distinct == policy.ByGuess,
+		Share:            source.Share,
+	}
+	// A restart must not hand out a long window's guesses again. No digest of a password goes to disk.
+	r.Durable = scene.Count == policy.Failures && !r.NamesGuess && (source.Window > time.Hour || source.KeepOnSuccess)
+	if r.Share > 0 {
+		p.ShareRules = append(p.ShareRules, r)
 	}
 	r.Tally = stats.Tally(r.ID())
 	for _, name := range source.By {
@@ -80,7 +99,7 @@ func (p *Plan) compileRule(scene *Scene, source policy.Rule, stats *events.Stats
 
 func storeRule(scene *Scene, source policy.Rule) store.Rule {
 	shadow := source.Shadow || scene.Shadow
-	advisory := shadow || source.Action == policy.ActionChallenge
+	advisory := shadow || source.Action == policy.ActionChallenge || source.Action == policy.ActionFlag
 	rule := store.Rule{
 		Form:          formOf(source),
 		Window:        cmp.Or(source.Window, time.Second).Milliseconds(), // a trap has no window of its own

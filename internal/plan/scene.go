@@ -11,13 +11,6 @@ import (
 	"github.com/iplock/iplock/policy"
 )
 
-// The names of what known devices add. They start with an underscore, which no policy's names may.
-const (
-	ByDevice        = "_device"
-	OneDeviceRule   = "_device"
-	EveryDeviceRule = "_devices"
-)
-
 // Scene is a compiled [policy.Scene].
 type Scene struct {
 	Name      string
@@ -32,11 +25,13 @@ type Scene struct {
 	// CreditServed lets the pages that a client was served make up for its misses.
 	CreditServed bool
 
+	// ownRules are those that iplock adds and operators can see.
+	ownRules []*Rule
+
 	BusyWait       time.Duration
 	AttemptTimeout time.Duration
-	// DeviceRules replace Rules for a known device. They are nil in a scene without devices.
-	DeviceRules []*Rule
-	DeviceLife  time.Duration
+	// Attempts is nil unless the scene counts failures.
+	Attempts *AttemptRules
 	// ChallengesInOutage means that everyone is challenged while the counts cannot be trusted.
 	ChallengesInOutage bool
 
@@ -68,46 +63,19 @@ func (p *Plan) compileScene(name string, source policy.Scene, stats *events.Stat
 		scene.ChallengesInOutage = source.ChallengeWhenDegraded == nil || *source.ChallengeWhenDegraded
 		p.NeedsKeys = true
 	}
-	if source.Devices != nil {
-		devices := source.Devices.WithDefaults()
-		scene.DeviceRules = p.compileDeviceRules(scene, devices, stats)
-		scene.DeviceLife = devices.Lifetime
+	if source.Count == policy.Failures {
+		scene.Attempts = p.compileAttempts(scene, source, stats)
 		p.NeedsKeys = true
 	}
 	return scene
 }
 
-// compileDeviceRules returns what a known device is held to: its own budget, that of
-// all the account's devices, and the rules that count neither address, account nor everyone.
-func (p *Plan) compileDeviceRules(scene *Scene, source policy.Devices, stats *events.Stats) []*Rule {
-	one := p.compileRule(scene, policy.Rule{Name: OneDeviceRule, By: []string{ByDevice}, Limit: source.Limit, Window: source.Window}, stats)
-	one.ClearedBySuccess = true
-	every := p.compileRule(scene, policy.Rule{Name: EveryDeviceRule, By: []string{policy.ByAccount}, Limit: source.AccountLimit, Window: source.Window}, stats)
-	every.ClearedBySuccess = false
-
-	rules := []*Rule{one, every}
-	for _, rule := range scene.Rules {
-		if !rule.ByAddress && !rule.ByAccount && !rule.CountsBy(policy.ByScene) {
-			rules = append(rules, rule)
-		}
-	}
-	return rules
-}
-
-// EveryRule returns the scene's rules, and then those that only known devices have.
-func (s *Scene) EveryRule() []*Rule {
-	rules := slices.Clone(s.Rules)
-	for _, rule := range s.DeviceRules {
-		if !slices.Contains(rules, rule) {
-			rules = append(rules, rule)
-		}
-	}
-	return rules
-}
+// EveryRule returns the policy's rules, and then the budgets that iplock adds to them.
+func (s *Scene) EveryRule() []*Rule { return slices.Concat(s.Rules, s.ownRules) }
 
 // Rule returns nil if the scene has no rule of that name.
 func (s *Scene) Rule(name string) *Rule {
-	for _, rules := range [...][]*Rule{s.Rules, s.DeviceRules} {
+	for _, rules := range [...][]*Rule{s.Rules, s.ownRules} {
 		for _, rule := range rules {
 			if rule.Name == name {
 				return rule

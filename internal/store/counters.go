@@ -46,6 +46,8 @@ type Rule struct {
 	Advisory bool // its refusal does not stop later ops
 	Holds    bool // reservations take up room; not under advisory, distinct or scene-wide rules
 
+	Durable       bool // a store on disk keeps its counts through a restart
+	Valuable      bool // a store that must evict prefers barely used counters to its keys
 	LocalFallback bool // while a shared store is down, each node counts for itself
 }
 
@@ -74,10 +76,15 @@ const (
 	Succeed               // drop the reservation, and clear failures that were spelled alike
 	Clear                 // forget the count, the ban and the level, but not the reservations
 	Inspect               // Read for an operator: it changes nothing, whatever the limit
+
+	// These three treat a sliding distinct key as a set of values.
+	CheckAbsent // admit only if the value is not in the set
+	Remember    // put the value in or renew it; from a full set the oldest leaves
+	Forget      // take the value out
 )
 
 // Admits reports whether the verb asks to let something in.
-func (v Verb) Admits() bool { return v == CheckOnly || v == Hit || v == Reserve }
+func (v Verb) Admits() bool { return v == CheckOnly || v == Hit || v == Reserve || v == CheckAbsent }
 
 // Op is one operation on one key, and its result. A store changes nothing but the result.
 type Op struct {
@@ -132,7 +139,7 @@ type Result struct {
 
 	BanStarted bool // this op started a ban, perhaps by finding a lapsed reservation
 	ShadowBan  bool // the ban was started in shadow mode
-	Found      bool // a settle found its reservation
+	Found      bool // a settle found its reservation; or Read, CheckAbsent or Remember found the value in the set
 	JustFreed  bool // a ban ended within the last [JustFreedFor]
 	Repaired   bool // the key had no TTL or a wrong content
 

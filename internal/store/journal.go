@@ -16,6 +16,8 @@ type Stream string
 const (
 	BanStream      Stream = "bans"
 	OperatorStream Stream = "operators"
+	// SuspectStream repeats the suspected takeovers, so that a flood of bans cannot hide them.
+	SuspectStream Stream = "suspects"
 )
 
 // Journal holds the audit trail.

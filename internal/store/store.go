@@ -12,6 +12,7 @@ type Store interface {
 	Records
 	Journal
 	BanIndex
+	History
 	// Ping returns nil if every part of the store accepts a write.
 	Ping(ctx context.Context) error
 }

@@ -2,22 +2,24 @@ package api
 
 import (
 	"net/http"
+	"strings"
 
 	"github.com/iplock/iplock/internal/decision"
 	"github.com/iplock/iplock/internal/engine"
 )
 
 type decisionBody struct {
-	Verdict    string `json:"verdict"     jsonschema:"allow, deny or challenge; treat any but allow as a refusal"`
-	Reason     string `json:"reason"      jsonschema:"limit, banned, denylist, allow_only, busy, outage or error; not for the end user"`
-	Scene      string `json:"scene"`
-	Rule       string `json:"rule"        jsonschema:"what refused or, for an allow, the rule with the least room left"`
-	RetryAfter int    `json:"retry_after" jsonschema:"seconds until a retry succeeds; 0 for an allow, or if waiting does not help"`
-	Limit      int    `json:"limit"`
-	Remaining  int    `json:"remaining"`
-	Reset      int    `json:"reset"       jsonschema:"seconds until the whole limit is available again"`
-	Degraded   bool   `json:"degraded"    jsonschema:"the store was unreachable and the outage mode decided"`
-	Shadowed   bool   `json:"shadowed"    jsonschema:"allowed only because of shadow mode"`
+	Verdict    string   `json:"verdict"     jsonschema:"allow, deny or challenge; treat any but allow as a refusal"`
+	Reason     string   `json:"reason"      jsonschema:"limit, banned, denylist, allow_only, busy, outage or error; not for the end user"`
+	Scene      string   `json:"scene"`
+	Rule       string   `json:"rule"        jsonschema:"what refused or, for an allow, the rule with the least room left"`
+	RetryAfter int      `json:"retry_after" jsonschema:"seconds until a retry succeeds; 0 for an allow, or if waiting does not help"`
+	Limit      int      `json:"limit"`
+	Remaining  int      `json:"remaining"`
+	Reset      int      `json:"reset"       jsonschema:"seconds until the whole limit is available again"`
+	Degraded   bool     `json:"degraded"    jsonschema:"the store was unreachable and the outage mode decided"`
+	Shadowed   bool     `json:"shadowed"    jsonschema:"allowed only because of shadow mode"`
+	Flags      []string `json:"flags" jsonschema:"the flag rules that the client is over, and suspect after a success that may be a takeover"`
 
 	Reference   string `json:"reference,omitempty" jsonschema:"for a deny, a code to show the end user that support can look up"`
 	DeviceToken string `json:"device_token,omitempty" jsonschema:"after a success, to keep on the client and send with its next attempt"`
@@ -31,7 +33,7 @@ func answer(d decision.Decision, err error) (decisionBody, error) {
 	return decisionBody{
 		Verdict: d.Verdict.String(), Reason: d.Reason.String(), Scene: d.Scene, Rule: d.Rule, RetryAfter: int(d.RetryAfter.Seconds()),
 		Limit: d.Limit, Remaining: d.Remaining, Reset: int(d.Reset.Seconds()), Degraded: d.Degraded, Shadowed: d.Shadowed,
-		Reference: d.Reference.String(), DeviceToken: d.DeviceToken,
+		Reference: d.Reference.String(), DeviceToken: d.DeviceToken, Flags: strings.Fields(d.Flags),
 	}, nil
 }
 
@@ -57,6 +59,7 @@ func (s *server) check(r *http.Request, in *checkBody) (decisionBody, error) {
 type beginBody struct {
 	Scene string `json:"scene" jsonschema:"a scene that counts failures"`
 	client
+	PasswordFingerprint string `json:"password_fingerprint,omitempty" jsonschema:"any stable digest of the password; with it, a wrong one counts once"`
 }
 
 type begun struct {
@@ -69,6 +72,7 @@ func (s *server) begin(r *http.Request, in *beginBody) (out begun, err error) {
 	if err != nil {
 		return out, err
 	}
+	req.PasswordFingerprint = in.PasswordFingerprint
 	d, ticket, err := s.node.Begin(r.Context(), in.Scene, req)
 	switch {
 	case ticket != nil && r.Context().Err() != nil: // nobody is left to check the password, or to settle
@@ -122,4 +126,22 @@ func (s *server) reset(r *http.Request, in *resetBody) (resetAnswer, error) {
 		err = s.node.Reset(r.Context(), in.Scene, req)
 	}
 	return resetAnswer{Reset: err == nil}, err
+}
+
+type trustBody struct {
+	Scene string `json:"scene" jsonschema:"a scene that counts failures"`
+	client
+}
+
+type trustAnswer struct {
+	DeviceToken string `json:"device_token,omitempty" jsonschema:"in a scene with devices, to keep on the client and send with its next attempt"`
+}
+
+func (s *server) trust(r *http.Request, in *trustBody) (trustAnswer, error) {
+	req, err := s.request(&in.client)
+	if err != nil {
+		return trustAnswer{}, err
+	}
+	token, err := s.node.Trust(r.Context(), in.Scene, req)
+	return trustAnswer{DeviceToken: token}, err
 }

@@ -62,6 +62,11 @@ func (v *visit) beginLogin(description *plan.Login) *Refusal {
 	g.req.Account = g.Account
 	g.req.DeviceToken = DeviceToken(v.r)
 	g.req.Solved = v.redeem
+	// Without a success a client could never become known, and such clients are programs that solve no challenge.
+	g.req.ChallengePassed = description.Success.IsZero()
+	if credentials.Exact {
+		g.req.PasswordFingerprint = g.Password
+	}
 	d, err := v.attempts.begin(v, g)
 	if g.attempt == nil {
 		d.Limit = 0 // it would tell which rule hit

@@ -19,6 +19,9 @@ import (
 // Past maxPeaks subjects, a rule's distribution is of an even sample.
 const maxPeaks = 100_000
 
+// openBudget is a known client's while nothing is refused.
+const openBudget = 1000
+
 // Gauge measures how high each rule's count would go if nothing were refused.
 type Gauge struct {
 	player *Player
@@ -42,19 +45,24 @@ type Peak struct {
 	Client netip.Addr
 }
 
-// NewGauge measures every rule but traps. A bucket is measured as a fixed window, and networks with a limit of their own are left out.
+// NewGauge measures every rule but traps and those with a share. A bucket is measured as a fixed window, and networks with a limit of their own are left out.
 func NewGauge(p policy.Policy) (*Gauge, error) {
 	g := &Gauge{rules: map[decision.RuleID]*Distribution{}}
 	p = plan.Clone(p)
 	for name, scene := range p.Scenes {
-		scene.Devices, scene.ChallengeWhenDegraded = nil, nil
+		scene.Devices = nil
+		scene.ChallengeWhenDegraded = nil
+		if scene.Familiar != nil { // a known client must stay one, or the strangers' budgets would seem to be spent by it
+			scene.Familiar.Limit, scene.Familiar.AccountLimit, scene.Familiar.AddressLimit = openBudget, openBudget, openBudget
+		}
 		for i, r := range scene.Rules {
-			if scene.Rules[i].Shadow = true; r.Trap {
+			scene.Rules[i].Shadow = true
+			if r.Trap || r.Share > 0 {
 				continue
 			}
 			g.rules[decision.RuleID{Scene: name, Rule: r.Name}] = &Distribution{Scene: name, Rule: r, Peaks: map[uint64]Peak{}}
 			open := policy.Rule{
-				Name: r.Name, By: r.By, Match: r.Match, Distinct: r.Distinct, Window: r.Window, Shadow: true,
+				Name: r.Name, By: r.By, Match: r.Match, Distinct: r.Distinct, Window: r.Window, KeepOnSuccess: r.KeepOnSuccess, Shadow: true,
 				Exempt: slices.AppendSeq(slices.Clone(r.Exempt), maps.Keys(r.LimitFor)),
 			}
 			if r.Algorithm == policy.Sliding {

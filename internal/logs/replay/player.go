@@ -95,6 +95,8 @@ func (p *Player) Play(event *logs.Event) (r Result) {
 		p.Sync(context.Background())
 	}
 	req := decision.Request{IP: p.Client(event), Account: event.Account, Method: event.Method, Host: event.Host, Path: event.Path, DeviceToken: event.Device, Prompted: event.Prompted}
+	req.PasswordFingerprint = event.Fingerprint
+	p.WatchAttacks()
 	p.client = req.IP
 	r.Client = req.IP
 	r.Outcome = event.Outcome

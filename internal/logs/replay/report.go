@@ -40,6 +40,8 @@ type Report struct {
 	Successes  int `json:"successes"`
 	Refused    int `json:"refused"`
 	Challenged int `json:"challenged"`
+	// Flagged events were over a rule with the action flag.
+	Flagged int `json:"flagged"`
 	// Shadowed events were allowed only by shadow mode.
 	Shadowed int `json:"shadowed"`
 
@@ -51,7 +53,10 @@ type Report struct {
 	// FalsePositives lists the first 200: each refused login that had succeeded, and each other refused client that looks honest.
 	FalsePositives     []FalsePositive `json:"false_positives"`
 	FalsePositiveCount int             `json:"false_positive_count"`
-	Warnings           []string        `json:"warnings"`
+	// Suspects lists the first 50,000 of the logins that may be takeovers.
+	Suspects []Suspect `json:"suspects"`
+	Attacks  []Attack  `json:"attacks"`
+	Warnings []string  `json:"warnings"`
 
 	Against *Comparison `json:"against,omitempty"`
 
@@ -92,6 +97,23 @@ type FalsePositive struct {
 	Why string `json:"why"`
 }
 
+// Suspect is a login that may have been a takeover.
+type Suspect struct {
+	Account string     `json:"account"`
+	IP      netip.Addr `json:"ip"`
+	At      time.Time  `json:"at"`
+	Why     string     `json:"why"`
+}
+
+// Attack is a time in which a rule with a share acted. To is zero if it outlasts the logs.
+type Attack struct {
+	Scene string    `json:"scene"`
+	Rule  string    `json:"rule"`
+	From  time.Time `json:"from"`
+	To    time.Time `json:"to,omitzero"`
+	Why   string    `json:"why"`
+}
+
 // Comparison is another policy's report, and where the two differ.
 type Comparison struct {
 	*Report
@@ -122,10 +144,11 @@ func newRecorder(name string, p policy.Policy) (*recorder, error) {
 		return nil, err
 	}
 	r := &recorder{
-		Report: &Report{Policy: name, Rules: []*RuleReport{}, Bans: []Ban{}, FalsePositives: []FalsePositive{}, Warnings: []string{}},
+		Report: &Report{Policy: name, Rules: []*RuleReport{}, Bans: []Ban{}, FalsePositives: []FalsePositive{}, Suspects: []Suspect{}, Attacks: []Attack{}, Warnings: []string{}},
 		player: player, judge: Judge{}, firstRefusals: map[netip.Prefix]FalsePositive{}, rules: map[decision.RuleID]*RuleReport{},
 	}
 	player.Events.Subscribe(r.noteBan, events.Ban, events.WouldBan)
+	player.Events.Subscribe(r.noteFinding, events.Suspect, events.AttackStart, events.AttackEnd)
 	return r, nil
 }
 
@@ -157,6 +180,19 @@ func (r *recorder) noteBan(e events.Event) {
 	}
 }
 
+func (r *recorder) noteFinding(e events.Event) {
+	switch {
+	case e.Kind == events.Suspect && len(r.Suspects) < maxListedBans:
+		r.Suspects = append(r.Suspects, Suspect{e.Account, e.IP, e.Time.UTC(), e.Why})
+	case e.Kind == events.AttackStart && len(r.Attacks) < maxListedBans:
+		r.Attacks = append(r.Attacks, Attack{Scene: e.Scene, Rule: e.Rule, From: e.Time.UTC(), Why: e.Why})
+	case e.Kind == events.AttackEnd:
+		if i := slices.IndexFunc(r.Attacks, func(a Attack) bool { return a.Scene == e.Scene && a.Rule == e.Rule && a.To.IsZero() }); i >= 0 {
+			r.Attacks[i].To = e.Time.UTC()
+		}
+	}
+}
+
 func (r *recorder) play(event *logs.Event) Result {
 	result := r.player.Play(event)
 	if r.Events++; r.Events == 1 {
@@ -172,6 +208,9 @@ func (r *recorder) play(event *logs.Event) Result {
 		r.Failures++
 	case decision.Success:
 		r.Successes++
+	}
+	if result.Flags != "" && result.Allowed() {
+		r.Flagged++
 	}
 	if result.Challenged {
 		r.Challenged++

@@ -211,6 +211,9 @@ func (t *tuner) recommend(a *Advice) {
 			break
 		}
 	}
+	if a.source.KeepOnSuccess && a.Recommended > 0 { // a day's budget must outlast a bad day, which the logs may not have
+		a.Recommended = max(a.Recommended, a.source.Limit)
+	}
 	rules := t.Policy.Scenes[a.Scene].Rules
 	if i := slices.IndexFunc(rules, func(r policy.Rule) bool { return r.Name == a.Rule }); a.Recommended > 0 {
 		rules[i] = withLimit(rules[i], a.Recommended)

@@ -55,7 +55,7 @@ func (in *Inspector) keysOf(ctx context.Context, who plan.Subject, limit int) ([
 	mayCoverMore := false
 	for _, name := range slices.Sorted(maps.Keys(p.Scenes)) {
 		for _, rule := range p.Scenes[name].EveryRule() {
-			if key, ok := p.KeyOf(rule, who); ok {
+			if key, ok := p.KeyOf(rule, who); ok && rule.Share == 0 {
 				own = append(own, key)
 			} else if len(rule.Ban) > 0 && countsEveryPart(rule, who) {
 				mayCoverMore = true

@@ -8,6 +8,7 @@ import (
 	"github.com/iplock/iplock/internal/plan"
 	"github.com/iplock/iplock/internal/state/entries"
 	"github.com/iplock/iplock/internal/store"
+	"github.com/iplock/iplock/policy"
 )
 
 // Unban clears the subject's counts, bans and levels, in one scene or in all,
@@ -30,6 +31,9 @@ func (in *Inspector) Unban(ctx context.Context, who plan.Subject, scene string) 
 	if err != nil || len(who) > 1 {
 		return lifted, err
 	}
+	if err := in.forgetWrongPasswords(who[0], scene); err != nil {
+		return lifted, err
+	}
 	if err := in.core.Entries.Sync(ctx); err != nil {
 		return lifted, err
 	}
@@ -43,6 +47,20 @@ func (in *Inspector) Unban(ctx context.Context, who plan.Subject, scene string) 
 		}
 	}
 	return lifted, nil
+}
+
+// forgetWrongPasswords lets an account in again with a password that was tried too often.
+func (in *Inspector) forgetWrongPasswords(part plan.Part, only string) error {
+	var ops []store.Op
+	for name, scene := range in.core.Plan().Scenes {
+		if part.Name == policy.ByAccount && scene.Attempts != nil && (only == "" || only == name) {
+			var op store.Op
+			wrong := scene.Attempts.Wrong
+			wrong.FillOp(&op, store.Clear, []byte(wrong.KeyPrefix+part.Text), wrong.Limit)
+			ops = append(ops, op)
+		}
+	}
+	return in.core.Counters.Clear(ops)
 }
 
 // banEntries returns the bans of the part, or within its range. With a scene, they are only that scene's site-wide ones.

@@ -53,3 +53,49 @@ func admitted(r, other policy.Rule) int {
 	}
 	return n*r.Limit + r.Burst
 }
+
+// WorstCase is the most different passwords that can be checked on one account within any 24 hours.
+type WorstCase struct {
+	// Strangers is -1 if no rule caps them. Renewed means that each of the owner's logins as a stranger starts that afresh.
+	Strangers int
+	Renewed   bool
+	// Devices needs stolen tokens, and Networks an attacker on the account's familiar networks.
+	Devices  int
+	Networks int
+	// Lockout is how many wrong guesses a day keep strangers out of an account.
+	Lockout int
+}
+
+// WorstCaseOf takes the scene's tightest rule by account alone.
+func WorstCaseOf(scene policy.Scene) WorstCase {
+	w := WorstCase{Strangers: -1}
+	for _, r := range scene.Rules {
+		applies := refuses(r) && !r.Shadow && r.Match == nil && r.Distinct == "" && len(r.Exempt) == 0 && slices.Equal(r.By, []string{policy.ByAccount})
+		if !applies {
+			continue
+		}
+		for _, limit := range r.LimitFor {
+			r.Limit = max(r.Limit, limit)
+		}
+		if most := inAnyDay(r); w.Strangers < 0 || most < w.Strangers {
+			w = WorstCase{Strangers: most, Renewed: !r.KeepOnSuccess, Lockout: GuessesOf(r).IntoBans}
+		}
+	}
+	if scene.Devices != nil {
+		d := scene.Devices.WithDefaults()
+		w.Devices = inAnyDay(policy.Rule{Limit: d.AccountLimit, Window: d.Window})
+	}
+	if scene.Familiar != nil {
+		f := scene.Familiar.WithDefaults(scene.Rules)
+		w.Networks = inAnyDay(policy.Rule{Limit: f.AccountLimit, Window: f.Window, Algorithm: policy.Sliding})
+	}
+	return w
+}
+
+// inAnyDay adds that a day can begin just before a fixed window ends.
+func inAnyDay(r policy.Rule) int {
+	if r.Algorithm == policy.Sliding && len(r.Ban) == 0 {
+		return GuessesOf(r).Worst()
+	}
+	return GuessesOf(r).Worst() + r.Limit
+}

@@ -72,11 +72,12 @@ func preempted(scene policy.Scene, i int) string {
 		others, needed = slices.Delete(slices.Clone(scene.Rules), i, i+1), r.Limit
 	}
 	for _, other := range others {
-		always := !other.Shadow && other.Action != policy.ActionChallenge && other.Match == nil && other.Distinct == "" && !other.Trap &&
+		always := !other.Shadow && refuses(other) && other.Match == nil && other.Distinct == "" && !other.Trap &&
 			len(other.LimitFor) == 0 && !slices.ContainsFunc(other.Exempt, func(network string) bool { return !slices.Contains(r.Exempt, network) })
 		wider := !slices.ContainsFunc(other.By, func(name string) bool { return !slices.Contains(r.By, name) }) &&
 			slices.Contains(other.By, policy.ByAccount) == slices.Contains(r.By, policy.ByAccount)
-		if always && wider && !r.Trap && r.Algorithm != policy.Bucket && len(r.LimitFor) == 0 && admitted(other, r) < needed {
+		clearedSooner := r.KeepOnSuccess && !other.KeepOnSuccess
+		if always && wider && !clearedSooner && r.Share == 0 && !r.Trap && r.Algorithm != policy.Bucket && len(r.LimitFor) == 0 && admitted(other, r) < needed {
 			return fmt.Sprintf("it can never fire: the rule %s lets at most %d through in its window", other.Name, admitted(other, r))
 		}
 	}
@@ -86,7 +87,8 @@ func preempted(scene policy.Scene, i int) string {
 func withoutSource(p policy.Policy, scene policy.Scene, r policy.Rule) string {
 	for _, name := range append(slices.Clone(r.By), r.Distinct) {
 		a := p.Attributes[name]
-		supplied := slices.Contains([]string{"", policy.ByIP, policy.BySubnet, policy.ByPath, policy.ByScene}, name) || name == policy.ByAccount && scene.Count == policy.Failures
+		supplied := slices.Contains([]string{"", policy.ByIP, policy.BySubnet, policy.ByPath, policy.ByScene}, name) ||
+			(name == policy.ByAccount || name == policy.ByGuess) && scene.Count == policy.Failures
 		if scene.Match != nil && !supplied && a.Header+a.Cookie+a.Query+a.Field == "" {
 			return fmt.Sprintf("it can never fire on HTTP traffic unless the program supplies %s: give attributes.%[1]s a header, cookie, query or field", name)
 		}
@@ -94,8 +96,15 @@ func withoutSource(p policy.Policy, scene policy.Scene, r policy.Rule) string {
 	return ""
 }
 
+func refuses(r policy.Rule) bool {
+	return r.Share == 0 && (r.Action == "" || r.Action == policy.ActionDeny)
+}
+
 func shortBan(r policy.Rule) string {
-	if len(r.Ban) == 0 || slices.Min(r.Ban) >= r.Window {
+	if len(r.Ban) == 0 || slices.Min(r.Ban) >= r.Window || r.Trap {
+		return ""
+	}
+	if g := GuessesOf(r); g.IntoBans <= g.Patient { // the ladder's later steps make up for it
 		return ""
 	}
 	return fmt.Sprintf("its ban of %s is shorter than its window of %s, and a ban clears the count: being banned is quicker than waiting",
@@ -103,7 +112,8 @@ func shortBan(r policy.Rule) string {
 }
 
 func lockout(scene policy.Scene, r policy.Rule) string {
-	if scene.Count != policy.Failures || r.Action == policy.ActionChallenge || r.Distinct == policy.ByAccount || slices.Contains(r.By, policy.ByIP) || slices.Contains(r.By, policy.BySubnet) {
+	sparesKnown := scene.Familiar != nil && (r.By[0] == policy.ByScene || slices.Contains(r.By, policy.ByAccount))
+	if scene.Count != policy.Failures || !refuses(r) || sparesKnown || r.Distinct == policy.ByAccount || slices.Contains(r.By, policy.ByIP) || slices.Contains(r.By, policy.BySubnet) {
 		return ""
 	}
 	victim := "a victim"
@@ -112,9 +122,9 @@ func lockout(scene policy.Scene, r policy.Rule) string {
 	}
 	warning := fmt.Sprintf("%s can be kept locked out by anyone who sends %d wrong guesses a day", victim, GuessesOf(r).IntoBans)
 	if scene.Devices != nil && (r.By[0] == policy.ByScene || slices.Contains(r.By, policy.ByAccount)) {
-		return warning + ", except on a known device"
+		return warning + ", except on a known device: add familiar: {} for those without cookies"
 	}
-	return warning + ": add devices: {} to the scene, or use action: challenge"
+	return warning + ": add familiar: {} and devices: {} to the scene, or use action: challenge"
 }
 
 func spentByChallenge(scene policy.Scene, r policy.Rule) string {

@@ -82,6 +82,9 @@ func (c *collector) Collect(out chan<- prometheus.Metric) {
 	for _, kind := range []string{"one_address", "untrusted_header"} {
 		s.flag("proxy_warning", "Whether the traffic shows a wrong proxy set-up.", warnings[kind] != "", "kind", kind)
 	}
+	for _, rule := range e.Plan().ShareRules {
+		s.flag("attack", "Whether the rule finds its whole scene under attack.", e.Attack(rule) != nil, "scene", rule.Scene.Name, "rule", rule.Name)
+	}
 	subjects, evictions := e.Usage()
 	s.gauge("tracked_subjects", "Subjects in the node's memory.", subjects)
 	s.counter("evictions", "Subjects evicted from the node's memory to make room.", evictions)
@@ -116,10 +119,12 @@ func (s sink) tally(key decision.RuleID, t *events.Tally) {
 		s.counter("bans", "Bans started.", t.Bans.Load(), rule...)
 		s.counter("would_bans", "Bans that shadow mode would have started.", t.WouldBans.Load(), rule...)
 		s.counter("bans_followed_by_login", "Bans with a successful login within 5 minutes of their end.", t.BansThenLogin.Load(), rule...)
+		s.counter("flagged", "Decisions that the rule flagged.", t.Flagged.Load(), rule...)
 		s.counter("skipped", "Calls that skipped a rule for want of a value.", t.Skipped.Load(), rule...)
 	} else if key.Scene != "" {
 		s.counter("failures", "Attempts settled as failures.", t.Failures.Load(), scene...)
 		s.counter("successes", "Attempts settled as successes.", t.Successes.Load(), scene...)
+		s.counter("suspects", "Logins that may be takeovers.", t.Suspects.Load(), scene...)
 		s.counter("cancels", "Attempts that were cancelled.", t.Cancels.Load(), scene...)
 	}
 }

@@ -46,7 +46,7 @@ func Start(n *node.Node, address, secret string) error {
 	if len(s.secret) == 0 {
 		return errors.New("--webhook needs IPLOCK_WEBHOOK_SECRET, to sign with: any text, or whsec_ and base64")
 	}
-	n.Events.SubscribeBatches(s.deliver, append([]events.Kind{events.Reset}, events.Notable...)...)
+	n.Events.SubscribeBatches(s.deliver, append([]events.Kind{events.Reset, events.Trust}, events.Notable...)...)
 	n.Events.SubscribeBatches(s.deliver, events.Operator) // apart, so that a flood of bans drops none of these
 	return nil
 }

@@ -23,7 +23,8 @@ const (
 	Shared   Effect = "shared"   // many people use the address
 	Stuffing Effect = "stuffing" // a shared address that fails on many accounts, and so is no longer treated as shared
 	Targeted Effect = "targeted" // a shared address that keeps failing on one account, and so is no longer treated as shared
-	Revoked  Effect = "revoked"  // the account's earlier device tokens are void
+	Revoked  Effect = "revoked"  // the account's earlier device tokens are void; with a Rule, only that device's
+	Attack   Effect = "attack"   // a rule with a share finds its whole scene under attack
 )
 
 // Entry is one statement about an address, a range, or "name:value".

@@ -64,7 +64,7 @@ func (s *Set) index(e *Entry, sign int, edit func([]*Entry) []*Entry) {
 	if s.byName[e.Subject] = edit(s.byName[e.Subject]); len(s.byName[e.Subject]) == 0 {
 		delete(s.byName, e.Subject)
 	}
-	if name := e.Name(); e.Effect != Revoked { // those are looked up by key
+	if name := e.Name(); e.Effect != Revoked && e.Effect != Attack { // those are looked up by key
 		if s.perName[name] += sign; s.perName[name] == 0 {
 			delete(s.perName, name)
 		}

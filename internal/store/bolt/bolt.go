@@ -1,5 +1,5 @@
 // Package bolt is the memory store with its bans, records and journal kept in a file.
-// Counts are not kept: they are worth less than writing them would cost.
+// Of the counts only those of durable rules are kept: the others are worth less than writing them would cost.
 package bolt
 
 import (
@@ -28,6 +28,8 @@ const (
 )
 
 var metaBucket, banBucket, recordBucket, versionKey = []byte("meta"), []byte("bans"), []byte("records"), []byte("version")
+
+var countBucket = []byte("counts")
 
 // The stored forms. docs/storage.md describes them. Times are Unix milliseconds.
 type (
@@ -62,6 +64,7 @@ type Store struct {
 type changes struct {
 	bans    map[string]storedBan
 	records map[string]storedRecord
+	counts  map[string]*memory.Count // nil: gone
 }
 
 // Open reads the folder, which it creates if need be, and keeps other processes out of it.
@@ -79,7 +82,7 @@ func Open(dir string, config memory.Config, log *slog.Logger) (*Store, error) {
 	config.TrackChanges = true
 	s := &Store{
 		Store: memory.New(config), db: db, now: config.Now, records: map[string]storedRecord{}, stop: make(chan struct{}),
-		unsaved: changes{map[string]storedBan{}, map[string]storedRecord{}},
+		unsaved: changes{map[string]storedBan{}, map[string]storedRecord{}, map[string]*memory.Count{}},
 	}
 	if s.now == nil {
 		s.now = time.Now
@@ -95,7 +98,7 @@ func (s *Store) load(tx *bbolt.Tx) error {
 	if meta := tx.Bucket(metaBucket); meta != nil && string(meta.Get(versionKey)) != formatVersion {
 		return fmt.Errorf("its format is version %q, and this iplock reads version %s: upgrade iplock", meta.Get(versionKey), formatVersion)
 	}
-	for _, name := range [][]byte{metaBucket, banBucket, recordBucket} {
+	for _, name := range [][]byte{metaBucket, banBucket, recordBucket, countBucket} {
 		if _, err := tx.CreateBucketIfNotExists(name); err != nil {
 			return err
 		}
@@ -109,6 +112,13 @@ func (s *Store) load(tx *bbolt.Tx) error {
 				return
 			}
 			s.SetBan([]byte(key), memory.Ban{Level: b.Level, Left: b.Until - now, Forget: b.Expires - b.Until, Shadow: b.Shadow})
+		}),
+		each(tx.Bucket(countBucket), func(key string, count memory.Count) {
+			if count.Expires <= now {
+				s.unsaved.counts[key] = nil
+				return
+			}
+			s.SetCount([]byte(key), count)
 		}),
 		each(tx.Bucket(recordBucket), func(name string, r storedRecord) {
 			table, key, _ := strings.Cut(name, " ")

@@ -14,7 +14,7 @@ import (
 
 const (
 	sweepInterval = time.Hour
-	// maxUnsaved bans wait for a disk that fails. Past that they hold only until a restart.
+	// maxUnsaved bans, and as many counts, wait for a disk that fails. Past that they hold only until a restart.
 	maxUnsaved = 500_000
 )
 
@@ -42,11 +42,15 @@ func (s *Store) flush(more func(*bbolt.Tx) error) error {
 	s.writing.Lock()
 	defer s.writing.Unlock()
 	s.collect()
-	if len(s.unsaved.bans)+len(s.unsaved.records) == 0 && more == nil {
+	if len(s.unsaved.bans)+len(s.unsaved.records)+len(s.unsaved.counts) == 0 && more == nil {
 		return nil
 	}
 	err := s.db.Update(func(tx *bbolt.Tx) error {
-		err := errors.Join(save(tx.Bucket(banBucket), s.unsaved.bans), save(tx.Bucket(recordBucket), s.unsaved.records))
+		err := errors.Join(
+			save(tx.Bucket(banBucket), s.unsaved.bans),
+			save(tx.Bucket(recordBucket), s.unsaved.records),
+			save(tx.Bucket(countBucket), s.unsaved.counts),
+		)
 		if err == nil && more != nil {
 			err = more(tx)
 		}
@@ -57,6 +61,7 @@ func (s *Store) flush(more func(*bbolt.Tx) error) error {
 	}
 	clear(s.unsaved.bans)
 	clear(s.unsaved.records)
+	clear(s.unsaved.counts)
 	return nil
 }
 
@@ -69,6 +74,9 @@ func (s *Store) collect() {
 		if s.unsaved.bans[key] = (storedBan{}); ban.Level > 0 {
 			s.unsaved.bans[key] = storedBan{Level: ban.Level, Until: now + ban.Left, Expires: now + ban.Left + ban.Forget, Shadow: ban.Shadow}
 		}
+	}
+	if counts := s.ChangedCounts(); len(s.unsaved.counts) < maxUnsaved {
+		maps.Copy(s.unsaved.counts, counts)
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()

@@ -26,6 +26,9 @@ type reservation struct {
 	deadline            int64
 }
 
+// valuableFullness ranks a valuable key above a subject's first failure, which is all that a flood leaves, and below its later ones.
+const valuableFullness = 3
+
 // apply runs one op at time now. With forgive, a lapsed reservation is dropped instead of counted as a failure.
 func (c *counter) apply(op *store.Op, verb store.Verb, now int64, forgive bool) {
 	op.Result = store.Result{}
@@ -40,7 +43,21 @@ func (c *counter) apply(op *store.Op, verb store.Verb, now int64, forgive bool) 
 	}
 	c.advance(op, now)
 
+	if verb == store.Read || verb == store.CheckAbsent || verb == store.Remember {
+		op.Found = c.indexOf(op.Value) >= 0
+	}
 	switch verb {
+	case store.CheckAbsent:
+		if op.Found {
+			op.Status = store.Limited
+		}
+	case store.Remember:
+		if !op.Found && c.count >= op.Capacity {
+			c.drop(0)
+		}
+		c.add(op, now, op.Value, 0)
+	case store.Forget:
+		c.drop(c.indexOf(op.Value))
 	case store.CheckOnly, store.Hit, store.Reserve:
 		op.Status = c.admit(op, verb, now)
 	case store.Record:
@@ -188,6 +205,9 @@ func (c *counter) report(op *store.Op, now int64) {
 	}
 	// These are on the counter's second cache line, which the cores can share for as long as none writes to it.
 	fullness := uint8(min(10, 10*float32(op.Count+op.InFlight)/float32(max(op.Capacity, 1))))
+	if op.Rule.Valuable {
+		fullness = valuableFullness
+	}
 	if expires != c.expires || fullness != c.fullness {
 		c.expires, c.fullness = expires, fullness
 	}

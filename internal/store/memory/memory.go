@@ -23,7 +23,7 @@ type Config struct {
 	Now func() time.Time
 	// ForgiveLapsed returns a reservation that was never settled, instead of counting a failure.
 	ForgiveLapsed bool
-	// TrackChanges is for an owner who calls [Store.ChangedBans] now and then.
+	// TrackChanges is for an owner who calls [Store.ChangedBans] and [Store.ChangedCounts] now and then.
 	TrackChanges bool
 }
 
@@ -33,19 +33,23 @@ type Store struct {
 	journal journal
 	now     func() int64
 	forgive bool
+	tracks  bool
+	memos   memos
 	seeds   [2]maphash.Seed
 	shards  [shardCount]shard
 }
 
 // New returns an empty store.
 func New(config Config) *Store {
-	s := &Store{now: milliseconds(config.Now), forgive: config.ForgiveLapsed, seeds: [...]maphash.Seed{maphash.MakeSeed(), maphash.MakeSeed()}}
+	s := &Store{now: milliseconds(config.Now), forgive: config.ForgiveLapsed, tracks: config.TrackChanges, memos: newMemos(), seeds: [...]maphash.Seed{maphash.MakeSeed(), maphash.MakeSeed()}}
 	s.records = &records{now: s.now, tables: map[store.Table]*table{}}
 	s.journal.streams = map[store.Stream][]store.Line{}
 	for i := range s.shards {
 		s.shards[i].counters, s.shards[i].bans = map[uint64]*counter{}, map[*counter]string{}
 		if config.TrackChanges {
 			s.shards[i].changed = map[string]*counter{}
+			s.shards[i].durable = map[*counter]string{}
+			s.shards[i].changedCounts = map[string]*counter{}
 		}
 		s.shards[i].capacity = max(1, cmp.Or(config.Capacity, DefaultCapacity)/shardCount)
 	}
@@ -74,6 +78,9 @@ func (s *Store) Apply(ops []store.Op) {
 			}
 			c.apply(op, op.VerbAfter(stopped), now, s.forgive)
 		})
+		if s.tracks && op.Rule.Durable && op.Verb != store.Inspect && op.Verb != store.CheckAbsent {
+			s.noteDurable(op.Key)
+		}
 		stopped = stopped || op.Stops()
 	}
 }
@@ -99,6 +106,10 @@ func (s *Store) eachShard(visit func(*shard)) {
 }
 
 func (s *Store) edit(key []byte, now int64, change func(*counter)) {
-	d := digest{maphash.Bytes(s.seeds[0], key), maphash.Bytes(s.seeds[1], key)}
+	d := s.digestOf(key)
 	s.shards[d.check%shardCount].edit(key, d, now, change)
+}
+
+func (s *Store) digestOf(key []byte) digest {
+	return digest{maphash.Bytes(s.seeds[0], key), maphash.Bytes(s.seeds[1], key)}
 }

@@ -22,16 +22,19 @@ type digest struct{ slot, check uint64 }
 // over half of it: past that, keeping them would leave no room to count in.
 type shard struct {
 	sync.Mutex
-	counters  map[uint64]*counter // by the digest's slot
-	bans      map[*counter]string // the keys of those with a ban or a level
-	changed   map[string]*counter // the keys whose ban changed, if that is tracked; nil if it is gone
-	spare     *counter            // lets a peek at an absent key allocate nothing
-	capacity  int
-	weight    int
-	sweepAt   int // the size at which expired counters are next cleared out
-	evictions int64
+	counters map[uint64]*counter // by the digest's slot
+	bans     map[*counter]string // the keys of those with a ban or a level
+	changed  map[string]*counter // the keys whose ban changed, if that is tracked; nil if it is gone
+	// durable and changedCounts are bans and changed for the counts of durable rules. Both are nil unless tracked.
+	durable       map[*counter]string
+	changedCounts map[string]*counter
+	spare         *counter // lets a peek at an absent key allocate nothing
+	capacity      int
+	weight        int
+	sweepAt       int // the size at which expired counters are next cleared out
+	evictions     int64
 
-	_ [56]byte // keeps the next shard's lock off this one's cache lines
+	_ [104]byte // keeps the next shard's lock off this one's cache lines
 }
 
 // edit runs change on the key's counter, and keeps the counter if it still holds anything.
@@ -98,6 +101,7 @@ func (s *shard) dropBan(c *counter) {
 
 func (s *shard) remove(slot uint64) {
 	s.dropBan(s.counters[slot])
+	s.dropDurable(s.counters[slot])
 	s.weight -= int(s.counters[slot].weight)
 	delete(s.counters, slot)
 }

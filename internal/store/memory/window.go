@@ -91,6 +91,18 @@ func (w *window) add(op *store.Op, at int64, value, spelling uint64) {
 	w.count = int64(len(w.marks))
 }
 
+// drop removes the mark at an index, if there is one.
+func (w *window) drop(i int) {
+	if i < 0 || i >= len(w.marks) {
+		return
+	}
+	w.marks = slices.Delete(w.marks, i, i+1)
+	w.count = int64(len(w.marks))
+	if w.count == 0 {
+		w.empty()
+	}
+}
+
 // roomAt is when n of the counted events will have left the window.
 func (w *window) roomAt(op *store.Op, n, now int64) int64 {
 	switch {

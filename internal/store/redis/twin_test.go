@@ -87,6 +87,9 @@ func randomOps(random *rand.Rand, rules []store.Op, step int) []store.Op {
 		op := &ops[i]
 		op.Verb, op.Cost, op.Attempt = verb, 1, uint64(step+10)
 		op.Value, op.Spelling = 1+random.Uint64N(7), pick[uint64](random, 0, 1, 1, 1, 2)
+		if op.Rule.Form == store.SlidingDistinct && random.IntN(3) == 0 {
+			op.Verb = pick(random, store.CheckAbsent, store.Remember, store.Remember, store.Forget)
+		}
 		if verb == store.Hit && !op.Rule.Form.Distinct() {
 			op.Cost, op.Attempt, op.Value, op.Spelling = pick[int64](random, 1, 1, 1, 2, 5), 0, 0, 0
 		}

@@ -52,6 +52,9 @@ export default async function subject({ q = '' }) {
       Level: c => c.level || '–',
       'Time left': c => countdown(c.until, '–'),
     }, status.rules) : empty('No rule counts this subject', 'For a range, the banned addresses within it are listed here.')),
+    status.familiar.length > 0 && card('Familiar networks, where an attack by strangers does not lock the account', table({
+      Network: n => subjectLink(n.network), Scene: n => n.scene, 'Time left': n => countdown(n.until),
+    }, status.familiar)),
     status.entries.length > 0 && card('Entries', table(entryColumns, status.entries)),
     card('Recent events', status.events.length ? table(recordColumns, status.events) : empty('No recent events', 'Bans and operators’ actions will be listed here.')),
   ];

@@ -18,7 +18,7 @@ local function parse(kind)
     first = first, plain = plain, window = window, capacity = capacity, cost = cost,
     verb = verb, form = form, rolling = rolling, shadow = shadow, advisory = advisory, holds = holds, ids = ids,
     forget = forget, timeout = timeout, aftermath = aftermath, limit = limit, delay = delay, ladder = sub(text, rest),
-    place = NONE, value = NONE, spelling = NONE, admits = verb >= TRY and verb <= TAKE,
+    place = NONE, value = NONE, spelling = NONE, admits = verb >= TRY and verb <= TAKE or verb == CHECK_ABSENT,
     short = form == BUCKET and verb == HIT and draw or form == FIXED and ids == 1 and cost == 1 and (verb == TAKE and hold or verb == FAIL and fail),
   }
   return kinds[kind]

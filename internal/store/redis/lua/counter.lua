@@ -110,7 +110,15 @@ local function apply(c, op, verb, now, flags)
   advance(c, op, now)
 
   if verb >= TRY and verb <= TAKE then return report(c, op, now, admit(c, op, verb, now), flags) end
-  if verb == RECORD then
+  local found = (verb == PEEK or verb == CHECK_ABSENT or verb == REMEMBER) and offset_of(c, op.value)
+  if found then flags = flags + FOUND end
+  if verb == CHECK_ABSENT then return report(c, op, now, found and LIMITED or OK, flags) end
+  if verb == REMEMBER then
+    if not found and c.count >= op.capacity then drop(c, 0) end
+    add(c, op, now, op.value, NONE)
+  elseif verb == FORGET then
+    drop(c, offset_of(c, op.value))
+  elseif verb == RECORD then
     roll(c, op, now)
     record(c, op, now, op.value, op.spelling)
   elseif verb == FAIL or verb == CANCEL or verb == SUCCEED then

@@ -79,6 +79,12 @@ local function add(c, op, at, value, spelling)
   c.count = #c.marks / size
 end
 
+local function drop(c, offset)
+  if not offset or c.marks == '' then return end
+  c.marks, c.count = without(c.marks, offset, MARK_SIZE[c.form]), c.count - 1
+  if c.count == 0 then empty(c) end
+end
+
 local function room_at(c, op, n, now)
   if n <= 0 then return now end
   if n > c.count then return now + op.window end

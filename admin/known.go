@@ -1,0 +1,146 @@
+package admin
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"maps"
+	"net/netip"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/iplock/iplock/internal/base/subject"
+	"github.com/iplock/iplock/internal/decision"
+	"github.com/iplock/iplock/internal/plan"
+	"github.com/iplock/iplock/internal/state/audit"
+	"github.com/iplock/iplock/internal/store"
+	"github.com/iplock/iplock/policy"
+)
+
+// FamiliarNetwork is one from which an account has logged in. Strangers' attacks do not lock the account there.
+type FamiliarNetwork struct {
+	Scene     string    `json:"scene"`
+	Network   string    `json:"network"`
+	LastLogin time.Time `json:"last_login"`
+	Until     time.Time `json:"until"`
+}
+
+// familiarNetworks returns none unless the subject is an account.
+func (s *Service) familiarNetworks(ctx context.Context, who plan.Subject) ([]FamiliarNetwork, error) {
+	all := []FamiliarNetwork{}
+	account, isAccount := who.Part(policy.ByAccount)
+	if !isAccount {
+		return all, nil
+	}
+	scenes := s.node.Plan().Scenes
+	for _, name := range slices.Sorted(maps.Keys(scenes)) {
+		networks, err := s.node.FamiliarNetworks(ctx, scenes[name], account.Text)
+		if err != nil {
+			return nil, err
+		}
+		for _, n := range networks {
+			all = append(all, FamiliarNetwork{Scene: name, Network: subject.FormatRange(n.Network), LastLogin: n.LastLogin.UTC(), Until: n.Until.UTC()})
+		}
+	}
+	return all, nil
+}
+
+// Forget asks to make an account's familiar networks strange again.
+type Forget struct {
+	// Subject is account:NAME.
+	Subject string `json:"subject"`
+	// Network, if set, is the only one to forget.
+	Network string `json:"network,omitempty"`
+	Reason  string `json:"reason,omitempty"`
+}
+
+// Forgotten is the outcome of a [Forget].
+type Forgotten struct {
+	Subject  string            `json:"subject"`
+	Networks []FamiliarNetwork `json:"networks"`
+}
+
+// Forget makes familiar networks strange again, in every scene, and returns them. Device tokens stay good.
+func (s *Service) Forget(ctx context.Context, f Forget) (Forgotten, error) {
+	p := s.node.Plan()
+	who, err := p.ParseSubject(f.Subject)
+	if err = cmp.Or(err, checkReason(f.Reason)); err != nil {
+		return Forgotten{}, err
+	}
+	if len(who) > 1 || who[0].Name != policy.ByAccount {
+		return Forgotten{}, decision.Invalid("subject", "only an account has familiar networks: write account:NAME")
+	}
+	known, err := s.familiarNetworks(ctx, who)
+	if err != nil {
+		return Forgotten{}, err
+	}
+	var only netip.Prefix
+	if f.Network != "" {
+		if only, err = subject.ParseRange(strings.TrimSpace(f.Network)); err != nil {
+			return Forgotten{}, decision.Invalid("network", "%v", err)
+		}
+		only = p.ClientOf(only.Addr())
+		known = slices.DeleteFunc(known, func(n FamiliarNetwork) bool {
+			network, _ := subject.ParseRange(n.Network)
+			return !network.Overlaps(only)
+		})
+	}
+	for _, scene := range p.Scenes {
+		if err := s.node.ForgetNetworks(ctx, scene, who[0].Text, only); err != nil {
+			return Forgotten{}, err
+		}
+	}
+	record := audit.Record{Action: "forget", Subject: who.String(), Count: len(known), Reason: f.Reason}
+	if only.IsValid() {
+		record.Detail = subject.FormatRange(only)
+	}
+	return Forgotten{Subject: who.String(), Networks: known}, s.record(ctx, record)
+}
+
+// Suspect is a login that may have been a takeover.
+type Suspect struct {
+	// Account is as iplock prints it: normalised and percent-encoded.
+	Account string    `json:"account"`
+	IP      string    `json:"ip"`
+	At      time.Time `json:"at"`
+	Why     string    `json:"why"`
+	Scene   string    `json:"scene"`
+}
+
+// SuspectQuery is optional in every field. Limit and Cursor are as in [BanQuery].
+type SuspectQuery struct {
+	Limit  int    `json:"limit,omitempty"`
+	Cursor string `json:"cursor,omitempty"`
+}
+
+// SuspectPage has the latest findings first.
+type SuspectPage struct {
+	Suspects []Suspect `json:"suspects"`
+	Next     string    `json:"next,omitempty"`
+}
+
+// Suspects lists the last 100,000 suspected takeovers.
+func (s *Service) Suspects(ctx context.Context, q SuspectQuery) (SuspectPage, error) {
+	limit, err := pageSize(q.Limit)
+	if err != nil {
+		return SuspectPage{}, err
+	}
+	from, ok := store.ParseLineID(q.Cursor)
+	if !ok && q.Cursor != "" {
+		return SuspectPage{}, errCursor
+	}
+	lines, err := s.node.Store.Read(ctx, store.SuspectStream, store.Page{From: from, Backward: true, Limit: limit})
+	page := SuspectPage{Suspects: []Suspect{}}
+	for _, line := range lines {
+		var r audit.Record
+		if json.Unmarshal([]byte(line.Text), &r) == nil {
+			account := strings.TrimPrefix(r.Subject, policy.ByAccount+":")
+			page.Suspects = append(page.Suspects, Suspect{Account: account, IP: r.IP, At: r.Time, Why: r.Reason, Scene: r.Scene})
+		}
+	}
+	if len(lines) == limit {
+		page.Next = lines[limit-1].ID.String()
+	}
+	return page, err
+}

@@ -1,0 +1,62 @@
+package cli
+
+import (
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/iplock/iplock/admin"
+)
+
+func printNetworks(cmd *cobra.Command, before string, networks []admin.FamiliarNetwork) {
+	var rows [][]string
+	for _, n := range networks {
+		rows = append(rows, []string{n.Network, n.Scene, n.LastLogin.Format(time.DateTime), timeLeft(n.Until, "-")})
+	}
+	printTable(cmd, before+"FAMILIAR NETWORK|SCENE|LAST LOGIN (UTC)|TIME LEFT", rows)
+}
+
+func forgetCommand() *cobra.Command {
+	var f admin.Forget
+	cmd := &cobra.Command{
+		Use: "forget account:NAME [NETWORK]", Short: "Forget an account's familiar networks", Args: cobra.RangeArgs(1, 2),
+		Long:    "Forget all of an account's familiar networks, or one. A client there is a stranger again, unless it has a device token.",
+		Example: "  iplock forget account:ann@example.org 203.0.113.7",
+	}
+	cmd.Flags().StringVar(&f.Reason, "reason", "", "`text` for the audit trail")
+	return adminCommand(cmd, func(cmd *cobra.Command, c *adminClient, args []string) error {
+		f.Subject = args[0]
+		f.Network = strings.Join(args[1:], "")
+		done, err := post[admin.Forgotten](cmd.Context(), &c.client, "forget", f)
+		return show(cmd, c.asJSON, done, err, func() {
+			cmd.Printf("Forgot %s of %s.\n", counted(len(done.Networks), "network"), plain(readable(done.Subject)))
+		})
+	})
+}
+
+func suspectsCommand() *cobra.Command {
+	var q admin.SuspectQuery
+	cmd := &cobra.Command{
+		Use: "suspects", Short: "List logins that may be takeovers", Args: cobra.NoArgs,
+		Long: "List strangers' successful logins from addresses that failed on many accounts. Reset those accounts' passwords.",
+	}
+	cmd.Flags().IntVar(&q.Limit, "limit", 100, "how many to list, up to 1000")
+	cmd.Flags().StringVar(&q.Cursor, "cursor", "", "go on from an earlier page")
+	return adminCommand(cmd, func(cmd *cobra.Command, c *adminClient, _ []string) error {
+		page, err := get[admin.SuspectPage](cmd.Context(), &c.client, "suspects", q)
+		return show(cmd, c.asJSON, page, err, func() {
+			var rows [][]string
+			for _, s := range page.Suspects {
+				rows = append(rows, []string{s.At.Format(time.DateTime), readable(s.Account), s.IP, s.Why})
+			}
+			printTable(cmd, "LOGGED IN (UTC)|ACCOUNT|ADDRESS|WHY", rows)
+			if len(rows) == 0 {
+				cmd.Println("No suspects.")
+			}
+			if page.Next != "" {
+				cmd.Printf("There may be more: add --cursor %s\n", page.Next)
+			}
+		})
+	})
+}

@@ -1,0 +1,154 @@
+package engine
+
+import (
+	"fmt"
+	"math"
+	"sync"
+	"time"
+
+	"github.com/iplock/iplock/internal/decision"
+	"github.com/iplock/iplock/internal/events"
+	"github.com/iplock/iplock/internal/plan"
+	"github.com/iplock/iplock/internal/state/entries"
+	"github.com/iplock/iplock/internal/store"
+	"github.com/iplock/iplock/policy"
+)
+
+// announceWindow is how soon after one node has announced an attack's start or end another keeps quiet about it.
+const announceWindow = 10 * time.Second
+
+// maxTypos is how many failures one login can show to be honest.
+const maxTypos = 4
+
+// attacks is what this node last knew of each rule with a share.
+type attacks struct {
+	mu      sync.Mutex
+	running map[decision.RuleID]*entries.Entry
+}
+
+// attackEntry names the entry that says that the rule's scene is under attack.
+func attackEntry(rule *plan.Rule) entries.Entry {
+	return entries.Entry{Effect: entries.Attack, Subject: "scene:" + rule.Scene.Name + "/" + rule.Name, Scene: rule.Scene.Name, Rule: rule.Name}
+}
+
+// Attack returns the attack that a rule with a share has found, or nil if there is none now.
+func (e *Engine) Attack(rule *plan.Rule) *entries.Entry {
+	wanted := attackEntry(rule)
+	return e.Entries.Get(wanted.Key())
+}
+
+// addAttacks adds a result, as if from the store, for each rule with a share.
+func (e *Engine) addAttacks(c *call, rules []*plan.Rule) {
+	if len(c.plan.ShareRules) == 0 || c.counts != policy.Failures {
+		return
+	}
+	for _, rule := range rules {
+		if rule.Share == 0 || !c.applies(rule) {
+			continue
+		}
+		op := c.appendOp(rule, store.CheckOnly, []byte(rule.KeyPrefix+everyone), rule.Limit)
+		if attack := e.Attack(rule); attack != nil {
+			op.Status = store.Limited
+			op.Wait = attack.Expires.Sub(e.Now()).Milliseconds()
+		}
+	}
+}
+
+// A share is read from four counts: the failures and the successes of this window of the clock, and of the last.
+const (
+	failuresNow = iota
+	successesNow
+	failuresBefore
+	successesBefore
+	shareOps
+)
+
+// addShareOps counts a stranger's attempt, and returns the index of the first of its [shareOps] ops.
+func (c *call) addShareOps(rule *plan.Rule, now time.Time, counted int, weight int64) (first int) {
+	first = len(c.ops)
+	counter := &store.Rule{Form: store.Fixed, Window: 2 * rule.Window}
+	for i := range shareOps {
+		slot := now.UnixMilli()/rule.Window - int64(i/2)
+		key := fmt.Appendf(nil, "%s:_share:%s:%c%d", rule.Scene.Name, rule.Name, "fs"[i%2], slot)
+		c.rules = append(c.rules, rule)
+		c.ops = append(c.ops, store.Op{Rule: counter, Key: key, Verb: store.Read, Limit: math.MaxInt32, Capacity: math.MaxInt32, Cost: weight})
+	}
+	c.ops[first+counted].Verb = store.Record
+	return first
+}
+
+// successWeight lets a login outweigh the failures that it has shown to be honest:
+// the typos just before it, and the challenge that it solved.
+func successWeight(rule *plan.Rule, t *Ticket) int64 {
+	honest := min(max(t.Typos, 0), maxTypos)
+	if t.Solved {
+		honest++
+	}
+	perFailure := min(1/rule.Share, 1000)
+	return 1 + int64(math.Ceil(float64(honest)*perFailure))
+}
+
+// countChallenge takes a challenged stranger for a failure. Otherwise an attack would seem to end as soon as it is stopped.
+func (e *Engine) countChallenge(c *call) {
+	rule := c.plan.Rule(c.decision.Scene, c.decision.Rule)
+	if rule == nil || rule.Share == 0 || c.decision.Degraded {
+		return
+	}
+	c.clearDecision()
+	c.addShareOps(rule, e.Now(), failuresNow, 1)
+	if err := e.applyOwn(c); err == nil {
+		e.judgeShare(rule, c.ops)
+	}
+}
+
+// judgeShare starts or prolongs an attack. It ends by itself, half a window after the counts last showed it.
+func (e *Engine) judgeShare(rule *plan.Rule, ops []store.Op) {
+	now := e.Now()
+	stillCovered := 1 - float64(now.UnixMilli()%rule.Window)/float64(rule.Window) // of the last window
+	failures := float64(ops[failuresNow].Count) + math.Ceil(stillCovered*float64(ops[failuresBefore].Count))
+	successes := float64(ops[successesNow].Count) + math.Ceil(stillCovered*float64(ops[successesBefore].Count))
+
+	entry := attackEntry(rule)
+	entry.Created = now
+	life := time.Duration(rule.Window) * time.Millisecond / 2
+	entry.Expires = now.Add(life)
+	entry.Note = fmt.Sprintf("%.0f of %.0f attempts by strangers failed within %s", failures, failures+successes, policy.FormatDuration(2*life))
+	enough := float64(rule.Limit)
+	if running := e.Attack(rule); running != nil {
+		if entry.Expires.Sub(running.Expires) < life/10 {
+			return
+		}
+		entry.Created = running.Created
+		enough /= 2 // so that an attack near the limit does not start and end again and again
+	}
+	if failures < enough || failures < rule.Share*(failures+successes) {
+		return
+	}
+	e.Entries.Publish(entry) // there is room, since a policy has few such rules
+	e.WatchAttacks()
+}
+
+// WatchAttacks announces the attacks that have started or ended since the last call. Of several nodes, one does.
+func (e *Engine) WatchAttacks() {
+	e.attacks.mu.Lock()
+	defer e.attacks.mu.Unlock()
+	for _, rule := range e.Plans.Current().ShareRules {
+		before, now := e.attacks.running[rule.ID()], e.Attack(rule)
+		e.attacks.running[rule.ID()] = now
+		if before != nil && (now == nil || now.Created.After(before.Expires)) {
+			e.announceAttack(rule, events.AttackEnd, before.Expires, "it began at "+before.Created.UTC().Format(time.RFC3339))
+			before = nil
+		}
+		if before == nil && now != nil && e.Now().Sub(now.Created) < announceWindow {
+			e.announceAttack(rule, events.AttackStart, now.Created, now.Note)
+		}
+	}
+}
+
+func (e *Engine) announceAttack(rule *plan.Rule, kind events.Kind, at time.Time, why string) {
+	quiet := min(announceWindow, time.Duration(rule.Window)*time.Millisecond/2+time.Millisecond)
+	isFirst := e.Counters.UseOnce(string(kind)+":"+rule.KeyPrefix, quiet)
+	if isFirst {
+		e.Events.Publish(events.Event{Kind: kind, Time: at, Scene: rule.Scene.Name, Rule: rule.Name, Why: why})
+	}
+}

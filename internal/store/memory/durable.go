@@ -1,0 +1,70 @@
+package memory
+
+import "github.com/iplock/iplock/internal/store"
+
+// Count is a durable rule's window for one subject, as it is kept on disk. Times are Unix milliseconds.
+type Count struct {
+	Form     store.Form     `json:"form"`
+	Count    int64          `json:"count"`
+	At       int64          `json:"at,omitempty"`
+	Spelling uint64         `json:"spelling,omitempty"`
+	Members  []store.Member `json:"members,omitempty"`
+	Expires  int64          `json:"expires"`
+	Fullness uint8          `json:"fullness,omitempty"`
+}
+
+// SetCount puts a count back after a restart.
+func (s *Store) SetCount(key []byte, count Count) {
+	s.edit(key, s.now(), func(c *counter) {
+		c.window = window{form: count.Form, count: count.Count, at: count.At, spelling: count.Spelling}
+		for _, member := range count.Members {
+			c.marks = append(c.marks, mark{at: member.At, value: member.Value})
+		}
+		if count.Form != store.Fixed {
+			c.count = int64(len(c.marks))
+		}
+		c.expires = max(c.expires, count.Expires)
+		c.fullness = count.Fullness
+	})
+	s.noteDurable(key)
+}
+
+// ChangedCounts returns the durable counts that changed since the last call. One that is gone is nil.
+func (s *Store) ChangedCounts() map[string]*Count {
+	changed := map[string]*Count{}
+	s.eachShard(func(sh *shard) {
+		for key, c := range sh.changedCounts {
+			changed[key] = nil
+			if c != nil && c.count > 0 {
+				changed[key] = &Count{Form: c.form, Count: c.count, At: c.at, Spelling: c.spelling, Members: c.members(), Expires: c.expires, Fullness: c.fullness}
+			}
+		}
+		clear(sh.changedCounts)
+	})
+	return changed
+}
+
+// noteDurable marks a key's count as changed, unless it has never had one.
+func (s *Store) noteDurable(key []byte) {
+	d := s.digestOf(key)
+	sh := &s.shards[d.check%shardCount]
+	sh.Lock()
+	defer sh.Unlock()
+	c := sh.counters[d.slot]
+	if c == nil || c.check != d.check || sh.durable == nil {
+		return
+	}
+	if _, known := sh.durable[c]; !known && c.count > 0 {
+		sh.durable[c] = string(key)
+	}
+	if name, known := sh.durable[c]; known {
+		sh.changedCounts[name] = c
+	}
+}
+
+func (s *shard) dropDurable(c *counter) {
+	if key, known := s.durable[c]; known {
+		s.changedCounts[key] = nil
+		delete(s.durable, c)
+	}
+}
