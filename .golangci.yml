@@ -127,6 +127,7 @@ linters:
             - {pkg: github.com/iplock/iplock/httpguard, desc: it is in a row above this package}
             - {pkg: github.com/iplock/iplock/redisstore, desc: it is in a row above this package}
             - {pkg: github.com/iplock/iplock/internal/front/rest, desc: it is in a row above this package}
+            - {pkg: github.com/iplock/iplock/internal/operator/backup, desc: it is in a row above this package}
             - {pkg: github.com/iplock/iplock/internal/operator/console, desc: it is in a row above this package}
             - {pkg: github.com/iplock/iplock/internal/operator/livepolicy, desc: it is in a row above this package}
             - {pkg: github.com/iplock/iplock/internal/operator/review, desc: it is in a row above this package}
@@ -135,6 +136,7 @@ linters:
           deny:
             - {pkg: github.com/iplock/iplock/internal/front/api, desc: it is in a row above this package}
             - {pkg: github.com/iplock/iplock/internal/front/forwardauth, desc: it is in a row above this package}
+            - {pkg: github.com/iplock/iplock/internal/front/admission, desc: it is in a row above this package}
             - {pkg: github.com/iplock/iplock/internal/front/proxy, desc: it is in a row above this package}
             - {pkg: github.com/iplock/iplock/internal/output, desc: it is in a row above this package}
             - {pkg: github.com/iplock/iplock/internal/logs, desc: it is in a row above this package}

@@ -117,6 +117,19 @@ func TestAChallengeLastsAsLongAsTheAttackThatItStops(t *testing.T) {
 	})
 }
 
+func TestAnOldPasswordKeepsNoAttackGoing(t *testing.T) {
+	onFakeClock(t, login("{name: surge, by: [scene], limit: 30, window: 1h, share: 0.5, action: challenge}"), func(s site) {
+		phone := with("old", as("bob", elsewhere))
+		s.fail(1, phone)
+		s.pool(0, 29)
+		for range 90 {
+			s.try(phone, iplock.Failure)
+			time.Sleep(time.Minute)
+		}
+		s.allowed(s.probe(as("ann", home)))
+	})
+}
+
 func TestASuccessAfterManyFailuresIsSuspect(t *testing.T) {
 	onBothStores(t, "", func(a, b site) {
 		a.trust(as("resident", nth(300)))
@@ -141,12 +154,15 @@ func TestASuccessBeforeManyFailuresLosesWhatItEarned(t *testing.T) {
 	a, b := newSite(t, "", onRedis(t, url), heard.hook()), newSite(t, "", onRedis(t, url), heard.hook())
 	thief := as("Ann", nth(200))
 	thief.DeviceToken = a.logIn(as("Ann", home)).DeviceToken
+	second := a.logIn(as("Ann", home))
+	second.IP = from(nth(201)).IP
 	a.besiege("Ann", 5)
-	a.allowed(a.probe(thief))
+	a.logIn(thief) // which makes another network familiar
 
 	b.stuff(7, home)
 	expect.Eventually(t, "the token is revoked on the other node", func() bool { return !a.probe(thief).Allowed() })
 	a.refused(a.probe(as("Ann", home)), iplock.ReasonBanned, "account")
+	a.refused(a.probe(second), iplock.ReasonBanned, "account")
 	expect.NoError(t, b.Close())
 	expect.Equal(t, "events", heard.String(), "[suspect:Ann]")
 }

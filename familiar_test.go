@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/iplock/iplock"
@@ -64,10 +65,39 @@ func TestFiveWrongPasswordsInARowFromHomeLock(t *testing.T) {
 func TestALockFromHomeEndsAsItSays(t *testing.T) {
 	onFakeClock(t, "", func(s site) {
 		s.logIn(as("ann", home))
+		for range 4 { // strangers spend the day's budget
+			s.besiege("ann", 5)
+			time.Sleep(30 * time.Minute)
+		}
 		s.fail(5, as("ann", home))
 		s.waits(s.probe(as("ann", home)), 30*time.Minute)
 		time.Sleep(30 * time.Minute)
 		s.logIn(as("ann", home))
+	})
+}
+
+func TestALoginAtHomeClearsItsOwnTyposOnly(t *testing.T) {
+	onBothStores(t, "", func(a, b site) {
+		a.logIn(as("ann", home))
+		a.fail(4, as("ann", home))
+		b.logIn(as("ann", home))
+		expect.Equal(a.t, "strangers' guesses", a.besiege("ann", 3), 3)
+		a.fail(1, as("ann", home))
+		b.logIn(as("ann", home))
+		expect.Equal(a.t, "strangers' further guesses", a.besiege("ann", 3), 1)
+	})
+}
+
+func TestAnOfficesTyposDoNotSpendItsBudget(t *testing.T) {
+	onFakeClock(t, "", func(s site) {
+		s.logInMany(100, home)
+		synctest.Wait()
+		for i := range 99 {
+			s.fail(1, as(fmt.Sprint("staff", i), home))
+			s.logIn(as(fmt.Sprint("staff", i), home))
+		}
+		s.besiege("staff99", 5)
+		s.allowed(s.probe(as("staff99", home)))
 	})
 }
 

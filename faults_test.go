@@ -1,6 +1,7 @@
 package iplock_test
 
 import (
+	"fmt"
 	"strconv"
 	"strings"
 	"sync"
@@ -12,6 +13,7 @@ import (
 	"github.com/iplock/iplock"
 	"github.com/iplock/iplock/internal/expect"
 	"github.com/iplock/iplock/internal/testserver"
+	"github.com/iplock/iplock/redisstore"
 )
 
 // load is a bounded stream of requests, all on one counter.
@@ -212,4 +214,70 @@ func TestACoarseRuleSparesRedisAFlood(t *testing.T) {
 		s.check("api", from(nth(i)))
 	}
 	expect.Equal(t, "keys", len(strings.Fields(server.Do("keys", "iplock:1:api:*"))), 1+10)
+}
+
+func TestAPlannedFailoverBansNobody(t *testing.T) {
+	t.Parallel()
+	for name, start := range map[string]func(*testing.T) (url string, failOver func()){
+		"sentinel": func(t *testing.T) (string, func()) {
+			set := testserver.StartSentinel(t)
+			return set.URL(), func() {
+				set.Watcher.Do("sentinel", "failover", "main")
+				set.Watcher.Await(testserver.Port(set.Replica.Address), "sentinel", "get-master-addr-by-name", "main")
+			}
+		},
+		"cluster": func(t *testing.T) (string, func()) {
+			cluster := testserver.StartCluster(t)
+			replica := cluster.AddReplica(cluster[0])
+			return cluster.URL(), func() {
+				replica.Do("cluster", "failover")
+				replica.Await("role:master", "info", "replication")
+			}
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			url, failOver := start(t)
+			const accounts, timeout = 10, 8 * time.Second
+			s := newSite(t, "scenes: {login: {count: failures, attempt_timeout: 8s, rules: [{name: account, by: [account], limit: 5, window: 1h, ban: [1h]}]}}",
+				onRedis(t, url, redisstore.WithTimeout(outageTimeout)))
+			var done atomic.Bool
+			var callers sync.WaitGroup
+			for i := range 8 * accounts {
+				callers.Go(func() {
+					for round := 0; round < 2000 && !done.Load(); round++ {
+						if attempt := s.begin(as(fmt.Sprint("user", i%accounts), home)); attempt.Allowed() {
+							time.Sleep(50 * time.Millisecond) // the password is checked
+							s.must(attempt.Succeed(t.Context()))
+						}
+					}
+				})
+			}
+			time.Sleep(500 * time.Millisecond)
+			failOver()
+			time.Sleep(2 * time.Second)
+			done.Store(true)
+			callers.Wait()
+			time.Sleep(timeout) // on Redis's clock, whatever was not settled lapses
+			for i := range accounts {
+				d := s.probe(as(fmt.Sprint("user", i), home))
+				s.allowed(d)
+				expect.Equal(t, "guesses left", d.Remaining, 4)
+			}
+		})
+	}
+}
+
+// A Cluster of one node that hides its CLUSTER command answers as a sharded service behind one endpoint does.
+func TestAShardedRedisBehindOneEndpoint(t *testing.T) {
+	t.Parallel()
+	server := testserver.StartRedis(t, "--cluster-enabled", "yes", "--cluster-port", testserver.Port(testserver.Address(t)), "--rename-command", "CLUSTER", "HIDDEN")
+	server.Do("hidden", "addslotsrange", "0", "16383")
+	server.Await("cluster_state:ok", "hidden", "info")
+	s := newSite(t, "", onRedis(t, server.URL()))
+	checked := expect.Together(50, func(i int) bool {
+		d := s.try(as("ann", nth(i)), iplock.Failure)
+		return d.Allowed() || d.Degraded
+	})
+	expect.Equal(t, "guesses checked", checked, 5)
 }

@@ -57,14 +57,26 @@ func TestARepeatDoesNotGetPastALock(t *testing.T) {
 	})
 }
 
-func TestAWrongPasswordThatBecomesRightIsNoLongerCapped(t *testing.T) {
+func TestNoLoginRenewsTheRepeats(t *testing.T) {
 	onBothStores(t, "", func(a, b site) {
 		req := with("soon right", as("ann", home))
 		a.fail(90, req)
 		for range 20 {
 			b.logIn(req)
 		}
-		a.fail(20, req)
+		a.fail(1+11, req)
+		b.refused(b.probe(req), iplock.ReasonLimit, "_repeats")
+	})
+}
+
+func TestAFailureOnAnotherSpellingMakesNoGuessFree(t *testing.T) {
+	onBothStores(t, "", func(a, b site) {
+		own := a.logIn(as("ZOE", home))
+		for i := range 5 {
+			a.fail(1, with(fmt.Sprint("guess", i), own))
+			b.fail(1, with(fmt.Sprint("guess", i), as("zoe", nth(i))))
+		}
+		b.refused(b.probe(as("zoe", elsewhere)), iplock.ReasonBanned, "account")
 	})
 }
 

@@ -5,11 +5,15 @@ import (
 	"net/http"
 
 	"github.com/iplock/iplock/internal/front/rest"
+	"github.com/iplock/iplock/internal/operator/backup"
 	"github.com/iplock/iplock/internal/operator/console"
 )
 
 // maxBody allows for a policy of 1 MiB, escaped.
 const maxBody = 4 << 20
+
+// maxRestoreBody allows for the largest backup, in base64.
+const maxRestoreBody = 2 * backup.MaxSize
 
 // Handler serves the console at /, the API under /v1/ and its description at
 // /openapi.json. Under [http.StripPrefix] it can be mounted anywhere.
@@ -59,6 +63,9 @@ func (s *Service) Handler() http.Handler {
 	add(r, post, "policy", RoleAdmin, "Store a new version.", s.Apply)
 	add(r, post, "policy/rollback", RoleAdmin, "Store an earlier version again.", s.Rollback)
 	add(r, post, "keys/rotate", RoleAdmin, "Add a signing key.", func(ctx context.Context, in Rotation) (nothing, error) { return nothing{}, s.RotateKeys(ctx, in) })
+	add(r, post, "backup", RoleAdmin, "Make a backup.", func(ctx context.Context, _ nothing) (Backup, error) { return s.Backup(ctx) })
+	restore := rest.Route{Method: post, Path: "/v1/restore", Summary: "Add a backup to the store. Role: admin.", Authorize: s.auth.requires(RoleAdmin), MaxBody: maxRestoreBody}
+	rest.Handle(r.api, restore, func(r *http.Request, in *Backup) (Restored, error) { return s.Restore(r.Context(), *in) })
 
 	rest.Handle(r.api, rest.Route{Method: post, Path: "/v1/session", Summary: "Trade a token for the console's cookie."}, s.auth.signIn)
 	rest.Handle(r.api, rest.Route{Method: post, Path: "/v1/session/end", Summary: "Sign out."}, s.auth.signOut)

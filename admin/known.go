@@ -50,7 +50,7 @@ func (s *Service) familiarNetworks(ctx context.Context, who plan.Subject) ([]Fam
 type Forget struct {
 	// Subject is account:NAME.
 	Subject string `json:"subject"`
-	// Network, if set, is the only one to forget.
+	// Network, if set, is an address or range: only the networks in it are forgotten.
 	Network string `json:"network,omitempty"`
 	Reason  string `json:"reason,omitempty"`
 }
@@ -80,14 +80,14 @@ func (s *Service) Forget(ctx context.Context, f Forget) (Forgotten, error) {
 		if only, err = subject.ParseRange(strings.TrimSpace(f.Network)); err != nil {
 			return Forgotten{}, decision.Invalid("network", "%v", err)
 		}
-		only = p.ClientOf(only.Addr())
 		known = slices.DeleteFunc(known, func(n FamiliarNetwork) bool {
 			network, _ := subject.ParseRange(n.Network)
 			return !network.Overlaps(only)
 		})
 	}
-	for _, scene := range p.Scenes {
-		if err := s.node.ForgetNetworks(ctx, scene, who[0].Text, only); err != nil {
+	for _, n := range known {
+		network, _ := subject.ParseRange(n.Network)
+		if err := s.node.ForgetNetworks(ctx, p.Scenes[n.Scene], who[0].Text, network); err != nil {
 			return Forgotten{}, err
 		}
 	}

@@ -31,7 +31,7 @@ type Familiar struct {
 	Lifetime time.Duration `json:"lifetime,omitempty"`
 	// Networks is how many an account has; the one unused for longest gives way. The default is 10.
 	Networks int `json:"networks,omitempty"`
-	// Limit is how many failures in a row an account may have from one of them in a window.
+	// Limit is how many failures in a row an account may have from one of them in 30 minutes; in a window it may have twice as many.
 	// The default is 5, or the scene's lowest limit by account if that is lower.
 	Limit int `json:"limit,omitempty"`
 	// AccountLimit is how many failures an account may have from all of them in a window. The default is 15.

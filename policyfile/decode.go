@@ -20,9 +20,12 @@ import (
 )
 
 const (
-	maxValues   = 200_000 // aliases can make a small file stand for an endless one
-	maxNesting  = 32
-	maxProblems = 50
+	maxValues    = 200_000 // aliases can make a small file stand for an endless one
+	maxNesting   = 32
+	maxProblems  = 50
+	maxKeyLength = 256
+	maxAnchors   = 1000
+	maxKeys      = 100_000
 )
 
 // decoder fills a policy from a YAML tree. It stands in for yaml.Unmarshal
@@ -43,6 +46,10 @@ func (d *decoder) document(text string) (p policy.Policy) {
 	tokens := lexer.Tokenize(strings.ReplaceAll(text, "\r\n", "\n"))
 	if line := tooDeep(tokens); line > 0 {
 		d.problems = policy.Problems{{Line: line, Message: "it is nested too deeply", Fix: fmt.Sprintf("use at most %d levels", maxNesting)}}
+		return p
+	}
+	if problem := tooCostly(tokens); problem != nil {
+		d.problems = policy.Problems{*problem}
 		return p
 	}
 	file, err := parser.Parse(tokens, 0)
@@ -77,7 +84,7 @@ func tooDeep(tokens token.Tokens) int {
 			brackets++
 		case token.SequenceEndType, token.MappingEndType:
 			brackets--
-		case token.SequenceEntryType, token.MappingKeyType:
+		case token.SequenceEntryType, token.MappingKeyType, token.TagType:
 			dashes++
 		default:
 			dashes = 0
@@ -87,6 +94,34 @@ func tooDeep(tokens token.Tokens) int {
 		}
 	}
 	return 0
+}
+
+// tooCostly finds what the parser would spend seconds or gigabytes on: it copies a key into the path of all below it.
+func tooCostly(tokens token.Tokens) *policy.Problem {
+	anchors, keys := 0, 0
+	for _, t := range tokens {
+		switch t.Type {
+		case token.AnchorType, token.TagType:
+			anchors++
+		case token.MappingValueType:
+			keys++
+		default:
+		}
+		isKey := t.Next != nil && t.Next.Type == token.MappingValueType || t.Prev != nil && t.Prev.Type == token.MappingKeyType
+		problem := policy.Problem{Line: t.Position.Line}
+		switch {
+		case isKey && len(t.Value) > maxKeyLength:
+			problem.Message, problem.Fix = fmt.Sprintf("a key is over %d bytes long", maxKeyLength), "shorten it"
+		case anchors > maxAnchors:
+			problem.Message, problem.Fix = fmt.Sprintf("it has over %d anchors and tags", maxAnchors), "use fewer"
+		case keys > maxKeys:
+			problem.Message, problem.Fix = fmt.Sprintf("it has over %d keys", maxKeys), "use fewer scenes or rules"
+		default:
+			continue
+		}
+		return &problem
+	}
+	return nil
 }
 
 func (d *decoder) add(key string, node ast.Node, message, fix string) {

@@ -9,6 +9,7 @@ import (
 )
 
 func TestWhatIsPromised(t *testing.T) {
+	t.Parallel()
 	quiet := func(s score) bool { return s.refused+s.bothered+s.suspects == 0 }
 	atMost := func(checked int) func(score) bool {
 		return func(s score) bool { return s.checked <= checked && s.refused == 0 }
@@ -34,6 +35,7 @@ func TestWhatIsPromised(t *testing.T) {
 }
 
 func TestTheDocsHaveTheCurrentTable(t *testing.T) {
+	t.Parallel()
 	want, err := table()
 	expect.NoError(t, err)
 	page, err := os.ReadFile("../../docs/attacks.md")

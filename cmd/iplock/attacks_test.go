@@ -53,8 +53,13 @@ func TestNetworksAndDailyBudgetsOutliveARestart(t *testing.T) {
 	expect.Equal(t, "at another", d.probe("ann", "192.0.2.100").Verdict, "allow")
 	expect.Contains(t, d.post("/v1/trust", `{"scene":"login","ip":"`+home+`","account":"ann"}`).body, "device_token")
 	expect.Equal(t, "once trusted", d.probe("ann", home).Verdict, "allow")
+	d.fail(5, "ann", home)
+	expect.Contains(t, d.iplock("status", "account:ann"), "_network ", "spent")
 	d.iplock("unban", "account:ann")
-	expect.Equal(t, "a stranger after an unban", d.probe("ann", elsewhere).Verdict, "allow")
+	d.fail(5, "ann", elsewhere)
+	expect.Equal(t, "at home after an unban", d.probe("ann", home).Verdict, "allow")
+	expect.Contains(t, d.iplock("forget", "account:ann", "192.0.2.0/24"), "Forgot 4 networks of")
+	expect.Equal(t, "in a forgotten range", d.probe("ann", "192.0.2.101").Verdict, "deny")
 }
 
 func TestOperatorsHearOfAttacksAndSuspects(t *testing.T) {

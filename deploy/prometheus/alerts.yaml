@@ -1,6 +1,12 @@
 groups:
   - name: iplock
     rules:
+      - alert: IplockDown
+        expr: up{job="iplock"} == 0 or absent(up{job="iplock"})
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: A daemon does not answer. A proxy that asks it may be letting everything through.
       - alert: IplockDegraded
         expr: iplock_degraded == 1
         for: 1m

@@ -4,6 +4,7 @@ rule_files: [alerts.yaml]
 tests:
   - interval: 1m
     input_series:
+      - {series: 'up{job="iplock"}', values: 1x119 0x40}
       - {series: iplock_degraded, values: 0x119 1x40}
       - {series: 'iplock_attack{scene="login"}', values: 0x119 1x40}
       - {series: 'iplock_suspects_total{scene="login"}', values: 0x119 1x40}
@@ -25,6 +26,7 @@ tests:
         eval_time: 158m
         exp_samples:
           - {labels: '{alertname="IplockDegraded"}', value: 1}
+          - {labels: '{alertname="IplockDown"}', value: 1}
           - {labels: '{alertname="IplockScriptErrors"}', value: 1}
           - {labels: '{alertname="IplockBanSurge",scene="login"}', value: 1}
           - {labels: '{alertname="IplockRefusalShare",scene="api"}', value: 1}

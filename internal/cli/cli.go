@@ -81,6 +81,7 @@ func newRoot() *cobra.Command {
 	}
 	group("Run:", serveCommand(), watchCommand(), doctorCommand())
 	group("Operate a running daemon:", statusCommand(), bansCommand(), banCommand(), unbanCommand(), suspectsCommand(), forgetCommand(),
+		backupCommand(), restoreCommand(),
 		listCommand(admin.EffectAllow, "Put an address or range on the allow list"),
 		listCommand(admin.EffectDeny, "Put an address or range on the deny list"),
 		listCommand(admin.EffectShared, "Mark an address or range as one that many people share"),

@@ -132,6 +132,9 @@ func worstCaseInWords(name string, scene policy.Scene) (notes []string) {
 	if w.Renewed {
 		notes = append(notes, "Each login by the owner renews an account's budget, since it clears the account's failures. A rule with keep_on_success ends that.")
 	}
+	if w.Networks+w.Devices > 0 {
+		notes = append(notes, "Each Trust renews the budgets of familiar networks and devices; a reset or an unban renews them all.")
+	}
 	if scene.Familiar != nil {
 		notes = append(notes, fmt.Sprintf("The price: %d wrong guesses a day keep the owner out of %s from any new place, until Trust or an unban.", w.Lockout, name))
 	}

@@ -3,6 +3,7 @@ package cli
 import (
 	"log/slog"
 	"os"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -29,6 +30,9 @@ Without it a token is made, shown once and kept in --data.`,
 		RunE: func(cmd *cobra.Command, _ []string) (err error) {
 			if config.MaxSubjects < 1000 {
 				return usagef("--max-subjects %d is below 1000", config.MaxSubjects)
+			}
+			if limits := config.Limits; limits.Connections < 1 || limits.ClientConnections < 1 || limits.BodyTimeout < 0 {
+				return usagef("--max-connections and --max-client-connections must be 1 or more, and --body-timeout 0 or more")
 			}
 			if config.Redis, err = store.config(); err != nil {
 				return err
@@ -61,6 +65,9 @@ Without it a token is made, shown once and kept in --data.`,
 	cmd.MarkFlagsRequiredTogether("upstream", "proxy-listen")
 	cmd.MarkFlagsRequiredTogether("tls-cert", "tls-key")
 	store.register(flags)
+	flags.IntVar(&config.Limits.Connections, "max-connections", 16_384, "most connections to each listener")
+	flags.IntVar(&config.Limits.ClientConnections, "max-client-connections", 1024, "most of them from one client; trusted proxies and the allow list have no cap")
+	flags.DurationVar(&config.Limits.BodyTimeout, "body-timeout", time.Minute, "how long a request's body may be silent at the reverse proxy; 0 for ever")
 	flags.IntVar(&config.MaxSubjects, "max-subjects", memory.DefaultCapacity, "most subjects tracked without Redis, at about 200 bytes each")
 	flags.StringVar(&config.EventLog, "event-log", "", "`file` to append settled attempts to, for iplock tune")
 	flags.BoolVar(&config.EventLogFingerprints, "event-log-fingerprints", false, "also write the short digest of each wrong password there, for replay")

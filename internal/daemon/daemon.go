@@ -39,6 +39,7 @@ type Config struct {
 	Listen, APIToken         string
 	AdminListen, AdminTokens string
 	Proxy                    ProxyConfig
+	Limits                   Limits
 
 	RefusalPage string
 
@@ -82,14 +83,14 @@ func Run(ctx context.Context, config Config, log *slog.Logger) (err error) {
 		return err
 	}
 
-	servers := &servers{log: log, serving: map[net.Listener]*http.Server{}}
+	servers := &servers{log: log, node: n, limits: config.Limits, serving: map[net.Listener]*http.Server{}}
 	defer servers.close()
 	servers.background = append(servers.background, func(ctx context.Context) { source.follow(ctx, n) })
 	operators := http.NewServeMux()
 	operators.Handle("GET /metrics", metrics.Handler(n))
 	if err := errors.Join(
-		servers.add("listen", config.Listen, apiServer(api.New(gate, config.APIToken))),
-		servers.add("admin-listen", config.AdminListen, apiServer(operators)),
+		servers.add("listen", config.Listen, apiServer(api.New(gate, config.APIToken)), servers.callerOf),
+		servers.add("admin-listen", config.AdminListen, apiServer(operators), servers.callerOf),
 		servers.addProxy(config.Proxy, gate),
 	); err != nil {
 		return err
@@ -106,8 +107,16 @@ func Run(ctx context.Context, config Config, log *slog.Logger) (err error) {
 
 func (c Config) openStore(settings *node.Config) (_ io.Closer, name string, err error) {
 	if c.Redis.URL != "" {
+		for _, name := range c.Redis.UnknownOptions() {
+			settings.Logger.Warn("an option of the Redis URL is ignored", "option", name)
+		}
+		if bolt.Exists(c.DataDir) {
+			settings.Logger.Warn("the data folder has bans, entries and an audit trail that are not used with --redis. To move them, "+
+				"run iplock backup FILE on a daemon without --redis, and iplock restore FILE on this one; then remove iplock.db", "data", c.DataDir)
+		}
 		shared, err := redis.Open(c.Redis)
 		settings.Shared = shared
+		settings.EntryCopy = c.copyFile("entries")
 		return shared, "redis", err
 	}
 	local, err := bolt.Open(c.DataDir, settings.Memory, settings.Logger)
@@ -154,7 +163,7 @@ func (c Config) newService(n *node.Node) (*admin.Service, error) {
 	}
 	options := []admin.Option{admin.WithOperators(operators...)}
 	if c.PolicyFile == "" {
-		options = append(options, admin.WithLivePolicy(c.policyCopy()))
+		options = append(options, admin.WithLivePolicy(c.copyFile("policy")))
 	}
 	guard := new(iplock.Guard)
 	node.Bind(guard, n)
@@ -165,12 +174,12 @@ func (c Config) newService(n *node.Node) (*admin.Service, error) {
 	return service, nil
 }
 
-// policyCopy names a file for each Redis and namespace, so that one's policy is never restored to another.
-func (c Config) policyCopy() string {
+// copyFile names a file for each Redis and namespace, so that what one held is never restored to another.
+func (c Config) copyFile(what string) string {
 	target, err := url.Parse(c.Redis.URL)
 	if c.Redis.URL == "" || err != nil || os.MkdirAll(c.DataDir, 0o700) != nil {
 		return ""
 	}
 	sum := sha256.Sum256([]byte(target.Host + target.Path + " " + target.Query().Get("master_set") + " " + c.Redis.Namespace))
-	return filepath.Join(c.DataDir, fmt.Sprintf("policy-%x.json", sum[:6]))
+	return filepath.Join(c.DataDir, fmt.Sprintf("%s-%x.json", what, sum[:6]))
 }

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/iplock/iplock/internal/base/filewatch"
+	"github.com/iplock/iplock/internal/front/admission"
 	"github.com/iplock/iplock/internal/front/httpgate"
 	"github.com/iplock/iplock/internal/front/proxy"
 )
@@ -31,8 +32,9 @@ func (s *servers) addProxy(config ProxyConfig, gate *httpgate.Gate) error {
 	if err != nil {
 		return err
 	}
-	// Uploads and streams take as long as they take, so only the header and idling are timed.
-	server := &http.Server{Handler: proxy.New(gate, upstream), ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute}
+	// Uploads and streams take as long as they take, so only the header, silence and idling are timed.
+	handler := admission.TimeBodies(proxy.New(gate, upstream), s.limits.BodyTimeout)
+	server := &http.Server{Handler: handler, ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute}
 	if config.CertFile != "" {
 		c := &certificate{config: config, log: s.log, files: [...]*filewatch.File{filewatch.New(config.CertFile), filewatch.New(config.KeyFile)}}
 		if err := c.load(); err != nil {
@@ -41,7 +43,7 @@ func (s *servers) addProxy(config ProxyConfig, gate *httpgate.Gate) error {
 		server.TLSConfig = &tls.Config{GetCertificate: func(*tls.ClientHelloInfo) (*tls.Certificate, error) { return c.current.Load(), nil }}
 		s.background = append(s.background, c.follow)
 	}
-	return s.add("proxy-listen", config.Listen, server)
+	return s.add("proxy-listen", config.Listen, server, s.visitorOf)
 }
 
 // certificate follows its files, so that a renewal needs no restart.

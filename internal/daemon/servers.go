@@ -8,23 +8,35 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
+	"net/netip"
 	"os"
 	"strings"
 	"time"
 
-	"golang.org/x/net/netutil"
 	"golang.org/x/sync/errgroup"
+
+	"github.com/iplock/iplock/internal/front/admission"
+	"github.com/iplock/iplock/internal/node"
 )
 
 const (
-	maxConnections = 16_384 // on each listener; further ones wait to be accepted
 	maxHeaderBytes = 64 << 10
 	shutdownGrace  = 25 * time.Second // longer than any busy_wait, shorter than orchestrators wait
 )
 
+// Limits are those of each listener.
+type Limits struct {
+	Connections       int
+	ClientConnections int
+	// BodyTimeout is how long a request's body may be silent at the reverse proxy; 0 is for ever.
+	BodyTimeout time.Duration
+}
+
 // servers are the daemon's listeners, which start and stop together.
 type servers struct {
 	log        *slog.Logger
+	node       *node.Node
+	limits     Limits
 	serving    map[net.Listener]*http.Server
 	addresses  []any // as log attributes
 	background []func(context.Context)
@@ -37,8 +49,20 @@ func apiServer(handler http.Handler) *http.Server {
 	}
 }
 
+// visitorOf caps every peer but a trusted proxy and the allow list.
+func (s *servers) visitorOf(peer netip.Addr) (client netip.Prefix, capped bool) {
+	p := s.node.Plan()
+	return p.ClientOf(peer), !p.Resolver.Trusts(peer) && !p.Allow.Contains(peer)
+}
+
+// callerOf also spares loopback, which on the API is the application itself.
+func (s *servers) callerOf(peer netip.Addr) (client netip.Prefix, capped bool) {
+	client, capped = s.visitorOf(peer)
+	return client, capped && !peer.IsLoopback()
+}
+
 // add listens on host:port, or on unix:/path.
-func (s *servers) add(flag, address string, server *http.Server) error {
+func (s *servers) add(flag, address string, server *http.Server, clientOf func(netip.Addr) (netip.Prefix, bool)) error {
 	if address == "" { // which net.Listen takes for every interface
 		return fmt.Errorf("--%s is empty: give an address such as 127.0.0.1:8080", flag)
 	}
@@ -53,6 +77,8 @@ func (s *servers) add(flag, address string, server *http.Server) error {
 	}
 	server.MaxHeaderBytes = maxHeaderBytes
 	server.ErrorLog = slog.NewLogLogger(s.log.Handler(), slog.LevelWarn)
+	server.ConnState = admission.NoteState
+	listener = admission.Limit(listener, admission.Limits{Total: s.limits.Connections, PerClient: s.limits.ClientConnections, ClientOf: clientOf})
 	s.serving[listener] = server
 	s.addresses = append(s.addresses, flag, listener.Addr().String())
 	return nil
@@ -83,7 +109,7 @@ func (s *servers) run(ctx context.Context) error {
 		group.Go(func() error { work(ctx); return nil })
 	}
 	for listener, server := range s.serving {
-		group.Go(func() error { return serve(server, netutil.LimitListener(listener, maxConnections)) })
+		group.Go(func() error { return serve(server, listener) })
 		group.Go(func() error {
 			<-ctx.Done()
 			grace, cancel := context.WithTimeout(context.WithoutCancel(ctx), shutdownGrace)

@@ -91,7 +91,7 @@ func successWeight(rule *plan.Rule, t *Ticket) int64 {
 // countChallenge takes a challenged stranger for a failure. Otherwise an attack would seem to end as soon as it is stopped.
 func (e *Engine) countChallenge(c *call) {
 	rule := c.plan.Rule(c.decision.Scene, c.decision.Rule)
-	if rule == nil || rule.Share == 0 || c.decision.Degraded {
+	if rule == nil || rule.Share == 0 || c.decision.Degraded || c.client.repeats {
 		return
 	}
 	c.clearDecision()

@@ -3,6 +3,7 @@ package engine
 import (
 	"context"
 	"math/rand/v2"
+	"slices"
 	"time"
 
 	"github.com/iplock/iplock/internal/base/subject"
@@ -40,7 +41,7 @@ func (e *Engine) Begin(ctx context.Context, sceneName string, req *decision.Requ
 	c.client.device = e.findDevice(c, scene)
 	c.client.guess = e.digest(req.PasswordFingerprint)
 	err = e.reserveAsClient(c, scene)
-	if c.decision.Reason == decision.Busy {
+	if c.decision.Reason == decision.Busy && !c.wasShed() {
 		err = e.waitForRoom(ctx, c, scene)
 	}
 
@@ -126,11 +127,16 @@ func (e *Engine) waitForRoom(ctx context.Context, c *call, scene *plan.Scene) er
 		case <-time.After(min(jittered, time.Until(deadline))):
 		}
 		err := e.reserveAsClient(c, scene)
-		if c.decision.Reason != decision.Busy {
+		if c.decision.Reason != decision.Busy || c.wasShed() {
 			return err
 		}
 	}
 	return nil
+}
+
+// wasShed reports whether the node is overloaded, which trying again would only make worse.
+func (c *call) wasShed() bool {
+	return slices.ContainsFunc(c.ops, func(op store.Op) bool { return op.Shed })
 }
 
 func (c *call) busyKey() string {

@@ -77,6 +77,7 @@ func (e *Engine) spread(c *call, ban entries.Entry) {
 	if !published {
 		e.Stats.DroppedEntries.Add(1)
 	}
+	e.mergeBans(c, ban)
 }
 
 // indexBan asks the background to list a ban in the shared store. A store in the process lists its own.

@@ -80,7 +80,7 @@ func (c *call) hasOwnAddress() bool {
 
 func (c *call) completeLookup(op *store.Op, rule *plan.Rule) {
 	if rule.Role == plan.WrongLookup {
-		op.Value = uint64(c.client.guess)
+		op.Value = c.wrongValue()
 		return
 	}
 	op.Key = c.familiarKey(op.Key)

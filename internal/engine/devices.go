@@ -3,7 +3,6 @@ package engine
 import (
 	"cmp"
 	"context"
-	"strconv"
 	"time"
 
 	"github.com/iplock/iplock/internal/plan"
@@ -25,8 +24,7 @@ func (e *Engine) findDevice(c *call, scene *plan.Scene) uint64 {
 		return 0
 	}
 	expired := e.Now().Sub(known.Issued) > scene.Attempts.DeviceLife
-	alone := c.revocationOf(scene, known.ID)
-	if expired || !known.Issued.After(e.lastRevocation(c, scene)) || e.Entries.Get(alone.Key()) != nil {
+	if expired || !known.Issued.After(e.lastRevocation(c, scene)) {
 		return 0
 	}
 	return known.ID
@@ -65,36 +63,19 @@ func (e *Engine) afterRevocation(c *call, scene *plan.Scene) time.Time {
 	return now
 }
 
-// revocationOf is the entry that voids the tokens of one device.
-func (c *call) revocationOf(scene *plan.Scene, id uint64) entries.Entry {
-	entry := c.revocation(scene)
-	entry.Rule = strconv.FormatUint(id, 36)
-	return entry
-}
-
-// revokeDevice leaves the account's other devices known.
-func (e *Engine) revokeDevice(c *call, scene *plan.Scene, id uint64) {
-	if id == 0 || scene.Attempts.Device == nil {
-		return
-	}
-	entry := c.revocationOf(scene, id)
-	entry.Created = e.Now()
-	entry.Expires = entry.Created.Add(scene.Attempts.DeviceLife)
-	published := e.Entries.Publish(entry)
-	if !published {
-		e.Stats.DroppedEntries.Add(1)
-	}
-}
-
 // revokeDevices also keeps the attempts in flight from making their clients known.
 func (e *Engine) revokeDevices(ctx context.Context, c *call, scene *plan.Scene) error {
 	if scene.Attempts == nil || !scene.Attempts.KnowsClients() {
 		return nil
 	}
+	return e.Entries.Put(ctx, e.newRevocation(c, scene))
+}
+
+func (e *Engine) newRevocation(c *call, scene *plan.Scene) entries.Entry {
 	entry := c.revocation(scene)
 	entry.Created = e.afterRevocation(c, scene)
 	entry.Expires = entry.Created.Add(cmp.Or(scene.Attempts.DeviceLife, longestAttempt))
-	return e.Entries.Put(ctx, entry)
+	return entry
 }
 
 // beganBeforeReset reports whether the attempt's password may be one that has been replaced since.

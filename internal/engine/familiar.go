@@ -4,16 +4,13 @@ import (
 	"context"
 	"encoding/binary"
 	"fmt"
-	"math/rand/v2"
 	"net/netip"
 	"slices"
 	"time"
 
 	"github.com/iplock/iplock/internal/base/subject"
 	"github.com/iplock/iplock/internal/decision"
-	"github.com/iplock/iplock/internal/events"
 	"github.com/iplock/iplock/internal/plan"
-	"github.com/iplock/iplock/internal/state/device"
 	"github.com/iplock/iplock/internal/store"
 	"github.com/iplock/iplock/policy"
 )
@@ -81,7 +78,9 @@ func (e *Engine) makeFamiliar(c *call, familiar *plan.Familiar) error {
 		c.clearDecision()
 	}
 	c.addNetworkOp(familiar, store.Remember)
-	c.addSetOp(familiar.Budget, store.Clear, 0)
+	for _, budget := range familiar.InARow {
+		c.addSetOp(budget, store.Clear, 0)
+	}
 	return e.applyOwn(c)
 }
 
@@ -89,7 +88,7 @@ func (e *Engine) makeFamiliar(c *call, familiar *plan.Familiar) error {
 func (e *Engine) applyOwn(c *call) error {
 	e.Counters.Apply(c.ops)
 	for i := range c.ops {
-		if c.ops[i].Degraded {
+		if c.ops[i].Degraded || c.ops[i].Shed {
 			return store.ErrUnavailable
 		} else if c.ops[i].Err != nil {
 			return c.ops[i].Err
@@ -145,6 +144,22 @@ func (e *Engine) FamiliarNetworks(ctx context.Context, scene *plan.Scene, accoun
 	return networks, nil
 }
 
+// NetworkBudgetKeys returns the keys that count an account's failures from each of its familiar networks.
+func (e *Engine) NetworkBudgetKeys(ctx context.Context, scene *plan.Scene, account string) (keys []string, err error) {
+	networks, err := e.FamiliarNetworks(ctx, scene, account)
+	for _, network := range networks {
+		c := e.uncheckedCall(&decision.Request{IP: network.Network.Addr()}, policy.Failures)
+		for _, rule := range scene.Attempts.Familiar.InARow {
+			address := &rule.By[1]
+			value, _ := c.read(address)
+			key := append([]byte(rule.KeyPrefix+account), subject.Separator)
+			keys = append(keys, string(address.AppendText(key, value)))
+		}
+		c.release()
+	}
+	return keys, err
+}
+
 // ForgetNetworks makes an account's networks strange again: the given one, or all of them for the zero prefix.
 func (e *Engine) ForgetNetworks(ctx context.Context, scene *plan.Scene, account string, only netip.Prefix) error {
 	if scene.Attempts == nil || scene.Attempts.Familiar == nil {
@@ -167,50 +182,4 @@ func (e *Engine) ForgetNetworks(ctx context.Context, scene *plan.Scene, account 
 		}
 	}
 	return e.Counters.Clear(ops)
-}
-
-// Trust makes a client known to an account whose ownership it has proved in another way, such
-// as an e-mail link. It lifts no lock for anyone else. It returns a device token, if the scene has devices.
-func (e *Engine) Trust(ctx context.Context, sceneName string, req *decision.Request) (deviceToken string, err error) {
-	if err := ctx.Err(); err != nil {
-		return "", err
-	}
-	c, err := e.newCall(req, policy.Failures)
-	if err != nil {
-		return "", err
-	}
-	defer c.release()
-	scene, err := c.plan.SceneCounting(sceneName, policy.Failures)
-	if err != nil {
-		return "", err
-	}
-	attempts := scene.Attempts
-	who := string(c.subjectOf(&c.plan.Account))
-	if who == "" {
-		return "", decision.Invalid("account", "it is missing")
-	}
-	if !attempts.KnowsClients() {
-		return "", decision.Invalid("scene", "%q knows no clients: add familiar: {} or devices: {} to it", scene.Name)
-	}
-	// Whoever has spent the known clients' shared budgets must not keep the owner out.
-	for _, rule := range scene.EveryRule() {
-		if rule.Role == plan.OwnBudget && rule.ByAccount {
-			c.addSetOp(rule, store.Clear, 0)
-		}
-	}
-	if err := e.Counters.Clear(c.ops); err != nil {
-		return "", err
-	}
-	if attempts.Familiar != nil {
-		if err := e.makeFamiliar(c, attempts.Familiar); err != nil {
-			return "", err
-		}
-	}
-	e.Events.Publish(events.Event{Kind: events.Trust, Time: e.Now(), Scene: scene.Name, Subject: who, IP: c.req.IP})
-	if attempts.Device == nil {
-		return "", nil
-	}
-	account, _ := c.typed(&c.plan.Account)
-	known := device.Device{ID: rand.Uint64(), Issued: e.afterRevocation(c, scene)}
-	return known.Token(e.Keys.Signing(), scene.Name, account), nil
 }

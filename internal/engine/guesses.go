@@ -47,10 +47,14 @@ func (c *call) countsByDigest(rule *plan.Rule) bool {
 	return field.IsGuess && typed == ""
 }
 
+// wrongValue stands for the password among the account's wrong ones. It has the spelling
+// in it: a failure on "ANN" must not make the same guess at "ann" a free one.
+func (c *call) wrongValue() uint64 { return c.oddSpelling()<<32 | uint64(c.client.guess) }
+
 // turnsOutRepeated is for a failure that had other attempts beside it, perhaps with the same
 // password, as a phone's parallel connections have. Only the first of those counts.
 func (e *Engine) turnsOutRepeated(c *call, scene *plan.Scene) bool {
-	op := c.addSetOp(scene.Attempts.Wrong, store.Remember, uint64(c.client.guess))
+	op := c.addSetOp(scene.Attempts.Wrong, store.Remember, c.wrongValue())
 	if op == nil {
 		return false
 	}
@@ -66,12 +70,11 @@ func (c *call) addGuessOps(scene *plan.Scene, t *Ticket, outcome decision.Outcom
 	switch {
 	case c.client.guess == noDigest:
 	case outcome == decision.Success && t.Repeats:
-		c.addSetOp(attempts.Wrong, store.Forget, uint64(c.client.guess))
-		c.addSetOp(attempts.Repeats, store.Clear, 0)
+		c.addSetOp(attempts.Wrong, store.Forget, c.wrongValue())
 	case outcome == decision.Failure && c.client.repeats && !t.Repeats:
 		c.addSetOp(attempts.Repeats, store.Record, 0)
 	case outcome == decision.Failure && !t.Repeats:
-		c.addSetOp(attempts.Wrong, store.Remember, uint64(c.client.guess))
+		c.addSetOp(attempts.Wrong, store.Remember, c.wrongValue())
 	}
 }
 

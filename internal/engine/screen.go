@@ -120,6 +120,9 @@ func (e *Engine) matchAddress(c *call) {
 			m.suspended = true
 		}
 	})
+	if len(m.bans) > 0 {
+		m.bans = slices.DeleteFunc(m.bans, c.isSparedBy)
+	}
 }
 
 // matchNamed finds the entries about one of the client's values, given as "name:value".

@@ -99,7 +99,7 @@ func (c *call) addSettleOps(scene *plan.Scene, t *Ticket, verb store.Verb, local
 		}
 		op := c.addTicketOp(rule, verb, held)
 		op.Attempt = t.ID
-		if verb == store.Succeed && t.Known == knownNetwork { // the owner's logins must not renew what strangers may guess
+		if verb == store.Succeed && !t.mayClear() {
 			op.Verb = store.Cancel
 		}
 	}

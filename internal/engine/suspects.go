@@ -30,7 +30,6 @@ type strangerLogin struct {
 	Account []byte     `json:"a"` // as typed
 	IP      netip.Addr `json:"ip"`
 	At      int64      `json:"t"` // Unix milliseconds
-	Device  uint64     `json:"d,omitempty"`
 }
 
 // addAddressOps counts the account for the client's address, and returns the index of the first of its two ops.
@@ -67,7 +66,7 @@ func (e *Engine) keepStrangerLogin(c *call, scene *plan.Scene, t *Ticket) {
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), memoTimeout)
 	defer cancel()
-	text, _ := json.Marshal(strangerLogin{Account: t.Account, IP: t.IP, At: e.Now().UnixMilli(), Device: t.Device}) // plain data always encodes
+	text, _ := json.Marshal(strangerLogin{Account: t.Account, IP: t.IP, At: e.Now().UnixMilli()}) // plain data always encodes
 	if err := e.History.AddMemo(ctx, c.memoKey(scene), string(text), suspectSpan); err != nil {
 		e.Stats.DroppedEvents.Add(1)
 	}
@@ -85,12 +84,32 @@ func (e *Engine) suspectEarlierLogins(c *call, scene *plan.Scene, why string) {
 			continue
 		}
 		earlier := e.uncheckedCall(&decision.Request{IP: login.IP, Account: string(login.Account)}, policy.Failures)
-		earlier.addNetworkOp(scene.Attempts.Familiar, store.Forget)
-		e.Counters.Apply(earlier.ops)
-		e.revokeDevice(earlier, scene, login.Device)
+		e.takeBack(ctx, earlier, scene, time.UnixMilli(login.At))
 		e.announceSuspect(earlier, scene, time.UnixMilli(login.At), why)
 		earlier.release()
 	}
+}
+
+// takeBack voids the account's tokens, and forgets the networks that it has used since a suspect's login.
+// With what that login earned, its client may have made other devices and networks known.
+func (e *Engine) takeBack(ctx context.Context, c *call, scene *plan.Scene, since time.Time) {
+	published := e.Entries.Publish(e.newRevocation(c, scene))
+	if !published {
+		e.Stats.DroppedEntries.Add(1)
+	}
+	c.addNetworkOp(scene.Attempts.Familiar, store.Forget)
+	if len(c.ops) == 0 {
+		return
+	}
+	networks, _ := e.History.Members(ctx, string(c.ops[0].Key)) // without them, only the suspect's own is forgotten
+	for _, network := range networks {
+		if network.At >= since.UnixMilli() {
+			op := c.ops[0]
+			op.Value = network.Value
+			c.ops = append(c.ops, op)
+		}
+	}
+	e.Counters.Apply(c.ops)
 }
 
 func (e *Engine) announceSuspect(c *call, scene *plan.Scene, at time.Time, why string) {

@@ -47,6 +47,8 @@ type Ticket struct {
 	// Solved means that it passed a challenge. Typos are the account's recent failures, which a success would clear.
 	Solved bool  `json:"v,omitempty"`
 	Typos  int64 `json:"y,omitempty"`
+	// TyposHere are those of the account's failures that came from the client's familiar network.
+	TyposHere int64 `json:"h,omitempty"`
 	// OutOfScene means that nothing is to be learned: the scene's match left the attempt out, or its account was cut.
 	OutOfScene bool `json:"o,omitempty"`
 
@@ -75,6 +77,12 @@ func (t *Ticket) id() attemptID { return attemptID{t.ID, t.Device} }
 
 // mayTurnOutRepeated reports whether an attempt beside this one may have counted the same password by now.
 func (t *Ticket) mayTurnOutRepeated() bool { return t.Crowded && t.Guess != noDigest && !t.Repeats }
+
+// mayClear is false for a familiar network's success, unless the failures are all its own:
+// the owner's logins must not renew what strangers may guess.
+func (t *Ticket) mayClear() bool {
+	return t.Known != knownNetwork || t.Typos > 0 && t.TyposHere >= t.Typos
+}
 
 // holdsNothing reports whether no store has a reservation by which to tell a first settle from a repeat.
 func (t *Ticket) holdsNothing() bool {
@@ -107,6 +115,9 @@ func (e *Engine) newTicket(c *call, scene *plan.Scene) *Ticket {
 			t.Crowded = t.Crowded || rule.ByAccount && op.InFlight > 1
 			if rule.ByAccount && rule.ClearedBySuccess {
 				t.Typos = max(t.Typos, op.Count)
+			}
+			if familiar := scene.Attempts.Familiar; familiar != nil && rule == familiar.InARow[0] {
+				t.TyposHere = op.Count
 			}
 		} else if rule.Share > 0 || c.countsByDigest(rule) {
 			t.Watched = append(t.Watched, held)

@@ -54,7 +54,7 @@ func (e *Engine) conclude(c *call) error {
 		return found.fault
 	}
 
-	inOutage := e.challengesInOutage(c)
+	inOutage := e.challengesInOutage(c, found.degraded)
 	challengeDue := found.challenging != none || inOutage != nil
 	if challengeDue && !c.passesChallenge() {
 		c.challenge(found.challenging, inOutage)
@@ -73,9 +73,9 @@ func (c *call) examine(f *findings) {
 		reason := c.reasonOf(i)
 		overLimit := reason == decision.Limit || reason == decision.Banned
 		f.degraded = f.degraded || op.Degraded
-		storeFailed := reason == decision.Fault || reason == decision.Outage
+		storeFailed := reason == decision.Fault || reason == decision.Outage || op.Shed
 		switch {
-		case !c.decides(i) && reason != decision.Fault:
+		case !c.decides(i) && reason != decision.Fault && !op.Shed:
 			continue
 		case rule.Flag && !rule.Shadow:
 			if overLimit {
@@ -176,9 +176,9 @@ func (c *call) firstScene() *plan.Scene {
 }
 
 // challengesInOutage returns a scene of the call that challenges everyone now, because its counts cannot be trusted.
-func (e *Engine) challengesInOutage(c *call) *plan.Scene {
+func (e *Engine) challengesInOutage(c *call, degraded bool) *plan.Scene {
 	for _, scene := range c.scenes {
-		if scene.ChallengesInOutage && scene.Count == c.counts && e.Counters.OutageWithin(challengeAfterOutage) {
+		if scene.ChallengesInOutage && scene.Count == c.counts && (degraded || e.Counters.OutageWithin(challengeAfterOutage)) {
 			return scene
 		}
 	}
@@ -219,7 +219,7 @@ func (c *call) describe(i int) {
 
 // hasQuota reports whether something counted the op, so that its count is worth telling the client.
 func hasQuota(op *store.Op) bool {
-	counted := op.Err == nil && (!op.Degraded || op.Local || op.Repeated)
+	counted := op.Err == nil && !op.Shed && (!op.Degraded || op.Local || op.Repeated)
 	return counted && op.Verb != store.CheckOnly
 }
 

@@ -2,10 +2,12 @@ package engine
 
 import "sync"
 
-// One subject's waiters are capped too, so that an attack on it leaves room for others.
+// The fuller the room for waiters, the fewer one subject may have, so that an attack on some leaves room for the rest.
 const (
 	maxWaiters       = 4096
 	maxWaitersPerKey = 256
+	// A subject may have 1/waiterShare of the room that is left.
+	waiterShare = 8
 )
 
 // waiters counts the attempts that wait for room.
@@ -18,7 +20,7 @@ type waiters struct {
 func (w *waiters) enter(key string) bool {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if w.total >= maxWaiters || w.byKey[key] >= maxWaitersPerKey {
+	if w.byKey[key] >= min(maxWaitersPerKey, (maxWaiters-w.total)/waiterShare) {
 		return false
 	}
 	if w.byKey == nil {

@@ -27,6 +27,9 @@ func (c *Counters) CancelUnused(ops []store.Op, refused bool) {
 	// After a failure the decision has spent its one timeout, so the cancels are left to the retry.
 	if len(shared) > 0 && allAnswered(ops) {
 		c.store.Apply(shared)
+		if c.fallback != nil {
+			c.keepConfirmed(shared)
+		}
 		shared = failed(shared)
 	}
 	c.retryLater(shared, 0)
@@ -70,7 +73,7 @@ func (c *Counters) Settle(s Settlement) (first bool) {
 		c.settleLocally(s)
 	}
 	found := func(op store.Op) bool { return op.Found }
-	awaitsRetry := len(s.Stored) > 0 && s.Stored[0].Degraded
+	awaitsRetry := len(s.Stored) > 0 && (s.Stored[0].Degraded || s.Stored[0].Shed)
 	return awaitsRetry || slices.ContainsFunc(s.Stored, found) || slices.ContainsFunc(s.Local, found)
 }
 
@@ -79,6 +82,7 @@ func (c *Counters) settleShared(ops []store.Op) {
 		return
 	}
 	c.applyShared(ops)
+	c.keepConfirmed(ops)
 	c.retryLater(failed(ops), 0)
 	c.fallBack(ops)
 }

@@ -50,7 +50,10 @@ type Counters struct {
 	fallbackHasBans atomic.Bool
 	refusals        refusals
 	retries         retries
+	confirmed       confirmed
 	adopted         *recent.Map[uint64, struct{}]
+	// ownBans are when the bans end that began in the fallback, by key. The shared store knows nothing of them.
+	ownBans *recent.Map[string, time.Time]
 }
 
 // New starts nothing: the owner calls [Counters.Retry] and [Health.CheckRecovery] now and then.
@@ -61,6 +64,7 @@ func New(config Config) *Counters {
 		stats:    config.Stats,
 		started:  time.Now(),
 		refusals: newRefusals(),
+		ownBans:  recent.New[string, time.Time](fallbackCapacity),
 		adopted:  recent.New[uint64, struct{}](maxAdopted),
 	}
 	if config.Shared {
@@ -116,6 +120,8 @@ func (c *Counters) fallBack(ops []store.Op) {
 		switch {
 		case err == nil:
 			c.copyBan(op)
+		case errors.Is(err, store.ErrOverloaded):
+			op.Result = store.Result{Status: store.Busy, Shed: true}
 		case errors.Is(err, store.ErrUnavailable):
 			c.answerFromFallback(op, stopped)
 		}
@@ -161,19 +167,27 @@ func (c *Counters) applyLocally(op *store.Op, verb store.Verb) {
 	local[0].Capacity *= fallbackFactor
 	c.fallback.Apply(local[:])
 	op.Result = local[0].Result
+	if op.BanStarted {
+		c.ownBans.Put(string(op.Key), c.now().Add(time.Duration(op.Wait)*time.Millisecond))
+		c.fallbackHasBans.Store(true)
+	}
 	op.Degraded = true
 	op.Local = true
 }
 
 // copyBan keeps the fallback's ban in step with the store's, so that it holds through an outage.
+// A ban that began in the fallback stays, or each new outage would hand out fresh guesses.
 func (c *Counters) copyBan(op *store.Op) {
+	if op.Status != store.Banned && !c.fallbackHasBans.Load() {
+		return
+	}
+	if until, _ := c.ownBans.Get(string(op.Key)); c.now().Before(until) {
+		return
+	}
 	if op.Status == store.Banned {
 		c.fallbackHasBans.Store(true)
 		c.fallback.SetBan(op.Key, memory.Ban{Level: op.Level, Left: op.Wait, Shadow: op.ShadowBan})
-		return
-	}
-	// A Redis that is out of memory still answers reads, but knows nothing of the bans that began in the fallback.
-	if c.fallbackHasBans.Load() && c.Outage() == nil {
+	} else if c.Outage() == nil { // a Redis that is out of memory still answers reads
 		c.fallback.SetBan(op.Key, memory.Ban{})
 	}
 }
@@ -186,6 +200,9 @@ func (c *Counters) Clear(ops []store.Op) error {
 	defer c.ForgetRefusals()
 	if c.fallback != nil {
 		c.fallback.Apply(ops)
+		for i := range ops {
+			c.ownBans.Take(string(ops[i].Key))
+		}
 	}
 	c.store.Apply(ops)
 	return c.noteFirstError(ops)

@@ -165,3 +165,46 @@ func TestAnOutageEndsAfterAQuietRoundAndAFaultIsNone(t *testing.T) {
 		expect.Equal(t, "events", fmt.Sprint(*r.heard), "[error degraded recovered]")
 	})
 }
+
+func TestOutagesAddUp(t *testing.T) {
+	onFakeClock(t, func(t *testing.T, r rig) {
+		admitted := 0
+		for range 8 {
+			r.shared.Err = storetest.ErrTimeout
+			for range 10 {
+				if r.apply(store.Hit, 0).Status == store.OK {
+					admitted++
+				}
+			}
+			r.shared.Err = nil
+			r.CheckRecovery(t.Context())
+			r.CheckRecovery(t.Context())
+			expect.NoError(t, r.Outage())
+			r.apply(store.Read, 0)
+		}
+		expect.Equal(t, "admitted in all outages", admitted, 2*limit)
+	})
+}
+
+func TestOneTimeoutIsNoRealOutage(t *testing.T) {
+	onFakeClock(t, func(t *testing.T, r rig) {
+		for lasts, isReal := range []bool{false, true} {
+			r.shared.Err = storetest.ErrTimeout
+			r.apply(store.Read, 0)
+			time.Sleep(time.Duration(lasts) * time.Second)
+			r.apply(store.Read, 0)
+			r.shared.Err = nil
+			r.CheckRecovery(t.Context())
+			r.CheckRecovery(t.Context())
+			expect.Equal(t, "a real outage lately", r.OutageWithin(time.Minute), isReal)
+		}
+	})
+}
+
+func TestOverloadRefusesAndCountsNothingLocally(t *testing.T) {
+	onFakeClock(t, func(t *testing.T, r rig) {
+		r.shared.Err = fmt.Errorf("%w: %w", store.ErrUnavailable, store.ErrOverloaded)
+		expect.Equal(t, "result", r.apply(store.Hit, 0).Result, store.Result{Status: store.Busy, Shed: true, InDoubt: true})
+		expect.NoError(t, r.Outage())
+	})
+}

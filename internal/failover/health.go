@@ -14,6 +14,9 @@ import (
 // A fault is reported at most this often; every one is counted.
 const faultReportInterval = time.Second
 
+// An outage is a real one, and no single timeout, once calls have failed for this long.
+const realOutage = time.Second
+
 // Health is the node's view of its store. It informs people: each decision asks the store for itself.
 type Health struct {
 	store  store.Store
@@ -23,9 +26,11 @@ type Health struct {
 	now    func() time.Time
 
 	outage        atomic.Pointer[error] // nil while all is well
-	recoveredAt   atomic.Pointer[time.Time]
-	failedLately  atomic.Bool  // since the last check for recovery
-	faultReported atomic.Int64 // Unix nanoseconds
+	began         atomic.Pointer[time.Time]
+	isReal        atomic.Bool
+	recoveredAt   atomic.Pointer[time.Time] // from the last real outage
+	failedLately  atomic.Bool               // since the last check for recovery
+	faultReported atomic.Int64              // Unix nanoseconds
 }
 
 // Outage returns why the node is degraded, or nil.
@@ -36,9 +41,9 @@ func (h *Health) Outage() error {
 	return nil
 }
 
-// OutageWithin reports whether there is an outage, or one ended less than that long ago.
+// OutageWithin reports whether there is a real outage, or one ended less than that long ago.
 func (h *Health) OutageWithin(span time.Duration) bool {
-	if h.Outage() != nil {
+	if h.isReal.Load() {
 		return true
 	}
 	ended := h.recoveredAt.Load()
@@ -47,6 +52,9 @@ func (h *Health) OutageWithin(span time.Duration) bool {
 
 // NoteError takes an error of the store, which is the start of an outage, more of one, or a fault.
 func (h *Health) NoteError(err error) {
+	if errors.Is(err, store.ErrOverloaded) { // the decisions count it, as busy
+		return
+	}
 	h.stats.CountStoreError(err)
 	if !errors.Is(err, store.ErrUnavailable) {
 		h.reportFault(err)
@@ -54,12 +62,20 @@ func (h *Health) NoteError(err error) {
 	}
 	h.failedLately.Store(true)
 	if h.outage.Load() != nil {
+		h.noteStillFailing()
 		return
 	}
+	h.began.Store(new(h.now()))
 	isFirst := h.outage.CompareAndSwap(nil, new(err))
 	if isFirst {
 		h.log.Error("the store is unavailable; deciding by each scene's outage mode", "error", err)
 		h.events.Publish(events.Event{Kind: events.Degraded, Time: h.now(), Err: err})
+	}
+}
+
+func (h *Health) noteStillFailing() {
+	if h.now().Sub(*h.began.Load()) >= realOutage {
+		h.isReal.Store(true)
 	}
 }
 
@@ -82,14 +98,20 @@ func (h *Health) CheckRecovery(ctx context.Context) {
 		return
 	}
 	if err := h.store.Ping(ctx); err != nil {
+		if !errors.Is(err, store.ErrOverloaded) {
+			h.noteStillFailing()
+		}
 		return
 	}
 	failedLately := h.failedLately.Swap(false)
 	if failedLately || ctx.Err() != nil {
 		return
 	}
-	h.recoveredAt.Store(new(h.now()))
+	if h.isReal.Load() {
+		h.recoveredAt.Store(new(h.now()))
+	}
 	h.outage.Store(nil)
+	h.isReal.Store(false)
 	h.log.Info("the store is back; counts are shared again")
 	h.events.Publish(events.Event{Kind: events.Recovered, Time: h.now()})
 }

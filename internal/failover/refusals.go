@@ -132,7 +132,7 @@ func repeatableBan(ops []store.Op) time.Duration {
 // allAnswered reports whether the shared store gave every op a result.
 func allAnswered(ops []store.Op) bool {
 	for i := range ops {
-		if ops[i].Err != nil || ops[i].Degraded {
+		if ops[i].Err != nil || ops[i].Degraded || ops[i].Shed {
 			return false
 		}
 	}

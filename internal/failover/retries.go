@@ -64,6 +64,7 @@ func (c *Counters) Retry(ctx context.Context) (startedBans []store.Op) {
 	round := r.queue
 	r.queue = nil
 	r.mu.Unlock()
+	round = append(round, c.doubtedSettles()...)
 
 	var kept []retry
 	for _, job := range round {

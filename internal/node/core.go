@@ -29,6 +29,8 @@ type Config struct {
 	// Memory configures the store that is used if neither is given. Its clock is the node's.
 	Memory memory.Config
 	Logger *slog.Logger
+	// EntryCopy is a file in which to keep the operators' entries, beside a shared store.
+	EntryCopy string
 	// Name is the node's, for people. The default is the host's.
 	Name string
 }
@@ -49,6 +51,7 @@ type Core struct {
 
 	// inProcess is the store itself or, beside a shared store, its local fallback.
 	inProcess Local
+	entryCopy *entryCopy // nil if there is none
 }
 
 // NewCore returns a core for work on a clock of its own. It has no audit trail,
@@ -84,6 +87,10 @@ func assemble(p policy.Policy, config Config, newBus func(*slog.Logger, *events.
 		Stats:    stats,
 		Now:      now,
 	})
+	if config.EntryCopy != "" {
+		c.entryCopy = &entryCopy{path: config.EntryCopy, core: c}
+		c.entryCopy.load()
+	}
 	c.Sync(context.Background())
 	bus.SubscribeBatches(c.classifyExits, events.ExitLogin)
 	return c, nil

@@ -52,6 +52,9 @@ func Start(p policy.Policy, config Config) (*Node, error) {
 		n.Events.SubscribeBatches(n.writeBanIndex, events.BanSeen)
 		n.every(ctx, failover.RetryInterval, n.RetrySettles)
 	}
+	if n.entryCopy != nil {
+		n.every(ctx, copyInterval, n.entryCopy.save)
+	}
 	return n, nil
 }
 
@@ -81,6 +84,9 @@ func (n *Node) close() {
 	n.RetrySettles(ctx)
 	if err := n.Entries.Sync(ctx); err != nil && n.Entries.HasUnsent() {
 		n.Log.Warn("site-wide bans made just now may not have reached the store", "error", err)
+	}
+	if n.entryCopy != nil {
+		n.entryCopy.save(ctx)
 	}
 	n.writeLastReport(ctx)
 	n.Events.Close(closeGrace)

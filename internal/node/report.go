@@ -8,6 +8,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/iplock/iplock/internal/state/entries"
 	"github.com/iplock/iplock/internal/state/nodes"
 	"github.com/iplock/iplock/internal/version"
 )
@@ -40,7 +41,7 @@ func (n *Node) Report() (id string, report nodes.Report) {
 		Name:     n.Name,
 		Version:  version.String(),
 		Policy:   n.PolicyOrigin(),
-		Warnings: slices.Sorted(maps.Values(n.Stats.Proxies.Warnings())),
+		Warnings: slices.Sorted(maps.Values(n.warnings())),
 	}
 	if cause := n.Outage(); cause != nil {
 		report.Outage = cause.Error()
@@ -69,12 +70,27 @@ func (n *Node) writeLastReport(ctx context.Context) {
 	}
 }
 
+// warnings are what an operator should mend, by kind.
+func (n *Node) warnings() map[string]string {
+	warnings := map[string]string{}
+	maps.Copy(warnings, n.Stats.Proxies.Warnings())
+	if disk, ok := n.Store.(interface{ WriteProblem() error }); ok {
+		if err := disk.WriteProblem(); err != nil {
+			warnings["disk"] = "Changes cannot be saved, and will be lost at a restart (" + err.Error() + "). Free the disk, or mend its permissions."
+		}
+	}
+	if n.Entries.IsFull(entries.SiteBan) {
+		warnings["site bans"] = "The table of site-wide bans is full, so new ones hold only in their own scene. Deny the attacking ranges, and unban them."
+	}
+	return warnings
+}
+
 func (n *Node) logWarnings(context.Context) {
 	if n.reporter.warned == nil {
 		n.reporter.warned = map[string]time.Time{}
 	}
 	now := n.Now()
-	for kind, warning := range n.Stats.Proxies.Warnings() {
+	for kind, warning := range n.warnings() {
 		if now.Sub(n.reporter.warned[kind]) >= warningInterval {
 			n.reporter.warned[kind] = now
 			n.Log.Warn(warning)

@@ -18,6 +18,11 @@ const (
 
 const (
 	day = 24 * time.Hour
+	// homeLock is how long a run of wrong passwords from a familiar network is held against it.
+	homeLock = 30 * time.Minute
+	// A shared exit's people mistype sharedFactor times as much as one household, up to the longest sliding log.
+	sharedFactor   = 10
+	maxSharedLimit = 5000
 	// maxWrongPasswords are remembered for an account.
 	maxWrongPasswords = 50
 	// maxSpellings of an account can have familiar networks, beside its plain one.
@@ -70,8 +75,8 @@ type Familiar struct {
 	// Networks is the set of an account's networks. Each spelling of the account has its own, listed in Spellings.
 	Networks  *Rule
 	Spellings *Rule
-	// Budget is an account's failures in a row from one of them.
-	Budget *Rule
+	// InARow count an account's failures from one of them, until it logs in there.
+	InARow []*Rule
 	// Failed and Entered are the sets of accounts that an address has failed on, and logged in to, within a day.
 	Failed  *Rule
 	Entered *Rule
@@ -107,7 +112,7 @@ func (p *Plan) compileAttempts(scene *Scene, source policy.Scene, stats *events.
 	if source.Familiar != nil {
 		familiar := source.Familiar.WithDefaults(source.Rules)
 		budgets := c.networkBudgets(familiar)
-		a.Familiar = c.familiar(familiar, budgets[0])
+		a.Familiar = c.familiar(familiar, budgets[:2])
 		a.Network = around(budgets, forAll, c.countOnly())
 		a.Stranger = slices.Insert(a.Stranger, 0, a.Familiar.Networks)
 	}
@@ -122,25 +127,30 @@ func (c attemptCompiler) deviceBudgets(source policy.Devices) []*Rule {
 	return []*Rule{one, every}
 }
 
-// networkBudgets are the account's from one network, its own from all of them, and the network's for all accounts.
+// networkBudgets are the account's from one network, briefly and for the whole window; its own
+// from all of them; and the network's for all accounts.
 func (c attemptCompiler) networkBudgets(source policy.Familiar) (budgets []*Rule) {
+	here := []string{policy.ByAccount, ByNetwork}
 	for _, rule := range []policy.Rule{
-		{Name: "_network", By: []string{policy.ByAccount, ByNetwork}, Limit: source.Limit},
-		{Name: "_networks", By: []string{policy.ByAccount}, Limit: source.AccountLimit},
-		{Name: "_network_ip", By: []string{policy.ByIP}, Limit: source.AddressLimit},
+		{Name: "_network", By: here, Limit: source.Limit, Window: min(homeLock, source.Window)},
+		{Name: "_network_day", By: here, Limit: 2 * source.Limit, Window: source.Window},
+		{Name: "_networks", By: []string{policy.ByAccount}, Limit: source.AccountLimit, Window: source.Window},
+		{
+			Name: "_network_ip", By: []string{policy.ByIP}, Limit: source.AddressLimit, Window: source.Window,
+			LimitFor: map[string]int{policy.Shared: max(source.AddressLimit, min(sharedFactor*source.AddressLimit, maxSharedLimit))},
+		},
 	} {
-		rule.Window = source.Window
 		rule.Algorithm = policy.Sliding
 		budgets = append(budgets, c.budget(OwnBudget, rule))
 	}
 	return budgets
 }
 
-func (c attemptCompiler) familiar(source policy.Familiar, budget *Rule) *Familiar {
+func (c attemptCompiler) familiar(source policy.Familiar, inARow []*Rule) *Familiar {
 	f := &Familiar{
 		Networks:  c.set("_familiar", NetworkLookup, policy.ByAccount, source.Networks, source.Lifetime),
 		Spellings: c.set("_spellings", Bookkeeping, policy.ByAccount, maxSpellings, source.Lifetime),
-		Budget:    budget,
+		InARow:    inARow,
 		Failed:    c.set("_failed", Bookkeeping, policy.ByIP, maxAccountsAtAddress, day),
 		Entered:   c.set("_entered", Bookkeeping, policy.ByIP, maxAccountsAtAddress, day),
 	}

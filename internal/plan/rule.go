@@ -80,6 +80,7 @@ func (p *Plan) compileRule(scene *Scene, source policy.Rule, stats *events.Stats
 	}
 	// A restart must not hand out a long window's guesses again. No digest of a password goes to disk.
 	r.Durable = scene.Count == policy.Failures && !r.NamesGuess && (source.Window > time.Hour || source.KeepOnSuccess)
+	r.LocksAccount = r.ByAccount
 	if r.Share > 0 {
 		p.ShareRules = append(p.ShareRules, r)
 	}

@@ -47,6 +47,7 @@ type Rule struct {
 	Holds    bool // reservations take up room; not under advisory, distinct or scene-wide rules
 
 	Durable       bool // a store on disk keeps its counts through a restart
+	LocksAccount  bool // a store that must evict bans takes those of other rules first
 	Valuable      bool // a store that must evict prefers barely used counters to its keys
 	LocalFallback bool // while a shared store is down, each node counts for itself
 }
@@ -143,10 +144,11 @@ type Result struct {
 	JustFreed  bool // a ban ended within the last [JustFreedFor]
 	Repaired   bool // the key had no TTL or a wrong content
 
-	// These four are set by the failover package, never by a store itself.
+	// These five are set by the failover package, never by a store itself.
 	Degraded bool // the shared store was unavailable
 	Local    bool // the result is the local fallback's
 	InDoubt  bool // the shared store gave no result, but may have run the op
+	Shed     bool // the node is overloaded: the status is Busy, and says nothing of the key
 	Repeated bool // the result is remembered from a refusal just before, and the op was not run
 
 	Err error

@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"errors"
 	"time"
 )
 
@@ -19,6 +20,8 @@ type Records interface {
 	// Swap writes the item if the stored revision is item.Revision (0: absent),
 	// and returns the new one. Otherwise it returns [ErrConflict].
 	Swap(ctx context.Context, table Table, item Item) (int64, error)
+	// SwapAll swaps many items in few round trips, and leaves out those that conflict.
+	SwapAll(ctx context.Context, table Table, items []Item) error
 	// Changes returns what happened after the cursor. The zero cursor gets a snapshot.
 	Changes(ctx context.Context, table Table, since Cursor) (Changes, error)
 }
@@ -47,4 +50,14 @@ type Changes struct {
 	// Lost means that the store has forgotten history that the reader saw.
 	// What the snapshot lacks was then lost, not deleted.
 	Lost bool
+}
+
+// SwapEach is SwapAll for a store to which a call costs nothing.
+func SwapEach(ctx context.Context, records Records, table Table, items []Item) error {
+	for _, item := range items {
+		if _, err := records.Swap(ctx, table, item); err != nil && !errors.Is(err, ErrConflict) {
+			return err
+		}
+	}
+	return nil
 }

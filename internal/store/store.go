@@ -13,6 +13,7 @@ type Store interface {
 	Journal
 	BanIndex
 	History
+	Archive
 	// Ping returns nil if every part of the store accepts a write.
 	Ping(ctx context.Context) error
 }
@@ -26,6 +27,8 @@ var (
 	ErrNotSent = errors.New("not sent")
 	// ErrRefused accompanies ErrNotSent when the store answered that it would not run the call.
 	ErrRefused = errors.New("refused")
+	// ErrOverloaded accompanies ErrUnavailable when the store is healthy, and the node had no time for the call.
+	ErrOverloaded = errors.New("this node is overloaded")
 	// ErrConflict means that a record changed since it was read.
 	ErrConflict = errors.New("changed in the meantime")
 )

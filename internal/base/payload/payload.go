@@ -50,6 +50,9 @@ type Value struct {
 // Payload is a request's query and body. It reads the body only when asked to,
 // and stands in for it, so that the application still gets every byte.
 type Payload struct {
+	// Turn, if set, is called before the body is read into memory, and may wait.
+	Turn func() (release func())
+
 	query  string
 	header http.Header
 	length int64
@@ -97,6 +100,10 @@ func (p *Payload) Bytes() ([]byte, error) {
 func (p *Payload) load() {
 	if p.body == nil {
 		return
+	}
+	if p.Turn != nil {
+		release := p.Turn()
+		defer release()
 	}
 	head, err := io.ReadAll(io.LimitReader(p.body, MaxBody+1))
 	p.head = head

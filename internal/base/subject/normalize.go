@@ -14,6 +14,9 @@ import (
 // maxFolded bytes of a value are folded; the rest is ignored, so that a huge one costs no more.
 const maxFolded = 16 << 10
 
+// maxExpanded bytes of a value that is not ASCII are folded. One character can stand for 18, and each costs time.
+const maxExpanded = 1 << 10
+
 // AppendNormalized writes the spelling that the value is counted under.
 func AppendNormalized(b []byte, value string, mode policy.Normalize) []byte {
 	if mode == policy.Exact {
@@ -49,7 +52,10 @@ func isPrintableASCII(value string) bool {
 func fold(value string, mode policy.Normalize) string {
 	// Databases commonly ignore these when they compare names.
 	value = strings.TrimSpace(without(value, unicode.Cc, unicode.Cf, unicode.Variation_Selector))
-	value = cases.Fold().String(norm.NFKC.String(value[:min(len(value), maxFolded)]))
+	if mode == policy.FoldAccents && len(value) > maxExpanded { // or marks could push the letters past the cut
+		value = without(value, unicode.Mn)
+	}
+	value = cases.Fold().String(norm.NFKC.String(value[:min(len(value), maxExpanded)]))
 	switch mode {
 	case policy.FoldAccents:
 		value = without(norm.NFD.String(value), unicode.Mn)

@@ -4,6 +4,7 @@ package httpgate
 import (
 	"cmp"
 	"net/http"
+	"net/netip"
 
 	"github.com/iplock/iplock/internal/base/clientip"
 	"github.com/iplock/iplock/internal/base/payload"
@@ -24,11 +25,12 @@ type Gate struct {
 
 	challenger *challenge.Challenger
 	attempts   *openAttempts
+	bodies     *bodyTurns
 }
 
 // New returns a gate on a node.
 func New(n *node.Node) *Gate {
-	return &Gate{Node: n, challenger: challenge.New(n), attempts: newOpenAttempts()}
+	return &Gate{Node: n, challenger: challenge.New(n), attempts: newOpenAttempts(), bodies: &bodyTurns{byClient: map[netip.Prefix]*clientTurns{}}}
 }
 
 // Wrap judges requests before next, and counts its responses.

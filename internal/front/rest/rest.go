@@ -2,6 +2,7 @@
 package rest
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -32,6 +33,8 @@ func New(title, docPath string, maxBody int64) *API {
 type Route struct {
 	Method, Path string
 	Summary      string
+	// MaxBody, if set, replaces the API's.
+	MaxBody int64
 	// Authorize is nil for a public route. It may return a request that names the caller.
 	Authorize func(*http.Request) (*http.Request, error)
 }
@@ -53,7 +56,7 @@ func Handle[In, Out any](a *API, route Route, handle func(*http.Request, *In) (O
 		if route.Method == http.MethodGet {
 			err = readQuery(r.URL.Query(), &in)
 		} else {
-			err = readBody(w, r, a.maxBody, &in)
+			err = readBody(w, r, cmp.Or(route.MaxBody, a.maxBody), &in)
 		}
 		if err != nil {
 			return out, err

@@ -10,6 +10,7 @@ import (
 	"github.com/iplock/iplock/internal/node"
 	"github.com/iplock/iplock/internal/plan"
 	"github.com/iplock/iplock/internal/store"
+	"github.com/iplock/iplock/policy"
 )
 
 const (
@@ -45,7 +46,8 @@ func (in *Inspector) States(ctx context.Context, who plan.Subject) ([]State, err
 	if err != nil {
 		return nil, err
 	}
-	return in.StatesOfKeys(keys)
+	states, err := in.StatesOfKeys(keys)
+	return slices.DeleteFunc(states, func(s State) bool { return s.Rule.CountsBy(plan.ByNetwork) && s.Count == 0 }), err
 }
 
 // keysOf returns the keys that count the subject, and then the banned keys that it covers.
@@ -60,6 +62,13 @@ func (in *Inspector) keysOf(ctx context.Context, who plan.Subject, limit int) ([
 			} else if len(rule.Ban) > 0 && countsEveryPart(rule, who) {
 				mayCoverMore = true
 			}
+		}
+		if len(who) == 1 && who[0].Name == policy.ByAccount {
+			budgets, err := in.core.NetworkBudgetKeys(ctx, p.Scenes[name], who[0].Text)
+			if err != nil {
+				return nil, err
+			}
+			own = append(own, budgets...)
 		}
 	}
 

@@ -2,6 +2,7 @@
 package livepolicy
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
@@ -14,6 +15,8 @@ import (
 	"strconv"
 	"sync"
 	"time"
+
+	"github.com/natefinch/atomic"
 
 	"github.com/iplock/iplock/internal/node"
 	"github.com/iplock/iplock/internal/plan"
@@ -189,12 +192,7 @@ func (v *Versions) saveCopy() {
 		return
 	}
 	text, _ := json.Marshal(v.inForce) // plain data always encodes
-	draft := v.CopyFile + ".new"
-	err := os.WriteFile(draft, text, 0o600)
-	if err == nil {
-		err = os.Rename(draft, v.CopyFile)
-	}
-	if err != nil {
+	if err := atomic.WriteFile(v.CopyFile, bytes.NewReader(text)); err != nil {
 		v.node.Log.Warn("no copy of the policy could be kept", "error", err)
 	}
 }

@@ -25,6 +25,9 @@ import (
 // pauses come before each try of a delivery. After the last it is dropped and counted.
 var pauses = []time.Duration{0, time.Second, 5 * time.Second, 25 * time.Second}
 
+// maxAskedPause bounds a Retry-After, since later events wait meanwhile.
+const maxAskedPause = 5 * time.Minute
+
 type sender struct {
 	node   *node.Node
 	url    string
@@ -41,7 +44,10 @@ func Start(n *node.Node, address, secret string) error {
 		Timeout: 10 * time.Second, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 	}}
 	if encoded, ok := strings.CutPrefix(secret, "whsec_"); ok {
-		s.secret, _ = base64.StdEncoding.DecodeString(encoded) // reported below
+		var err error
+		if s.secret, err = base64.StdEncoding.DecodeString(encoded); err != nil {
+			return errors.New("IPLOCK_WEBHOOK_SECRET starts with whsec_, but the rest is not base64")
+		}
 	}
 	if len(s.secret) == 0 {
 		return errors.New("--webhook needs IPLOCK_WEBHOOK_SECRET, to sign with: any text, or whsec_ and base64")
@@ -60,12 +66,13 @@ func (s *sender) deliver(ctx context.Context, batch []events.Event) {
 	}
 	body, err := json.Marshal(message)
 	id := "msg_" + rand.Text()
+	var asked time.Duration
 	for i := 0; i == 0 || i < len(pauses) && err != nil && ctx.Err() == nil; i++ {
 		select {
 		case <-ctx.Done():
-		case <-time.After(pauses[i]):
+		case <-time.After(max(pauses[i], asked)):
 		}
-		err = s.post(id, body)
+		asked, err = s.post(id, body)
 	}
 	if err != nil {
 		s.node.Stats.DroppedEvents.Add(int64(len(batch)))
@@ -73,7 +80,8 @@ func (s *sender) deliver(ctx context.Context, batch []events.Event) {
 	}
 }
 
-func (s *sender) post(id string, body []byte) error {
+// post also returns the pause that the receiver asked for.
+func (s *sender) post(id string, body []byte) (time.Duration, error) {
 	now := strconv.FormatInt(time.Now().Unix(), 10)
 	mac := hmac.New(sha256.New, s.secret)
 	fmt.Fprintf(mac, "%s.%s.%s", id, now, body)
@@ -84,11 +92,19 @@ func (s *sender) post(id string, body []byte) error {
 	}
 	resp, err := s.client.Do(req)
 	if err != nil {
-		return errors.Unwrap(err) // without the URL, which often holds a secret
+		return 0, errors.Unwrap(err) // without the URL, which often holds a secret
 	}
 	defer resp.Body.Close()
 	if resp.StatusCode/100 != 2 {
-		return fmt.Errorf("it answered %d", resp.StatusCode)
+		return retryAfter(resp.Header.Get("Retry-After")), fmt.Errorf("it answered %d", resp.StatusCode)
 	}
-	return nil
+	return 0, nil
+}
+
+func retryAfter(header string) time.Duration {
+	if at, err := http.ParseTime(header); err == nil {
+		return min(time.Until(at), maxAskedPause)
+	}
+	seconds, _ := strconv.ParseInt(header, 10, 32) // no number asks for nothing
+	return min(time.Duration(seconds)*time.Second, maxAskedPause)
 }

@@ -23,7 +23,7 @@ const (
 	Shared   Effect = "shared"   // many people use the address
 	Stuffing Effect = "stuffing" // a shared address that fails on many accounts, and so is no longer treated as shared
 	Targeted Effect = "targeted" // a shared address that keeps failing on one account, and so is no longer treated as shared
-	Revoked  Effect = "revoked"  // the account's earlier device tokens are void; with a Rule, only that device's
+	Revoked  Effect = "revoked"  // the account's earlier device tokens are void
 	Attack   Effect = "attack"   // a rule with a share finds its whole scene under attack
 )
 
@@ -34,6 +34,8 @@ type Entry struct {
 	Scene   string `json:"scene,omitempty"`
 	Rule    string `json:"rule,omitempty"`
 	Limit   int64  `json:"limit,omitempty"`
+	// Merged marks the site-wide ban of a range in which many clients were banned. It spares those that the rule exempts.
+	Merged bool `json:"merged,omitempty"`
 	// Note is an operator's reason, or the evidence for a class.
 	Note string `json:"note,omitempty"`
 	// Operator is empty for an entry that iplock made by itself.
@@ -48,6 +50,16 @@ func (e *Entry) Key() string {
 		return strings.TrimSpace(string(e.Effect) + " " + e.Subject + " " + e.Scene + " " + e.Rule)
 	}
 	return string(e.Effect) + " " + e.Subject
+}
+
+// IsPrecious reports whether a person made the entry, or an application by a reset.
+func (e *Entry) IsPrecious() bool {
+	switch e.Effect {
+	case Allow, Deny, Ban, Limit, Revoked:
+		return true
+	default:
+		return e.Operator != ""
+	}
 }
 
 // Expiry is zero for a permanent entry.

@@ -18,8 +18,11 @@ import (
 // MaxPerEffect entries may exist of each effect, so that a flood of one leaves room for the others.
 const MaxPerEffect = 100_000
 
+// maxResets is higher, since after a breach every account is reset.
+const maxResets = 2_000_000
+
 // ErrFull means that there is no room for another entry of its effect.
-var ErrFull = fmt.Errorf("there are already %d such entries", MaxPerEffect)
+var ErrFull = fmt.Errorf("there are already %d such entries, or more", MaxPerEffect)
 
 // Set is a node's copy of the entries, indexed by address and by name.
 type Set struct {
@@ -119,17 +122,23 @@ func (s *Set) visitLive(list []*Entry, visit func(*Entry)) {
 	}
 }
 
-func (s *Set) hasRoom(e *Entry) bool {
+// IsFull reports whether there is no room for another automatic entry of the effect.
+func (s *Set) IsFull(effect Effect) bool { return s.count(effect) >= MaxPerEffect }
+
+func (s *Set) count(effect Effect) int {
 	s.RLock()
-	count := s.counts[e.Effect]
-	s.RUnlock()
-	return count < MaxPerEffect || s.Get(e.Key()) != nil
+	defer s.RUnlock()
+	return s.counts[effect]
+}
+
+func (s *Set) hasRoom(e *Entry, most int) bool {
+	return s.count(e.Effect) < most || s.Get(e.Key()) != nil
 }
 
 // Publish puts an automatic entry in force here at once, and everywhere by the
 // next Sync. It reports false if there is no room.
 func (s *Set) Publish(e Entry) bool {
-	room := s.hasRoom(&e)
+	room := s.hasRoom(&e, MaxPerEffect)
 	if room {
 		s.Mirror.Publish(&e, store.AnyRevision)
 	}
@@ -138,7 +147,11 @@ func (s *Set) Publish(e Entry) bool {
 
 // Put returns once the store has the entry.
 func (s *Set) Put(ctx context.Context, e Entry) error {
-	if !s.hasRoom(&e) {
+	most := MaxPerEffect
+	if e.Effect == Revoked {
+		most = maxResets
+	}
+	if !s.hasRoom(&e, most) {
 		return ErrFull
 	}
 	return s.Mirror.Put(ctx, &e, store.AnyRevision)

@@ -5,11 +5,13 @@ package mirror
 import (
 	"context"
 	"encoding/json"
+	"hash/maphash"
 	"maps"
 	"slices"
 	"sync"
 	"time"
 
+	"github.com/iplock/iplock/internal/base/recent"
 	"github.com/iplock/iplock/internal/store"
 )
 
@@ -23,6 +25,12 @@ type Value[T any] interface {
 	Expiry() *time.Time
 }
 
+// Precious is a value that may be a person's work. Those are written back first, and before anything automatic.
+type Precious interface{ IsPrecious() bool }
+
+// maxReplaced records are remembered, to know one that a store brings back.
+const maxReplaced = 100_000
+
 // Mirror is safe for concurrent use. Its values must not be changed.
 type Mirror[T any, V Value[T]] struct {
 	records store.Records
@@ -33,16 +41,27 @@ type Mirror[T any, V Value[T]] struct {
 	// RWMutex guards the values, and whatever the owner derives from them in changed.
 	sync.RWMutex
 	values map[string]V
-	unsent map[string]int64 // values that the store lacks, with the revision to write them at
+	unsent map[string]int64 // values and deletions that the store lacks, with the revision to write them at
+	// edits counts the changes of precious values.
+	edits int64
 
 	syncing sync.Mutex // keeps a write from being undone by changes read before it
 	cursor  store.Cursor
 	swept   time.Time
+	// stored has a hash of each key's record as it was last read, and replaced those of the records before.
+	stored   map[string]uint64
+	replaced *recent.Map[uint64, struct{}]
+	seed     maphash.Seed
+	// earlierEpoch is that of the table from which values were kept across a restart, until the first read.
+	earlierEpoch string
 }
 
 // New returns an empty mirror, which Sync fills. It calls changed under its lock; either value may be nil.
 func New[T any, V Value[T]](records store.Records, table store.Table, now func() time.Time, changed func(old, fresh V)) *Mirror[T, V] {
-	return &Mirror[T, V]{records: records, table: table, now: now, changed: changed, values: map[string]V{}, unsent: map[string]int64{}}
+	return &Mirror[T, V]{
+		records: records, table: table, now: now, changed: changed, values: map[string]V{}, unsent: map[string]int64{},
+		stored: map[string]uint64{}, replaced: recent.New[uint64, struct{}](maxReplaced), seed: maphash.MakeSeed(),
+	}
 }
 
 // Live reports whether the value exists and has not ended.
@@ -90,7 +109,7 @@ func (m *Mirror[T, V]) Delete(ctx context.Context, key string) error {
 func (m *Mirror[T, V]) put(ctx context.Context, key string, value V, revision int64) error {
 	m.syncing.Lock()
 	defer m.syncing.Unlock()
-	if err := m.write(ctx, key, value, revision); err != nil {
+	if _, err := m.records.Swap(ctx, m.table, m.itemOf(key, value, revision)); err != nil {
 		return err
 	}
 	m.Lock()
@@ -109,26 +128,33 @@ func (m *Mirror[T, V]) set(key string, value V) {
 	} else {
 		m.values[key] = value
 	}
+	if isPrecious(old) || isPrecious(value) {
+		m.edits++
+	}
 	if m.changed != nil && (old != nil || value != nil) {
 		m.changed(old, value)
 	}
 }
 
-func (m *Mirror[T, V]) write(ctx context.Context, key string, value V, revision int64) error {
+func isPrecious[T any, V Value[T]](value V) bool {
+	precious, ok := any(value).(Precious)
+	return ok && value != nil && precious.IsPrecious()
+}
+
+// itemOf makes a deletion of a nil value.
+func (m *Mirror[T, V]) itemOf(key string, value V, revision int64) store.Item {
 	item := store.Item{Key: key, Revision: revision}
-	if value != nil {
-		stored := V(new(*value))
-		if expiry := stored.Expiry(); !expiry.IsZero() {
-			item.TTL, *expiry = max(expiry.Sub(m.now()), time.Millisecond), time.Time{}
-		}
-		text, err := json.Marshal(stored)
-		if err != nil {
-			return err
-		}
-		item.Value = string(text)
+	if value == nil {
+		return item
 	}
-	_, err := m.records.Swap(ctx, m.table, item)
-	return err
+	stored := V(new(*value))
+	if expiry := stored.Expiry(); !expiry.IsZero() {
+		item.TTL = max(expiry.Sub(m.now()), time.Millisecond)
+		*expiry = time.Time{}
+	}
+	text, _ := json.Marshal(stored) // plain data always encodes
+	item.Value = string(text)
+	return item
 }
 
 // read returns nil for a deletion, and for a record that is not a value.

@@ -2,7 +2,8 @@ package mirror
 
 import (
 	"context"
-	"errors"
+	"hash/maphash"
+	"slices"
 	"time"
 
 	"github.com/iplock/iplock/internal/store"
@@ -11,6 +12,7 @@ import (
 const (
 	// sendBudget keeps a backlog of writes from delaying what other nodes have to say.
 	sendBudget    = 300 * time.Millisecond
+	sendBatch     = 1000
 	sweepInterval = 10 * time.Second
 )
 
@@ -20,7 +22,10 @@ func (m *Mirror[T, V]) Sync(ctx context.Context) error {
 	defer m.syncing.Unlock()
 	if now := m.now(); now.Sub(m.swept) >= sweepInterval {
 		m.swept = now
-		m.each(func(value V) bool { return !Live(value, now) }, func(key string) { m.set(key, nil) })
+		m.each(func(value V) bool { return !Live(value, now) }, func(key string) {
+			delete(m.stored, key)
+			m.set(key, nil)
+		})
 	}
 	if err := m.follow(ctx); err != nil {
 		return err
@@ -33,19 +38,60 @@ func (m *Mirror[T, V]) follow(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	if m.earlierEpoch != "" {
+		changes.Lost = changes.Next.Epoch != m.earlierEpoch
+		m.earlierEpoch = ""
+	}
+	changes.Snapshot = changes.Snapshot || m.cursor == store.Cursor{} && len(changes.Items) == 0 // of a table that does not exist
 	m.cursor = changes.Next
 	for _, item := range changes.Items {
-		value := m.read(item)
-		m.Lock()
-		if m.unsent[item.Key] != store.AnyRevision { // what was just published here is newer
-			m.set(item.Key, value)
+		_, wasReplaced := m.replaced.Get(m.hashOf(item))
+		if changes.Lost && wasReplaced {
+			m.undoRollback(item)
+		} else {
+			m.take(item)
 		}
-		m.Unlock()
 	}
 	if changes.Snapshot {
 		m.reconcile(changes)
 	}
 	return nil
+}
+
+func (m *Mirror[T, V]) hashOf(item store.Item) uint64 {
+	return maphash.Comparable(m.seed, [2]string{item.Key, item.Value})
+}
+
+// take puts a record of the store in force.
+func (m *Mirror[T, V]) take(item store.Item) {
+	m.noteStored(item)
+	value := m.read(item)
+	m.Lock()
+	defer m.Unlock()
+	if m.unsent[item.Key] != store.AnyRevision { // what was just published here is newer
+		m.set(item.Key, value)
+	}
+}
+
+func (m *Mirror[T, V]) noteStored(item store.Item) {
+	hash := m.hashOf(item)
+	if before, known := m.stored[item.Key]; known && before != hash {
+		m.replaced.Put(before, struct{}{})
+	}
+	m.replaced.Take(hash)
+	m.stored[item.Key] = hash
+	if item.Value == "" {
+		delete(m.stored, item.Key)
+	}
+}
+
+// undoRollback is for a record that had been replaced or deleted, and that the store has again. What this node has is sent back.
+func (m *Mirror[T, V]) undoRollback(item store.Item) {
+	m.Lock()
+	defer m.Unlock()
+	if m.unsent[item.Key] != store.AnyRevision {
+		m.unsent[item.Key] = item.Revision
+	}
 }
 
 // reconcile drops what a snapshot lacks, unless the store has lost it: then it is sent back.
@@ -55,9 +101,12 @@ func (m *Mirror[T, V]) reconcile(snapshot store.Changes) {
 		stored[item.Key] = true
 	}
 	m.each(func(value V) bool { return !stored[value.Key()] }, func(key string) {
-		if _, unsent := m.unsent[key]; !unsent && snapshot.Lost {
+		revision, unsent := m.unsent[key]
+		switch {
+		case snapshot.Lost && revision != store.AnyRevision:
 			m.unsent[key] = 0
-		} else if !unsent {
+		case !unsent:
+			m.noteStored(store.Item{Key: key})
 			m.set(key, nil)
 		}
 	})
@@ -82,38 +131,69 @@ func (m *Mirror[T, V]) each(pick func(V) bool, edit func(key string)) {
 	}
 }
 
+// write is a value, or a deletion, on its way to the store.
+type write[V any] struct {
+	key      string
+	value    V
+	revision int64
+}
+
 func (m *Mirror[T, V]) send(ctx context.Context) error {
-	value, revision := m.nextUnsent()
-	if value == nil {
+	writes := m.unsentWrites()
+	if len(writes) == 0 {
 		return nil
 	}
-	for start := time.Now(); value != nil && time.Since(start) < sendBudget; value, revision = m.nextUnsent() {
-		key := value.Key()
-		if Live(value, m.now()) {
-			if err := m.write(ctx, key, value, revision); err != nil && !errors.Is(err, store.ErrConflict) {
-				return err
-			}
+	start := time.Now()
+	for some := range slices.Chunk(writes, sendBatch) {
+		if err := m.sendAll(ctx, some); err != nil {
+			return err
 		}
-		m.Lock()
-		if m.values[key] == value {
-			delete(m.unsent, key)
+		if time.Since(start) > sendBudget {
+			break
 		}
-		m.Unlock()
 	}
 	return m.follow(ctx)
 }
 
-// HasUnsent reports whether the store has yet to get something that this node published.
-func (m *Mirror[T, V]) HasUnsent() bool {
-	value, _ := m.nextUnsent()
-	return value != nil
-}
-
-func (m *Mirror[T, V]) nextUnsent() (V, int64) {
+// unsentWrites returns deletions and precious values first.
+func (m *Mirror[T, V]) unsentWrites() []write[V] {
 	m.RLock()
 	defer m.RUnlock()
+	var first, rest []write[V]
 	for key, revision := range m.unsent {
-		return m.values[key], revision
+		w := write[V]{key, m.values[key], revision}
+		if w.value == nil || isPrecious(w.value) {
+			first = append(first, w)
+		} else {
+			rest = append(rest, w)
+		}
 	}
-	return nil, 0
+	return append(first, rest...)
+}
+
+func (m *Mirror[T, V]) sendAll(ctx context.Context, writes []write[V]) error {
+	var items []store.Item
+	for _, w := range writes {
+		if w.value == nil || Live(w.value, m.now()) {
+			items = append(items, m.itemOf(w.key, w.value, w.revision))
+		}
+	}
+	if err := m.records.SwapAll(ctx, m.table, items); err != nil {
+		return err
+	}
+	m.Lock()
+	defer m.Unlock()
+	for _, w := range writes {
+		if m.values[w.key] == w.value {
+			delete(m.unsent, w.key)
+		}
+	}
+	return nil
+}
+
+// HasUnsent reports whether the store has yet to get something that this node published.
+func (m *Mirror[T, V]) HasUnsent() bool {
+	m.RLock()
+	defer m.RUnlock()
+	return len(m.unsent) > 0
 }

@@ -12,6 +12,7 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"go.etcd.io/bbolt"
@@ -55,7 +56,8 @@ type Store struct {
 	records map[string]storedRecord // changed, by "table key"
 
 	writing sync.Mutex
-	unsaved changes // what a failed write left
+	unsaved changes               // what a failed write left
+	problem atomic.Pointer[error] // of the last write
 
 	stop chan struct{}
 	done sync.WaitGroup
@@ -73,11 +75,11 @@ func Open(dir string, config memory.Config, log *slog.Logger) (*Store, error) {
 		return nil, err
 	}
 	path := filepath.Join(dir, fileName)
-	db, err := bbolt.Open(path, 0o600, &bbolt.Options{Timeout: time.Second, FreelistType: bbolt.FreelistMapType})
+	db, err := openChecked(path)
 	if errors.Is(err, bolterrors.ErrTimeout) {
 		return nil, fmt.Errorf("%s is in use by another iplock: give each daemon its own --data", dir)
 	} else if err != nil {
-		return nil, fmt.Errorf("%s: %w", path, err)
+		return nil, withRemedy(path, err)
 	}
 	config.TrackChanges = true
 	s := &Store{
@@ -88,10 +90,16 @@ func Open(dir string, config memory.Config, log *slog.Logger) (*Store, error) {
 		s.now = time.Now
 	}
 	if err := db.Update(s.load); err != nil {
-		return nil, errors.Join(fmt.Errorf("%s: %w", path, err), db.Close())
+		return nil, errors.Join(withRemedy(path, err), db.Close())
 	}
 	s.done.Go(func() { s.keepFlushing(log) })
 	return s, nil
+}
+
+// Exists reports whether a store has been kept in the folder.
+func Exists(dir string) bool {
+	_, err := os.Stat(filepath.Join(dir, fileName))
+	return err == nil
 }
 
 func (s *Store) load(tx *bbolt.Tx) error {
@@ -137,7 +145,7 @@ func each[T any](bucket *bbolt.Bucket, visit func(string, T)) error {
 	return bucket.ForEach(func(key, text []byte) error {
 		var value T
 		if err := json.Unmarshal(text, &value); err != nil {
-			return fmt.Errorf("the value of %q is damaged: %w", key, err)
+			return fmt.Errorf("%w: the value of %.100q: %w", errDamaged, key, err)
 		}
 		visit(string(key), value)
 		return nil
@@ -157,6 +165,11 @@ func (s *Store) Swap(ctx context.Context, table store.Table, item store.Item) (i
 		s.records[string(table)+" "+item.Key] = record
 	}
 	return revision, err
+}
+
+// SwapAll implements [store.Records].
+func (s *Store) SwapAll(ctx context.Context, table store.Table, items []store.Item) error {
+	return store.SwapEach(ctx, s, table, items)
 }
 
 // Close writes what is left and frees the folder.

@@ -1,8 +1,11 @@
 package bolt
 
 import (
+	"bytes"
 	"fmt"
 	"log/slog"
+	"os"
+	"path/filepath"
 	"testing"
 	"time"
 
@@ -75,4 +78,35 @@ func TestAFolderThatCannotBeUsedSaysWhy(t *testing.T) {
 	expect.NoError(t, s.Close())
 	_, err = Open(dir, memory.Config{}, slog.Default())
 	expect.Contains(t, fmt.Sprint(err), `version "2"`)
+}
+
+func TestADamagedFileIsNamedAndLeftAlone(t *testing.T) {
+	var clock storetest.Clock
+	dir := t.TempDir()
+	s := open(t, dir, &clock)
+	for i := range 300 {
+		s.SetBan(fmt.Append(nil, "login:ip:", i), memory.Ban{Level: 1, Left: 60_000})
+	}
+	expect.NoError(t, s.Close())
+	sound, err := os.ReadFile(filepath.Join(dir, fileName))
+	expect.NoError(t, err)
+
+	const page = 4096
+	zeroed := bytes.Clone(sound)
+	inUse := bytes.Index(sound, []byte("login:ip:150")) / page * page
+	clear(zeroed[inUse : inUse+page])
+	for name, damaged := range map[string][]byte{
+		"cut off":       sound[:3*page],
+		"cut off early": sound[:100],
+		"a zeroed page": zeroed,
+		"a bad value":   bytes.ReplaceAll(sound, []byte(`{"level"`), []byte(`?"level"`)),
+	} {
+		dir := t.TempDir()
+		path := filepath.Join(dir, fileName)
+		expect.NoError(t, os.WriteFile(path, damaged, 0o600))
+		_, err := Open(dir, memory.Config{Now: clock.Now}, slog.Default())
+		expect.Contains(t, fmt.Sprint(name, err), path, "damaged", "iplock restore")
+		after, _ := os.ReadFile(path)
+		expect.Equal(t, name+" is unchanged", bytes.Equal(after, damaged), true)
+	}
 }

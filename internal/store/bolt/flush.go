@@ -57,11 +57,22 @@ func (s *Store) flush(more func(*bbolt.Tx) error) error {
 		return err
 	})
 	if err != nil {
-		return fmt.Errorf("the data folder: %w", err)
+		err = fmt.Errorf("the data folder: %w", err)
+		s.problem.Store(&err)
+		return err
 	}
+	s.problem.Store(nil)
 	clear(s.unsaved.bans)
 	clear(s.unsaved.records)
 	clear(s.unsaved.counts)
+	return nil
+}
+
+// WriteProblem returns why the last write failed, or nil.
+func (s *Store) WriteProblem() error {
+	if problem := s.problem.Load(); problem != nil {
+		return *problem
+	}
 	return nil
 }
 

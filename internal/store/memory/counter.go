@@ -15,6 +15,7 @@ type counter struct {
 	expires      int64
 	level        uint8
 	shadow       bool // the ban was started in shadow mode
+	locksAccount bool // for eviction
 
 	check    uint64 // of the key's digest
 	fullness uint8  // tenths of the limit in use, for eviction
@@ -197,6 +198,7 @@ func (c *counter) report(op *store.Op, now int64) {
 		op.Wait, op.Reset = c.banUntil-now, c.banUntil-now
 	}
 	if c.level > 0 {
+		c.locksAccount = op.Rule.LocksAccount
 		expires = max(expires, c.banUntil+op.Rule.Forget)
 		op.JustFreed = now >= c.banUntil && now < c.banUntil+store.JustFreedFor
 	}

@@ -74,6 +74,11 @@ func (r *records) Swap(_ context.Context, name store.Table, item store.Item) (in
 	return t.revision, nil
 }
 
+// SwapAll implements [store.Records].
+func (r *records) SwapAll(ctx context.Context, name store.Table, items []store.Item) error {
+	return store.SwapEach(ctx, r, name, items)
+}
+
 func (t *table) dropExpired(now int64) {
 	seen := 0
 	for key := range t.rows {

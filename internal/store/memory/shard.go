@@ -122,6 +122,20 @@ func (s *shard) makeRoom(keep *counter, now int64) {
 	}
 }
 
+// accountLockWorth is above any time, so that a flood of banned addresses unlocks no account.
+const accountLockWorth = 1 << 60
+
+// worth compares bans with bans, and counts with counts.
+func (c *counter) worth() int64 {
+	switch {
+	case c.level == 0:
+		return int64(c.fullness)
+	case c.locksAccount:
+		return accountLockWorth + c.banUntil
+	}
+	return c.banUntil
+}
+
 // victim picks the least valuable of a random sample.
 func (s *shard) victim(keep *counter, now int64) (victim uint64) {
 	amongBans := 2*len(s.bans) > s.capacity
@@ -136,15 +150,12 @@ func (s *shard) victim(keep *counter, now int64) (victim uint64) {
 		value := int64(math.MaxInt64) // the wrong kind: taken only if there is nothing else
 		if banned := c.level > 0; banned == amongBans {
 			seen++
-			value = int64(c.fullness)
-			if banned {
-				value = c.banUntil
-			}
+			value = c.worth()
 		}
 		if value <= least {
 			victim, least = slot, value
 		}
-		if seen >= maxSample || seen >= minSample && (amongBans || least < 5) {
+		if seen >= maxSample || seen >= minSample && (amongBans && least < accountLockWorth || least < 5) {
 			break
 		}
 	}

@@ -2,7 +2,7 @@ package redis
 
 // aclCommands are all that the client and the scripts run.
 const aclCommands = "+ping +info +role +select +asking +cluster|slots +cluster|shards +eval +evalsha +time " +
-	"+get +set +del +incrby +decrby +pttl +pexpire +persist " +
+	"+get +set +del +incrby +decrby +pttl +pexpire +persist +scan " +
 	"+hget +hmget +hset +hsetnx +hdel +hincrby +hrandfield +hscan " +
 	"+xadd +xrange +xrevrange +zadd +zrem +zrange +zcount +zremrangebyrank"
 

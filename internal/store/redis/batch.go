@@ -23,6 +23,7 @@ type batch struct {
 	text     []byte // each op's key, then its ids
 	weight   int
 	deadline time.Time // the latest of its callers'
+	queued   time.Time // zero if it went out at once
 	done     chan struct{}
 
 	// There is one call for all the ops or, on Cluster, one for each.
@@ -38,7 +39,7 @@ type reply struct {
 }
 
 func newSharedBatch() *batch {
-	return &batch{text: make([]byte, 0, 32*fullWeight), ops: make([]queued, 0, fullWeight/2), done: make(chan struct{})}
+	return &batch{text: make([]byte, 0, 32*fullWeight), ops: make([]queued, 0, fullWeight/2), queued: time.Now(), done: make(chan struct{})}
 }
 
 func (b *batch) full() bool { return b.weight >= fullWeight }
@@ -110,8 +111,8 @@ func (b *batch) words(ops []queued, kinds []kind, firstKind int) (keys, args []s
 }
 
 // run calls Redis, and returns an error if a call or any op in it failed.
-func (b *batch) run(ctx context.Context, client rueidis.Client, s script) (first error) {
-	if client.Mode() == rueidis.ClientModeCluster {
+func (b *batch) run(ctx context.Context, client rueidis.Client, s script, apart bool) (first error) {
+	if apart {
 		b.runApart(ctx, client, s)
 	} else {
 		keys, args := b.words(b.ops, b.kinds, 0)

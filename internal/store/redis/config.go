@@ -2,11 +2,17 @@ package redis
 
 import (
 	"cmp"
+	"context"
 	"crypto/tls"
+	"crypto/x509"
 	"errors"
 	"fmt"
+	"maps"
+	"net"
+	"net/netip"
 	"net/url"
 	"regexp"
+	"slices"
 	"strings"
 	"time"
 
@@ -25,7 +31,12 @@ const (
 	bufferSize       = 32 << 10
 )
 
-var namespacePattern = regexp.MustCompile(`^[A-Za-z0-9_.:-]{1,64}$`)
+var (
+	namespacePattern = regexp.MustCompile(`^[A-Za-z0-9_.:-]{1,64}$`)
+	asksForTLS       = regexp.MustCompile(`(?i)^(use_?)?(ssl|tls)`)
+	isOff            = regexp.MustCompile(`(?i)^(false|0|no|off)$`)
+	knownOptions     = []string{"addr", "db", "master_set", "sentinel_username", "sentinel_password", "dial_timeout", "protocol", "client_name", "skip_verify"}
+)
 
 // Config says how to reach Redis. Only URL is required.
 type Config struct {
@@ -47,6 +58,31 @@ func (c Config) withDefaults() (Config, error) {
 	return c, nil
 }
 
+// UnknownOptions returns the names in the URL's query that have no effect.
+func (c Config) UnknownOptions() []string {
+	parsed, err := url.Parse(c.URL)
+	if err != nil {
+		return nil
+	}
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(parsed.Query())), func(name string) bool { return slices.Contains(knownOptions, name) })
+}
+
+// dialTLS verifies each node under its own name. Hosted Clusters announce bare addresses under
+// the certificate of their host name, so a node without a name may also have the URL's.
+func dialTLS(urlHost string) func(context.Context, string, *net.Dialer, *tls.Config) (net.Conn, error) {
+	return func(ctx context.Context, address string, dialer *net.Dialer, config *tls.Config) (net.Conn, error) {
+		conn, err := (&tls.Dialer{NetDialer: dialer, Config: config}).DialContext(ctx, "tcp", address)
+		_, wrongName := errors.AsType[x509.HostnameError](err)
+		_, notBare := netip.ParseAddrPort(address)
+		if !wrongName || notBare != nil {
+			return conn, err
+		}
+		config = config.Clone()
+		config.ServerName = urlHost
+		return (&tls.Dialer{NetDialer: dialer, Config: config}).DialContext(ctx, "tcp", address)
+	}
+}
+
 func (c Config) clientOption() (rueidis.ClientOption, error) {
 	// The parsers' errors quote the URL, password and all.
 	errURL := errors.New("the Redis URL is not valid: write redis://[user:password@]host:port[/db], rediss:// for TLS, " +
@@ -54,6 +90,11 @@ func (c Config) clientOption() (rueidis.ClientOption, error) {
 	parsed, err := url.Parse(c.URL)
 	if err != nil || parsed.Opaque != "" || strings.Contains(parsed.Fragment, "@") {
 		return rueidis.ClientOption{}, errURL
+	}
+	for name := range parsed.Query() {
+		if asksForTLS.MatchString(name) && parsed.Scheme != "rediss" && parsed.Scheme != "valkeys" && !isOff.MatchString(parsed.Query().Get(name)) {
+			return rueidis.ClientOption{}, fmt.Errorf("the Redis URL's option %q would be ignored, and the connection not encrypted: write rediss:// instead", name)
+		}
 	}
 	option, err := rueidis.ParseURL(c.URL)
 	if err != nil {
@@ -66,8 +107,9 @@ func (c Config) clientOption() (rueidis.ClientOption, error) {
 		}
 		option.TLSConfig = c.TLS.Clone()
 	}
-	if option.TLSConfig != nil && c.TLS == nil {
-		option.TLSConfig.ServerName = "" // each node of a Cluster or Sentinel set is verified under its own name
+	if option.TLSConfig != nil && (c.TLS == nil || c.TLS.ServerName == "") {
+		option.TLSConfig.ServerName = ""
+		option.DialCtxFn = dialTLS(parsed.Hostname())
 	}
 
 	// Each call gets a pooled connection of its own: lanes already join calls,

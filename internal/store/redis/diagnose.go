@@ -52,6 +52,12 @@ func (s *Store) Diagnose(ctx context.Context) []Finding {
 		return d.findings
 	}
 	d.add(Fine, "connection", "Redis answers in "+string(client.Mode())+" mode", "")
+	if s.link.sharded.Load() {
+		d.add(Fine, "shards", "it is sharded behind one endpoint, so each rule is a call of its own", "")
+	}
+	for _, name := range s.unknownOptions {
+		d.add(Warning, "url", fmt.Sprintf("the option %q is ignored", name), "remove it")
+	}
 	if s.link.clustered() {
 		d.coverage(ctx, client)
 	}

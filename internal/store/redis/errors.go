@@ -15,9 +15,11 @@ var (
 	refusal = regexp.MustCompile(`\b(OOM|READONLY|LOADING|BUSY|CLUSTERDOWN|MASTERDOWN|TRYAGAIN|MISCONF|NOREPLICAS|NOPERM|NOAUTH|WRONGPASS|ACL)\b` +
 		`|user executing the script|non local key|cluster is down`)
 	fromScript = regexp.MustCompile(`user_script|Error (compiling|running) script`)
+	crossSlot  = regexp.MustCompile(`(?i)CROSSSLOT|same slot`)
 	demotion   = regexp.MustCompile(`\bREADONLY\b`)
 
 	errTimeout = fmt.Errorf("%w: Redis did not answer within the timeout", store.ErrUnavailable)
+	errShed    = fmt.Errorf("%w: %w", store.ErrUnavailable, store.ErrOverloaded)
 )
 
 // scriptError is the error of one op, which the script caught.

@@ -3,7 +3,6 @@ package redis
 import (
 	"context"
 	"errors"
-	"runtime"
 	"sync"
 	"time"
 
@@ -18,7 +17,7 @@ const (
 	directCalls = 2
 	// maxCalls are in flight to one node at most; all but the direct ones are full batches.
 	maxCalls = 32
-	// maxQueued batches may wait. Past that a decision is an outage at once.
+	// maxQueued batches may wait. Past that a decision fails at once.
 	maxQueued = 256
 
 	breakerFailures = 3
@@ -26,9 +25,10 @@ const (
 )
 
 var (
-	errQueueFull = notSent(errors.New("too many calls are waiting for Redis"))
-	errTooLate   = notSent(errors.New("the timeout ran out before Redis could be called"))
-	errBreaker   = notSent(errors.New("calls are paused because Redis has stopped answering"))
+	errQueueFull  = notSent(errors.New("too many calls are waiting for Redis"))
+	errShedUnsent = notSent(store.ErrOverloaded)
+	errTooLate    = notSent(errors.New("the timeout ran out before Redis could be called"))
+	errBreaker    = notSent(errors.New("calls are paused because Redis has stopped answering"))
 	// errRushed is a timeout of a call that had little time left, which says nothing about the node.
 	errRushed = errors.New("rushed")
 )
@@ -40,6 +40,7 @@ var timers = sync.Pool{New: func() any { return time.NewTimer(time.Hour) }}
 type lane struct {
 	store   *Store
 	breaker *gobreaker.TwoStepCircuitBreaker[struct{}]
+	crowd   crowding
 
 	mu       sync.Mutex
 	inFlight int
@@ -47,7 +48,7 @@ type lane struct {
 }
 
 func newLane(s *Store) *lane {
-	return &lane{store: s, breaker: gobreaker.NewTwoStepCircuitBreaker[struct{}](gobreaker.Settings{
+	return &lane{store: s, crowd: crowding{timeout: s.timeout, started: time.Now()}, breaker: gobreaker.NewTwoStepCircuitBreaker[struct{}](gobreaker.Settings{
 		Timeout:     breakerPause,
 		ReadyToTrip: func(counts gobreaker.Counts) bool { return counts.ConsecutiveFailures >= breakerFailures },
 		IsExcluded:  func(err error) bool { return errors.Is(err, errRushed) },
@@ -77,7 +78,11 @@ func (l *lane) do(ops []store.Op, stopped bool, deadline time.Time) {
 	b := l.collecting()
 	if b == nil {
 		l.mu.Unlock()
-		fail(ops, errQueueFull)
+		if l.crowd.explainsLateness() {
+			fail(ops, errShedUnsent)
+		} else {
+			fail(ops, errQueueFull)
+		}
 		return
 	}
 	offset := b.add(l.store.prefix, ops, stopped, deadline)
@@ -87,15 +92,37 @@ func (l *lane) do(ops []store.Op, stopped bool, deadline time.Time) {
 	}
 	l.mu.Unlock()
 
-	timeout, _ := timers.Get().(*time.Timer)
-	timeout.Reset(time.Until(deadline))
-	defer timers.Put(timeout)
-	defer timeout.Stop()
-	select {
-	case <-b.done:
-		b.results(ops, offset)
-	case <-timeout.C:
-		fail(ops, errTimeout)
+	if err := l.await(b, deadline); err != nil {
+		fail(ops, err)
+		return
+	}
+	b.results(ops, offset)
+}
+
+// await waits past the deadline only while the delay is the node's own.
+func (l *lane) await(b *batch, deadline time.Time) error {
+	timer, _ := timers.Get().(*time.Timer)
+	defer timers.Put(timer)
+	defer timer.Stop()
+	for wait := time.Until(deadline); ; wait = l.store.timeout {
+		timer.Reset(wait)
+		select {
+		case <-b.done:
+			return nil
+		case <-timer.C:
+		}
+		late := !l.crowd.explainsLateness()
+		select {
+		case <-b.done: // both were ready, or it came in meanwhile
+			return nil
+		default:
+		}
+		if late {
+			return errTimeout
+		}
+		if time.Since(deadline) > 2*l.crowd.patience() { // one to be sent in, and one to be answered in
+			return errShed
+		}
 	}
 }
 
@@ -133,7 +160,7 @@ func (l *lane) drain(b *batch) {
 	for ; b != nil; b = l.next() {
 		l.send(b)
 		close(b.done)
-		runtime.Gosched() // the callers that were woken may be back at once, and can share the next call
+		l.crowd.yield() // the callers that were woken may be back at once, and can share the next call
 	}
 }
 
@@ -143,9 +170,9 @@ func (l *lane) send(b *batch) {
 		b.err = err
 		return
 	}
-	left := time.Until(b.deadline)
-	if left <= 0 {
-		b.err = errTooLate
+	deadline, patient, err := l.deadlineOf(b)
+	if err != nil {
+		b.err = err
 		return
 	}
 	report, err := l.breaker.Allow()
@@ -153,18 +180,42 @@ func (l *lane) send(b *batch) {
 		b.err = errBreaker
 		return
 	}
-	ctx, cancel := context.WithDeadline(context.Background(), b.deadline)
+	rushed := time.Until(deadline) < l.store.timeout/2
+	ctx, cancel := context.WithDeadline(context.Background(), deadline)
 	defer cancel()
-	err = b.run(ctx, client, l.store.counters)
+	err = b.run(ctx, client, l.store.counters, client.Mode() == rueidis.ClientModeCluster || l.store.link.sharded.Load())
 	switch {
 	case err == nil || answered(err):
 		report(nil)
+		l.crowd.failing.Store(false)
 		l.store.link.noteError(err)
-	case left < l.store.timeout/2:
+	case !patient && !time.Now().Before(deadline) && l.crowd.explainsLateness():
+		report(errRushed)
+		b.err = errShed
+	case rushed:
 		report(errRushed)
 	default:
 		report(err)
+		l.crowd.failing.Store(true)
 	}
+}
+
+// deadlineOf gives a call longer if the node is crowded, since it may then be slow to read the answer.
+func (l *lane) deadlineOf(b *batch) (deadline time.Time, patient bool, err error) {
+	now := time.Now()
+	if !b.queued.IsZero() {
+		l.crowd.noteWait(now.Sub(b.queued))
+	}
+	overdue := now.Sub(b.deadline)
+	switch crowded := l.crowd.isCrowded(); {
+	case crowded && overdue > l.crowd.patience():
+		return now, false, errShedUnsent
+	case crowded:
+		return now.Add(l.crowd.patience()), true, nil
+	case overdue >= 0:
+		return now, false, errTooLate
+	}
+	return b.deadline, false, nil
 }
 
 // answered reports whether the error is Redis's own reply: quick, so no reason to stop calling.

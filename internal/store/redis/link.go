@@ -3,6 +3,9 @@ package redis
 import (
 	"context"
 	"errors"
+	"maps"
+	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -13,18 +16,26 @@ import (
 const (
 	redialInterval = time.Second
 	linkTick       = 250 * time.Millisecond
+	// shardProbes keys are unlikely to be all on one shard.
+	shardProbes = 16
 )
 
 // link keeps a client connected. It replaces the whole client after trouble, which
 // drops every stale connection at once and resolves the primary's name afresh.
 type link struct {
 	option  rueidis.ClientOption
+	prefix  string
 	newLane func() *lane
 	main    *lane // the only lane, unless clustered
 
 	state    atomic.Pointer[linkState]
 	slots    atomic.Pointer[slotMap] // nil unless clustered
 	troubled atomic.Bool
+	// sharded is set for one endpoint with several shards behind it, which takes one key a call.
+	sharded  atomic.Bool
+	switches atomic.Int64
+	// primaries are their addresses at the last look.
+	primaries string
 
 	stop    context.CancelFunc
 	stopped <-chan struct{}
@@ -36,9 +47,9 @@ type linkState struct {
 	err    error // why there is no client
 }
 
-func newLink(option rueidis.ClientOption, newLane func() *lane) *link {
+func newLink(option rueidis.ClientOption, prefix string, newLane func() *lane) *link {
 	ctx, stop := context.WithCancel(context.Background())
-	l := &link{option: option, newLane: newLane, main: newLane(), stop: stop, stopped: ctx.Done()}
+	l := &link{option: option, prefix: prefix, newLane: newLane, main: newLane(), stop: stop, stopped: ctx.Done()}
 	l.state.Store(&linkState{})
 	l.dial(ctx)
 	l.workers.Go(func() { l.supervise(ctx) })
@@ -52,6 +63,9 @@ func (l *link) current() (rueidis.Client, error) {
 
 // noteError asks for a new client if a connection broke or the node is no longer the primary.
 func (l *link) noteError(err error) {
+	if err != nil && crossSlot.MatchString(err.Error()) {
+		l.sharded.Store(true)
+	}
 	if err != nil && (!answered(err) || demotion.MatchString(err.Error())) {
 		l.troubled.Store(true)
 	}
@@ -73,6 +87,7 @@ func (l *link) supervise(ctx context.Context) {
 				l.mapSlots(ctx, client)
 				mapped = now
 			}
+			l.watchPrimaries()
 		}
 	}
 }
@@ -92,10 +107,43 @@ func (l *link) dial(ctx context.Context) {
 		return
 	}
 	l.mapSlots(ctx, client)
+	l.probeShards(ctx, client)
 	l.state.Store(&linkState{client: client})
 	if old != nil {
+		l.switches.Add(1) // behind one name there may be another server now
 		l.workers.Go(func() { l.retire(old) })
 	}
+}
+
+// watchPrimaries counts a planned failover too, in which no call fails.
+func (l *link) watchPrimaries() {
+	client, err := l.current()
+	if err != nil {
+		return
+	}
+	addresses := slices.Sorted(maps.Keys(client.Nodes()))
+	if slots := l.slots.Load(); slots != nil {
+		addresses = slices.Sorted(maps.Keys(slots.lanes))
+	}
+	if now := strings.Join(addresses, " "); now != l.primaries {
+		l.primaries = now
+		l.switches.Add(1)
+	}
+}
+
+// probeShards finds out whether a script may have keys of several slots.
+func (l *link) probeShards(ctx context.Context, client rueidis.Client) {
+	if client.Mode() == rueidis.ClientModeCluster {
+		return
+	}
+	ctx, cancel := context.WithTimeout(ctx, l.option.Dialer.Timeout)
+	defer cancel()
+	var keys []string
+	for n := range int64(shardProbes) {
+		keys = append(keys, l.prefix+"_probe:"+text(n))
+	}
+	err := client.Do(ctx, client.B().Eval().Script("return 1").Numkeys(shardProbes).Key(keys...).Build()).Error()
+	l.noteError(err)
 }
 
 // retire lets the calls in flight on a replaced client end first.

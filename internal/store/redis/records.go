@@ -17,7 +17,8 @@ const (
 	stampSize    = 8
 	itemFields   = 4
 	cursorFields = 5
-	scanPage     = 500
+	scanPage     = 2000
+	swapBatch    = 500
 )
 
 func (s *Store) tableKey(table store.Table) string { return s.prefix + "_" + string(table) }
@@ -43,8 +44,7 @@ func (s *Store) runRecords(ctx context.Context, table store.Table, args ...strin
 
 // Swap implements [store.Records].
 func (s *Store) Swap(ctx context.Context, table store.Table, item store.Item) (int64, error) {
-	ttl := (max(item.TTL, 0) + time.Millisecond - 1).Milliseconds()
-	reply, err := s.runRecords(ctx, table, "swap", item.Key, text(item.Revision), text(ttl), item.Value, rand.Text()[:stampSize])
+	reply, err := s.runRecords(ctx, table, swapArgs(item)...)
 	switch {
 	case err != nil:
 		return 0, err
@@ -52,6 +52,34 @@ func (s *Store) Swap(ctx context.Context, table store.Table, item store.Item) (i
 		return 0, store.ErrConflict
 	}
 	return number(reply[0]), nil
+}
+
+func swapArgs(item store.Item) []string {
+	ttl := (max(item.TTL, 0) + time.Millisecond - 1).Milliseconds()
+	return []string{"swap", item.Key, text(item.Revision), text(ttl), item.Value, rand.Text()[:stampSize]}
+}
+
+// SwapAll implements [store.Records]. Each item is a script call of its own, so that decisions run between them.
+func (s *Store) SwapAll(ctx context.Context, table store.Table, items []store.Item) error {
+	keys := []string{s.tableKey(table)}
+	for some := range slices.Chunk(items, swapBatch) {
+		_, err := control(ctx, s, func(ctx context.Context, client rueidis.Client) (_ struct{}, err error) {
+			commands := make(rueidis.Commands, len(some))
+			for i, item := range some {
+				commands[i] = s.records.bySHA(client, keys, swapArgs(item))
+			}
+			for i, reply := range client.DoMulti(ctx, commands...) {
+				if _, err := s.records.finish(ctx, client, reply, keys, swapArgs(some[i])); err != nil {
+					return struct{}{}, err
+				}
+			}
+			return struct{}{}, nil
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // Changes implements [store.Records].

@@ -21,6 +21,7 @@ type Store struct {
 	prefix                   string
 	timeout                  time.Duration
 	counters, records, index script
+	unknownOptions           []string
 }
 
 // Open returns an error only for a bad config. If Redis cannot be reached, the
@@ -34,9 +35,9 @@ func Open(config Config) (*Store, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Store{prefix: config.Namespace + ":" + formatVersion + ":", timeout: config.Timeout}
+	s := &Store{prefix: config.Namespace + ":" + formatVersion + ":", timeout: config.Timeout, unknownOptions: config.UnknownOptions()}
 	s.useClock(clockLua)
-	s.link = newLink(option, func() *lane { return newLane(s) })
+	s.link = newLink(option, s.prefix, func() *lane { return newLane(s) })
 	return s, nil
 }
 
@@ -52,7 +53,7 @@ func (s *Store) Apply(ops []store.Op) {
 		return
 	}
 	deadline := time.Now().Add(s.timeout)
-	if !s.link.clustered() {
+	if !s.link.clustered() && !s.link.sharded.Load() {
 		s.link.main.do(ops, false, deadline)
 		return
 	}
@@ -63,6 +64,9 @@ func (s *Store) Apply(ops []store.Op) {
 		stopped = stopped || ops[i].Stops()
 	}
 }
+
+// Switches grows whenever a primary may have been replaced.
+func (s *Store) Switches() int64 { return s.link.switches.Load() }
 
 var probeRule = store.Rule{Form: store.Fixed, Window: 1000}
 

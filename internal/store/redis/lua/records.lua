@@ -2,7 +2,7 @@
 -- "epoch" and "revision". Being one key, it moves between slots and is lost as a whole.
 
 local table_key, action = KEYS[1], ARGV[1]
-local LOG_LENGTH, PAGE, EXPIRY_SAMPLE, STAMP_SIZE = 10000, 100, 8, 8
+local LOG_LENGTH, PAGE, EXPIRY_SAMPLE, STAMP_SIZE = 10000, 250, 8, 8
 local GRACE = 3600000 -- an emptied table stays this long, so that every node sees the last deletion
 
 local function text(n) return string.format('%d', n) end

@@ -1,0 +1,100 @@
+package admin
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"time"
+
+	"github.com/iplock/iplock/internal/decision"
+	"github.com/iplock/iplock/internal/operator/backup"
+	"github.com/iplock/iplock/internal/operator/livepolicy"
+	"github.com/iplock/iplock/internal/state/audit"
+)
+
+// Backup is the policy history, entries, bans, signing keys, familiar networks and audit trail. Keep it secret.
+type Backup struct {
+	// File is what iplock backup writes: at most 64 MiB.
+	File []byte `json:"file"`
+}
+
+// Restored counts what a backup held that has not ended since.
+type Restored struct {
+	Made     time.Time `json:"made"`
+	Policies int       `json:"policies"`
+	Entries  int       `json:"entries"`
+	Bans     int       `json:"bans"`
+	Keys     int       `json:"keys"`
+	// Networks counts the lists of familiar networks.
+	Networks int `json:"networks"`
+	Audit    int `json:"audit"`
+}
+
+// Backup reads the store. From a guard that has neither Redis nor a daemon's data folder, it gets no familiar networks.
+func (s *Service) Backup(ctx context.Context) (Backup, error) {
+	file, err := backup.Save(ctx, s.node.Core)
+	if err != nil {
+		return Backup{}, err
+	}
+	packed, err := file.Encode()
+	if err != nil {
+		return Backup{}, decision.Invalid("file", "%v", err)
+	}
+	return Backup{File: packed}, s.record(ctx, audit.Record{Action: "backup"})
+}
+
+// Restore adds a backup to the store, and removes nothing. A bad file changes nothing. If the
+// store has a policy history of its own, the backup's latest policy becomes its next version.
+func (s *Service) Restore(ctx context.Context, b Backup) (Restored, error) {
+	file, err := backup.Decode(b.File)
+	if err != nil {
+		return Restored{}, decision.Invalid("file", "%v. Nothing was changed", err)
+	}
+	latest, err := s.latestPolicyOf(file)
+	if err != nil {
+		return Restored{}, decision.Invalid("file", "its policy cannot be used here: %v. Nothing was changed", err)
+	}
+	if err := s.versions.Sync(ctx); err != nil {
+		return Restored{}, err
+	}
+	done := Restored{Made: file.Made, Policies: len(file.Policies)}
+	own := s.versions.Latest()
+	if own.Number > 0 {
+		file.Policies = nil
+	}
+	err = file.Restore(ctx, s.node.Core)
+	if err == nil && own.Number > 0 && latest.Number > 0 && own.Text != latest.Text {
+		_, err = s.Apply(ctx, Edit{Text: latest.Text, Base: own.Number, Reason: "restored from a backup"})
+	}
+	if err == nil {
+		err = s.versions.Sync(ctx)
+	}
+	if err != nil {
+		return Restored{}, fmt.Errorf("only part of the backup is restored; run it again: %w", err)
+	}
+	done.Entries = len(file.Entries)
+	done.Bans = len(file.Bans)
+	done.Keys = len(file.Keys)
+	done.Networks = len(file.Networks)
+	for _, lines := range file.Audit {
+		done.Audit += len(lines)
+	}
+	return done, s.record(ctx, audit.Record{Action: "restore", Detail: "a backup of " + file.Made.Format(time.RFC3339)})
+}
+
+// latestPolicyOf returns the zero version for a backup that has none.
+func (s *Service) latestPolicyOf(file *backup.File) (latest livepolicy.Version, err error) {
+	for _, record := range file.Policies {
+		var version livepolicy.Version
+		if err := json.Unmarshal(record.Value, &version); err != nil {
+			return latest, err
+		}
+		if version.Number > latest.Number {
+			latest = version
+		}
+	}
+	if latest.Number == 0 {
+		return latest, nil
+	}
+	return latest, s.versions.Check(latest.Text)
+}

@@ -1,0 +1,63 @@
+package main
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/iplock/iplock/internal/expect"
+	"github.com/iplock/iplock/internal/testserver"
+)
+
+func TestABackupMovesFromADataFolderToRedisAndBack(t *testing.T) {
+	data := t.TempDir()
+	d := serve(t, "--data", data)
+	_, builtIn, _ := run("policy", "default")
+	d.iplock("policy", "apply", writeFile(t, "policy.yaml", strings.Replace(builtIn, "limit: 100\n", "limit: 777\n", 1)), "--reason", "the app polls more")
+	d.iplock("deny", "192.0.2.66", "--reason", "abuse")
+	_, token, _ := strings.Cut(d.guess("Ann", home, "right", "success").body, `"device_token":"`)
+	token, _, _ = strings.Cut(token, `"`)
+	d.fail(5, "ann", elsewhere)
+
+	file := filepath.Join(t.TempDir(), "iplock.backup")
+	for _, store := range [][]string{{"--redis", testserver.StartRedis(t).URL()}, {"--redis", testserver.StartCluster(t).URL()}, nil} {
+		expect.Eventually(t, "the ban is in the audit", func() bool { return strings.Contains(d.iplock("audit"), "account:ann") })
+		d.iplock("backup", file)
+		info, err := os.Stat(file)
+		expect.NoError(t, err)
+		expect.Equal(t, "mode", info.Mode().Perm(), 0o600)
+
+		d = serve(t, store...)
+		d.iplock("restore", file)
+		expect.Contains(t, d.iplock("restore", file), "Policy versions: 1, entries: 1, bans: 1,")
+		expect.Equal(t, "the denied address", d.probe("bob", "192.0.2.66").Reason, "denylist")
+		expect.Equal(t, "a stranger", d.probe("Ann", "192.0.2.1").Reason, "banned")
+		expect.Equal(t, "the familiar network", d.probe("Ann", home).Verdict, "allow")
+		device := d.post("/v1/attempts", fmt.Sprintf(`{"scene":"login","ip":"192.0.2.2","account":"Ann","device_token":%q}`, token))
+		expect.Equal(t, "the known device", device.Verdict, "allow")
+		d.settle(device, "cancel")
+		expect.Contains(t, d.iplock("bans"), "account:ann")
+		expect.Contains(t, d.iplock("policy", "show"), "limit: 777")
+		expect.Equal(t, "the deny in the audit", strings.Count(d.iplock("audit"), "abuse"), 1)
+	}
+	serve(t, "--data", data, "--redis", testserver.StartRedis(t).URL()).awaitLog("iplock backup FILE")
+}
+
+func TestABadBackupChangesNothing(t *testing.T) {
+	source, target := serve(t), serve(t)
+	source.iplock("deny", "192.0.2.66")
+	file := filepath.Join(t.TempDir(), "iplock.backup")
+	source.iplock("backup", file)
+	whole, err := os.ReadFile(file)
+	expect.NoError(t, err)
+	code, _, stderr := run("restore", writeFile(t, "cut", string(whole[:len(whole)-4])), "--admin", target.admin)
+	expect.Equal(t, "exit code", code, 1)
+	expect.Contains(t, stderr, "cut off", "Nothing was changed")
+	expect.Equal(t, "the address", target.probe("bob", "192.0.2.66").Verdict, "allow")
+
+	_, _, stderr = run("backup", writeFile(t, "policy.yaml", "scenes: {}"), "--admin", source.admin)
+	expect.Contains(t, stderr, "will not be replaced")
+	expect.Equal(t, "a backup by support", call(t, "POST", "http://"+source.admin+"/v1/backup", "{}", "Authorization: Bearer help-token").code, 403)
+}

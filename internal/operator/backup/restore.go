@@ -1,0 +1,74 @@
+package backup
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/iplock/iplock/internal/node"
+	"github.com/iplock/iplock/internal/store"
+)
+
+// Restore adds the file to the store, and removes nothing. It can be run again after an error.
+func (f *File) Restore(ctx context.Context, core *node.Core) error {
+	now := core.Now()
+	f.dropEnded(now)
+	for table, records := range f.tables() {
+		var items []store.Item
+		for _, record := range *records {
+			item := store.Item{Key: record.Key, Value: string(record.Value)} // at revision 0, so a record that exists stays
+			if !record.Expires.IsZero() {
+				item.TTL = record.Expires.Sub(now)
+			}
+			items = append(items, item)
+		}
+		if err := core.Store.SwapAll(ctx, table, items); err != nil {
+			return err
+		}
+	}
+	if err := core.Store.Restore(ctx, slices.Concat(f.Bans, f.Networks)); err != nil {
+		return err
+	}
+	byShadow := map[bool][]store.IndexedBan{}
+	for _, ban := range f.Bans {
+		byShadow[ban.Shadow] = append(byShadow[ban.Shadow], store.IndexedBan{Key: ban.Key, Left: time.UnixMilli(ban.BannedUntil).Sub(now)})
+	}
+	for shadow, bans := range byShadow {
+		if err := core.Store.IndexBans(ctx, shadow, bans); err != nil {
+			return err
+		}
+	}
+	for _, stream := range streams {
+		if err := appendMissing(ctx, core.Store, stream, f.Audit[stream]); err != nil {
+			return err
+		}
+	}
+	core.Sync(ctx)
+	return nil
+}
+
+func (f *File) dropEnded(now time.Time) {
+	for _, records := range f.tables() {
+		*records = slices.DeleteFunc(*records, func(r Record) bool { return !r.Expires.IsZero() && !r.Expires.After(now) })
+	}
+	f.Bans = slices.DeleteFunc(f.Bans, func(ban store.SavedKey) bool { return ban.BannedUntil <= now.UnixMilli() })
+	f.Networks = slices.DeleteFunc(f.Networks, func(set store.SavedKey) bool { return set.Expires <= now.UnixMilli() })
+}
+
+func appendMissing(ctx context.Context, journal store.Journal, stream store.Stream, lines []string) error {
+	existing, err := readAll(ctx, journal, stream)
+	if err != nil {
+		return err
+	}
+	has := map[string]bool{}
+	for _, line := range existing {
+		has[line] = true
+	}
+	missing := slices.DeleteFunc(slices.Clone(lines), func(line string) bool { return has[line] })
+	for some := range slices.Chunk(missing, pageSize) {
+		if err := journal.Append(ctx, stream, some...); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,111 @@
+package backup
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+
+	"github.com/iplock/iplock/internal/node"
+	"github.com/iplock/iplock/internal/operator/inspect"
+	"github.com/iplock/iplock/internal/plan"
+	"github.com/iplock/iplock/internal/store"
+)
+
+const pageSize = 1000
+
+var streams = []store.Stream{store.OperatorStream, store.BanStream, store.SuspectStream}
+
+// Save reads the store. What changes meanwhile may or may not be in the file.
+func Save(ctx context.Context, core *node.Core) (*File, error) {
+	f := &File{Format: formatName, Version: formatVersion, Made: core.Now().UTC(), Audit: map[store.Stream][]string{}}
+	if err := errors.Join(core.Entries.Sync(ctx), core.Keys.Sync(ctx)); err != nil { // sends what the store still lacks
+		return nil, err
+	}
+	for table, into := range f.tables() {
+		changes, err := core.Store.Changes(ctx, table, store.Cursor{})
+		if err != nil {
+			return nil, err
+		}
+		for _, item := range changes.Items {
+			record := Record{Key: item.Key, Value: json.RawMessage(item.Value)}
+			if item.TTL > 0 {
+				record.Expires = core.Now().Add(item.TTL).UTC()
+			}
+			if json.Valid(record.Value) { // nodes ignore any other too
+				*into = append(*into, record)
+			}
+		}
+	}
+	for _, stream := range streams {
+		lines, err := readAll(ctx, core.Store, stream)
+		if err != nil {
+			return nil, err
+		}
+		f.Audit[stream] = lines
+	}
+	return f, errors.Join(f.addBans(ctx, core, false), f.addBans(ctx, core, true), f.addNetworks(ctx, core))
+}
+
+func (f *File) tables() map[store.Table]*[]Record {
+	return map[store.Table]*[]Record{"policy": &f.Policies, "entries": &f.Entries, "keys": &f.Keys}
+}
+
+func readAll(ctx context.Context, journal store.Journal, stream store.Stream) (texts []string, err error) {
+	page := store.Page{Limit: pageSize}
+	for {
+		lines, err := journal.Read(ctx, stream, page)
+		if err != nil || len(lines) == 0 {
+			return texts, err
+		}
+		for _, line := range lines {
+			texts = append(texts, line.Text)
+			page.From = line.ID
+		}
+	}
+}
+
+func (f *File) addBans(ctx context.Context, core *node.Core, shadow bool) error {
+	scan := store.BanScan{Shadow: shadow, Limit: 100 * pageSize, Keep: func(string) bool { return true }}
+	for {
+		keys, next, err := core.Store.ScanBans(ctx, scan)
+		if err != nil {
+			return err
+		}
+		states, err := inspect.New(core).StatesOfKeys(keys)
+		for _, state := range states {
+			if state.Status == store.Banned {
+				until := core.Now().UnixMilli() + state.Wait
+				f.Bans = append(f.Bans, store.SavedKey{Key: state.Key, Level: state.Level, BannedUntil: until, Shadow: state.ShadowBan, Expires: until + state.Rule.Forget})
+			}
+		}
+		if err != nil || next == (store.BanCursor{}) {
+			return err
+		}
+		scan.From = next
+	}
+}
+
+func (f *File) addNetworks(ctx context.Context, core *node.Core) error {
+	var sets []*plan.Rule
+	for _, scene := range core.Plan().Scenes {
+		if scene.Attempts != nil && scene.Attempts.Familiar != nil {
+			sets = append(sets, scene.Attempts.Familiar.Networks, scene.Attempts.Familiar.Spellings)
+		}
+	}
+	for _, rule := range sets {
+		keys, err := core.Store.ValuableKeys(ctx, rule.KeyPrefix)
+		if err != nil {
+			return err
+		}
+		for _, key := range keys {
+			members, err := core.Store.Members(ctx, key)
+			if err != nil {
+				return err
+			}
+			if len(members) > 0 {
+				f.Networks = append(f.Networks, store.SavedKey{Key: key, Members: members, Expires: members[len(members)-1].At + rule.Window})
+			}
+		}
+	}
+	return nil
+}

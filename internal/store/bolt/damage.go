@@ -1,0 +1,61 @@
+package bolt
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"runtime/debug"
+	"syscall"
+	"time"
+
+	"go.etcd.io/bbolt"
+	bolterrors "go.etcd.io/bbolt/errors"
+)
+
+var errDamaged = errors.New("it is damaged")
+
+// openChecked reads the whole file before it opens it for writing, so that a damaged one is left as it is.
+func openChecked(path string) (*bbolt.DB, error) {
+	if info, err := os.Stat(path); err == nil && info.Size() > 0 {
+		if err := check(path, info.Size()); err != nil {
+			return nil, err
+		}
+	}
+	return bbolt.Open(path, 0o600, &bbolt.Options{Timeout: time.Second, FreelistType: bbolt.FreelistMapType})
+}
+
+// check turns bbolt's panics, and faults of its mapped memory, into an error.
+func check(path string, size int64) (err error) {
+	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("%w: %v", errDamaged, cause)
+		}
+	}()
+	db, err := bbolt.Open(path, 0o600, &bbolt.Options{Timeout: time.Second, ReadOnly: true, PreLoadFreelist: true})
+	if errors.Is(err, bolterrors.ErrTimeout) || errors.Is(err, os.ErrPermission) {
+		return err
+	} else if err != nil {
+		return fmt.Errorf("%w: %w", errDamaged, err)
+	}
+	defer db.Close()
+	return db.View(func(tx *bbolt.Tx) error {
+		if tx.Size() > size {
+			return fmt.Errorf("%w: it is cut off after %d of %d bytes", errDamaged, size, tx.Size())
+		}
+		return tx.ForEach(func(_ []byte, bucket *bbolt.Bucket) error {
+			bucket.Stats() // visits every page
+			return nil
+		})
+	})
+}
+
+func withRemedy(path string, err error) error {
+	switch {
+	case errors.Is(err, errDamaged):
+		return fmt.Errorf("%s: %w. Nothing was written to it. Move it away to start empty, and then run iplock restore if you have a backup", path, err)
+	case errors.Is(err, syscall.ENOSPC):
+		return fmt.Errorf("%s: %w. Free the disk, or give --data another", path, err)
+	}
+	return fmt.Errorf("%s: %w", path, err)
+}
