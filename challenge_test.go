@@ -53,6 +53,8 @@ func TestAnOutageChallengesEveryone(t *testing.T) {
 	expect.Equal(t, "during", fmt.Sprint(s.probe(as("ann", home)).Verdict), "challenge")
 	s.allowed(s.probe(passed(as("ann", home))))
 	s.allowed(s.check("search", from(home)))
+	time.Sleep(time.Second) // a shorter outage challenges nobody afterwards
+	s.probe(as("ann", home))
 	server.Start()
 	expect.Eventually(t, "the store is back", func() bool { return !s.probe(as("ann", home)).Degraded })
 	time.Sleep(2 * time.Second) // until the node has noted the recovery

@@ -45,6 +45,19 @@ func TestABackupMovesFromADataFolderToRedisAndBack(t *testing.T) {
 	serve(t, "--data", data, "--redis", testserver.StartRedis(t).URL()).awaitLog("iplock backup FILE")
 }
 
+func TestARestoreShortensNoBan(t *testing.T) {
+	banned := func(length string) daemon {
+		d := serve(t, "--policy", writeFile(t, "policy.yaml", "scenes: {login: {count: failures, rules: [{name: a, by: [account], limit: 1, window: 1h, ban: ["+length+"]}]}}"))
+		d.fail(1, "ann", home)
+		return d
+	}
+	file := filepath.Join(t.TempDir(), "iplock.backup")
+	banned("5m").iplock("backup", file)
+	target := banned("24h")
+	target.iplock("restore", file)
+	expect.Equal(t, "the longer ban holds", target.probe("ann", home).RetryAfter > 3600, true)
+}
+
 func TestABadBackupChangesNothing(t *testing.T) {
 	source, target := serve(t), serve(t)
 	source.iplock("deny", "192.0.2.66")

@@ -45,6 +45,19 @@ func TestStalledConnectionsLeaveRoomForOthers(t *testing.T) {
 	expect.Equal(t, "honest requests served", served, 8)
 }
 
+func TestStalledLoginsHoldUpNoLoginFromAnAllowedAddress(t *testing.T) {
+	site, d, _ := proxied(t, "--max-client-connections", "10")
+	d.iplock("allow", "127.0.0.1")
+	stall(t, "127.0.0.1", strings.TrimPrefix(site, "http://"), 100)
+	honest := &http.Client{Timeout: 30 * time.Second, Transport: &http.Transport{DisableKeepAlives: true}}
+	resp, err := honest.Post(site+"/wp-login.php", "application/x-www-form-urlencoded", strings.NewReader("log=ann&pwd=wrong"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer resp.Body.Close()
+	expect.Equal(t, "status", resp.StatusCode, http.StatusOK)
+}
+
 func TestASilentBodyEndsAndASlowOneDoesNot(t *testing.T) {
 	t.Parallel()
 	upstream := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
@@ -74,8 +87,9 @@ func TestASilentBodyEndsAndASlowOneDoesNot(t *testing.T) {
 	expect.Equal(t, "the slow upload's size", string(size), "20")
 
 	expect.NoError(t, silent.SetReadDeadline(time.Now().Add(20*time.Second)))
-	_, err = io.Copy(io.Discard, silent)
+	answer, err := io.ReadAll(silent)
 	expect.NoError(t, err)
+	expect.Contains(t, string(answer), "408 Request Timeout")
 }
 
 func TestOverloadBuysNoGuesses(t *testing.T) {

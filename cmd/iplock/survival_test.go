@@ -85,6 +85,34 @@ func TestARolledBackRedisBringsNothingBack(t *testing.T) {
 	server.Await("1", "hexists", "iplock:1:_entries", "r:deny 192.0.2.67")
 }
 
+func TestADaemonThatRestartsWithARolledBackRedisRepairsIt(t *testing.T) {
+	t.Parallel()
+	server, data := testserver.StartRedis(t), t.TempDir()
+	d := serve(t, "--redis", server.URL(), "--data", data)
+	d.iplock("allow", "192.0.2.66")
+	server.Do("save")
+	d.iplock("allow", "192.0.2.66", "--remove")
+	d.iplock("deny", "192.0.2.67")
+	d.stop()
+	server.Kill()
+	server.Start()
+	server.Await("r:allow 192.0.2.66", "hkeys", "iplock:1:_entries")
+	serve(t, "--redis", server.URL(), "--data", data)
+	server.Await("0", "hexists", "iplock:1:_entries", "r:allow 192.0.2.66")
+	server.Await("1", "hexists", "iplock:1:_entries", "r:deny 192.0.2.67")
+}
+
+func TestAStaleDataFolderYieldsToARefilledRedis(t *testing.T) {
+	t.Parallel()
+	server, data := testserver.StartRedis(t), t.TempDir()
+	stale := serve(t, "--redis", server.URL(), "--data", data)
+	stale.iplock("deny", "192.0.2.66")
+	stale.stop()
+	server.Do("flushall")
+	serve(t, "--redis", server.URL()).iplock("deny", "192.0.2.67")
+	expect.Equal(t, "the old deny", serve(t, "--redis", server.URL(), "--data", data).check("sms", "192.0.2.66").Verdict, "allow")
+}
+
 func TestWhatWouldBeSilentlyWrongIsAnError(t *testing.T) {
 	t.Setenv("IPLOCK_WEBHOOK_SECRET", "whsec_abcd!!")
 	for why, args := range map[string][]string{

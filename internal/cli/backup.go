@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"path/filepath"
 	"time"
 
 	"github.com/natefinch/atomic"
@@ -38,7 +39,8 @@ func backupCommand() *cobra.Command {
 func prepareToReplace(path string) error {
 	existing, err := readBackup(path)
 	if os.IsNotExist(err) {
-		return nil
+		_, err = os.Stat(filepath.Dir(path))
+		return err
 	}
 	if err == nil && len(existing) > 0 {
 		_, err = backup.Decode(existing)
@@ -76,8 +78,11 @@ func restoreCommand() *cobra.Command {
 			return err
 		}
 		done, err := post[admin.Restored](cmd.Context(), &c.client, "restore", admin.Backup{File: packed})
+		if err != nil {
+			err = fmt.Errorf("%s: %w", args[0], err)
+		}
 		return show(cmd, c.asJSON, done, err, func() {
-			cmd.Printf("Restored the backup of %s UTC. Policy versions: %d, entries: %d, bans: %d, keys: %d, lists of networks: %d, audit records: %d.\n",
+			cmd.Printf("Restored the backup of %s UTC, but for what the store had already. It held:\nPolicy versions: %d, entries: %d, bans: %d, keys: %d, lists of networks: %d, audit records: %d.\n",
 				done.Made.Format(time.DateTime), done.Policies, done.Entries, done.Bans, done.Keys, done.Networks, done.Audit)
 		})
 	})

@@ -17,6 +17,7 @@ import (
 
 	"github.com/iplock/iplock/internal/front/admission"
 	"github.com/iplock/iplock/internal/node"
+	"github.com/iplock/iplock/internal/state/entries"
 )
 
 const (
@@ -52,7 +53,11 @@ func apiServer(handler http.Handler) *http.Server {
 // visitorOf caps every peer but a trusted proxy and the allow list.
 func (s *servers) visitorOf(peer netip.Addr) (client netip.Prefix, capped bool) {
 	p := s.node.Plan()
-	return p.ClientOf(peer), !p.Resolver.Trusts(peer) && !p.Allow.Contains(peer)
+	spared := p.Resolver.Trusts(peer) || p.Allow.Contains(peer)
+	s.node.Entries.Covering(netip.PrefixFrom(peer, peer.BitLen()), func(entry *entries.Entry) {
+		spared = spared || entry.Effect == entries.Allow
+	})
+	return p.ClientOf(peer), !spared
 }
 
 // callerOf also spares loopback, which on the API is the application itself.

@@ -9,6 +9,9 @@ import (
 // bodiesPerClient are read into memory at once. Further ones wait, unread, so that stalled logins pin little.
 const bodiesPerClient = 32
 
+// smallBody needs no turn, so that a client who stalls holds up no ordinary login from its address.
+const smallBody = 8 << 10
+
 // bodyTurns is the clients whose bodies are being read.
 type bodyTurns struct {
 	mu       sync.Mutex

@@ -53,7 +53,8 @@ func (g *Gate) newVisit(r *http.Request, outer *visit) *visit {
 		restoreForm(v.r)
 		v.req = g.Request(v.r, v.client)
 		v.req.Pass = &v.pass
-		if r.ContentLength != 0 && !v.client.IsProxy && v.client.Addr != clientip.Unknown { // those addresses are everyone's
+		mayBeLarge := r.ContentLength < 0 || r.ContentLength > smallBody
+		if mayBeLarge && !v.client.IsProxy && v.client.Addr != clientip.Unknown { // those addresses are everyone's
 			v.req.Body.Turn = func() func() { return g.bodies.take(ctx, g.Node.Plan().ClientOf(v.client.Addr)) }
 		}
 		v.req.Solved, v.redeem = g.solvers(v.client.Addr, r.Header)

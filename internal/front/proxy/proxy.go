@@ -50,11 +50,13 @@ func New(gate *httpgate.Gate, upstream *url.URL) http.Handler {
 		forward(gate, r)
 	}
 	proxy.ErrorHandler = func(w http.ResponseWriter, r *http.Request, err error) {
-		if r.Context().Err() == nil {
-			gate.Node.Log.Warn("the upstream did not answer", "error", err)
-			if neverSent(err) {
-				gate.Unreached(r)
-			}
+		if r.Context().Err() != nil { // the client has gone or fallen silent, which is no fault of the application
+			w.WriteHeader(http.StatusRequestTimeout)
+			return
+		}
+		gate.Node.Log.Warn("the upstream did not answer", "error", err)
+		if neverSent(err) {
+			gate.Unreached(r)
 		}
 		gate.Refuse(w, r, httpgate.ApplicationDown)
 	}

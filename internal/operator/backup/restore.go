@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/iplock/iplock/internal/node"
+	"github.com/iplock/iplock/internal/operator/inspect"
 	"github.com/iplock/iplock/internal/store"
 )
 
@@ -26,11 +27,15 @@ func (f *File) Restore(ctx context.Context, core *node.Core) error {
 			return err
 		}
 	}
-	if err := core.Store.Restore(ctx, slices.Concat(f.Bans, f.Networks)); err != nil {
+	bans, err := longerThanStored(core, f.Bans)
+	if err != nil {
+		return err
+	}
+	if err := core.Store.Restore(ctx, slices.Concat(bans, f.Networks)); err != nil {
 		return err
 	}
 	byShadow := map[bool][]store.IndexedBan{}
-	for _, ban := range f.Bans {
+	for _, ban := range bans {
 		byShadow[ban.Shadow] = append(byShadow[ban.Shadow], store.IndexedBan{Key: ban.Key, Left: time.UnixMilli(ban.BannedUntil).Sub(now)})
 	}
 	for shadow, bans := range byShadow {
@@ -45,6 +50,27 @@ func (f *File) Restore(ctx context.Context, core *node.Core) error {
 	}
 	core.Sync(ctx)
 	return nil
+}
+
+// longerThanStored leaves out the bans that would shorten a running one, and lowers no level.
+func longerThanStored(core *node.Core, bans []store.SavedKey) (longer []store.SavedKey, err error) {
+	keys := make([]string, len(bans))
+	for i, ban := range bans {
+		keys[i] = ban.Key
+	}
+	states, err := inspect.New(core).StatesOfKeys(keys)
+	stored := map[string]store.Result{}
+	for _, state := range states {
+		stored[state.Key] = state.Result
+	}
+	for _, ban := range bans {
+		running := stored[ban.Key]
+		if running.Status != store.Banned || core.Now().UnixMilli()+running.Wait < ban.BannedUntil {
+			ban.Level = max(ban.Level, running.Level)
+			longer = append(longer, ban)
+		}
+	}
+	return longer, err
 }
 
 func (f *File) dropEnded(now time.Time) {

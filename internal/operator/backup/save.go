@@ -1,9 +1,9 @@
 package backup
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
-	"errors"
 
 	"github.com/iplock/iplock/internal/node"
 	"github.com/iplock/iplock/internal/operator/inspect"
@@ -18,7 +18,7 @@ var streams = []store.Stream{store.OperatorStream, store.BanStream, store.Suspec
 // Save reads the store. What changes meanwhile may or may not be in the file.
 func Save(ctx context.Context, core *node.Core) (*File, error) {
 	f := &File{Format: formatName, Version: formatVersion, Made: core.Now().UTC(), Audit: map[store.Stream][]string{}}
-	if err := errors.Join(core.Entries.Sync(ctx), core.Keys.Sync(ctx)); err != nil { // sends what the store still lacks
+	if err := cmp.Or(core.Entries.Sync(ctx), core.Keys.Sync(ctx)); err != nil { // sends what the store still lacks
 		return nil, err
 	}
 	for table, into := range f.tables() {
@@ -43,7 +43,7 @@ func Save(ctx context.Context, core *node.Core) (*File, error) {
 		}
 		f.Audit[stream] = lines
 	}
-	return f, errors.Join(f.addBans(ctx, core, false), f.addBans(ctx, core, true), f.addNetworks(ctx, core))
+	return f, cmp.Or(f.addBans(ctx, core, false), f.addBans(ctx, core, true), f.addNetworks(ctx, core))
 }
 
 func (f *File) tables() map[store.Table]*[]Record {

@@ -1,12 +1,21 @@
 package mirror
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/iplock/iplock/internal/store"
+)
+
+const maxReplacedInCopy = 1000
 
 // Copy is a table's precious values, for a node to keep across a restart. Its JSON is a stored format.
 type Copy[V any] struct {
-	// Epoch is the table's. If the store has another one after the restart, it has lost these values.
-	Epoch  string `json:"epoch"`
-	Values []V    `json:"values"`
+	// Epoch and Revision are the table's.
+	Epoch    string `json:"epoch"`
+	Revision int64  `json:"revision"`
+	Values   []V    `json:"values"`
+	// Replaced are hashes of the records that were last replaced or deleted.
+	Replaced []uint64 `json:"replaced"`
 }
 
 // Edition differs whenever a [Copy] would.
@@ -29,11 +38,14 @@ func (m *Mirror[T, V]) Edition() Edition {
 
 // Copy returns the live precious values.
 func (m *Mirror[T, V]) Copy() Copy[V] {
-	return Copy[V]{Epoch: m.Edition().epoch, Values: slices.DeleteFunc(m.All(), func(value V) bool { return !isPrecious(value) })}
+	m.syncing.Lock()
+	defer m.syncing.Unlock()
+	precious := slices.DeleteFunc(m.All(), func(value V) bool { return !isPrecious(value) })
+	return Copy[V]{Epoch: m.cursor.Epoch, Revision: m.cursor.Revision, Values: precious, Replaced: slices.Clone(m.lastReplaced)}
 }
 
 // Adopt puts a copy in force, before the first Sync. That drops the values which the
-// store lacks, or with writeBack restores them if the store has been emptied since.
+// store lacks, or with writeBack repairs a store that has been emptied or rolled back since.
 func (m *Mirror[T, V]) Adopt(kept Copy[V], writeBack bool) {
 	m.syncing.Lock()
 	defer m.syncing.Unlock()
@@ -45,6 +57,18 @@ func (m *Mirror[T, V]) Adopt(kept Copy[V], writeBack bool) {
 		}
 	}
 	if writeBack {
-		m.earlierEpoch = kept.Epoch
+		m.adopted = &store.Cursor{Epoch: kept.Epoch, Revision: kept.Revision}
+		for _, hash := range kept.Replaced {
+			m.noteReplaced(hash)
+		}
 	}
+}
+
+// isBehindCopy reports whether the store has lost what the adopted copy holds.
+// An emptied table that another node has refilled is newer than the copy.
+func (m *Mirror[T, V]) isBehindCopy(snapshot store.Changes) bool {
+	if snapshot.Next.Epoch == m.adopted.Epoch {
+		return snapshot.Next.Revision < m.adopted.Revision
+	}
+	return !slices.ContainsFunc(snapshot.Items, func(item store.Item) bool { return isPrecious(m.read(item)) })
 }

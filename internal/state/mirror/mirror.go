@@ -5,7 +5,6 @@ package mirror
 import (
 	"context"
 	"encoding/json"
-	"hash/maphash"
 	"maps"
 	"slices"
 	"sync"
@@ -51,16 +50,17 @@ type Mirror[T any, V Value[T]] struct {
 	// stored has a hash of each key's record as it was last read, and replaced those of the records before.
 	stored   map[string]uint64
 	replaced *recent.Map[uint64, struct{}]
-	seed     maphash.Seed
-	// earlierEpoch is that of the table from which values were kept across a restart, until the first read.
-	earlierEpoch string
+	// lastReplaced are the latest of those, for a [Copy].
+	lastReplaced []uint64
+	// adopted is where the table stood when a Copy was made. It is nil after the first read.
+	adopted *store.Cursor
 }
 
 // New returns an empty mirror, which Sync fills. It calls changed under its lock; either value may be nil.
 func New[T any, V Value[T]](records store.Records, table store.Table, now func() time.Time, changed func(old, fresh V)) *Mirror[T, V] {
 	return &Mirror[T, V]{
 		records: records, table: table, now: now, changed: changed, values: map[string]V{}, unsent: map[string]int64{},
-		stored: map[string]uint64{}, replaced: recent.New[uint64, struct{}](maxReplaced), seed: maphash.MakeSeed(),
+		stored: map[string]uint64{}, replaced: recent.New[uint64, struct{}](maxReplaced),
 	}
 }
 

@@ -2,7 +2,8 @@ package mirror
 
 import (
 	"context"
-	"hash/maphash"
+	"crypto/sha256"
+	"encoding/binary"
 	"slices"
 	"time"
 
@@ -38,14 +39,14 @@ func (m *Mirror[T, V]) follow(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if m.earlierEpoch != "" {
-		changes.Lost = changes.Next.Epoch != m.earlierEpoch
-		m.earlierEpoch = ""
+	if m.adopted != nil {
+		changes.Lost = m.isBehindCopy(changes)
+		m.adopted = nil
 	}
 	changes.Snapshot = changes.Snapshot || m.cursor == store.Cursor{} && len(changes.Items) == 0 // of a table that does not exist
 	m.cursor = changes.Next
 	for _, item := range changes.Items {
-		_, wasReplaced := m.replaced.Get(m.hashOf(item))
+		_, wasReplaced := m.replaced.Get(hashOf(item))
 		if changes.Lost && wasReplaced {
 			m.undoRollback(item)
 		} else {
@@ -58,8 +59,10 @@ func (m *Mirror[T, V]) follow(ctx context.Context) error {
 	return nil
 }
 
-func (m *Mirror[T, V]) hashOf(item store.Item) uint64 {
-	return maphash.Comparable(m.seed, [2]string{item.Key, item.Value})
+// hashOf is the same in every process, since a [Copy] holds it.
+func hashOf(item store.Item) uint64 {
+	sum := sha256.Sum256([]byte(item.Key + " " + item.Value))
+	return binary.BigEndian.Uint64(sum[:])
 }
 
 // take puts a record of the store in force.
@@ -74,15 +77,21 @@ func (m *Mirror[T, V]) take(item store.Item) {
 }
 
 func (m *Mirror[T, V]) noteStored(item store.Item) {
-	hash := m.hashOf(item)
+	hash := hashOf(item)
 	if before, known := m.stored[item.Key]; known && before != hash {
-		m.replaced.Put(before, struct{}{})
+		m.noteReplaced(before)
 	}
 	m.replaced.Take(hash)
 	m.stored[item.Key] = hash
 	if item.Value == "" {
 		delete(m.stored, item.Key)
 	}
+}
+
+func (m *Mirror[T, V]) noteReplaced(hash uint64) {
+	m.replaced.Put(hash, struct{}{})
+	dropped := max(0, len(m.lastReplaced)+1-maxReplacedInCopy)
+	m.lastReplaced = append(m.lastReplaced[dropped:], hash)
 }
 
 // undoRollback is for a record that had been replaced or deleted, and that the store has again. What this node has is sent back.

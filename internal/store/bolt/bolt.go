@@ -111,6 +111,9 @@ func (s *Store) load(tx *bbolt.Tx) error {
 			return err
 		}
 	}
+	if err := checkRecords(tx.Bucket(recordBucket)); err != nil {
+		return err
+	}
 	now := s.now().UnixMilli()
 	return errors.Join(
 		tx.Bucket(metaBucket).Put(versionKey, []byte(formatVersion)),

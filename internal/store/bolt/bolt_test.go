@@ -87,6 +87,8 @@ func TestADamagedFileIsNamedAndLeftAlone(t *testing.T) {
 	for i := range 300 {
 		s.SetBan(fmt.Append(nil, "login:ip:", i), memory.Ban{Level: 1, Left: 60_000})
 	}
+	_, err := s.Swap(t.Context(), "entries", store.Item{Key: "deny 192.0.2.1", Value: `{"limit":777}`})
+	expect.NoError(t, err)
 	expect.NoError(t, s.Close())
 	sound, err := os.ReadFile(filepath.Join(dir, fileName))
 	expect.NoError(t, err)
@@ -99,6 +101,7 @@ func TestADamagedFileIsNamedAndLeftAlone(t *testing.T) {
 		"cut off":       sound[:3*page],
 		"cut off early": sound[:100],
 		"a zeroed page": zeroed,
+		"a bad entry":   bytes.ReplaceAll(sound, []byte(":777}"), []byte(":7?7}")),
 		"a bad value":   bytes.ReplaceAll(sound, []byte(`{"level"`), []byte(`?"level"`)),
 	} {
 		dir := t.TempDir()

@@ -1,10 +1,13 @@
 package bolt
 
 import (
+	"cmp"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
 	"runtime/debug"
+	"strings"
 	"syscall"
 	"time"
 
@@ -29,7 +32,7 @@ func check(path string, size int64) (err error) {
 	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
 	defer func() {
 		if cause := recover(); cause != nil {
-			err = fmt.Errorf("%w: %v", errDamaged, cause)
+			err = fmt.Errorf("%w: a page is missing or wrong (%v)", errDamaged, cause)
 		}
 	}()
 	db, err := bbolt.Open(path, 0o600, &bbolt.Options{Timeout: time.Second, ReadOnly: true, PreLoadFreelist: true})
@@ -48,6 +51,16 @@ func check(path string, size int64) (err error) {
 			return nil
 		})
 	})
+}
+
+// checkRecords finds an entry that is no longer JSON, which nodes would ignore in silence.
+func checkRecords(bucket *bbolt.Bucket) (damage error) {
+	err := each(bucket, func(name string, r storedRecord) {
+		if strings.HasPrefix(name, "entries ") && !json.Valid([]byte(r.Value)) {
+			damage = fmt.Errorf("%w: the value of %.100q", errDamaged, name)
+		}
+	})
+	return cmp.Or(err, damage)
 }
 
 func withRemedy(path string, err error) error {
