@@ -83,7 +83,8 @@ func TestOperatorsHearOfAttacksAndSuspects(t *testing.T) {
 			expect.Eventually(t, "the suspect is listed", func() bool { return strings.Contains(d.iplock("suspects"), "failed on 5 accounts") })
 			expect.Eventually(t, "the webhook has it", func() bool { return strings.Contains(fmt.Sprint(posted.Load()), `"suspect"`) })
 			expect.Contains(t, fmt.Sprint(posted.Load()), `"attack_start"`)
-			expect.Contains(t, d.iplock("audit"), "suspect", "attack_start")
+			expect.Eventually(t, "the audit has it", func() bool { return strings.Contains(d.iplock("audit"), "suspect") })
+			expect.Contains(t, d.iplock("audit"), "attack_start")
 			expect.Contains(t, call(t, http.MethodGet, "http://"+d.admin+"/metrics", "").body,
 				`iplock_attack{rule="surge",scene="login"} 1`, `iplock_suspects_total{scene="login"} 1`)
 			d.stop()

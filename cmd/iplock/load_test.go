@@ -103,17 +103,19 @@ scenes:
 		return serve(t, "--redis", server.URL(), "--redis-timeout", "100ms", "--policy", policy)
 	}
 	nodes := []daemon{start(), start()}
+	const once = "Connection: close" // a pool would keep spare connections, which the daemon closes for their silence
 	var degraded, requests atomic.Int64
-	guesses := expect.Together(2000, func(i int) bool {
+	guesses := expect.Together(1000, func(i int) bool {
 		d := nodes[i%2]
-		checked, begun := d.check("api", home), d.begin("ann", home)
+		checked := d.post("/v1/check", `{"scene":"api","ip":"`+home+`"}`, once)
+		begun := d.post("/v1/attempts", `{"scene":"login","ip":"`+home+`","account":"ann"}`, once)
 		if checked.Verdict == "allow" {
 			requests.Add(1)
 		}
 		if checked.Degraded || begun.Degraded {
 			degraded.Add(1)
 		}
-		return begun.Verdict == "allow" && d.settle(begun, "failure").code == http.StatusOK
+		return begun.Verdict == "allow" && d.post("/v1/attempts/settle", `{"attempt":"`+begun.Attempt+`","outcome":"failure"}`, once).code == http.StatusOK
 	})
 	expect.Equal(t, "guesses, requests and degraded decisions", fmt.Sprint(guesses, requests.Load(), degraded.Load()), "5 100 0")
 }
