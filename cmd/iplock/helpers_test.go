@@ -40,17 +40,17 @@ func run(args ...string) (code int, stdout, stderr string) {
 
 type daemon struct {
 	*testserver.Process
-	t              *testing.T
+	t              testing.TB
 	address, admin string
 }
 
 // serve starts a daemon. Arguments of the form NAME=value go into its environment.
-func serve(t *testing.T, args ...string) daemon {
+func serve(t testing.TB, args ...string) daemon {
 	t.Helper()
 	return serveProgram(t, os.Args[0], args...)
 }
 
-func serveProgram(t *testing.T, program string, args ...string) daemon {
+func serveProgram(t testing.TB, program string, args ...string) daemon {
 	t.Helper()
 	d := daemon{t: t, address: testserver.Address(t), admin: testserver.Address(t)}
 	cmd := exec.Command(program, "serve", "--listen", d.address, "--admin-listen", d.admin)
@@ -92,7 +92,7 @@ var client = &http.Client{
 }
 
 // call sends a request with headers written as "Name: value".
-func call(t *testing.T, method, url, body string, headers ...string) answer {
+func call(t testing.TB, method, url, body string, headers ...string) answer {
 	t.Helper()
 	req, err := http.NewRequestWithContext(t.Context(), method, url, strings.NewReader(body))
 	if err != nil {
@@ -158,7 +158,7 @@ func (d daemon) probe(account, ip string) answer {
 
 const home, elsewhere = "203.0.113.7", "198.51.100.9"
 
-func writeFile(t *testing.T, path, text string) string {
+func writeFile(t testing.TB, path, text string) string {
 	t.Helper()
 	if !filepath.IsAbs(path) {
 		path = filepath.Join(t.TempDir(), path)

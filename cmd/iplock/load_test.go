@@ -1,12 +1,15 @@
 package main
 
 import (
+	"bytes"
+	"crypto/rand"
 	"fmt"
 	"io"
 	"net"
 	"net/http"
 	"net/http/httptest"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -16,7 +19,7 @@ import (
 )
 
 // stall opens connections from a loopback address, and sends each the start of a login.
-func stall(t *testing.T, source, address string, count int) (conns []net.Conn) {
+func stall(t testing.TB, source, address string, count int) (conns []net.Conn) {
 	t.Helper()
 	dialer := net.Dialer{LocalAddr: &net.TCPAddr{IP: net.ParseIP(source)}}
 	for range count {
@@ -67,7 +70,7 @@ func TestASilentBodyEndsAndASlowOneDoesNot(t *testing.T) {
 	}))
 	defer upstream.Close()
 	address := testserver.Address(t)
-	serve(t, "--upstream", upstream.URL, "--proxy-listen", address, "--body-timeout", "1s")
+	serve(t, "--upstream", upstream.URL, "--proxy-listen", address, "--body-timeout", "1s", "--policy", "../../deploy/wordpress.yaml")
 
 	silent := stall(t, "127.0.0.2", address, 1)[0]
 	body, upload := io.Pipe()
@@ -92,7 +95,122 @@ func TestASilentBodyEndsAndASlowOneDoesNot(t *testing.T) {
 	expect.Contains(t, string(answer), "408 Request Timeout")
 }
 
-func TestOverloadBuysNoGuesses(t *testing.T) {
+func TestAClientThatTakesNoAnswerIsCutOffAndAPausedStreamIsNot(t *testing.T) {
+	t.Parallel()
+	cutOff := make(chan struct{})
+	upstream := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.URL.Path == "/endless" {
+			_, _ = io.Copy(w, rand.Reader)
+			close(cutOff)
+			return
+		}
+		fmt.Fprint(w, "first ")
+		_ = http.NewResponseController(w).Flush()
+		time.Sleep(1500 * time.Millisecond)
+		fmt.Fprint(w, "second")
+	}))
+	defer upstream.Close()
+	address := testserver.Address(t)
+	serve(t, "--upstream", upstream.URL, "--proxy-listen", address, "--body-timeout", "1s")
+
+	unread, err := client.Get("http://" + address + "/endless")
+	expect.NoError(t, err)
+	defer unread.Body.Close()
+	expect.Equal(t, "the stream", call(t, "GET", "http://"+address+"/stream", "").body, "first second")
+	select {
+	case <-cutOff:
+	case <-time.After(30 * time.Second):
+		t.Error("the proxy still holds the answer that nobody reads")
+	}
+}
+
+func TestStreamsCountAsConnections(t *testing.T) {
+	t.Parallel()
+	var arrived atomic.Int64
+	release := make(chan struct{})
+	upstream := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) {
+		arrived.Add(1)
+		<-release
+	}))
+	defer upstream.Close()
+	address := testserver.Address(t)
+	cert, key := testserver.Certificate(t)
+	d := serve(t, "--upstream", upstream.URL, "--proxy-listen", address, "--tls-cert", cert, "--tls-key", key, "--max-client-connections", "5")
+	issuer := httptest.NewUnstartedServer(nil) // its client trusts that certificate
+	issuer.EnableHTTP2 = true
+	issuer.StartTLS()
+	defer issuer.Close()
+	status := func() int {
+		resp, err := issuer.Client().Get("https://" + address)
+		if err != nil {
+			t.Error(err)
+			return 0
+		}
+		defer resp.Body.Close()
+		return resp.StatusCode
+	}
+	var held sync.WaitGroup
+	for i := range int64(5) {
+		held.Go(func() { expect.Equal(t, "a request within the limit", status(), http.StatusOK) })
+		expect.Eventually(t, "the request arrives", func() bool { return arrived.Load() > i })
+	}
+	expect.Equal(t, "the sixth", status(), http.StatusTooManyRequests)
+	close(release)
+	held.Wait()
+	expect.Contains(t, d.metrics(), `iplock_dropped_total{kind="connection"} 1`)
+}
+
+// BenchmarkASiege has one address stall all the logins that it can, while a banned one posts the costliest names.
+func BenchmarkASiege(b *testing.B) {
+	site, d, _ := proxied(b, "--redis", testserver.StartRedis(b).URL(), "--redis-timeout", "100ms")
+	postFrom := func(source, body string) int {
+		dialer := &net.Dialer{LocalAddr: &net.TCPAddr{IP: net.ParseIP(source)}}
+		sender := *client
+		sender.Timeout = 5 * time.Second
+		sender.Transport = &http.Transport{DialContext: dialer.DialContext, DisableKeepAlives: true}
+		resp, err := sender.Post(site+"/wp-login.php", "application/x-www-form-urlencoded", strings.NewReader(body))
+		if err != nil {
+			return 0
+		}
+		defer resp.Body.Close()
+		return resp.StatusCode
+	}
+	for i := range 12 {
+		postFrom("127.0.0.3", fmt.Sprintf("log=user%d&pwd=wrong%d", i, i))
+	}
+	for _, conn := range stall(b, "127.0.0.2", strings.TrimPrefix(site, "http://"), 16_500)[:1000] {
+		_ = conn.SetWriteDeadline(time.Now().Add(5 * time.Millisecond)) // most wait their turn, unread
+		_, _ = conn.Write(bytes.Repeat([]byte("a"), 90_000))
+	}
+	const seconds = 8
+	end := time.Now().Add(seconds * time.Second)
+	var costly atomic.Int64
+	var attackers sync.WaitGroup
+	for range 16 {
+		attackers.Go(func() {
+			for time.Now().Before(end) {
+				postFrom("127.0.0.3", "pwd=x&log="+strings.Repeat("%EF%B7%BA", 5400))
+				costly.Add(1)
+			}
+		})
+	}
+	honest := 0
+	for ; time.Now().Before(end); honest++ {
+		expect.Equal(b, "an honest login", postFrom(fmt.Sprint("127.0.1.", 1+honest%250), fmt.Sprintf("log=honest%d&pwd=right", honest)), http.StatusFound)
+		time.Sleep(20 * time.Millisecond)
+	}
+	attackers.Wait()
+	expect.Contains(b, d.metrics(), `iplock_store_errors_total{kind="timeout"} 0`, "iplock_degraded 0")
+	b.ReportMetric(float64(honest), "honest-logins")
+	b.ReportMetric(float64(costly.Load())/seconds, "costly/s")
+	b.ReportMetric(float64(d.PeakMemory(b))/1e6, "peak-MB")
+}
+
+func TestOverloadBuysNoGuesses(t *testing.T)   { overload(t, 1000) }
+func BenchmarkTwoThousandCallers(b *testing.B) { overload(b, 2000) }
+
+func overload(t testing.TB, callers int) {
+	t.Helper()
 	server := testserver.StartRedis(t)
 	policy := writeFile(t, "policy.yaml", `
 scenes:
@@ -105,7 +223,7 @@ scenes:
 	nodes := []daemon{start(), start()}
 	const once = "Connection: close" // a pool would keep spare connections, which the daemon closes for their silence
 	var degraded, requests atomic.Int64
-	guesses := expect.Together(1000, func(i int) bool {
+	guesses := expect.Together(callers, func(i int) bool {
 		d := nodes[i%2]
 		checked := d.post("/v1/check", `{"scene":"api","ip":"`+home+`"}`, once)
 		begun := d.post("/v1/attempts", `{"scene":"login","ip":"`+home+`","account":"ann"}`, once)

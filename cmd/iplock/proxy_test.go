@@ -42,7 +42,7 @@ func wordPress(w http.ResponseWriter, r *http.Request) {
 	}
 }
 
-func proxied(t *testing.T, args ...string) (string, daemon, *httptest.Server) {
+func proxied(t testing.TB, args ...string) (string, daemon, *httptest.Server) {
 	t.Helper()
 	app := httptest.NewServer(http.HandlerFunc(wordPress))
 	t.Cleanup(app.Close)

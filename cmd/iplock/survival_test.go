@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"os/exec"
 	"strings"
 	"syscall"
 	"testing"
@@ -34,6 +35,30 @@ func TestEightOutagesInARowAddUp(t *testing.T) {
 	}
 	guess()
 	expect.Equal(t, "guesses checked", checked, 15)
+}
+
+func TestAnOutagesAttemptsAreSettledWhereTheyBegan(t *testing.T) {
+	t.Parallel()
+	server := testserver.StartRedis(t)
+	policy := writeFile(t, "policy.yaml", `
+scenes:
+  login: {count: failures, attempt_timeout: 1h, busy_wait: 10ms, rules: [{name: account, by: [account], limit: 5, window: 1h, ban: [1h]}]}
+`)
+	a, b := serve(t, "--redis", server.URL(), "--policy", policy), serve(t, "--redis", server.URL(), "--policy", policy)
+	server.Kill()
+	for range 30 {
+		begun := a.begin("ann", home)
+		expect.Equal(t, "a right login", begun.Verdict, "allow")
+		b.settle(begun, "success")
+	}
+	for range 10 {
+		b.settle(a.begin("bob", elsewhere), "failure")
+	}
+	expect.Equal(t, "the eleventh guess", a.begin("bob", elsewhere).Reason, "banned")
+
+	orphan := a.begin("cat", home)
+	a.Kill()
+	expect.Equal(t, "tries left, once the first node is gone", b.settle(orphan, "failure").Remaining, 9)
 }
 
 func TestOperatorsEntriesOutliveARestartWithoutRedis(t *testing.T) {
@@ -124,4 +149,21 @@ func TestWhatWouldBeSilentlyWrongIsAnError(t *testing.T) {
 	}
 	_, stdout, _ := run("doctor", "--redis", testserver.StartRedis(t).URL()+"?pool_size=5")
 	expect.Contains(t, stdout, `"pool_size" is ignored`)
+}
+
+func TestADiskThatTakesNoMoreIsReportedAndLosesNoBan(t *testing.T) {
+	t.Parallel()
+	data := t.TempDir()
+	d := serve(t, "--data", data)
+	limitFiles := func(size string) {
+		expect.NoError(t, exec.Command(testserver.Program(t, "prlimit"), "--pid", fmt.Sprint(d.ID()), "--fsize="+size+":").Run())
+	}
+	limitFiles("1")
+	d.fail(5, "ann", home)
+	d.awaitLog("Changes cannot be saved")
+	_, diagnosis, _ := run("doctor", "--admin", d.admin)
+	expect.Contains(t, diagnosis, "Changes cannot be saved")
+	limitFiles("unlimited")
+	d.stop()
+	expect.Equal(t, "after a restart", serve(t, "--data", data).probe("ann", elsewhere).Reason, "banned")
 }

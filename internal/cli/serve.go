@@ -67,7 +67,7 @@ Without it a token is made, shown once and kept in --data.`,
 	store.register(flags)
 	flags.IntVar(&config.Limits.Connections, "max-connections", 16_384, "most connections to each listener")
 	flags.IntVar(&config.Limits.ClientConnections, "max-client-connections", 1024, "most of them from one client; trusted proxies and the allow list have no cap")
-	flags.DurationVar(&config.Limits.BodyTimeout, "body-timeout", time.Minute, "how long a request's body may be silent at the reverse proxy; 0 for ever")
+	flags.DurationVar(&config.Limits.BodyTimeout, "body-timeout", time.Minute, "how long a client of the reverse proxy may send none of its body, or take none of the answer; 0 for ever")
 	flags.IntVar(&config.MaxSubjects, "max-subjects", memory.DefaultCapacity, "most subjects tracked without Redis, at about 200 bytes each")
 	flags.StringVar(&config.EventLog, "event-log", "", "`file` to append settled attempts to, for iplock tune")
 	flags.BoolVar(&config.EventLogFingerprints, "event-log-fingerprints", false, "also write the short digest of each wrong password there, for replay")

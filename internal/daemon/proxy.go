@@ -34,7 +34,12 @@ func (s *servers) addProxy(config ProxyConfig, gate *httpgate.Gate) error {
 	}
 	// Uploads and streams take as long as they take, so only the header, silence and idling are timed.
 	handler := admission.TimeBodies(proxy.New(gate, upstream), s.limits.BodyTimeout)
-	server := &http.Server{Handler: handler, ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute}
+	handler = admission.TimeAnswers(handler, s.limits.BodyTimeout)
+	handler = admission.LimitStreams(handler, s.limitsFor(s.visitorOf))
+	server := &http.Server{
+		Handler: handler, ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute,
+		HTTP2: &http.HTTP2Config{WriteByteTimeout: s.limits.BodyTimeout},
+	}
 	if config.CertFile != "" {
 		c := &certificate{config: config, log: s.log, files: [...]*filewatch.File{filewatch.New(config.CertFile), filewatch.New(config.KeyFile)}}
 		if err := c.load(); err != nil {

@@ -29,7 +29,7 @@ const (
 type Limits struct {
 	Connections       int
 	ClientConnections int
-	// BodyTimeout is how long a request's body may be silent at the reverse proxy; 0 is for ever.
+	// BodyTimeout is how long a client of the reverse proxy may send none of its body, or take none of the answer; 0 is for ever.
 	BodyTimeout time.Duration
 }
 
@@ -66,6 +66,10 @@ func (s *servers) callerOf(peer netip.Addr) (client netip.Prefix, capped bool) {
 	return client, capped && !peer.IsLoopback()
 }
 
+func (s *servers) limitsFor(clientOf func(netip.Addr) (netip.Prefix, bool)) admission.Limits {
+	return admission.Limits{Total: s.limits.Connections, PerClient: s.limits.ClientConnections, ClientOf: clientOf, Closed: &s.node.Stats.DroppedConnections}
+}
+
 // add listens on host:port, or on unix:/path.
 func (s *servers) add(flag, address string, server *http.Server, clientOf func(netip.Addr) (netip.Prefix, bool)) error {
 	if address == "" { // which net.Listen takes for every interface
@@ -83,7 +87,7 @@ func (s *servers) add(flag, address string, server *http.Server, clientOf func(n
 	server.MaxHeaderBytes = maxHeaderBytes
 	server.ErrorLog = slog.NewLogLogger(s.log.Handler(), slog.LevelWarn)
 	server.ConnState = admission.NoteState
-	listener = admission.Limit(listener, admission.Limits{Total: s.limits.Connections, PerClient: s.limits.ClientConnections, ClientOf: clientOf})
+	listener = admission.Limit(listener, s.limitsFor(clientOf))
 	s.serving[listener] = server
 	s.addresses = append(s.addresses, flag, listener.Addr().String())
 	return nil

@@ -51,6 +51,8 @@ type Ticket struct {
 	TyposHere int64 `json:"h,omitempty"`
 	// OutOfScene means that nothing is to be learned: the scene's match left the attempt out, or its account was cut.
 	OutOfScene bool `json:"o,omitempty"`
+	// Home is where the node that holds local reservations can be reached. Only the HTTP API sets and reads it.
+	Home string `json:"home,omitempty"`
 
 	// laterPass marks the rest of an attempt that has a ticket already, and so is no event of its own.
 	laterPass bool
@@ -82,6 +84,11 @@ func (t *Ticket) mayTurnOutRepeated() bool { return t.Crowded && t.Guess != noDi
 // the owner's logins must not renew what strangers may guess.
 func (t *Ticket) mayClear() bool {
 	return t.Known != knownNetwork || t.Typos > 0 && t.TyposHere >= t.Typos
+}
+
+// IsHeldLocally reports whether only the node that began the attempt can end all of it.
+func (t *Ticket) IsHeldLocally() bool {
+	return slices.ContainsFunc(t.Reservations, func(r reservation) bool { return r.Local })
 }
 
 // holdsNothing reports whether no store has a reservation by which to tell a first settle from a repeat.

@@ -32,12 +32,13 @@ type Stats struct {
 	StoreTime   atomic.Int64
 	StoreErrors [len(StoreErrorKinds)]atomic.Int64
 
-	DroppedEvents  atomic.Int64
-	DroppedSettles atomic.Int64
-	DroppedEntries atomic.Int64
-	Repairs        atomic.Int64
-	ListErrors     atomic.Int64
-	UnknownClients atomic.Int64
+	DroppedEvents      atomic.Int64
+	DroppedSettles     atomic.Int64
+	DroppedEntries     atomic.Int64
+	DroppedConnections atomic.Int64
+	Repairs            atomic.Int64
+	ListErrors         atomic.Int64
+	UnknownClients     atomic.Int64
 
 	// Activity is the recent traffic, for the console's charts.
 	Activity nodes.Activity

@@ -12,6 +12,7 @@ import (
 	"github.com/iplock/iplock/internal/expect"
 	"github.com/iplock/iplock/internal/node"
 	"github.com/iplock/iplock/internal/state/audit"
+	"github.com/iplock/iplock/internal/state/entries"
 	"github.com/iplock/iplock/internal/state/nodes"
 	"github.com/iplock/iplock/internal/store"
 	"github.com/iplock/iplock/internal/store/storetest"
@@ -64,4 +65,17 @@ func TestANodeReportsWhileItRunsAndSaysWhenItStops(t *testing.T) {
 		n.Close()
 		expect.Equal(t, "running after Close", running(), false)
 	})
+}
+
+func TestAFullTableOfBansIsReportedAndLeavesRoomForResets(t *testing.T) {
+	core, err := node.NewCore(policy.Default(), node.Config{})
+	expect.NoError(t, err)
+	n := &node.Node{Core: core} // without the workers, which would write all this to the store
+	for i := range entries.MaxPerEffect {
+		n.Entries.Publish(entries.Entry{Effect: entries.SiteBan, Subject: fmt.Sprintf("3fff:%x:%x::/64", i>>16, i&0xffff)})
+		n.Entries.Publish(entries.Entry{Effect: entries.Revoked, Subject: fmt.Sprint("account:user", i), Scene: "login"})
+	}
+	_, report := n.Report()
+	expect.Contains(t, fmt.Sprint(report.Warnings), "The table of site-wide bans is full")
+	expect.NoError(t, n.Reset(t.Context(), "login", &decision.Request{Account: "ann"}))
 }

@@ -96,6 +96,9 @@ func Start(t testing.TB, address string, cmd *exec.Cmd) *Process {
 	return p
 }
 
+// ID returns the process id.
+func (p *Process) ID() int { return p.cmd.Process.Pid }
+
 // Signal sends the process a signal.
 func (p *Process) Signal(signal os.Signal) { _ = p.cmd.Process.Signal(signal) }
 
@@ -109,4 +112,16 @@ func (p *Process) Kill() {
 func (p *Process) ExitCode() int {
 	<-p.exited
 	return p.cmd.ProcessState.ExitCode()
+}
+
+// PeakMemory returns the most bytes that the running process has had resident. It needs Linux.
+func (p *Process) PeakMemory(t testing.TB) (bytes int64) {
+	t.Helper()
+	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", p.ID()))
+	expect.NoError(t, err)
+	_, peak, _ := strings.Cut(string(status), "VmHWM:")
+	var kilobytes int64
+	_, err = fmt.Sscan(peak, &kilobytes)
+	expect.NoError(t, err)
+	return kilobytes << 10
 }

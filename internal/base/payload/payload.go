@@ -12,6 +12,7 @@ import (
 	"errors"
 	"io"
 	"net/http"
+	"os"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -24,6 +25,7 @@ const MaxBody = 128 << 10
 var (
 	ErrTooLarge    = errors.New("the body is over 128 KiB")
 	ErrUnsupported = errors.New("the body is compressed, or neither a form nor JSON in UTF-8")
+	ErrStalled     = errors.New("the body stopped coming")
 	ErrMalformed   = errors.New("the body is malformed")
 )
 
@@ -108,9 +110,12 @@ func (p *Payload) load() {
 	head, err := io.ReadAll(io.LimitReader(p.body, MaxBody+1))
 	p.head = head
 	p.rest = io.MultiReader(bytes.NewReader(head), p.body)
-	if err != nil {
+	switch {
+	case errors.Is(err, os.ErrDeadlineExceeded):
+		p.err = ErrStalled
+	case err != nil:
 		p.err = ErrMalformed
-	} else if len(head) > MaxBody {
+	case len(head) > MaxBody:
 		p.err = ErrTooLarge
 	}
 }

@@ -19,6 +19,8 @@ type Limits struct {
 	PerClient int
 	// ClientOf returns the client that a peer counts as. A peer that speaks for many, such as a trusted proxy, is none.
 	ClientOf func(peer netip.Addr) (client netip.Prefix, capped bool)
+	// Closed counts the connections and streams that were ended to keep these limits.
+	Closed *atomic.Int64
 }
 
 // Listener shares its connections among clients. Its server must call [NoteState].
@@ -55,6 +57,7 @@ func (l *Listener) Accept() (net.Conn, error) {
 		c := &conn{Conn: accepted, listener: l, client: l.clientOf(accepted)}
 		surplus := l.add(c)
 		if surplus != nil {
+			l.limits.Closed.Add(1)
 			_ = surplus.Close() // its peer sees that, and may try again
 		}
 		if surplus != c {

@@ -21,17 +21,14 @@ const maxBody = 128 << 10
 
 type server struct {
 	node  *node.Node
-	token *[sha256.Size]byte // nil: none is needed
+	token string // empty: none is needed
 
 	wrongToken, wrongHeader rate.Sometimes // warnings
 }
 
 // New returns the routes of --listen. An empty token lets every caller in.
 func New(gate *httpgate.Gate, token string) http.Handler {
-	s := &server{node: gate.Node, wrongToken: rate.Sometimes{Interval: time.Minute}, wrongHeader: rate.Sometimes{Interval: time.Minute}}
-	if token != "" {
-		s.token = new(sha256.Sum256([]byte(token)))
-	}
+	s := &server{node: gate.Node, token: token, wrongToken: rate.Sometimes{Interval: time.Minute}, wrongHeader: rate.Sometimes{Interval: time.Minute}}
 	api := rest.New("iplock", "/openapi.json", maxBody)
 	post := func(path, summary string) rest.Route {
 		return rest.Route{Method: http.MethodPost, Path: path, Summary: summary, Authorize: s.authorize}
@@ -61,11 +58,12 @@ func (s *server) withForwardAuth(api, proxies http.Handler) http.Handler {
 }
 
 func (s *server) authorize(r *http.Request) (*http.Request, error) {
-	if s.token == nil {
+	if s.token == "" {
 		return r, nil
 	}
 	given := sha256.Sum256([]byte(cmp.Or(r.Header.Get(forwardauth.TokenHeader), rest.BearerToken(r))))
-	if subtle.ConstantTimeCompare(given[:], s.token[:]) != 1 {
+	wanted := sha256.Sum256([]byte(s.token))
+	if subtle.ConstantTimeCompare(given[:], wanted[:]) != 1 {
 		s.wrongToken.Do(func() {
 			s.node.Log.Warn("a call without the right token got 401: give IPLOCK_API_TOKEN to each proxy and application", "from", r.RemoteAddr)
 		})

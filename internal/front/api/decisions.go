@@ -78,6 +78,7 @@ func (s *server) begin(r *http.Request, in *beginBody) (out begun, err error) {
 	case ticket != nil && r.Context().Err() != nil: // nobody is left to check the password, or to settle
 		d, err = s.node.Settle(ticket, decision.Cancel)
 	case ticket != nil:
+		s.noteHome(r, ticket)
 		out.Attempt = ticket.Token()
 	}
 	out.decisionBody, err = answer(d, err)
@@ -89,10 +90,13 @@ type settleBody struct {
 	Outcome string `json:"outcome" jsonschema:"success, failure, or cancel if the secret was never checked"`
 }
 
-func (s *server) settle(_ *http.Request, in *settleBody) (decisionBody, error) {
+func (s *server) settle(r *http.Request, in *settleBody) (decisionBody, error) {
 	ticket, err := engine.ParseTicket(in.Attempt)
 	if err != nil {
 		return decisionBody{}, err
+	}
+	if next, settled := s.settleAtHome(r, ticket, in.Outcome); settled {
+		return next, nil
 	}
 	return answer(s.node.Settle(ticket, decision.Outcome(in.Outcome)))
 }

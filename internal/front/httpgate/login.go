@@ -83,10 +83,13 @@ func (v *visit) beginLogin(description *plan.Login) *Refusal {
 // unreadable refuses a login that cannot be read: passed on, it would be a guess that no account rule counted.
 func unreadable(err error) *Refusal {
 	refusal := &Refusal{Kind: KindInvalid, Status: http.StatusBadRequest, Message: "The login cannot be read: " + err.Error() + "."}
-	if errors.Is(err, payload.ErrTooLarge) {
+	switch {
+	case errors.Is(err, payload.ErrTooLarge):
 		refusal.Status = http.StatusRequestEntityTooLarge
-	} else if errors.Is(err, payload.ErrUnsupported) {
+	case errors.Is(err, payload.ErrUnsupported):
 		refusal.Status = http.StatusUnsupportedMediaType
+	case errors.Is(err, payload.ErrStalled):
+		refusal.Status = http.StatusRequestTimeout
 	}
 	return refusal
 }

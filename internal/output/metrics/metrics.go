@@ -71,6 +71,7 @@ func (c *collector) Collect(out chan<- prometheus.Metric) {
 	s.counter("dropped", dropped, stats.DroppedEvents.Load(), "kind", "event")
 	s.counter("dropped", dropped, stats.DroppedSettles.Load(), "kind", "settle")
 	s.counter("dropped", dropped, stats.DroppedEntries.Load(), "kind", "entry")
+	s.counter("dropped", dropped, stats.DroppedConnections.Load(), "kind", "connection")
 	s.counter("list_errors", "Reloads of a list file that failed.", stats.ListErrors.Load())
 	s.counter("unknown_clients", "Requests whose client could not be told from the proxy's header.", stats.UnknownClients.Load())
 

@@ -1,7 +1,6 @@
 package redis
 
 import (
-	"cmp"
 	"context"
 	"time"
 
@@ -19,22 +18,17 @@ func (s *Store) streamKey(stream store.Stream) string { return s.prefix + "_audi
 
 // Append implements [store.Journal].
 func (s *Store) Append(ctx context.Context, stream store.Stream, lines ...string) error {
-	_, err := control(ctx, s, func(ctx context.Context, client rueidis.Client) (_ struct{}, err error) {
+	return s.doAll(ctx, func(b rueidis.Builder) (commands rueidis.Commands) {
 		key := s.streamKey(stream)
-		var commands rueidis.Commands
 		for _, line := range lines {
-			commands = append(commands, client.B().Xadd().Key(key).Maxlen().Almost().Threshold(text(store.JournalLength)).
+			commands = append(commands, b.Xadd().Key(key).Maxlen().Almost().Threshold(text(store.JournalLength)).
 				Id("*").FieldValue().FieldValue(lineField, line).Build())
 		}
 		if stream != store.OperatorStream {
-			commands = append(commands, client.B().Pexpire().Key(key).Milliseconds(banStreamLife.Milliseconds()).Build())
+			commands = append(commands, b.Pexpire().Key(key).Milliseconds(banStreamLife.Milliseconds()).Build())
 		}
-		for _, reply := range client.DoMulti(ctx, commands...) {
-			err = cmp.Or(err, reply.Error())
-		}
-		return struct{}{}, err
+		return commands
 	})
-	return err
 }
 
 // Read implements [store.Journal].

@@ -18,7 +18,9 @@ const (
 	itemFields   = 4
 	cursorFields = 5
 	scanPage     = 2000
-	swapBatch    = 500
+	// swapBatch records go in one round trip, and swapsPerCall in one script call, between which decisions run.
+	swapBatch    = 1000
+	swapsPerCall = 50
 )
 
 func (s *Store) tableKey(table store.Table) string { return s.prefix + "_" + string(table) }
@@ -54,32 +56,56 @@ func (s *Store) Swap(ctx context.Context, table store.Table, item store.Item) (i
 	return number(reply[0]), nil
 }
 
-func swapArgs(item store.Item) []string {
-	ttl := (max(item.TTL, 0) + time.Millisecond - 1).Milliseconds()
-	return []string{"swap", item.Key, text(item.Revision), text(ttl), item.Value, rand.Text()[:stampSize]}
+func swapArgs(items ...store.Item) []string {
+	args := []string{"swap", rand.Text()[:stampSize]}
+	for _, item := range items {
+		ttl := (max(item.TTL, 0) + time.Millisecond - 1).Milliseconds()
+		args = append(args, item.Key, text(item.Revision), text(ttl), item.Value)
+	}
+	return args
 }
 
-// SwapAll implements [store.Records]. Each item is a script call of its own, so that decisions run between them.
+// SwapAll implements [store.Records].
 func (s *Store) SwapAll(ctx context.Context, table store.Table, items []store.Item) error {
-	keys := []string{s.tableKey(table)}
-	for some := range slices.Chunk(items, swapBatch) {
-		_, err := control(ctx, s, func(ctx context.Context, client rueidis.Client) (_ struct{}, err error) {
-			commands := make(rueidis.Commands, len(some))
-			for i, item := range some {
-				commands[i] = s.records.bySHA(client, keys, swapArgs(item))
-			}
-			for i, reply := range client.DoMulti(ctx, commands...) {
-				if _, err := s.records.finish(ctx, client, reply, keys, swapArgs(some[i])); err != nil {
-					return struct{}{}, err
-				}
-			}
-			return struct{}{}, nil
+	for batch := range slices.Chunk(items, swapBatch) {
+		_, err := control(ctx, s, func(ctx context.Context, client rueidis.Client) (struct{}, error) {
+			return struct{}{}, s.swapBatch(ctx, client, table, batch)
 		})
 		if err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+func (s *Store) swapBatch(ctx context.Context, client rueidis.Client, table store.Table, items []store.Item) error {
+	keys := []string{s.tableKey(table)}
+	var calls [][]string
+	var commands rueidis.Commands
+	for some := range slices.Chunk(items, swapsPerCall) {
+		args := swapArgs(some...)
+		calls = append(calls, args)
+		commands = append(commands, s.records.bySHA(client, keys, args))
+	}
+	for i, reply := range client.DoMulti(ctx, commands...) {
+		if _, err := s.records.finish(ctx, client, reply, keys, calls[i]); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// doAll sends commands in one round trip, and returns the first error. A nil reply is none.
+func (s *Store) doAll(ctx context.Context, build func(rueidis.Builder) rueidis.Commands) error {
+	_, err := control(ctx, s, func(ctx context.Context, client rueidis.Client) (struct{}, error) {
+		for _, reply := range client.DoMulti(ctx, build(client.B())...) {
+			if err := reply.Error(); err != nil && !rueidis.IsRedisNil(err) {
+				return struct{}{}, err
+			}
+		}
+		return struct{}{}, nil
+	})
+	return err
 }
 
 // Changes implements [store.Records].

@@ -22,31 +22,45 @@ local function append_item(reply, key)
   return reply
 end
 
-local function drop_expired()
-  for _, field in ipairs(call('HRANDFIELD', table_key, EXPIRY_SAMPLE)) do
-    if string.sub(field, 1, 2) == 'r:' and not live(call('HGET', table_key, field)) then call('HDEL', table_key, field) end
+local function drop_expired(sample)
+  local rows = call('HRANDFIELD', table_key, sample, 'WITHVALUES')
+  for i = 1, #rows, 2 do
+    if string.sub(rows[i], 1, 2) == 'r:' and not live(rows[i + 1]) then call('HDEL', table_key, rows[i]) end
   end
 end
 
-local function swap(key, expected, ttl, value, stamp)
-  if expected ~= '-1' and expected ~= (live(call('HGET', table_key, 'r:' .. key)) or '0') then return { '0' } end
-  local created = call('HSETNX', table_key, 'epoch', stamp) == 1
-  local revision = call('HINCRBY', table_key, 'revision', 1)
-  call('HSET', table_key, 'c:' .. text(revision), stamp .. key)
-  call('HDEL', table_key, 'c:' .. text(revision - LOG_LENGTH))
-  if value == '' then
-    call('HDEL', table_key, 'r:' .. key)
-  else
-    call('HSET', table_key, 'r:' .. key, text(revision) .. ' ' .. text(ttl > 0 and clock() + ttl or 0) .. ' ' .. value)
+-- swap takes records from ARGV, four fields each. It returns the revision of the last that it wrote, or 0 if all conflict.
+local function swap(stamp)
+  local before = tonumber(call('HGET', table_key, 'revision')) or 0
+  local revision, longest, permanent, outdated = before, 0, false, {}
+  for i = 3, #ARGV, 4 do
+    local key, expected, ttl, value = ARGV[i], ARGV[i + 1], tonumber(ARGV[i + 2]), ARGV[i + 3]
+    if expected == '-1' or expected == (live(call('HGET', table_key, 'r:' .. key)) or '0') then
+      revision = revision + 1
+      if value == '' then
+        call('HSET', table_key, 'c:' .. text(revision), stamp .. key)
+        call('HDEL', table_key, 'r:' .. key)
+      else
+        local row = text(revision) .. ' ' .. text(ttl > 0 and clock() + ttl or 0) .. ' ' .. value
+        call('HSET', table_key, 'c:' .. text(revision), stamp .. key, 'r:' .. key, row)
+      end
+      outdated[#outdated + 1] = 'c:' .. text(revision - LOG_LENGTH)
+      longest = math.max(longest, ttl)
+      permanent = permanent or ttl == 0 and value ~= ''
+    end
   end
+  if revision == before then return { '0' } end
+  local created = call('HSETNX', table_key, 'epoch', stamp) == 1
+  call('HSET', table_key, 'revision', text(revision))
+  call('HDEL', table_key, unpack(outdated))
   -- The table outlives its last record, and is permanent only once it has held a permanent one.
   local left = ttl_of(table_key)
-  if ttl == 0 and value ~= '' then
+  if permanent then
     call('PERSIST', table_key)
-  elseif created or (left >= 0 and left < ttl + GRACE) then
-    expire_in(table_key, text(ttl + GRACE))
+  elseif created or (left >= 0 and left < longest + GRACE) then
+    expire_in(table_key, text(longest + GRACE))
   end
-  drop_expired()
+  drop_expired(EXPIRY_SAMPLE + 2 * (#outdated - 1))
   return { text(revision) }
 end
 
@@ -74,5 +88,5 @@ local function changes(epoch, since, stamp)
   return reply
 end
 
-if action == 'swap' then return swap(ARGV[2], ARGV[3], tonumber(ARGV[4]), ARGV[5], ARGV[6]) end
+if action == 'swap' then return swap(ARGV[2]) end
 return changes(ARGV[2], tonumber(ARGV[3]), ARGV[4])
