@@ -128,6 +128,7 @@ linters:
             - {pkg: github.com/iplock/iplock/redisstore, desc: it is in a row above this package}
             - {pkg: github.com/iplock/iplock/internal/front/rest, desc: it is in a row above this package}
             - {pkg: github.com/iplock/iplock/internal/operator/backup, desc: it is in a row above this package}
+            - {pkg: github.com/iplock/iplock/internal/operator/blocks, desc: it is in a row above this package}
             - {pkg: github.com/iplock/iplock/internal/operator/console, desc: it is in a row above this package}
             - {pkg: github.com/iplock/iplock/internal/operator/livepolicy, desc: it is in a row above this package}
             - {pkg: github.com/iplock/iplock/internal/operator/review, desc: it is in a row above this package}
@@ -136,6 +137,7 @@ linters:
           deny:
             - {pkg: github.com/iplock/iplock/internal/front/api, desc: it is in a row above this package}
             - {pkg: github.com/iplock/iplock/internal/front/forwardauth, desc: it is in a row above this package}
+            - {pkg: github.com/iplock/iplock/internal/front/dovecot, desc: it is in a row above this package}
             - {pkg: github.com/iplock/iplock/internal/front/admission, desc: it is in a row above this package}
             - {pkg: github.com/iplock/iplock/internal/front/proxy, desc: it is in a row above this package}
             - {pkg: github.com/iplock/iplock/internal/output, desc: it is in a row above this package}

@@ -27,6 +27,8 @@ nfpms:
     section: net
     contents:
       - {src: deploy/systemd/iplock.service, dst: /usr/lib/systemd/system/iplock.service}
+      - {src: deploy/systemd/iplock-watch.service, dst: /usr/lib/systemd/system/iplock-watch.service}
+      - {src: deploy/systemd/iplock-firewall.service, dst: /usr/lib/systemd/system/iplock-firewall.service}
       - {src: deploy/systemd/iplock.env, dst: /etc/default/iplock, type: config|noreplace, file_info: {mode: 0600}}
       - {src: completions/iplock.bash, dst: /usr/share/bash-completion/completions/iplock}
       - {src: completions/iplock.zsh, dst: /usr/share/zsh/vendor-completions/_iplock}

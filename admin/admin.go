@@ -24,6 +24,7 @@ import (
 	"github.com/iplock/iplock"
 	"github.com/iplock/iplock/internal/decision"
 	"github.com/iplock/iplock/internal/node"
+	"github.com/iplock/iplock/internal/operator/blocks"
 	"github.com/iplock/iplock/internal/operator/inspect"
 	"github.com/iplock/iplock/internal/operator/livepolicy"
 	"github.com/iplock/iplock/internal/state/audit"
@@ -49,6 +50,7 @@ type Service struct {
 	inspect  *inspect.Inspector
 	versions *livepolicy.Versions
 	auth     *authenticator
+	blocks   *blocks.Source
 }
 
 // Option configures [New].
@@ -86,7 +88,7 @@ func New(guard *iplock.Guard, options ...Option) (*Service, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Service{node: n, inspect: inspect.New(n.Core), auth: auth, versions: livepolicy.Start(n, s.live)}, nil
+	return &Service{node: n, inspect: inspect.New(n.Core), auth: auth, blocks: blocks.NewSource(n.Core), versions: livepolicy.Start(n, s.live)}, nil
 }
 
 // Close stops the service's background work.

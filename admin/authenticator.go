@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"regexp"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/iplock/iplock/internal/base/recent"
@@ -120,6 +121,9 @@ func sessionOf(r *http.Request) (key [sha256.Size]byte) {
 
 func (a *authenticator) identify(r *http.Request) (caller, error) {
 	token := rest.BearerToken(r)
+	if _, password, isBasic := r.BasicAuth(); isBasic && strings.HasSuffix(r.URL.Path, ".txt") { // all that a router can send
+		token = password
+	}
 	if who, ok := a.sessions.Get(sessionOf(r)); token == "" && ok && time.Now().Before(who.expires) {
 		return who, nil
 	}

@@ -41,6 +41,9 @@ func (s *Service) Handler() http.Handler {
 	add(r, get, "overview", RoleViewer, "Traffic, nodes and store health.", func(ctx context.Context, _ nothing) (Overview, error) { return s.Overview(ctx) })
 	add(r, get, "status", RoleViewer, "Look up a subject or a reference.", func(ctx context.Context, in bySubject) (Status, error) { return s.Status(ctx, in.Subject) })
 	add(r, get, "bans", RoleViewer, "List running bans.", s.Bans)
+	add(r, get, "blocks", RoleViewer, "The addresses that a firewall should keep out.", s.Blocks)
+	r.api.HandleText(rest.Route{Method: get, Path: "/v1/blocks.txt", Summary: "The same as a plain list; ?scene= gives that scene's. Role: viewer.", Authorize: s.auth.requires(RoleViewer)},
+		func(r *http.Request) (string, error) { return s.BlockList(r.Context(), r.URL.Query().Get("scene")) })
 	add(r, post, "unban", RoleSupport, "Clear a subject's bans, counts and levels.", s.Unban)
 	add(r, post, "forget", RoleSupport, "Forget an account's familiar networks.", s.Forget)
 	add(r, get, "suspects", RoleViewer, "List logins that may be takeovers.", s.Suspects)

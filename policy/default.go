@@ -16,6 +16,8 @@ func Default() Policy {
 			"sms":     smsScene(),
 			"scanner": scannerScene(),
 			"traps":   trapsScene(),
+			"ssh":     sshScene(),
+			"mail":    mailScene(),
 		},
 	}
 }
@@ -35,6 +37,29 @@ func loginScene() Scene {
 		{Name: "daily_ip", By: []string{ByIP}, Algorithm: Sliding, Limit: 50, Window: day, KeepOnSuccess: true, LimitFor: map[string]int{Shared: 500}},
 		{Name: "spray", By: []string{ByGuess}, Distinct: ByAccount, Limit: 10, Window: day},
 		{Name: "surge", By: []string{ByScene}, Limit: 30, Window: time.Hour, Share: 0.5, Action: ActionFlag},
+	}}
+}
+
+// sshScene locks no account: sshd does not ask, and anyone could lock root.
+func sshScene() Scene {
+	return Scene{Count: Failures, Firewall: &Firewall{Ports: []Port{22}}, Rules: []Rule{
+		{
+			Name: "ip", By: []string{ByIP}, Limit: 5, Window: 10 * time.Minute,
+			Ban: []time.Duration{10 * time.Minute, time.Hour, day}, LimitFor: map[string]int{Shared: 50},
+		},
+		{Name: "daily_ip", By: []string{ByIP}, Limit: 30, Window: day, Ban: []time.Duration{day}, LimitFor: map[string]int{Shared: 300}},
+	}}
+}
+
+// mailScene leaves port 25 open, where other servers deliver mail. Its account rules act only where Dovecot asks.
+func mailScene() Scene {
+	return Scene{Count: Failures, Familiar: &Familiar{}, Firewall: &Firewall{Ports: []Port{110, 143, 465, 587, 993, 995, 4190}}, Rules: []Rule{
+		{
+			Name: "ip", By: []string{ByIP}, Limit: 10, Window: 15 * time.Minute,
+			Ban: []time.Duration{10 * time.Minute, time.Hour, day}, Exempt: []string{Shared},
+		},
+		{Name: "account", By: []string{ByAccount}, Limit: 5, Window: 15 * time.Minute},
+		{Name: "daily", By: []string{ByAccount}, Algorithm: Sliding, Limit: 20, Window: day, KeepOnSuccess: true},
 	}}
 }
 

@@ -21,8 +21,10 @@ type Policy struct {
 	Lists Lists `json:"lists,omitzero"`
 	// Networks names groups of addresses and CIDR ranges for limit_for, exempt and allow_only.
 	Networks map[string][]string `json:"networks,omitempty"`
-	// NetworkFiles names networks whose ranges are in list files.
+	// NetworkFiles names networks whose ranges are in list files, or at URLs.
 	NetworkFiles map[string][]string `json:"network_files,omitempty"`
+	// ListRefresh is how often a list that is named by a URL is fetched again. The default is 1h.
+	ListRefresh time.Duration `json:"list_refresh,omitempty"`
 	// Attributes declares the values that rules count by, account included.
 	Attributes map[string]Attribute `json:"attributes,omitempty"`
 	// SharedExits says which addresses are in the network shared.
@@ -36,7 +38,7 @@ type ClientIP struct {
 	// TrustedProxies lists the addresses and ranges whose header is believed, and
 	// "unix" for a proxy on a unix socket. By default the peer is the client.
 	TrustedProxies []string `json:"trusted_proxies,omitempty"`
-	// TrustedProxyFiles names list files of further trusted proxies.
+	// TrustedProxyFiles names list files, or URLs, of further trusted proxies.
 	TrustedProxyFiles []string `json:"trusted_proxy_files,omitempty"`
 	// Header is the only header read. The default is X-Forwarded-For.
 	Header string `json:"header,omitempty"`
@@ -48,11 +50,11 @@ type ClientIP struct {
 type Lists struct {
 	// Allow skips the deny list, bans and address rules. Account rules still hold.
 	Allow []string `json:"allow,omitempty"`
-	// AllowFiles names list files of further allowed addresses.
+	// AllowFiles names list files, or URLs, of further allowed addresses.
 	AllowFiles []string `json:"allow_files,omitempty"`
 	// Deny is refused everywhere.
 	Deny []string `json:"deny,omitempty"`
-	// DenyFiles names list files of further refused addresses.
+	// DenyFiles names list files, or URLs, of further refused addresses.
 	DenyFiles []string `json:"deny_files,omitempty"`
 }
 
@@ -91,6 +93,8 @@ type Scene struct {
 	Devices *Devices `json:"devices,omitempty"`
 	// Familiar makes the networks from which an account has logged in known to it, and reports suspected takeovers.
 	Familiar *Familiar `json:"familiar,omitempty"`
+	// Firewall makes `iplock firewall` enforce the scene's bans of addresses.
+	Firewall *Firewall `json:"firewall,omitempty"`
 	// ChallengeWhenDegraded makes a scene that has a challenge rule ask it of everyone
 	// during an outage and for two minutes after. The default is true.
 	ChallengeWhenDegraded *bool `json:"challenge_when_degraded,omitempty"`
@@ -107,6 +111,15 @@ type Scene struct {
 	// Rules are charged in this order, and the first refusal stops the rest.
 	Rules []Rule `json:"rules,omitempty"`
 }
+
+// Firewall says where a scene's banned addresses cannot connect.
+type Firewall struct {
+	// Ports are the service's, for TCP and UDP.
+	Ports []Port `json:"ports"`
+}
+
+// Port is a number from 1 to 65535.
+type Port int
 
 // Rule says who is counted, how, up to what, and what follows.
 type Rule struct {

@@ -2,6 +2,7 @@ package policy
 
 import (
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 	"time"
@@ -12,6 +13,7 @@ const (
 	maxScenes       = 256
 	maxRules        = 32
 	maxMatchedNames = 16
+	maxPorts        = 64
 )
 
 // Validate returns nil if the policy can take effect, and otherwise [Problems].
@@ -23,6 +25,7 @@ func (p Policy) Validate() error {
 	c.sharedExits("shared_exits", p.SharedExits)
 	c.addresses("lists.allow", p.Lists.Allow)
 	c.addresses("lists.deny", p.Lists.Deny)
+	c.reject(p.ListRefresh != 0 && (p.ListRefresh < time.Second || p.ListRefresh > 30*day), "list_refresh", FormatDuration(p.ListRefresh)+" is out of range", "use 1s to 30d")
 	for _, name := range sortedKeys(p.Networks) {
 		c.networkName("networks."+name, name)
 		c.addresses("networks."+name, p.Networks[name])
@@ -99,6 +102,7 @@ func (c *checker) scene(key string, s Scene) {
 	c.reject(s.CreditServed && s.Count != Responses, key+".credit_served", "only responses can be made up for", "remove it, or use count: responses")
 	c.devices(key+".devices", s)
 	c.familiar(key+".familiar", s)
+	c.firewall(key+".firewall", s)
 	challenges := slices.ContainsFunc(s.Rules, func(r Rule) bool { return r.Action == ActionChallenge })
 	c.reject(s.ChallengeWhenDegraded != nil && *s.ChallengeWhenDegraded && !challenges, key+".challenge_when_degraded",
 		"the scene has no challenge rule", "add one with action: challenge, or remove it")
@@ -118,6 +122,17 @@ func (c *checker) scene(key string, s Scene) {
 		taken := slices.ContainsFunc(s.Rules[:i], func(earlier Rule) bool { return earlier.Name == r.Name })
 		c.reject(taken, ruleKey+".name", fmt.Sprintf("the scene already has a rule %q", r.Name), "give each rule its own name")
 		c.rule(ruleKey, r, s)
+	}
+}
+
+func (c *checker) firewall(key string, s Scene) {
+	if s.Firewall == nil {
+		return
+	}
+	ports := s.Firewall.Ports
+	c.reject(len(ports) == 0 || len(ports) > maxPorts, key+".ports", fmt.Sprintf("it lists %d ports", len(ports)), fmt.Sprintf("list 1 to %d, such as [22]", maxPorts))
+	for i, port := range ports {
+		c.number(item(key+".ports", i), int(port), 1, math.MaxUint16)
 	}
 }
 

@@ -85,5 +85,6 @@ const (
 	DefaultIPv6Prefix     = 64
 	DefaultAttemptTimeout = 30 * time.Second
 	DefaultBusyWait       = 2 * time.Second
+	DefaultListRefresh    = time.Hour
 	DefaultForget         = 24 * time.Hour
 )

@@ -272,7 +272,7 @@ func (d *decoder) scalar(key string, node ast.Node, into reflect.Value) {
 			d.add(key, node, fmt.Sprintf("%q is not a duration above zero", text), "write one such as 30s, 15m, 2h or 7d")
 		}
 		into.SetInt(int64(length))
-	case into.Kind() == reflect.Int && strings.HasSuffix(key, "]"): // statuses are the only lists of numbers
+	case into.Type() == reflect.TypeFor[int]() && strings.HasSuffix(key, "]"): // statuses are the only lists of plain numbers
 		into.SetInt(int64(d.status(key, node, text)))
 	case into.Kind() == reflect.Int:
 		n, err := strconv.Atoi(strings.ReplaceAll(text, "_", ""))

@@ -15,10 +15,11 @@ func Marshal(p policy.Policy) ([]byte, error) {
 	return yaml.MarshalWithOptions(p, yaml.IndentSequence(true), readableDurations(),
 		yaml.CustomMarshaler(onOneLine[string]),
 		yaml.CustomMarshaler(statusesOnOneLine),
+		yaml.CustomMarshaler(onOneLine[policy.Port]),
 		yaml.CustomMarshaler(onOneLine[time.Duration]))
 }
 
-func onOneLine[T string | time.Duration](list []T) ([]byte, error) {
+func onOneLine[T string | time.Duration | policy.Port](list []T) ([]byte, error) {
 	return yaml.MarshalWithOptions(list, yaml.Flow(true), readableDurations())
 }
 

@@ -15,6 +15,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
+	"github.com/iplock/iplock/internal/base/netlist"
 	"github.com/iplock/iplock/policy"
 )
 
@@ -78,7 +79,7 @@ func anchorFiles(p policy.Policy, dir string) {
 	}
 	for _, files := range lists {
 		for i, file := range files {
-			if !filepath.IsAbs(file) {
+			if !filepath.IsAbs(file) && !netlist.IsURL(file) {
 				files[i] = filepath.Join(dir, file)
 			}
 		}

@@ -42,6 +42,8 @@ type daemon struct {
 	*testserver.Process
 	t              testing.TB
 	address, admin string
+	program        string
+	args, env      []string
 }
 
 // serve starts a daemon. Arguments of the form NAME=value go into its environment.
@@ -52,20 +54,38 @@ func serve(t testing.TB, args ...string) daemon {
 
 func serveProgram(t testing.TB, program string, args ...string) daemon {
 	t.Helper()
-	d := daemon{t: t, address: testserver.Address(t), admin: testserver.Address(t)}
-	cmd := exec.Command(program, "serve", "--listen", d.address, "--admin-listen", d.admin)
-	cmd.Env = append(os.Environ(), "RUN_AS_IPLOCK=1", "IPLOCK_REDIS_TIMEOUT=10s", "GORACE=halt_on_error=1",
+	d := daemon{t: t, address: testserver.Address(t), admin: testserver.Address(t), program: program}
+	d.args = []string{"serve", "--listen", d.address, "--admin-listen", d.admin}
+	d.env = append(os.Environ(), "RUN_AS_IPLOCK=1", "IPLOCK_REDIS_TIMEOUT=10s", "GORACE=halt_on_error=1",
 		"IPLOCK_DATA="+t.TempDir(), "IPLOCK_ADMIN_TOKENS=ops:"+opsToken+",help:help-token:support,guest:guest-token:viewer")
 	for _, arg := range args {
 		if strings.HasPrefix(arg, "IPLOCK_") {
-			cmd.Env = append(cmd.Env, arg)
+			d.env = append(d.env, arg)
 		} else {
-			cmd.Args = append(cmd.Args, arg)
+			d.args = append(d.args, arg)
 		}
 	}
-	d.Process = testserver.Start(t, d.address, cmd)
+	return d.restart()
+}
+
+// restart starts a daemon that has stopped, as it was started before.
+func (d daemon) restart() daemon {
+	d.t.Helper()
+	d.Process = testserver.Start(d.t, d.address, d.command(d.args...))
 	d.awaitLog("iplock is ready")
 	return d
+}
+
+// command is another of the program's commands, in the daemon's environment.
+func (d daemon) command(args ...string) *exec.Cmd {
+	cmd := exec.Command(d.program, args...)
+	cmd.Env = d.env
+	return cmd
+}
+
+// start runs a command that does not end by itself.
+func (d daemon) start(args ...string) daemon {
+	return daemon{Process: testserver.Launch(d.t, d.command(args...)), t: d.t}
 }
 
 func (d daemon) awaitLog(text string) {

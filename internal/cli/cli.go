@@ -79,7 +79,7 @@ func newRoot() *cobra.Command {
 			root.AddCommand(cmd)
 		}
 	}
-	group("Run:", serveCommand(), watchCommand(), doctorCommand())
+	group("Run:", serveCommand(), watchCommand(), firewallCommand(), doctorCommand())
 	group("Operate a running daemon:", statusCommand(), bansCommand(), banCommand(), unbanCommand(), suspectsCommand(), forgetCommand(),
 		backupCommand(), restoreCommand(),
 		listCommand(admin.EffectAllow, "Put an address or range on the allow list"),
@@ -87,6 +87,7 @@ func newRoot() *cobra.Command {
 		listCommand(admin.EffectShared, "Mark an address or range as one that many people share"),
 		overrideCommand(), auditCommand(), rotateKeysCommand())
 	group("Choose limits:", policyCommand(), learnCommand(), replayCommand(), tuneCommand())
+	group("Read logs:", formatsCommand(), parseCommand())
 	root.AddCommand(versionCommand())
 	return root
 }

@@ -24,12 +24,12 @@ const maxLogs = 1000
 
 const logsHelp = `
 
-LOG is an nginx or Apache access log, Caddy or Traefik JSON, an sshd log, or login events as JSON lines
-or CSV (time, ip, account, outcome). It may be gzipped, or - for standard input. Rotated files can be named in any order.`
+LOG is in a format that iplock formats lists, or in your own, perhaps inside syslog, the journal or a container's log.
+It may be gzipped, or - for standard input. Rotated files can be named in any order.`
 
 // logFlags are the flags of a command that reads logs.
 type logFlags struct {
-	logs.Options
+	formatFlags
 	policyFile string
 	asJSON     bool
 }
@@ -37,10 +37,16 @@ type logFlags struct {
 func (f *logFlags) register(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	flags.StringVar(&f.policyFile, "policy", "", "policy `file` (default: the built-in policy)")
-	flags.StringVar(&f.Format, "format", "", "nginx, apache, caddy, traefik, sshd, jsonl or csv (default: told from the content)")
+	f.formatFlags.register(cmd)
 	flags.IntVar(&f.Year, "year", 0, "the year in which a syslog without years starts (default: the latest that is not in the future)")
 	flags.BoolVar(&f.asJSON, "json", false, "print JSON")
-	cmd.Args = cobra.MatchAll(cobra.RangeArgs(1, maxLogs), func(*cobra.Command, []string) error { return f.Check() })
+	cmd.Args = cobra.MatchAll(cobra.RangeArgs(1, maxLogs), func(*cobra.Command, []string) error {
+		if f.FormatFile != "" { // a fault in that is not one of the command line
+			return nil
+		}
+		_, err := f.load()
+		return err
+	})
 }
 
 func loadPolicy(path string) (replay.Named, error) {

@@ -95,9 +95,9 @@ func printOutcome(cmd *cobra.Command, r *replay.Report) {
 		r.Challenged, counted(r.BanCount, "ban"), counted(r.FalsePositiveCount, "likely false positive"))
 	var rows [][]string
 	for _, rule := range r.Rules {
-		rows = append(rows, []string{strings.TrimPrefix(rule.Scene+"/"+rule.Rule, "/"), orDash(rule.Refused), orDash(rule.Bans), orDash(rule.Shadowed), orDash(rule.ShadowBans)})
+		rows = append(rows, []string{strings.TrimPrefix(rule.Scene+"/"+rule.Rule, "/"), orDash(rule.Refused), orDash(rule.Bans), orDash(rule.Shadowed), orDash(rule.ShadowBans), orDash(rule.Challenged)})
 	}
-	printTable(cmd, "\nRULE|REFUSED|BANS|SHADOWED|SHADOW BANS", rows)
+	printTable(cmd, "\nRULE|REFUSED|BANS|SHADOWED|SHADOW BANS|CHALLENGED", rows)
 }
 
 func printClients(cmd *cobra.Command, title string, clients []replay.Tallied) {

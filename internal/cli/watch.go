@@ -3,152 +3,167 @@ package cli
 import (
 	"cmp"
 	"context"
-	"errors"
 	"io/fs"
 	"log/slog"
-	"net"
-	"net/http"
 	"os"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/time/rate"
+	"golang.org/x/sync/errgroup"
 
-	"github.com/iplock/iplock/internal/front/rest"
-	"github.com/iplock/iplock/internal/logs"
+	"github.com/iplock/iplock/internal/daemon"
+	"github.com/iplock/iplock/internal/front/api"
+	"github.com/iplock/iplock/internal/logs/feed"
+	"github.com/iplock/iplock/internal/logs/follow"
 )
 
-const retryPause = time.Second
-
-// feeder tells a daemon of a log's events.
-type feeder struct {
-	client
-	scene, header string
-	log           *slog.Logger
-	fed, skipped  int
-	skipWarning   rate.Sometimes
+// watcher is the flags of iplock watch.
+type watcher struct {
+	feed.Config
+	daemon     client
+	formats    formatFlags
+	units      []string
+	journalDir string
+	dataDir    string
+	fromStart  bool
 }
 
 func watchCommand() *cobra.Command {
-	f := feeder{
-		client:      client{flag: "--daemon", signInAdvice: "set IPLOCK_API_TOKEN as it is set for the daemon"},
-		skipWarning: rate.Sometimes{Interval: time.Minute},
-	}
-	var options logs.Options
-	var fromStart bool
+	w := watcher{daemon: client{flag: "--daemon", signInAdvice: "set IPLOCK_API_TOKEN as it is set for the daemon"}}
 	cmd := &cobra.Command{
-		Use: "watch FILE", Short: "Follow a live log and feed a running daemon",
-		Args: cobra.MatchAll(cobra.ExactArgs(1), func(*cobra.Command, []string) error { return options.Check() }),
-		Long: `Follow a live access or sshd log through rotation, and tell a running daemon of each response or login.
-This makes scanner bans work behind forward auth, which never sees responses. The token is IPLOCK_API_TOKEN.`,
-		Example: "  iplock watch /var/log/nginx/access.log",
-		RunE: func(cmd *cobra.Command, args []string) error {
-			f.token, f.log = os.Getenv("IPLOCK_API_TOKEN"), slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), nil))
-			isNew := f.awaitFile(cmd.Context(), args[0])
-			follower, err := logs.Follow(args[0], options, fromStart || isNew)
-			if err != nil {
-				return err
-			}
-			f.log.Info("watching", "file", args[0], "daemon", f.url)
-			err = follower.Run(cmd.Context(), func(event *logs.Event) error { return f.feed(cmd.Context(), event) }, f.skip)
-			f.log.Info("stopped", "events", f.fed, "skipped", f.skipped)
-			return err
-		},
+		Use: "watch [FILE...]", Short: "Follow live logs and feed a running daemon",
+		Long: `Follow logs through rotation, and tell a running daemon of each response or login in them.
+FILE may be a glob in quotes, or - for standard input. After a restart it goes on where it stopped.
+The token is IPLOCK_API_TOKEN.`,
+		Example: "  iplock watch --journal ssh '/var/log/nginx/*access.log' /var/log/mail.log",
+		RunE:    w.run,
 	}
 	flags := cmd.Flags()
-	flags.StringVar(&f.url, "daemon", cmp.Or(os.Getenv("IPLOCK_LISTEN"), "http://127.0.0.1:8470"), "`URL` of the daemon's --listen")
-	flags.StringVar(&f.scene, "scene", "login", "the failures `scene` that takes logins")
-	flags.StringVar(&f.header, "header", "X-Forwarded-For", "the policy's client_ip.header, as which the log's X-Forwarded-For is sent")
-	flags.StringVar(&options.Format, "format", "", "nginx, apache, caddy, traefik or sshd (default: told from the content)")
-	flags.BoolVar(&fromStart, "from-start", false, "also feed what is in the file already, as if it happened now")
+	flags.StringVar(&w.daemon.url, "daemon", cmp.Or(os.Getenv("IPLOCK_LISTEN"), "http://127.0.0.1:8470"), "`URL` of the daemon's --listen")
+	flags.StringArrayVar(&w.units, "journal", nil, "a systemd `unit` whose journal to follow; can be repeated")
+	flags.StringVar(&w.journalDir, "journal-dir", "", "`folder` of the journal's files (default: this machine's journal)")
+	flags.StringVar(&w.Scene, "scene", "login", "the failures `scene` that takes logins; unless it is given, ssh and mail take theirs if the policy has them")
+	flags.StringVar(&w.Header, "header", "X-Forwarded-For", "the policy's client_ip.header, as which the log's X-Forwarded-For is sent")
+	flags.BoolVar(&w.fromStart, "from-start", false, "in a log that was never watched, also feed what is there already, as if it happened now")
+	flags.DurationVar(&w.MaxAge, "max-age", 10*time.Minute, "how long a line may have waited, for this command or the daemon, and still count")
+	flags.StringVar(&w.dataDir, "data", os.Getenv("IPLOCK_DATA"), "`folder` in which to keep the positions (default: iplock in the user's state folder)")
+	w.formats.register(cmd)
 	return cmd
 }
 
-// awaitFile waits for a log that its server has yet to create, as Caddy does at the first request.
-func (f *feeder) awaitFile(ctx context.Context, path string) (waited bool) {
-	for ; isMissing(path) && !isMissing(filepath.Dir(path)) && ctx.Err() == nil; waited = true {
-		if !waited {
-			f.log.Warn("the file does not exist; waiting for it", "file", path)
-		}
-		time.Sleep(retryPause)
+func (w *watcher) run(cmd *cobra.Command, paths []string) (err error) {
+	if len(paths)+len(w.units) == 0 {
+		return usagef("name a file, - for standard input, or --journal UNIT")
 	}
-	return waited
-}
-
-func isMissing(path string) bool {
-	_, err := os.Stat(path)
-	return errors.Is(err, fs.ErrNotExist)
-}
-
-func (f *feeder) skip(err error) {
-	f.skipped++
-	f.skipWarning.Do(func() { f.log.Warn("a line was skipped", "reason", err, "skipped_so_far", f.skipped) })
-}
-
-// feed returns an error only if no later line could fare better.
-func (f *feeder) feed(ctx context.Context, event *logs.Event) error {
-	// iplock's own 403s are known to the daemon; its 429s must not come back as the application's.
-	if !event.IsLogin() && (event.Status == http.StatusTooManyRequests || event.Status == 0) {
-		return nil
+	if w.MaxAge <= 0 {
+		return usagef("--max-age must be above zero")
 	}
-	err := f.tell(ctx, event)
-	problem, _ := errors.AsType[*rest.Problem](err)
-	switch {
-	case err == nil:
-		f.fed++
-	case problem != nil && (problem.Status == http.StatusUnauthorized || problem.Field == "scene"):
+	if w.Formats, err = w.formats.load(); err != nil {
 		return err
-	case ctx.Err() == nil:
-		f.skip(err)
+	}
+	w.PreferUsual = !cmd.Flags().Changed("scene")
+	w.Log = slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), nil))
+	w.daemon.token = os.Getenv("IPLOCK_API_TOKEN")
+	w.Send = func(ctx context.Context, batch api.Logged) (api.Counted, error) {
+		return post[api.Counted](ctx, &w.daemon, "logged", batch)
+	}
+	if w.dataDir == "" {
+		if w.dataDir, err = daemon.DefaultDataDir(); err != nil {
+			w.Log.Warn("positions are not kept", "error", err)
+		}
+	}
+	if err := checkNamedOnce(paths, w.units); err != nil {
+		return err
+	}
+
+	ctx, stop := context.WithCancel(cmd.Context())
+	defer stop()
+	group, ctx := errgroup.WithContext(ctx)
+	for i, name := range slices.Concat(paths, w.units) {
+		feeder, err := w.open(cmd, name, i >= len(paths))
+		if err != nil {
+			stop()
+			return cmp.Or(err, group.Wait())
+		}
+		w.Log.Info("watching", "source", name, "daemon", w.daemon.url)
+		group.Go(func() error { return feeder.Run(ctx) })
+	}
+	return group.Wait()
+}
+
+// checkNamedOnce keeps a log's lines from counting twice.
+func checkNamedOnce(paths, units []string) error {
+	named := map[string]bool{}
+	for _, path := range paths {
+		matches, _ := filepath.Glob(path) // opening it reports a bad pattern
+		if len(matches) == 0 {
+			matches = []string{path}
+		}
+		for _, match := range matches {
+			match, _ = filepath.Abs(match)
+			if target, err := filepath.EvalSymlinks(match); err == nil && len(matches) == 1 {
+				match = target
+			}
+			if named[match] {
+				return usagef("%s is named twice", match)
+			}
+			named[match] = true
+		}
+	}
+	if len(slices.Compact(slices.Sorted(slices.Values(units)))) < len(units) {
+		return usagef("a unit is named twice")
 	}
 	return nil
 }
 
-type fedEvent struct {
-	Scene   string            `json:"scene,omitempty"`
-	Peer    string            `json:"peer"`
-	Headers map[string]string `json:"headers,omitempty"`
-	Account string            `json:"account,omitempty"`
-	Method  string            `json:"method,omitempty"`
-	Host    string            `json:"host,omitempty"`
-	Path    string            `json:"path,omitempty"`
-	Status  int               `json:"status,omitempty"`
-	// The guess has been made, so a challenge must not keep it from being counted.
-	ChallengePassed bool `json:"challenge_passed,omitempty"`
+func (w *watcher) open(cmd *cobra.Command, name string, isUnit bool) (*feed.Feeder, error) {
+	if isUnit {
+		bookmark, saved := w.position("journal " + w.journalDir + " " + name)
+		journal, err := follow.OpenJournal(name, w.journalDir, saved, w.fromStart)
+		if err != nil {
+			return nil, err
+		}
+		if journal.IsEmpty() {
+			w.Log.Warn("the journal shows nothing of this unit: check its name, and that this user is in the group systemd-journal", "unit", name)
+		}
+		return feed.New(w.Config, name, journal, bookmark), nil
+	}
+	if name == "-" {
+		return feed.New(w.Config, "standard input", follow.OpenStream("standard input", cmd.InOrStdin()), ""), nil
+	}
+	if info, err := os.Stat(name); err == nil && info.Mode().Type() == fs.ModeNamedPipe {
+		pipe, err := os.OpenFile(name, os.O_RDWR, 0) // also for writing, so that it does not end when its writer restarts
+		if err != nil {
+			return nil, err
+		}
+		return feed.New(w.Config, name, follow.OpenStream(name, pipe), ""), nil
+	}
+	path, err := filepath.Abs(name)
+	if err != nil {
+		return nil, err
+	}
+	bookmark, saved := w.position(path)
+	files, err := follow.OpenFiles(path, saved, w.fromStart)
+	if err != nil {
+		return nil, err
+	}
+	if files.IsEmpty() { // Caddy makes its log at the first request
+		w.Log.Warn("the file does not exist; waiting for it", "file", name)
+	}
+	return feed.New(w.Config, path, files, bookmark), nil
 }
 
-func (f *feeder) tell(ctx context.Context, event *logs.Event) error {
-	body := fedEvent{Peer: event.Peer.String(), Account: event.Account, Method: event.Method, Host: event.Host, Path: event.Path, Status: event.Status}
-	body.Headers = map[string]string{}
-	if event.Forwarded != "" {
-		body.Headers[f.header] = event.Forwarded
+// position returns nil for a source that this daemon has not been fed before.
+func (w *watcher) position(source string) (follow.Bookmark, *follow.Position) {
+	if w.dataDir == "" {
+		return "", nil
 	}
-	if event.Prompted {
-		body.Headers["Referer"] = "logged" // that there was one is all that matters
+	bookmark := follow.BookmarkFor(w.dataDir, w.daemon.base()+" "+source)
+	saved, err := bookmark.Load()
+	if err != nil {
+		w.Log.Warn("the saved position cannot be read, so the source is taken for a new one", "error", err)
 	}
-	if !event.IsLogin() {
-		_, err := deliver(ctx, f, "observe", body)
-		return err
-	}
-	body.Scene, body.ChallengePassed = cmp.Or(event.Scene, f.scene), true
-	attempt, err := deliver(ctx, f, "attempts", body)
-	if attempt != "" {
-		_, err = deliver(ctx, f, "attempts/settle", map[string]string{"attempt": attempt, "outcome": string(event.Outcome)})
-	}
-	return err
-}
-
-// deliver waits for a daemon that is down. It never resends a call that may have arrived, which could count twice.
-func deliver[T any](ctx context.Context, f *feeder, path string, body T) (attempt string, err error) {
-	for waited := false; ; waited = true {
-		answer, err := post[struct{ Attempt string }](ctx, &f.client, path, body)
-		if failed, _ := errors.AsType[*net.OpError](err); failed == nil || failed.Op != "dial" || ctx.Err() != nil {
-			return answer.Attempt, err
-		}
-		if !waited {
-			f.log.Warn("waiting for the daemon", "error", err)
-		}
-		time.Sleep(retryPause)
-	}
+	return bookmark, saved
 }

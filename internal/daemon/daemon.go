@@ -63,6 +63,7 @@ func Run(ctx context.Context, config Config, log *slog.Logger) (err error) {
 		return err
 	}
 	settings := node.Config{Logger: log, Name: config.NodeName, Memory: memory.Config{Capacity: config.MaxSubjects}}
+	settings.Downloads = filepath.Join(config.DataDir, "lists")
 	state, stateName, err := config.openStore(&settings)
 	if err != nil {
 		return err

@@ -17,12 +17,16 @@ var settleVerbs = map[decision.Outcome]store.Verb{
 	decision.Cancel:  store.Cancel,
 }
 
+func errOutcome(outcome decision.Outcome) error {
+	return decision.Invalid("outcome", "%.40q is not success, failure or cancel", outcome)
+}
+
 // Settle ends an attempt and returns the decision for the next try. It takes no
 // context: a client must not erase a failure by hanging up.
 func (e *Engine) Settle(t *Ticket, outcome decision.Outcome) (decision.Decision, error) {
 	verb, ok := settleVerbs[outcome]
 	if !ok {
-		return decision.Decision{}, decision.Invalid("outcome", "%.40q is not success, failure or cancel", outcome)
+		return decision.Decision{}, errOutcome(outcome)
 	}
 	c := e.uncheckedCall(&decision.Request{IP: t.IP, Account: string(t.Account)}, policy.Failures)
 	defer c.release()

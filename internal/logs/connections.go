@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/iplock/iplock/internal/base/recent"
+	"github.com/iplock/iplock/internal/logs/format"
 )
 
 const (
@@ -15,45 +16,58 @@ const (
 	connectionLife = 10 * time.Minute
 )
 
-// connections makes one failure of the several lines that sshd writes about it.
-type connections struct {
+// connectionLine is what a line says of its connection.
+type connectionLine struct {
+	stage     format.Stage
+	pid, port string
+}
+
+// Connections makes one failure of the several lines that a server writes about it.
+type Connections struct {
 	seen *recent.Map[connectionID, connection]
 }
 
 type connectionID struct {
 	peer netip.Addr
-	pid  string
+	// process is its id or, in a log without those, the client's port.
+	process string
 }
 
 type connection struct {
-	port string
-	last time.Time
-	step step // the last that was counted
+	port  string
+	last  time.Time
+	stage format.Stage // the last that was counted
 }
 
-func newConnections() connections {
-	return connections{recent.New[connectionID, connection](maxConnections)}
+// NewConnections returns one that knows of none.
+func NewConnections() Connections {
+	return Connections{recent.New[connectionID, connection](maxConnections)}
 }
 
-// times returns how often the event happened: not at all, if an earlier line has told of it.
-func (c connections) times(event *Event) int {
-	line := event.ssh
-	if line.step == noStep {
-		return 1
+// Times returns how often the event happened: not at all, if an earlier line has told of it.
+func (c Connections) Times(event *Event) int {
+	line, times := event.connection, max(event.times, 1)
+	if line.stage == "" {
+		return times
 	}
-	id := connectionID{event.Peer, line.pid}
+	id := connectionID{event.Peer, strings.Clone(cmp.Or(line.pid, line.port))} // or the whole line would be kept
 	before, known := c.seen.Get(id)
-	if !known || event.Time.Sub(before.last) > connectionLife || before.port != line.port && before.port != "" && line.port != "" {
+	otherPort := before.port != line.port && before.port != "" && line.port != ""
+	if !known || event.Time.Sub(before.last) > connectionLife || otherPort {
 		before = connection{}
 	}
-	times := line.repeats
-	switch {
-	case line.step == gaveUp && before.step != noStep:
+	if line.stage == format.GaveUp && before.stage != "" {
 		return 0
-	case before.step == unknownUser && line.step >= pamFailure && line.step <= failedPassword, before.step == pamFailure && line.step == failedPrompt:
+	}
+	if repeats(line.stage, before.stage) {
 		times--
 	}
-	id.pid = strings.Clone(id.pid) // or the whole line would be kept
-	c.seen.Put(id, connection{port: strings.Clone(cmp.Or(line.port, before.port)), last: event.Time, step: line.step})
+	c.seen.Put(id, connection{port: strings.Clone(cmp.Or(line.port, before.port)), last: event.Time, stage: line.stage})
 	return times
+}
+
+// repeats reports whether a line tells of the same failure as the one before it.
+func repeats(now, before format.Stage) bool {
+	isGuess := now == format.PAM || now == format.Prompt || now == format.Password
+	return before == format.UnknownUser && isGuess || before == format.PAM && now == format.Prompt
 }

@@ -1,182 +1,176 @@
 package logs
 
 import (
-	"bufio"
 	"cmp"
-	"compress/gzip"
 	"errors"
 	"fmt"
 	"io"
 	"slices"
-	"strings"
 	"time"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
+	"github.com/iplock/iplock/internal/logs/envelope"
+	"github.com/iplock/iplock/internal/logs/stamp"
 )
 
 const (
-	maxLine = 64 << 10
 	// A line may be this many events out of order and still be put right.
 	reorderWindow = 8192
 	// Until its turn comes, a file is read only far enough to know when it starts.
 	firstLook     = 64
 	maxLate       = 1000
 	maxTitleLines = 10
-	maxReasons    = 20
-	maxExamples   = 10
+	// maxBackwards events of a file that has the newest first are held in memory, to be turned round.
+	maxBackwards = 1_000_000
+	// maxUndated lines wait for a date that tells whether the day comes first.
+	maxUndated = 200_000
 )
-
-// FileReport accounts for every line of a file: each is used, ignored or skipped.
-type FileReport struct {
-	Name   string `json:"name"`
-	Format string `json:"format"`
-	Lines  int    `json:"lines"`
-	Used   int    `json:"used"`
-	// Ignored lines are blank, headers, or messages that tell of no request or login.
-	Ignored int `json:"ignored"`
-	Skipped int `json:"skipped"`
-	// Late events were too far out of order, and were replayed where they stood.
-	Late    int    `json:"late"`
-	Reasons []Skip `json:"skipped_lines"`
-}
-
-// Skip is the lines that could not be read for one reason.
-type Skip struct {
-	Reason  string `json:"reason"`
-	Example string `json:"example,omitempty"`
-	Count   int    `json:"count"`
-	Lines   []int  `json:"lines"` // the first few
-}
-
-func (r *FileReport) skip(err error) {
-	r.Skipped++
-	reason, example, _ := strings.Cut(err.Error(), `: "`)
-	i := slices.IndexFunc(r.Reasons, func(s Skip) bool { return s.Reason == reason })
-	if i < 0 && len(r.Reasons) >= maxReasons {
-		reason, example = "other reasons", ""
-		i = slices.IndexFunc(r.Reasons, func(s Skip) bool { return s.Reason == reason })
-	}
-	if i < 0 {
-		i, r.Reasons = len(r.Reasons), append(r.Reasons, Skip{Reason: reason, Example: strings.TrimSuffix(example, `"`)})
-	}
-	if r.Reasons[i].Count++; len(r.Reasons[i].Lines) < maxExamples {
-		r.Reasons[i].Lines = append(r.Reasons[i].Lines, r.Lines)
-	}
-}
 
 // file yields one log's events in time order.
 type file struct {
 	FileReport
-	lines  *bufio.Reader
-	parser *parser
+	next   Lines
+	parser *Parser
 	ended  bool
 
 	window  []Event // sorted from head on
 	head    int
 	start   time.Time
 	emitted time.Time
+
+	undated []numberedLine
+	// steps is how often the time went back from one event to the next, less how often it went forward.
+	steps    int
+	previous time.Time
+	// backwards means that the window is not sorted until the file has ended.
+	backwards bool
 }
 
-func openFile(name string, source io.Reader, p *parser) (*file, error) {
-	raw := bufio.NewReader(source)
-	source = raw
-	if magic, _ := raw.Peek(2); string(magic) == "\x1f\x8b" {
-		unzipped, err := gzip.NewReader(raw)
-		if err != nil {
-			return nil, fmt.Errorf("%s: %w", name, err)
-		}
-		source = unzipped
+type numberedLine struct {
+	number int
+	text   string
+}
+
+func openFile(source Source, parser *Parser) (*file, error) {
+	lines, err := OpenLines(source.Reader)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", source.Name, err)
 	}
-	text := transform.NewReader(source, unicode.BOMOverride(transform.Nop))
-	f := &file{FileReport: FileReport{Name: name, Reasons: []Skip{}}, lines: bufio.NewReaderSize(text, maxLine), parser: p}
-	err := f.fill(firstLook)
+	f := &file{FileReport: FileReport{Name: source.Name, Reasons: []Skip{}}, next: lines, parser: parser}
+	err = f.fill(firstLook)
+	// Many events may have the same second, so look on until the times show a direction.
+	for look := 2 * firstLook; err == nil && !f.ended && f.steps > -firstLook/8 && look <= reorderWindow; look *= 2 {
+		err = f.fill(look)
+	}
 	if len(f.window) > 0 {
 		f.start = f.window[0].Time
 	}
 	return f, err
 }
 
-var errLongLine = errors.New("the line is over 64 KiB")
-
-// readLine drops the rest of a line that is too long.
-func readLine(r *bufio.Reader) (string, error) {
-	line, err := r.ReadSlice('\n')
-	if !errors.Is(err, bufio.ErrBufferFull) {
-		if errors.Is(err, io.EOF) && len(line) > 0 {
-			err = nil
-		}
-		return string(line), err
-	}
-	for errors.Is(err, bufio.ErrBufferFull) {
-		_, err = r.ReadSlice('\n')
-	}
-	if err != nil && !errors.Is(err, io.EOF) {
-		return "", err
-	}
-	return "", errLongLine
-}
-
+// fill reads until the window holds that many events.
 func (f *file) fill(events int) error {
-	var event Event
-	for !f.ended && len(f.window)-f.head < events {
-		line, err := readLine(f.lines)
+	for !f.ended && (len(f.window)-f.head < events || f.backwards) {
+		text, err := f.next()
 		if errors.Is(err, io.EOF) {
 			return f.end()
-		} else if err != nil && !errors.Is(err, errLongLine) {
+		}
+		if err != nil && !errors.Is(err, envelope.ErrTooLong) {
 			return fmt.Errorf("%s: after line %d: %w", f.Name, f.Lines, err)
 		}
-		if f.Lines++; err == nil {
-			err = f.parser.parse(line, &event)
+		f.Lines++
+		if err != nil {
+			f.skip(f.Lines, err)
+			continue
 		}
-		switch {
-		case err == nil:
-			f.insert(&event)
-		case errors.Is(err, errNoEvent):
-			if f.Ignored++; f.parser.name == "csv" && f.Used == 0 && f.Lines <= maxTitleLines && f.onlyTitles() {
-				f.Ignored, f.Skipped, f.Reasons = f.Lines, 0, []Skip{}
-			}
-		default:
-			f.skip(err)
+		f.take(numberedLine{f.Lines, text})
+		if len(f.undated) > 0 && f.parser.stamps.KnowsDateOrder() {
+			f.takeUndated()
 		}
 		if f.Late > maxLate && f.Late > f.Used/5 {
 			return fmt.Errorf("%s: line %d: the lines are not in time order: sort them oldest first, or name rotated files one by one", f.Name, f.Lines)
+		}
+		if f.backwards && f.Used > maxBackwards {
+			return fmt.Errorf("%s: it has over a million events, the newest first: sort them oldest first", f.Name)
 		}
 	}
 	return nil
 }
 
-// onlyTitles reports whether all that was skipped stood above a table's header.
-func (f *file) onlyTitles() bool {
-	return !slices.ContainsFunc(f.Reasons, func(s Skip) bool { return s.Reason != errUnknownFormat.Error() && s.Reason != errNoHeader.Error() })
+func (f *file) take(line numberedLine) {
+	var event Event
+	switch err := f.parser.Parse(line.text, &event); {
+	case err == nil:
+		f.insert(&event)
+	case errors.Is(err, errHeader) && f.Used == 0 && f.Lines <= maxTitleLines: // what stood above it was titles
+		f.Ignored = f.Lines
+		f.Skipped = 0
+		f.Reasons = []Skip{}
+	case errors.Is(err, ErrNoEvent):
+		f.Ignored++
+	case errors.Is(err, stamp.ErrAmbiguous) && len(f.undated) < maxUndated && !f.ended:
+		f.undated = append(f.undated, line)
+	default:
+		f.skip(line.number, err)
+	}
+}
+
+func (f *file) takeUndated() {
+	lines := f.undated
+	f.undated = nil
+	for _, line := range lines {
+		f.take(line)
+	}
 }
 
 func (f *file) end() error {
-	if f.ended, f.Format = true, f.parser.name; f.Used > 0 || f.Skipped == 0 {
+	f.ended = true
+	f.takeUndated()
+	if f.parser.table.open != "" {
+		f.Ignored--
+		f.skip(f.Lines, errOpenQuote)
+	}
+	if f.backwards {
+		slices.Reverse(f.window)
+		slices.SortStableFunc(f.window, func(a, b Event) int { return a.Time.Compare(b.Time) })
+	}
+	f.Format = f.parser.Format
+	if f.Used > 0 || f.Skipped == 0 {
 		return nil
 	}
-	first := f.Reasons[0]
-	return fmt.Errorf("%s: no line can be read; line %d: %s", f.Name, first.Lines[0], first)
-}
-
-func (s Skip) String() string {
-	if s.Example == "" {
-		return s.Reason
-	}
-	return s.Reason + `: "` + s.Example + `"`
+	cause := f.likeliestCause()
+	return fmt.Errorf("%s: no line can be read; line %d: %s", f.Name, cause.Lines[0], cause)
 }
 
 func (f *file) insert(event *Event) {
-	if f.Used++; event.Time.Before(f.emitted) {
+	f.Used++
+	if event.Time.Before(f.emitted) {
 		f.Late++
 	}
+	if event.StrayAddress {
+		f.StrayAddresses++
+	}
+	f.noteDirection(event.Time)
 	if f.head >= reorderWindow {
-		f.window, f.head = f.window[:copy(f.window, f.window[f.head:])], 0
+		f.window = f.window[:copy(f.window, f.window[f.head:])]
+		f.head = 0
 	}
 	at := len(f.window)
-	if at > f.head && event.Time.Before(f.window[at-1].Time) {
+	if !f.backwards && at > f.head && event.Time.Before(f.window[at-1].Time) {
 		at, _ = slices.BinarySearchFunc(f.window[f.head:], event.Time, func(e Event, t time.Time) int { return cmp.Or(e.Time.Compare(t), -1) })
 		at += f.head
 	}
 	f.window = slices.Insert(f.window, at, *event)
+}
+
+// noteDirection finds an export that has the newest event first, before any of it has been handed out.
+func (f *file) noteDirection(at time.Time) {
+	if !f.previous.IsZero() {
+		f.steps += f.previous.Compare(at)
+	}
+	f.previous = at
+	mostlyBack := f.steps >= firstLook/8 && f.window[len(f.window)-1].Time.Sub(at) > time.Minute || f.steps > firstLook
+	if mostlyBack && f.emitted.IsZero() && f.head == 0 && !f.backwards {
+		f.backwards = true
+		slices.Reverse(f.window)
+	}
 }

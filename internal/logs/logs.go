@@ -1,124 +1,94 @@
-// Package logs turns access logs, sshd logs and login events into one kind of event, in time order.
+// Package logs turns access logs, servers' logs of logins, and exports into one kind of event, in time order.
+//
+// A line is an envelope, such as syslog's, around a message in some format. The packages
+// envelope and format read those two; parser.go finds out which a source has.
 package logs
 
 import (
 	"errors"
 	"fmt"
-	"maps"
-	"net/netip"
-	"slices"
 	"strings"
-	"time"
 
-	"github.com/iplock/iplock/internal/base/subject"
-	"github.com/iplock/iplock/internal/decision"
+	"github.com/iplock/iplock/internal/logs/format"
 )
 
-// Event is a request with its response or, with an outcome, a login.
-type Event struct {
-	Time time.Time
-	// Peer is the address that connected, and Forwarded the X-Forwarded-For that it sent.
-	Peer      netip.Addr
-	Forwarded string
-
-	Method, Host, Path string
-	Status             int
-	// Prompted means that the request had a Referer, or was made by a user who had logged in.
-	Prompted bool
-	// SignedIn means the latter.
-	SignedIn bool
-
-	Scene, Account string
-	Outcome        decision.Outcome
-	// Fingerprint is any stable digest of the password.
-	Fingerprint string
-	// Device is the token that the client sent. No log has it.
-	Device string
-
-	ssh sshLine
-}
-
-// IsLogin reports whether the event is an attempt.
-func (e *Event) IsLogin() bool { return e.Outcome != "" }
-
-// errNoEvent is for a line that is understood and holds no request or login.
-var errNoEvent = errors.New("no event")
-
-// format reads the lines of one file.
-type format interface {
-	parse(line string, event *Event) error
-}
-
-// Formats maps each name for --format to the kind of file that it is.
-var Formats = map[string]string{
-	"nginx": "access", "apache": "access", "common": "access", "combined": "access", "access": "access",
-	"caddy": "json", "traefik": "json", "jsonl": "json", "json": "json", "sshd": "sshd", "csv": "csv",
-}
-
-// Options are optional.
+// Options are optional. Without any, the format is told from the content.
 type Options struct {
-	// Format is one of [Formats]. Without it, a file's first line that some format reads decides.
-	Format string
+	// Format names a built-in format, FormatFile a user's, and LogFormat is a server's own format string.
+	Format, FormatFile, LogFormat string
+	// Fields map fields to an export's columns, as "ip=client.address".
+	Fields []string
 	// Year is that of the first time that has none. The default is the latest that is not in the future.
 	Year int
 }
 
-// Check returns an error for an unknown format.
-func (o Options) Check() error {
-	if o.Format != "" && Formats[o.Format] == "" {
-		return fmt.Errorf("--format %q is not one of %s", o.Format, strings.Join(slices.Sorted(maps.Keys(Formats)), ", "))
+// Formats returns those that a log may be in.
+func (o Options) Formats() (formats format.Set, err error) {
+	formats, err = o.namedFormats()
+	if err != nil || len(o.Fields) == 0 {
+		return formats, err
 	}
-	return nil
+	formats, err = formats.WithColumns(o.Fields)
+	if err == nil && len(formats) == 0 {
+		err = errors.New("it is for tables and JSON, and this format has no columns")
+	}
+	if err != nil {
+		return nil, fmt.Errorf("--field: %w", err)
+	}
+	return formats, nil
 }
 
-// parser reads one file's lines in whichever format they have.
-type parser struct {
-	candidates map[string]format
-	name       string
-	format     format
-}
-
-func newParser(options Options, years *calendar) *parser {
-	p := &parser{candidates: map[string]format{"access": &access{}, "json": jsonLines{}, "sshd": &sshd{years: years}, "csv": &table{}}}
-	p.name = Formats[options.Format]
-	p.format = p.candidates[p.name]
-	return p
-}
-
-var errUnknownFormat = errors.New("not an access log, Caddy or Traefik JSON, an sshd log, or a login event; a CSV needs a header with time, ip and outcome")
-
-// errBareReturn keeps a file with old Mac line ends from passing as its first line alone.
-var errBareReturn = errors.New("the line has a bare carriage return: save the file with LF or CRLF line ends")
-
-func (p *parser) parse(line string, event *Event) error {
-	*event = Event{}
-	if line = strings.TrimSpace(line); line == "" {
-		return errNoEvent
-	}
-	if strings.Contains(line, "\r") {
-		return errBareReturn
-	}
-	if p.format != nil {
-		return p.format.parse(line, event)
-	}
-	if strings.HasPrefix(line, "{") {
-		p.name, p.format = "json", p.candidates["json"]
-		return p.format.parse(line, event)
-	}
-	for _, name := range []string{"access", "sshd", "csv"} {
-		if err := p.candidates[name].parse(line, event); err == nil || errors.Is(err, errNoEvent) {
-			p.name, p.format = name, p.candidates[name]
-			return err
+func (o Options) namedFormats() (format.Set, error) {
+	switch {
+	case o.FormatFile != "":
+		f, err := format.Load(o.FormatFile)
+		if err == nil {
+			err = CheckSamples(f)
 		}
-		*event = Event{}
+		if err != nil {
+			return nil, fmt.Errorf("--format-file: %w", err)
+		}
+		return format.Set{f}, nil
+	case o.LogFormat != "":
+		f, err := format.FromServer(o.LogFormat)
+		if err != nil {
+			return nil, fmt.Errorf("--log-format: %w", err)
+		}
+		return format.Set{f}, nil
+	case o.Format != "":
+		formats, err := format.BuiltIn().Named(o.Format)
+		if err != nil {
+			return nil, fmt.Errorf("--format %w", err)
+		}
+		return formats, nil
 	}
-	return errUnknownFormat
+	return format.BuiltIn(), nil
 }
 
-func parsePeer(text string, event *Event) error {
-	var ok bool
-	if event.Peer, ok = subject.ParseAddr(text); !ok {
-		return fmt.Errorf("the address is not an IP address: %.60q", text)
+// CheckSamples returns an error for a sample that is not read as it says. One that names no time may have any.
+func CheckSamples(f *format.Format) error {
+	for i, sample := range f.Samples {
+		parser := NewLiveParser(format.Set{f})
+		var got string
+		for line := range strings.Lines(sample.Line) {
+			var event Event
+			err := parser.Parse(line, &event)
+			got = Describe(&event, err)
+		}
+		if _, withoutTime, _ := strings.Cut(got, "Z "); got != sample.Reads && withoutTime != sample.Reads {
+			return fmt.Errorf("sample %d reads as: %s", i+1, got)
+		}
 	}
 	return nil
+}
+
+// Describe puts what [Parser.Parse] made of a line into words.
+func Describe(event *Event, err error) string {
+	switch {
+	case errors.Is(err, ErrNoEvent):
+		return "nothing"
+	case err != nil:
+		return "skipped: " + err.Error()
+	}
+	return event.String()
 }

@@ -2,14 +2,11 @@ package logs
 
 import (
 	"bytes"
+	"cmp"
 	"compress/gzip"
-	"context"
 	"fmt"
-	"os"
-	"path/filepath"
 	"strings"
 	"testing"
-	"testing/synctest"
 	"time"
 
 	"github.com/iplock/iplock/internal/expect"
@@ -144,52 +141,19 @@ func TestNothingIsDroppedSilently(t *testing.T) {
 		"a\nb\n":                              "log0: no line can be read; line 1",
 		ssh + "Hi\n":                          "no line of the logs",
 		accessLine + "\r" + accessLine + "\r": "line 1: the line has a bare carriage return",
-		"time,ip,outcome\n01/02/2030 12:00,203.0.113.7,failure": `line 2: the time is neither`,
-		zipped(strings.Repeat(accessLine+"\n", 99))[:60]:        "unexpected EOF",
-		linesAt(func(i int) int { return -i }, 12_000):          "not in time order",
+		"time,ip,outcome\n01/02/2030 12:00,203.0.113.7,failure":              `line 2: no date in the file tells whether the day or the month`,
+		"Report\ntime,origin,outcome\n1,2,3":                                 "line 2: no column is known as the ip: name it with --field ip=COLUMN",
+		"time,ip,outcome\n\"2030,1,2\n3,4,5":                                 "a quote is never closed",
+		"BZh91AY&SY":                                                         "compressed with bzip2: pipe it in, as in bzcat FILE",
+		"\xfd7zXZ\x00":                                                       "xzcat",
+		`[{"time":1896091200,"ip":"203.0.113.7","outcome":"ok"}`:             "cut off",
+		"Okt 01 10:00:03 h sshd[3]: Invalid user a from 203.0.113.7":         "LC_ALL=C journalctl -o short-iso",
+		zipped(strings.Repeat(accessLine+"\n", 99))[:60]:                     "unexpected EOF",
+		linesAt(func(i int) int { return i * cmp.Compare(9000, i) }, 12_500): "not in time order",
 	} {
 		_, _, err := read(text)
 		expect.Contains(t, fmt.Sprint(err), cause)
 	}
-}
-
-func TestFollowingThroughRotation(t *testing.T) {
-	path := filepath.Join(t.TempDir(), "access.log")
-	line := func(name string) string { return strings.Replace(accessLine, "/a?b", "/"+name, 1) + "\n" }
-	add := func(path, text string) {
-		file, err := os.OpenFile(path, os.O_APPEND|os.O_CREATE|os.O_WRONLY, 0o600)
-		expect.NoError(t, err)
-		defer file.Close()
-		_, _ = file.WriteString(text)
-	}
-	add(path, line("old")+line("half")[:9])
-	synctest.Test(t, func(t *testing.T) {
-		f, err := Follow(path, Options{}, false)
-		expect.NoError(t, err)
-		ctx, stop := context.WithCancel(t.Context())
-		got := ""
-		go func() {
-			expect.NoError(t, f.Run(ctx, func(e *Event) error { got += e.Path; return nil }, func(err error) { t.Error(err) }))
-		}()
-		for _, change := range []func(){
-			func() { add(path, line("half")[9:]+line("a")+line("b")[:20]) },
-			func() { add(path, line("b")[20:]); expect.NoError(t, os.Rename(path, path+".1")) },
-			func() { add(path, line("c")) },
-			func() { add(path+".1", line("d")) },
-			func() { expect.NoError(t, os.WriteFile(path, []byte(line("e")+line("f")), 0o600)) },
-			func() {
-				add(path+".new", line("e")+line("f")+line("g"))
-				expect.NoError(t, os.Rename(path+".new", path))
-			},
-		} {
-			synctest.Wait()
-			change()
-			time.Sleep(time.Second)
-		}
-		stop()
-		synctest.Wait()
-		expect.Equal(t, "events", got, "/a/b/c/d/e/f/g")
-	})
 }
 
 func fuzz(f *testing.F, format string) {
@@ -206,7 +170,8 @@ func fuzz(f *testing.F, format string) {
 	})
 }
 
-func FuzzAccess(f *testing.F) { fuzz(f, "nginx") }
-func FuzzJSON(f *testing.F)   { fuzz(f, "jsonl") }
-func FuzzSSHD(f *testing.F)   { fuzz(f, "sshd") }
-func FuzzCSV(f *testing.F)    { fuzz(f, "csv") }
+func FuzzAccess(f *testing.F)    { fuzz(f, "nginx") }
+func FuzzJSON(f *testing.F)      { fuzz(f, "jsonl") }
+func FuzzSSHD(f *testing.F)      { fuzz(f, "sshd") }
+func FuzzAnyFormat(f *testing.F) { fuzz(f, "") }
+func FuzzCSV(f *testing.F)       { fuzz(f, "csv") }

@@ -4,6 +4,8 @@ import (
 	"errors"
 	"io"
 	"slices"
+
+	"github.com/iplock/iplock/internal/logs/stamp"
 )
 
 // Source is a log to read.
@@ -14,13 +16,14 @@ type Source struct {
 
 // Read calls visit with the events of all the logs, in time order. The event is good only during the call.
 func Read(sources []Source, options Options, visit func(*Event)) ([]FileReport, error) {
-	if err := options.Check(); err != nil {
+	formats, err := options.Formats()
+	if err != nil {
 		return nil, err
 	}
-	years := &calendar{year: options.Year}
+	years := &stamp.Calendar{Year: options.Year}
 	var files []*file
 	for _, source := range sources {
-		f, err := openFile(source.Name, source.Reader, newParser(options, years))
+		f, err := openFile(source, newParser(formats, years))
 		if err != nil {
 			return nil, err
 		}
@@ -40,7 +43,7 @@ func Read(sources []Source, options Options, visit func(*Event)) ([]FileReport, 
 func merge(files []*file, visit func(*Event)) (events int, err error) {
 	waiting := slices.SortedStableFunc(slices.Values(files), func(a, b *file) int { return a.start.Compare(b.start) })
 	var active []*file
-	ssh := newConnections()
+	connections := NewConnections()
 	for len(active)+len(waiting) > 0 {
 		next := 0
 		for i, f := range active {
@@ -53,7 +56,7 @@ func merge(files []*file, visit func(*Event)) (events int, err error) {
 		} else {
 			f := active[next]
 			event := &f.window[f.head]
-			for range ssh.times(event) {
+			for range connections.Times(event) {
 				visit(event)
 			}
 			f.head, f.emitted, events = f.head+1, event.Time, events+1

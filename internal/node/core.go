@@ -31,6 +31,8 @@ type Config struct {
 	Logger *slog.Logger
 	// EntryCopy is a file in which to keep the operators' entries, beside a shared store.
 	EntryCopy string
+	// Downloads is a folder for the copies of lists that have a URL. The default is in the user's cache folder.
+	Downloads string
 	// Name is the node's, for people. The default is the host's.
 	Name string
 }
@@ -64,6 +66,7 @@ func assemble(p policy.Policy, config Config, newBus func(*slog.Logger, *events.
 	c := &Core{Shared: config.Shared != nil, Log: cmp.Or(config.Logger, slog.Default())}
 	stats := new(events.Stats)
 	plans := plan.NewLoader(c.Log, stats)
+	plans.Downloads = config.Downloads
 	if err := plans.Load(p); err != nil {
 		return nil, err
 	}

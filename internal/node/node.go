@@ -27,6 +27,7 @@ type Node struct {
 	Name string
 
 	reporter reporter
+	sources  sources
 	stop     context.CancelFunc
 	workers  sync.WaitGroup
 	closing  sync.Once
@@ -46,6 +47,7 @@ func Start(p policy.Policy, config Config) (*Node, error) {
 	n.Events.SubscribeBatches(n.auditTo(store.SuspectStream), events.Suspect)
 	n.every(ctx, syncInterval, n.Sync)
 	n.every(ctx, filewatch.Interval, func(context.Context) { n.Plans.ReloadFiles() })
+	n.every(ctx, filewatch.Interval, n.Plans.RefreshURLs)
 	n.every(ctx, time.Second, n.logWarnings)
 	n.every(ctx, nodes.Interval, n.writeReport)
 	if n.Shared {

@@ -74,6 +74,8 @@ func (n *Node) writeLastReport(ctx context.Context) {
 func (n *Node) warnings() map[string]string {
 	warnings := map[string]string{}
 	maps.Copy(warnings, n.Stats.Proxies.Warnings())
+	maps.Copy(warnings, n.Plans.Problems())
+	n.sources.addWarnings(warnings, n.Now())
 	if disk, ok := n.Store.(interface{ WriteProblem() error }); ok {
 		if err := disk.WriteProblem(); err != nil {
 			warnings["disk"] = "Changes cannot be saved, and will be lost at a restart (" + err.Error() + "). Free the disk, or mend its permissions."

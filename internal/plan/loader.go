@@ -1,10 +1,12 @@
 package plan
 
 import (
+	"cmp"
+	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"log/slog"
-	"maps"
 	"net/netip"
 	"slices"
 	"sync"
@@ -24,6 +26,8 @@ var privateRanges = []netip.Prefix{
 type Loader struct {
 	log   *slog.Logger
 	stats *events.Stats
+	// Downloads is the folder for the copies of lists that have a URL. It is set before the first Load.
+	Downloads string
 
 	current atomic.Pointer[Plan]
 	loading sync.Mutex
@@ -65,7 +69,7 @@ func (l *Loader) Check(source policy.Policy) error {
 	return err
 }
 
-// ListFiles returns the paths of the list files that a policy names.
+// ListFiles returns the paths and URLs of the list files that a policy names.
 func ListFiles(p policy.Policy) []string {
 	paths := slices.Concat(p.Lists.AllowFiles, p.Lists.DenyFiles, p.ClientIP.TrustedProxyFiles)
 	for _, more := range p.NetworkFiles {
@@ -90,34 +94,62 @@ func (l *Loader) openFiles(p policy.Policy) (map[string]*netlist.File, error) {
 			files[path] = inUse
 			continue
 		}
-		file, report, err := netlist.Open(path)
+		file, report, err := netlist.Open(path, l.Downloads)
 		if err != nil {
 			return nil, fmt.Errorf("list file: %w", err)
 		}
 		files[path] = file
-		l.logList(path, report)
+		l.logList(file.Name(), report)
 	}
 	return files, nil
 }
 
 // ReloadFiles reads the list files that have changed. One that cannot be used keeps its old entries.
 func (l *Loader) ReloadFiles() {
-	l.loading.Lock()
-	files := slices.Collect(maps.Values(l.files))
-	l.loading.Unlock()
-	for _, file := range files {
-		if !file.Changed() {
-			continue
+	for _, file := range l.inUse() {
+		if file.Changed() {
+			report, err := file.Load()
+			l.noteReload(file, report, err)
 		}
-		report, err := file.Load()
-		if err != nil {
-			l.stats.ListErrors.Add(1)
-			l.log.Error("the list file cannot be used; its old entries stay in force", "error", err)
-			continue
-		}
-		l.logList(file.Path, report)
-		l.warnOfPrivateRanges()
 	}
+}
+
+// RefreshURLs fetches the lists that are due. One that cannot be used keeps its old entries.
+func (l *Loader) RefreshURLs(ctx context.Context) {
+	interval := cmp.Or(l.Current().Source.ListRefresh, policy.DefaultListRefresh)
+	for _, file := range l.inUse() {
+		if !file.IsDue(interval) {
+			continue
+		}
+		report, err := file.Fetch(ctx)
+		if ctx.Err() == nil && !errors.Is(err, netlist.ErrUnchanged) {
+			l.noteReload(file, report, err)
+		}
+	}
+}
+
+// Problems says why some lists are out of date, by their names.
+func (l *Loader) Problems() map[string]string {
+	problems := map[string]string{}
+	for _, file := range l.inUse() {
+		if err := file.Problem(); err != nil {
+			problems[file.Name()] = "A list keeps its old entries: " + err.Error()
+		}
+	}
+	return problems
+}
+
+// inUse takes no lock, since a Load may be waiting for a download.
+func (l *Loader) inUse() []*netlist.File { return l.Current().files }
+
+func (l *Loader) noteReload(file *netlist.File, report netlist.Report, err error) {
+	if err != nil {
+		l.stats.ListErrors.Add(1)
+		l.log.Error("the list file cannot be used; its old entries stay in force", "error", err)
+		return
+	}
+	l.logList(file.Name(), report)
+	l.warnOfPrivateRanges()
 }
 
 func (l *Loader) logList(path string, report netlist.Report) {

@@ -22,6 +22,8 @@ type Scene struct {
 	Outage    policy.Outage
 	Shadow    bool
 	Rules     []*Rule
+	// Ports are where the firewall enforces its bans of addresses.
+	Ports []int
 	// CreditServed lets the pages that a client was served make up for its misses.
 	CreditServed bool
 
@@ -51,6 +53,11 @@ func (p *Plan) compileScene(name string, source policy.Scene, stats *events.Stat
 		BusyWait:       cmp.Or(source.BusyWait, policy.DefaultBusyWait),
 		AttemptTimeout: cmp.Or(source.AttemptTimeout, policy.DefaultAttemptTimeout),
 		Tally:          stats.Tally(decision.RuleID{Scene: name}),
+	}
+	if source.Firewall != nil {
+		for _, port := range slices.Compact(slices.Sorted(slices.Values(source.Firewall.Ports))) {
+			scene.Ports = append(scene.Ports, int(port))
+		}
 	}
 	for _, login := range source.EveryLogin() {
 		scene.Logins = append(scene.Logins, &Login{Login: login, Scene: scene, matcher: match.Compile(login.Match)})

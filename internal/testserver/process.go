@@ -7,6 +7,7 @@ import (
 	"net"
 	"os"
 	"os/exec"
+	"strconv"
 	"strings"
 	"sync"
 	"testing"
@@ -66,8 +67,8 @@ type Process struct {
 	exited chan struct{}
 }
 
-// Start runs the command and waits until it accepts connections at address.
-func Start(t testing.TB, address string, cmd *exec.Cmd) *Process {
+// Launch runs the command.
+func Launch(t testing.TB, cmd *exec.Cmd) *Process {
 	t.Helper()
 	p := &Process{cmd: cmd, exited: make(chan struct{})}
 	cmd.Stdout, cmd.Stderr, cmd.WaitDelay = &p.Output, &p.Output, time.Second
@@ -84,6 +85,13 @@ func Start(t testing.TB, address string, cmd *exec.Cmd) *Process {
 			t.Logf("%s:\n%s", strings.Join(cmd.Args, " "), output[max(0, len(output)-1000):])
 		}
 	})
+	return p
+}
+
+// Start runs the command and waits until it accepts connections at address.
+func Start(t testing.TB, address string, cmd *exec.Cmd) *Process {
+	t.Helper()
+	p := Launch(t, cmd)
 	expect.Eventually(t, cmd.Path+" listens", func() bool {
 		select {
 		case <-p.exited:
@@ -124,4 +132,19 @@ func (p *Process) PeakMemory(t testing.TB) (bytes int64) {
 	_, err = fmt.Sscan(peak, &kilobytes)
 	expect.NoError(t, err)
 	return kilobytes << 10
+}
+
+// CPU returns the processor time that the running process and its ended children have used. It needs Linux.
+func (p *Process) CPU(t testing.TB) (used time.Duration) {
+	t.Helper()
+	stat, err := os.ReadFile(fmt.Sprintf("/proc/%d/stat", p.ID()))
+	expect.NoError(t, err)
+	_, afterName, _ := strings.Cut(string(stat), ") ")
+	const firstTime, times, tick = 11, 4, 10 * time.Millisecond
+	for _, field := range strings.Fields(afterName)[firstTime : firstTime+times] {
+		ticks, err := strconv.Atoi(field)
+		expect.NoError(t, err)
+		used += time.Duration(ticks) * tick
+	}
+	return used
 }

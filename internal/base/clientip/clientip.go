@@ -53,6 +53,9 @@ func IsUnix(peer string) bool {
 // Header is the one that is believed.
 func (r *Resolver) Header() string { return r.header }
 
+// Trusted is the list of trusted proxies.
+func (r *Resolver) Trusted() *netlist.List { return r.trusted }
+
 // Trusts reports whether the address is a trusted proxy's.
 func (r *Resolver) Trusts(addr netip.Addr) bool { return r.trusted.Contains(addr) }
 

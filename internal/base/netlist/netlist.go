@@ -2,15 +2,10 @@
 package netlist
 
 import (
-	"errors"
-	"fmt"
 	"net/netip"
-	"os"
-	"sync/atomic"
 
 	"github.com/gaissmai/bart"
 
-	"github.com/iplock/iplock/internal/base/filewatch"
 	"github.com/iplock/iplock/internal/base/subject"
 )
 
@@ -62,14 +57,7 @@ func (l *List) Overlaps(prefix netip.Prefix) bool {
 
 // FirstWithin returns a listed range that lies inside the given one.
 func (l *List) FirstWithin(prefix netip.Prefix) (netip.Prefix, bool) {
-	if l == nil {
-		return netip.Prefix{}, false
-	}
-	tables := []*bart.Lite{&l.inline}
-	for _, file := range l.files {
-		tables = append(tables, file.table.Load())
-	}
-	for _, table := range tables {
+	for _, table := range l.tables() {
 		for inner := range table.Subnets(prefix) {
 			return inner, true
 		}
@@ -77,38 +65,35 @@ func (l *List) FirstWithin(prefix netip.Prefix) (netip.Prefix, bool) {
 	return netip.Prefix{}, false
 }
 
-// File is a list file that can be read again while it is in use.
-type File struct {
-	Path  string
-	watch *filewatch.File
-	table atomic.Pointer[bart.Lite]
+// All yields the list's ranges, which may overlap.
+func (l *List) All(yield func(netip.Prefix) bool) {
+	for _, table := range l.tables() {
+		for prefix := range table.All() {
+			if !yield(prefix) {
+				return
+			}
+		}
+	}
 }
 
-// Open reads a list file.
-func Open(path string) (*File, Report, error) {
-	f := &File{Path: path, watch: filewatch.New(path)}
-	report, err := f.Load()
-	return f, report, err
+// Loads grows whenever one of the list's files has been read again.
+func (l *List) Loads() (loads int64) {
+	if l == nil {
+		return 0
+	}
+	for _, file := range l.files {
+		loads += file.loads.Load()
+	}
+	return loads
 }
 
-// Changed reports whether the file should be loaded again. It is for one goroutine.
-func (f *File) Changed() bool { return f.watch.Changed() }
-
-// Load reads the file. After an error the old entries stay.
-func (f *File) Load() (Report, error) {
-	file, err := os.Open(f.Path)
-	if err != nil {
-		return Report{}, err
+func (l *List) tables() []*bart.Lite {
+	if l == nil {
+		return nil
 	}
-	defer file.Close()
-	table := new(bart.Lite)
-	report, err := Parse(file, func(prefix netip.Prefix, _ string) error { table.Insert(prefix); return nil })
-	if err == nil && report.Entries == 0 && f.table.Load() != nil {
-		err = errors.New("the file is empty") // more likely a failed download than a wish
+	tables := []*bart.Lite{&l.inline}
+	for _, file := range l.files {
+		tables = append(tables, file.table.Load())
 	}
-	if err != nil {
-		return report, fmt.Errorf("%s: %w", f.Path, err)
-	}
-	f.table.Store(table)
-	return report, nil
+	return tables
 }

@@ -41,7 +41,7 @@ func TestABadLineIsReportedAndTheRestLoad(t *testing.T) {
 func TestAFileThatYieldsNothingKeepsTheOldEntries(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "deny.txt")
 	expect.NoError(t, os.WriteFile(path, []byte("192.0.2.1\n"), 0o600))
-	file, _, err := netlist.Open(path)
+	file, _, err := netlist.Open(path, "")
 	expect.NoError(t, err)
 	for _, text := range []string{"", "# only a comment\n", "<html>Too many requests</html>", "gone"} {
 		expect.NoError(t, os.WriteFile(path, []byte(text), 0o600))
@@ -76,7 +76,7 @@ func BenchmarkLookupInAMillion(b *testing.B) {
 	}
 	path := filepath.Join(b.TempDir(), "deny.txt")
 	expect.NoError(b, os.WriteFile(path, []byte(text.String()), 0o600))
-	file, _, err := netlist.Open(path)
+	file, _, err := netlist.Open(path, "")
 	expect.NoError(b, err)
 	list := netlist.New(nil, file)
 	b.ReportAllocs()

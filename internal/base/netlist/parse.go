@@ -3,16 +3,15 @@ package netlist
 import (
 	"bufio"
 	"cmp"
+	"errors"
 	"fmt"
 	"io"
 	"net/netip"
+	"regexp"
 	"strings"
 
-	"go4.org/netipx"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
-
-	"github.com/iplock/iplock/internal/base/subject"
 )
 
 const (
@@ -26,71 +25,100 @@ type Report struct {
 	Entries  int
 	BadLines int
 	Problems []string // the first few bad lines, by number
-	blank    bool
 }
 
-// Parse reads a list as people download them: an address, a CIDR range or
-// "first-last" at the start of each line, then any columns, or a comment after # or ;.
-// A bad line, or one that add refuses, is reported and the rest are read.
+var jsonStart = regexp.MustCompile(`^\s*(?:\{|\[\s*["{\[\]])`)
+
+// Parse reads a list as it is published, or as a firewall saves it. docs/policy.md has the forms.
+// A line that seems to hold more than was understood, or that add refuses, is reported and the rest are read.
 func Parse(r io.Reader, add func(prefix netip.Prefix, comment string) error) (Report, error) {
-	report := Report{blank: true}
-	lines := bufio.NewScanner(transform.NewReader(r, unicode.BOMOverride(unicode.UTF8.NewDecoder())))
+	text := bufio.NewReader(transform.NewReader(r, unicode.BOMOverride(unicode.UTF8.NewDecoder())))
+	p := &parser{add: add}
+	var err error
+	if start, _ := text.Peek(256); jsonStart.Match(start) { // a shorter list has less
+		err = p.readJSON(text)
+	} else {
+		err = p.readLines(text)
+	}
+	switch {
+	case err != nil:
+	case p.allows && p.denies:
+		err = errors.New("some lines allow and others deny: keep each kind in a list of its own")
+	case p.Entries == 0 && p.hasText:
+		err = fmt.Errorf("no line holds an address or range %v", p.Problems[:min(1, len(p.Problems))])
+	}
+	return p.Report, err
+}
+
+type parser struct {
+	Report
+	add     func(netip.Prefix, string) error
+	hasText bool
+	// ranged means that a header has named columns for a first and a last address.
+	ranged         bool
+	allows, denies bool
+}
+
+func (p *parser) readLines(text io.Reader) error {
+	lines := bufio.NewScanner(text)
 	lines.Buffer(nil, maxLine)
 	number := 0
 	for lines.Scan() {
 		number++
 		line := strings.TrimSpace(lines.Text())
-		report.blank = report.blank && line == ""
-		comment := ""
-		if start := strings.IndexAny(line, "#;"); start >= 0 && !strings.Contains(line, "\r") {
-			line, comment = line[:start], strings.TrimSpace(line[start+1:])
+		p.hasText = p.hasText || line != ""
+		if strings.Contains(line, "\r") {
+			p.reject("line", number, fmt.Errorf("%.40q has a bare carriage return: save the file with LF or CRLF line ends", line))
+			continue
 		}
-		prefixes, err := parseLine(line)
-		for _, prefix := range prefixes {
-			err = cmp.Or(err, add(prefix, comment))
-		}
-		if err != nil {
-			if report.BadLines++; report.BadLines <= maxReported {
-				report.Problems = append(report.Problems, fmt.Sprintf("line %d: %v", number, err))
-			}
-		}
-		if report.Entries += len(prefixes); report.Entries > maxEntries {
-			return report, fmt.Errorf("line %d: the list has over %d entries", number, maxEntries)
+		line, comment := cutComment(line)
+		prefixes, err := p.readLine(line)
+		if err := p.take("line", number, prefixes, comment, err); err != nil {
+			return err
 		}
 	}
 	if err := lines.Err(); err != nil {
-		return report, fmt.Errorf("line %d: %w", number+1, err)
+		return fmt.Errorf("line %d: %w", number+1, err)
 	}
-	if report.Entries == 0 && !report.blank {
-		return report, fmt.Errorf("no line holds an address or range %v", report.Problems[:min(1, len(report.Problems))])
-	}
-	return report, nil
+	return nil
 }
 
-func parseLine(line string) ([]netip.Prefix, error) {
-	if strings.Contains(line, "\r") {
-		return nil, fmt.Errorf("%.40q has a bare carriage return: save the file with LF or CRLF line ends", line)
+// take adds what one line, or one item of JSON, has yielded.
+func (p *parser) take(unit string, number int, prefixes []netip.Prefix, comment string, problem error) error {
+	for _, prefix := range prefixes {
+		problem = cmp.Or(problem, p.add(prefix, comment))
 	}
-	columns := strings.FieldsFunc(line, func(r rune) bool { return strings.ContainsRune(" \t,|\"\u00a0", r) })
-	if len(columns) == 0 {
-		return nil, nil
+	if problem != nil {
+		p.reject(unit, number, problem)
 	}
-	first, last, isRange := strings.Cut(columns[0], "-")
-	if len(columns) >= 3 && columns[1] == "-" {
-		_, err := netip.ParseAddr(columns[2])
-		last, isRange = columns[2], err == nil
+	p.Entries += len(prefixes)
+	if p.Entries > maxEntries {
+		return fmt.Errorf("%s %d: the list has over %d entries", unit, number, maxEntries)
 	}
-	if !isRange {
-		prefix, err := subject.ParseRange(columns[0])
-		if err != nil {
-			return nil, err
+	return nil
+}
+
+func (p *parser) reject(unit string, number int, problem error) {
+	p.BadLines++
+	if p.BadLines <= maxReported {
+		p.Problems = append(p.Problems, fmt.Sprintf("%s %d: %v", unit, number, problem))
+	}
+}
+
+// cutComment takes a semicolon for a separator until an address has come, and also if another follows at once.
+func cutComment(line string) (rest, comment string) {
+	rest, comment, _ = strings.Cut(line, "#")
+	for start := 0; ; {
+		i := strings.IndexByte(rest[start:], ';')
+		if i < 0 {
+			return strings.TrimSpace(rest), strings.TrimSpace(comment)
 		}
-		return []netip.Prefix{prefix}, nil
+		before, after := rest[:start+i], rest[start+i+1:]
+		next, _, _ := strings.Cut(strings.TrimSpace(after), ";")
+		isLast := hasAddress(before) && !hasAddress(next) || strings.HasSuffix(before, " ")
+		if before == "" || isLast {
+			return strings.TrimSpace(before), strings.TrimSpace(line[start+i+1:])
+		}
+		start += i + 1
 	}
-	from, _ := subject.ParseAddr(first)
-	to, _ := subject.ParseAddr(last)
-	if span := netipx.IPRangeFrom(from, to); span.IsValid() {
-		return span.Prefixes(), nil
-	}
-	return nil, fmt.Errorf("%.60q is not a range from a lower to a higher address", first+"-"+last)
 }

@@ -11,6 +11,7 @@ import (
 
 	"golang.org/x/time/rate"
 
+	"github.com/iplock/iplock/internal/front/dovecot"
 	"github.com/iplock/iplock/internal/front/forwardauth"
 	"github.com/iplock/iplock/internal/front/httpgate"
 	"github.com/iplock/iplock/internal/front/rest"
@@ -37,6 +38,10 @@ func New(gate *httpgate.Gate, token string) http.Handler {
 	rest.Handle(api, post("/v1/attempts", "Begin one guess of a secret, before it is checked."), s.begin)
 	rest.Handle(api, post("/v1/attempts/settle", "End an attempt. Safe to repeat. Answers for the next try."), s.settle)
 	rest.Handle(api, post("/v1/observe", "Count a response that the application gave."), s.observe)
+	logged := post("/v1/logged", "Count responses and logins that have happened without asking, as a log tells of them.")
+	logged.MaxBody = maxLoggedBody
+	rest.Handle(api, logged, s.logged)
+	rest.Handle(api, post(dovecot.Path, "Dovecot's policy protocol. The query has command, and perhaps scene."), dovecot.New(gate.Node).Answer)
 	rest.Handle(api, post("/v1/reset", "Lift an account's lock and forget its devices and networks, after a password reset."), s.reset)
 	rest.Handle(api, post("/v1/trust", "Make a client known to an account whose ownership it has proved in another way."), s.trust)
 	rest.Handle(api, rest.Route{Method: http.MethodGet, Path: "/healthz", Summary: "The process is alive."}, s.alive)
@@ -47,7 +52,7 @@ func New(gate *httpgate.Gate, token string) http.Handler {
 // withForwardAuth goes around the router, which would clean the client's path in Envoy's calls.
 func (s *server) withForwardAuth(api, proxies http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if !strings.HasPrefix(r.RequestURI, forwardauth.Prefix) {
+		if !strings.HasPrefix(r.RequestURI, forwardauth.Prefix) || r.URL.Path == dovecot.Path {
 			api.ServeHTTP(w, r)
 		} else if _, err := s.authorize(r); err != nil {
 			rest.WriteProblem(w, err)

@@ -4,11 +4,14 @@ package rest
 import (
 	"cmp"
 	"context"
+	"crypto/sha256"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io"
 	"net/http"
 	"strings"
+	"time"
 )
 
 // maxDrained bytes of a body that is too large are read and dropped, since many
@@ -70,6 +73,27 @@ func Handle[In, Out any](a *API, route Route, handle func(*http.Request, *In) (O
 		} else {
 			WriteJSON(w, http.StatusOK, out)
 		}
+	})
+}
+
+// HandleText adds a route that answers plain text, and 304 to a caller that has it already.
+func (a *API) HandleText(route Route, handle func(*http.Request) (string, error)) {
+	describe[struct{}, string](&a.doc, route)
+	a.doc.Paths[route.Path]["get"].Responses["200"] = bodyOf("The answer.", "text/plain", schemaOf[string]())
+	a.mux.HandleFunc(route.Method+" "+route.Path, func(w http.ResponseWriter, r *http.Request) {
+		text := ""
+		r, err := route.Authorize(r)
+		if err == nil {
+			text, err = handle(r)
+		}
+		if err != nil {
+			WriteProblem(w, err)
+			return
+		}
+		w.Header().Set("Content-Type", "text/plain; charset=utf-8")
+		w.Header().Set("Cache-Control", "private, no-cache")
+		w.Header().Set("ETag", fmt.Sprintf(`"%x"`, sha256.Sum256([]byte(text))))
+		http.ServeContent(w, r, "", time.Time{}, strings.NewReader(text))
 	})
 }
 

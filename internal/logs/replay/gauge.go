@@ -32,7 +32,9 @@ type Gauge struct {
 type Distribution struct {
 	Scene string
 	Rule  policy.Rule
-	Peaks map[uint64]Peak
+	// afterwards means that events are counted once they have happened, so that the one at the limit sets the rule off.
+	afterwards bool
+	Peaks      map[uint64]Peak
 	// Events is how many counts were seen.
 	Events int
 	// sampling is how many leading zeros a subject's hash needs to be kept.
@@ -60,7 +62,7 @@ func NewGauge(p policy.Policy) (*Gauge, error) {
 			if r.Trap || r.Share > 0 {
 				continue
 			}
-			g.rules[decision.RuleID{Scene: name, Rule: r.Name}] = &Distribution{Scene: name, Rule: r, Peaks: map[uint64]Peak{}}
+			g.rules[decision.RuleID{Scene: name, Rule: r.Name}] = &Distribution{Scene: name, Rule: r, afterwards: scene.Count != policy.Requests, Peaks: map[uint64]Peak{}}
 			open := policy.Rule{
 				Name: r.Name, By: r.By, Match: r.Match, Distinct: r.Distinct, Window: r.Window, KeepOnSuccess: r.KeepOnSuccess, Shadow: true,
 				Exempt: slices.AppendSeq(slices.Clone(r.Exempt), maps.Keys(r.LimitFor)),
@@ -80,6 +82,10 @@ func NewGauge(p policy.Policy) (*Gauge, error) {
 		}
 	})
 	return g, err
+}
+
+func (d *Distribution) actsOn(count int) bool {
+	return count > d.Rule.Limit || d.afterwards && count == d.Rule.Limit
 }
 
 func (d *Distribution) note(who uint64, peak Peak) {

@@ -35,12 +35,13 @@ type chart struct {
 func (r *Report) WriteHTML(w io.Writer) error {
 	view := struct {
 		*Report
-		Timeline  []bar
-		Step      time.Duration
-		Highest   int
-		Charts    []chart
-		FirstBans []Ban
-	}{Report: r, Step: r.timeline.step, FirstBans: r.Bans[:min(shownBans, len(r.Bans))]}
+		Timeline      []bar
+		Step          time.Duration
+		Highest       int
+		Charts        []chart
+		FirstBans     []Ban
+		FirstSuspects []Suspect
+	}{Report: r, Step: r.timeline.step, FirstBans: r.Bans[:min(shownBans, len(r.Bans))], FirstSuspects: r.Suspects[:min(shownBans, len(r.Suspects))]}
 	for _, b := range r.timeline.buckets {
 		view.Highest = max(view.Highest, b[0]+b[1])
 	}
@@ -67,7 +68,7 @@ func chartOf(d *Distribution) chart {
 	for _, bin := range bins {
 		over := 0
 		for _, peak := range peaks[:bin.Subjects] {
-			if peak.Count > d.Rule.Limit {
+			if d.actsOn(peak.Count) {
 				over++
 			}
 		}

@@ -65,6 +65,13 @@ func loginScene(p policy.Policy) string {
 	return "login"
 }
 
+func (p *Player) sceneOf(event *logs.Event) string {
+	if event.Scene == "" && p.Plan().Scenes[event.UsualScene] != nil {
+		return event.UsualScene
+	}
+	return cmp.Or(event.Scene, p.LoginScene)
+}
+
 // Client finds the event's client behind the policy's trusted proxies.
 func (p *Player) Client(event *logs.Event) netip.Addr {
 	if resolver := p.Plan().Resolver; event.Forwarded != "" && resolver.Trusts(event.Peer) {
@@ -100,8 +107,12 @@ func (p *Player) Play(event *logs.Event) (r Result) {
 	p.client = req.IP
 	r.Client = req.IP
 	r.Outcome = event.Outcome
+	if event.UsualScene != "" { // a server that goes on checking passwords, whatever iplock says
+		r.Decision, r.Unjudged = p.ReportLogin(p.sceneOf(event), &req, event.Outcome)
+		return r
+	}
 	if event.IsLogin() {
-		p.logIn(cmp.Or(event.Scene, p.LoginScene), &req, &r)
+		p.logIn(p.sceneOf(event), &req, &r)
 		return r
 	}
 	if strings.Contains(event.Path, "?") {

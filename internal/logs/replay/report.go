@@ -66,11 +66,13 @@ type Report struct {
 
 // RuleReport is one rule's part. A list's refusals have its name for a rule.
 type RuleReport struct {
-	Scene    string `json:"scene"`
-	Rule     string `json:"rule"`
-	Refused  int    `json:"refused"`
-	Bans     int    `json:"bans"`
-	Shadowed int    `json:"shadowed"`
+	Scene   string `json:"scene"`
+	Rule    string `json:"rule"`
+	Refused int    `json:"refused"`
+	Bans    int    `json:"bans"`
+	// Challenged counts those that a challenge stopped.
+	Challenged int `json:"challenged"`
+	Shadowed   int `json:"shadowed"`
 	// ShadowBans would have been bans.
 	ShadowBans int `json:"shadow_bans"`
 }
@@ -218,6 +220,8 @@ func (r *recorder) play(event *logs.Event) Result {
 	switch name := cmp.Or(result.Rule, result.Reason.String()); {
 	case result.Unjudged != nil:
 		r.unjudged, r.firstUnjudged = r.unjudged+1, cmp.Or(r.firstUnjudged, result.Unjudged)
+	case result.Verdict == decision.Challenge:
+		r.rule(result.Scene, name).Challenged++
 	case result.Shadowed:
 		r.Shadowed++
 		r.rule(result.Scene, name).Shadowed++
@@ -263,6 +267,7 @@ func (r *recorder) finish(files []logs.FileReport) {
 	for _, f := range files {
 		r.Lines, r.Skipped = r.Lines+f.Lines, r.Skipped+f.Skipped
 		r.warnIf(f.Used == 0, "%s tells of no request or login.", f.Name)
+		r.warnIf(f.StrayAddresses > 0, "In %d lines of %s, %s.", f.StrayAddresses, f.Name, logs.StrayAddressWarning)
 		r.warnIf(f.Late > 0, "%d lines of %s were too far out of order, and were replayed where they stood.", f.Late, f.Name)
 	}
 	slices.SortFunc(r.Rules, func(a, b *RuleReport) int { return cmp.Or(cmp.Compare(a.Scene, b.Scene), cmp.Compare(a.Rule, b.Rule)) })

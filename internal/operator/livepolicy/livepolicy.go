@@ -18,6 +18,7 @@ import (
 
 	"github.com/natefinch/atomic"
 
+	"github.com/iplock/iplock/internal/base/netlist"
 	"github.com/iplock/iplock/internal/node"
 	"github.com/iplock/iplock/internal/plan"
 	"github.com/iplock/iplock/internal/state/mirror"
@@ -138,7 +139,7 @@ func (v *Versions) Check(text string) error {
 		return err
 	}
 	for _, path := range plan.ListFiles(p) {
-		if !filepath.IsAbs(path) {
+		if !filepath.IsAbs(path) && !netlist.IsURL(path) {
 			return policy.Problems{{Message: fmt.Sprintf("the list file %q has a relative path", path), Fix: "in the store, give an absolute one that every node has"}}
 		}
 	}

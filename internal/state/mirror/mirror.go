@@ -43,6 +43,8 @@ type Mirror[T any, V Value[T]] struct {
 	unsent map[string]int64 // values and deletions that the store lacks, with the revision to write them at
 	// edits counts the changes of precious values.
 	edits int64
+	// changes counts those of any value.
+	changes int64
 
 	syncing sync.Mutex // keeps a write from being undone by changes read before it
 	cursor  store.Cursor
@@ -87,6 +89,13 @@ func (m *Mirror[T, V]) All() []V {
 	return slices.DeleteFunc(slices.Collect(maps.Values(m.values)), func(value V) bool { return !Live(value, now) })
 }
 
+// Changes grows whenever a value is put or removed.
+func (m *Mirror[T, V]) Changes() int64 {
+	m.RLock()
+	defer m.RUnlock()
+	return m.changes
+}
+
 // Publish puts a value in force here at once, and everywhere by the next Sync.
 // With revision 0 it gives way to a value that the store already has.
 func (m *Mirror[T, V]) Publish(value V, revision int64) {
@@ -128,6 +137,7 @@ func (m *Mirror[T, V]) set(key string, value V) {
 	} else {
 		m.values[key] = value
 	}
+	m.changes++
 	if isPrecious(old) || isPrecious(value) {
 		m.edits++
 	}

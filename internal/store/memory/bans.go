@@ -3,7 +3,9 @@ package memory
 import (
 	"cmp"
 	"context"
+	"iter"
 	"slices"
+	"time"
 
 	"github.com/iplock/iplock/internal/store"
 )
@@ -60,6 +62,17 @@ func (s *Store) running(shadow bool) (bans []runningBan) {
 		}
 	})
 	return bans
+}
+
+// RunningBans yields the key and the time left of each ban that is enforced.
+func (s *Store) RunningBans() iter.Seq2[string, time.Duration] {
+	return func(yield func(string, time.Duration) bool) {
+		for _, ban := range s.running(false) {
+			if !yield(ban.key, time.Duration(ban.until-s.now())*time.Millisecond) {
+				return
+			}
+		}
+	}
 }
 
 // ScanBans implements [store.BanIndex].

@@ -1,17 +1,18 @@
-package logs
+package stamp
 
 import "time"
 
 const month = 31 * 24 * time.Hour
 
-// calendar gives years to the times of traditional syslog, alike for all the files of one run.
-type calendar struct {
-	year  int
+// Calendar gives years to the times of traditional syslog, alike for all the files of one run.
+type Calendar struct {
+	// Year is that of the first time. The default is the latest that is not in the future.
+	Year  int
 	first time.Time
 }
 
 // date returns the time in the local zone, going forward from the file's previous one.
-func (c *calendar) date(yearless, previous time.Time) time.Time {
+func (c *Calendar) date(yearless, previous time.Time) time.Time {
 	from := func(earliest time.Time) time.Time {
 		for year := earliest.Year(); ; year++ {
 			at := time.Date(year, yearless.Month(), yearless.Day(), yearless.Hour(), yearless.Minute(), yearless.Second(), yearless.Nanosecond(), time.Local)
@@ -25,8 +26,8 @@ func (c *calendar) date(yearless, previous time.Time) time.Time {
 		return from(previous.Add(-month))
 	case !c.first.IsZero():
 		return from(c.first.Add(-6 * month))
-	case c.year != 0:
-		c.first = from(time.Date(c.year, 1, 1, 0, 0, 0, 0, time.Local))
+	case c.Year != 0:
+		c.first = from(time.Date(c.Year, 1, 1, 0, 0, 0, 0, time.Local))
 	default:
 		c.first = from(time.Now().AddDate(-1, 0, 1))
 	}

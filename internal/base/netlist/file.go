@@ -1,0 +1,110 @@
+package netlist
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"net/netip"
+	"os"
+	"sync/atomic"
+
+	"github.com/gaissmai/bart"
+
+	"github.com/iplock/iplock/internal/base/filewatch"
+)
+
+// File is a list file, or a list at a URL, that can be read again while it is in use.
+type File struct {
+	path string
+	// Either watch or remote is set.
+	watch  *filewatch.File
+	remote *remote
+
+	table   atomic.Pointer[bart.Lite]
+	loads   atomic.Int64
+	problem atomic.Pointer[error]
+}
+
+// Open reads a list file. For a URL it reads the copy in the folder of downloads, and fetches one if there is none.
+func Open(pathOrURL, downloads string) (*File, Report, error) {
+	if IsURL(pathOrURL) {
+		return openURL(pathOrURL, downloads)
+	}
+	f := &File{path: pathOrURL, watch: filewatch.New(pathOrURL)}
+	report, err := f.Load()
+	return f, report, err
+}
+
+// Name is the path, or the URL without what may be a secret.
+func (f *File) Name() string {
+	if f.remote != nil {
+		return f.remote.name
+	}
+	return f.path
+}
+
+// Changed reports whether the file should be loaded again. It is for one goroutine.
+func (f *File) Changed() bool { return f.watch != nil && f.watch.Changed() }
+
+// Problem returns why the last try to read the list failed, or nil.
+func (f *File) Problem() error {
+	if problem := f.problem.Load(); problem != nil {
+		return *problem
+	}
+	return nil
+}
+
+// Load reads the file. After an error the old entries stay.
+func (f *File) Load() (report Report, err error) {
+	defer func() { f.problem.Store(&err) }()
+	file, err := os.Open(f.path)
+	if err != nil {
+		return Report{}, err
+	}
+	defer file.Close()
+	return f.read(file)
+}
+
+func (f *File) read(text io.Reader) (Report, error) {
+	table := new(bart.Lite)
+	report, err := Parse(text, func(prefix netip.Prefix, _ string) error {
+		table.Insert(prefix)
+		return nil
+	})
+	if err == nil && report.Entries == 0 && (f.table.Load() != nil || f.remote != nil) {
+		err = errors.New("the file is empty") // more likely a failed download than a wish
+	}
+	if err == nil && f.remote != nil && holdsMostOfTheInternet(table) {
+		err = errors.New("the list holds most of the internet")
+	}
+	if err != nil {
+		return report, fmt.Errorf("%s: %w", f.Name(), err)
+	}
+	f.table.Store(table)
+	f.loads.Add(1)
+	return report, nil
+}
+
+// registries are the blocks from which nearly all of IPv6 is handed out. A list of bogons holds most of the rest.
+var registries = []netip.Prefix{
+	netip.MustParsePrefix("2400::/12"), netip.MustParsePrefix("2600::/12"), netip.MustParsePrefix("2800::/12"),
+	netip.MustParsePrefix("2a00::/12"), netip.MustParsePrefix("2c00::/12"),
+}
+
+func holdsMostOfTheInternet(table *bart.Lite) bool {
+	var held uint64
+	var outer netip.Prefix
+	for prefix := range table.AllSorted4() {
+		if !outer.Contains(prefix.Addr()) {
+			outer = prefix
+			held += 1 << (32 - prefix.Bits())
+		}
+	}
+	wholeRegistries := 0
+	for _, registry := range registries {
+		if table.LookupPrefix(registry) {
+			wholeRegistries++
+		}
+	}
+	return held >= 1<<31 || 2*wholeRegistries > len(registries)
+}

@@ -1,0 +1,161 @@
+// Package dovecot answers Dovecot's policy protocol, so that a mail login is refused before its password is checked.
+//
+// Dovecot asks "allow" before it checks a password, asks again if that was right, and then sends a "report".
+// Nothing of an answer comes back, so the calls of one login are paired by what they say.
+package dovecot
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"hash/maphash"
+	"net/http"
+	"strings"
+	"time"
+
+	"github.com/iplock/iplock/internal/base/clientip"
+	"github.com/iplock/iplock/internal/base/recent"
+	"github.com/iplock/iplock/internal/base/subject"
+	"github.com/iplock/iplock/internal/decision"
+	"github.com/iplock/iplock/internal/engine"
+	"github.com/iplock/iplock/internal/node"
+	"github.com/iplock/iplock/policy"
+)
+
+// Path is the route.
+const Path = "/v1/auth/dovecot"
+
+const (
+	maxOpen = 50_000
+	// patience is less than the 2 s after which Dovecot lets a login through unasked.
+	patience = 1200 * time.Millisecond
+)
+
+// Call is what Dovecot sends.
+type Call struct {
+	Login     string `json:"login"`
+	Remote    string `json:"remote"`
+	Protocol  string `json:"protocol"`
+	SessionID string `json:"session_id"`
+	Pwhash    string `json:"pwhash"`
+	Mech      string `json:"mech,omitempty" jsonschema:"the mechanism, if auth_policy_request_attributes has mech=%m"`
+
+	Success      bool   `json:"success,omitempty"`
+	PolicyReject bool   `json:"policy_reject,omitempty"`
+	FailType     string `json:"fail_type,omitempty"`
+}
+
+// UnmarshalJSON lets the other attributes pass, which differ between versions and set-ups.
+func (c *Call) UnmarshalJSON(text []byte) error {
+	type plain Call
+	return json.Unmarshal(text, (*plain)(c))
+}
+
+// Verdict refuses with a status below zero.
+type Verdict struct {
+	Status  int    `json:"status"`
+	Message string `json:"msg"`
+}
+
+// Policy is safe for concurrent use.
+type Policy struct {
+	node *node.Node
+	seed maphash.Seed
+	open *recent.Map[uint64, attempt]
+}
+
+type attempt struct {
+	ticket *engine.Ticket
+	began  time.Time
+}
+
+// New returns the protocol's handler on a node.
+func New(n *node.Node) *Policy {
+	return &Policy{node: n, seed: maphash.MakeSeed(), open: recent.New[uint64, attempt](maxOpen)}
+}
+
+// Answer takes either command.
+func (p *Policy) Answer(r *http.Request, call *Call) (Verdict, error) {
+	query := r.URL.Query()
+	name, command, _ := strings.Cut(query.Get("scene"), "?command=") // Dovecot adds a second ? unless its URL ends in &
+	command = cmp.Or(command, query.Get("command"))
+	if name == "" && p.node.Plan().Scenes["mail"] == nil {
+		name = "login"
+	}
+	scene, err := p.node.Plan().SceneCounting(cmp.Or(name, "mail"), policy.Failures)
+	if err != nil {
+		return Verdict{}, err
+	}
+	key := maphash.Comparable(p.seed, [...]string{scene.Name, call.Login, call.Remote, call.Protocol, call.SessionID, call.Pwhash})
+	switch command {
+	case "allow":
+		if open, found := p.open.Get(key); found && time.Since(open.began) < scene.AttemptTimeout/2 {
+			return Verdict{}, nil // the second question about a right password
+		}
+		return p.begin(r.Context(), scene.Name, key, call)
+	case "report":
+		return Verdict{}, p.report(scene.Name, key, call)
+	}
+	return Verdict{}, decision.Invalid("command", "%.40q is neither allow nor report", command)
+}
+
+func (p *Policy) begin(ctx context.Context, scene string, key uint64, call *Call) (Verdict, error) {
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	d, ticket, err := p.node.Begin(ctx, scene, call.request())
+	if errors.Is(err, decision.ErrInvalid) {
+		return Verdict{}, err
+	}
+	if ticket == nil {
+		return refusal(&d), nil
+	}
+	if earlier, found := p.open.Take(key); found { // a slow check of the same password, which has only one report
+		_, _ = p.node.Settle(earlier.ticket, decision.Cancel) // the engine reports faults
+	}
+	p.open.Put(key, attempt{ticket, time.Now()})
+	return Verdict{}, nil
+}
+
+func refusal(d *decision.Decision) Verdict {
+	message := "Too many attempts. Try again later."
+	if reference := d.Reference.String(); reference != "" {
+		message += " Reference: " + reference
+	}
+	return Verdict{Status: -1, Message: message}
+}
+
+func (p *Policy) report(scene string, key uint64, call *Call) (err error) {
+	outcome := call.outcome()
+	if open, found := p.open.Take(key); found {
+		_, err = p.node.Settle(open.ticket, outcome)
+	} else if outcome != decision.Cancel { // it shared another's attempt, or this node was not asked
+		_, err = p.node.ReportLogin(scene, call.request(), outcome)
+	}
+	return err
+}
+
+func (c *Call) outcome() decision.Outcome {
+	switch {
+	case c.Success:
+		return decision.Success
+	case c.PolicyReject, c.FailType == "policy", c.FailType == "internal":
+		return decision.Cancel
+	}
+	return decision.Failure
+}
+
+func (c *Call) request() *decision.Request {
+	req := &decision.Request{Account: c.Login, ChallengePassed: true} // a mail client can solve none
+	var known bool
+	if req.IP, known = subject.ParseAddr(c.Remote); !known {
+		req.IP = clientip.Unknown
+	}
+	// Under any other mechanism Dovecot sees no password, and all guesses would seem to be one.
+	seesPassword := c.Mech == "" || strings.EqualFold(c.Mech, "PLAIN") || strings.EqualFold(c.Mech, "LOGIN")
+	if c.Pwhash != "" && seesPassword {
+		// With the login in it, no rule finds one password on many accounts: in 12 bits, unrelated ones would be alike.
+		req.PasswordFingerprint = c.Pwhash + " " + c.Login
+	}
+	return req
+}

@@ -1,0 +1,278 @@
+package follow
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/bmatcuk/doublestar/v4"
+)
+
+const (
+	scanInterval = 250 * time.Millisecond
+	// A server writes to its rotated file until it is told to reopen, so that is read on until it has been quiet this long.
+	rotatedQuiet = time.Minute
+	// maxFiles may match one pattern.
+	maxFiles = 1000
+)
+
+// Files follows a path, or whatever a glob matches now and later. It returns each line once, however the files are rotated.
+type Files struct {
+	pattern string
+	tails   []*tail
+	// former are the marks of content that was read and may turn up again: renamed, or copied.
+	former   []Mark
+	preamble []Line
+	buffer   []byte
+
+	scanned  time.Time
+	lastRead time.Time
+	// caughtUp is when there was last nothing more to read.
+	caughtUp time.Time
+}
+
+// OpenFiles goes on from a position. Without one it starts at the end of the files, or at their start.
+func OpenFiles(pattern string, saved *Position, fromStart bool) (*Files, error) {
+	now := time.Now()
+	f := &Files{pattern: pattern, buffer: make([]byte, batchBytes), lastRead: now, caughtUp: now}
+	if err := f.scan(); err != nil {
+		f.Close()
+		return nil, err
+	}
+	if _, err := os.Stat(filepath.Dir(pattern)); err != nil && !isGlob(pattern) {
+		return nil, err
+	}
+	if saved != nil {
+		f.resume(saved)
+		return f, nil
+	}
+	for _, t := range f.tails {
+		t.backlogEnd = 0
+		if size := t.size(); size > 0 && !fromStart {
+			f.preamble = append(f.preamble, t.placeAt(size)...)
+		}
+	}
+	return f, nil
+}
+
+func isGlob(pattern string) bool { return strings.ContainsAny(pattern, "*?[{") }
+
+// IsEmpty reports whether no file is there yet.
+func (f *Files) IsEmpty() bool { return len(f.tails) == 0 }
+
+// resume also looks for the files that were rotated meanwhile, whose last lines are still to be read.
+func (f *Files) resume(saved *Position) {
+	f.former = slices.Clone(saved.Files)
+	f.caughtUp = saved.Time
+	for _, mark := range saved.Files {
+		isOpen := func(t *tail) bool { return t.startsAs(mark) }
+		if !slices.ContainsFunc(f.tails, isOpen) {
+			f.findRotated(mark)
+		}
+	}
+	for _, t := range f.tails {
+		t.noteBacklog(saved.Time)
+	}
+	wasRead := func(t *tail) bool { return slices.ContainsFunc(saved.Files, t.startsAs) }
+	older := slices.DeleteFunc(slices.Clone(f.tails), func(t *tail) bool { return !wasRead(t) })
+	f.tails = append(older, slices.DeleteFunc(f.tails, wasRead)...)
+}
+
+func (f *Files) findRotated(mark Mark) {
+	folder, name := filepath.Split(mark.Path)
+	siblings, _ := os.ReadDir(filepath.Clean(folder)) // without the folder there is nothing to find
+	for _, sibling := range siblings {
+		if !sibling.Type().IsRegular() || !strings.HasPrefix(sibling.Name(), name) || mark.HeadSize == 0 {
+			continue
+		}
+		t, err := openTail(filepath.Join(folder, sibling.Name()))
+		if err != nil {
+			continue
+		}
+		if t.startsAs(mark) {
+			t.Path = mark.Path
+			f.tails = append(f.tails, t)
+			return
+		}
+		_ = t.file.Close() // it was only read
+	}
+}
+
+func (f *Files) matches() ([]string, error) {
+	if _, err := os.Stat(f.pattern); err == nil || !isGlob(f.pattern) {
+		return []string{f.pattern}, nil
+	}
+	paths, err := doublestar.FilepathGlob(f.pattern, doublestar.WithFilesOnly())
+	if err == nil && len(paths) > maxFiles {
+		err = fmt.Errorf("it matches over %d files", maxFiles)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", f.pattern, err)
+	}
+	return paths, nil
+}
+
+// scan opens the files that are new, and closes those that have been rotated away.
+func (f *Files) scan() (problem error) {
+	f.scanned = time.Now()
+	paths, err := f.matches()
+	for _, path := range paths {
+		if err := f.open(path); !errors.Is(err, fs.ErrNotExist) {
+			problem = errors.Join(problem, err)
+		}
+	}
+	f.tails = slices.DeleteFunc(f.tails, func(t *tail) bool {
+		done := err == nil && time.Since(t.wanted) > rotatedQuiet && time.Since(f.caughtUp) < scanInterval
+		if done {
+			f.keepMark(t.Mark)
+			_ = t.file.Close() // it was only read
+		}
+		return done
+	})
+	return errors.Join(err, problem)
+}
+
+func (f *Files) open(path string) error {
+	info, err := os.Stat(path)
+	if err != nil {
+		return err
+	}
+	if !info.Mode().IsRegular() {
+		return fmt.Errorf("%s is not a file", path)
+	}
+	if i := slices.IndexFunc(f.tails, func(t *tail) bool { return os.SameFile(t.info, info) }); i >= 0 {
+		f.tails[i].wanted = time.Now()
+		return nil
+	}
+	t, err := openTail(path)
+	if err != nil {
+		return err
+	}
+	if time.Since(info.ModTime()) > stalledAfter { // an old file that was moved here
+		t.noteBacklog(info.ModTime())
+	}
+	f.tails = append(f.tails, t)
+	return nil
+}
+
+func (f *Files) keepMark(mark Mark) {
+	f.former = append(f.former[max(0, len(f.former)-maxFiles):], mark)
+}
+
+// place starts a file after what has been read of the same content, under whatever name.
+func (f *Files) place(t *tail, size int64) {
+	marks := slices.Clone(f.former)
+	for _, other := range f.tails {
+		marks = append(marks, other.Mark)
+	}
+	offset := int64(0)
+	for _, mark := range marks {
+		switch {
+		case mark.HeadSize == 0 || !t.startsAs(mark):
+		case mark.Path == t.Path && mark.Offset <= size:
+			f.preamble = append(f.preamble, t.placeAt(f.furthest(t, marks, size))...)
+			return
+		case mark.Path == t.Path || !isNamedAfter(t.Path, mark.Path):
+		case mark.Offset <= size:
+			offset = max(offset, mark.Offset)
+		case mark.HeadSize == headSize:
+			return // a copy that is still being made
+		}
+	}
+	f.preamble = append(f.preamble, t.placeAt(offset)...)
+}
+
+// furthest is the most that has been read of the file's content under its own name.
+func (f *Files) furthest(t *tail, marks []Mark, size int64) (offset int64) {
+	for _, mark := range marks {
+		if mark.Path == t.Path && mark.Offset <= size && t.startsAs(mark) {
+			offset = max(offset, mark.Offset)
+		}
+	}
+	return offset
+}
+
+// isNamedAfter reports whether a file could be a rotated one of the other: access.log.1 or access-2030.log of access.log.
+func isNamedAfter(path, original string) bool {
+	stem, _, _ := strings.Cut(filepath.Base(original), ".")
+	rest, named := strings.CutPrefix(filepath.Base(path), stem)
+	return named && strings.IndexAny(rest, ".-_") == 0
+}
+
+// Read implements [Source]. An error in looking for files is returned beside the lines of the others.
+func (f *Files) Read(ctx context.Context) (lines []Line, err error) {
+	if time.Since(f.lastRead) > stalledAfter {
+		for _, t := range f.tails {
+			t.noteBacklog(f.caughtUp)
+		}
+	}
+	if time.Since(f.scanned) >= scanInterval {
+		err = f.scan()
+	}
+	progressed := false
+	for _, t := range f.tails {
+		before := t.Offset
+		var readErr error
+		lines, readErr = f.readTail(t, lines)
+		err = errors.Join(err, readErr)
+		progressed = progressed || t.Offset != before
+		if len(lines) >= batchLines || t.Offset-before > batchBytes/2 {
+			break
+		}
+	}
+	if !progressed {
+		f.caughtUp = time.Now()
+		select {
+		case <-ctx.Done():
+		case <-time.After(pollInterval):
+		}
+	}
+	f.lastRead = time.Now()
+	lines = append(f.preamble, lines...)
+	f.preamble = nil
+	return lines, err
+}
+
+func (f *Files) readTail(t *tail, lines []Line) ([]Line, error) {
+	size := t.size()
+	if !t.placed && size > 0 {
+		f.place(t, size)
+	}
+	if !t.placed || t.packed || size == t.Offset && time.Since(f.scanned) > pollInterval {
+		return lines, nil
+	}
+	if t.wasTruncated(size) {
+		f.keepMark(t.Mark)
+		t.rewind()
+	}
+	return t.read(lines, f.buffer)
+}
+
+// Position implements [Source].
+func (f *Files) Position() Position {
+	position := Position{Time: f.caughtUp}
+	for _, t := range f.tails {
+		if !t.placed { // its saved mark still holds
+			i := slices.IndexFunc(f.former, func(mark Mark) bool { return mark.HeadSize > 0 && t.startsAs(mark) })
+			if i >= 0 {
+				position.Files = append(position.Files, f.former[i])
+			}
+		} else if !t.packed {
+			position.Files = append(position.Files, t.Mark)
+		}
+	}
+	return position
+}
+
+// Close implements [Source].
+func (f *Files) Close() {
+	for _, t := range f.tails {
+		_ = t.file.Close() // it was only read
+	}
+}

@@ -1,0 +1,97 @@
+package follow
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os/exec"
+	"slices"
+	"time"
+
+	"github.com/tidwall/gjson"
+)
+
+// ErrStopped means that a source will yield no more, although it should.
+var ErrStopped = errors.New("it has stopped")
+
+// Journal follows one unit of systemd, through journalctl.
+type Journal struct {
+	*Stream
+	// selection is the arguments that pick the unit's messages.
+	selection []string
+	command   *exec.Cmd
+	complaint bytes.Buffer
+	position  Position
+}
+
+// OpenJournal goes on from a position. Without one it starts now, or at the unit's first message. The folder is optional.
+func OpenJournal(unit, folder string, saved *Position, fromStart bool) (*Journal, error) {
+	j := &Journal{selection: []string{"--unit=" + unit, "--no-pager", "--quiet"}, position: Position{Time: time.Now()}}
+	if folder != "" {
+		j.selection = append(j.selection, "--directory="+folder)
+	}
+	if saved != nil {
+		j.position = *saved
+	} else if fromStart {
+		j.position.Time = time.Time{}
+	}
+	args := append(slices.Clone(j.selection), "--follow", "--no-tail", "--all", "--output=json")
+	if j.position.Cursor != "" {
+		args = append(args, "--after-cursor="+j.position.Cursor)
+	} else if at := j.position.Time; !at.IsZero() {
+		args = append(args, fmt.Sprintf("--since=@%d.%06d", at.Unix(), at.Nanosecond()/1000))
+	}
+	j.command = exec.Command("journalctl", args...) //nolint:gosec // each value is tied to its option
+	j.command.Stderr = &j.complaint
+	output, err := j.command.StdoutPipe()
+	if err == nil {
+		err = j.command.Start()
+	}
+	if err != nil {
+		return nil, fmt.Errorf("--journal needs journalctl: %w", err)
+	}
+	j.Stream = OpenStream(unit, output)
+	return j, nil
+}
+
+// IsEmpty reports whether the journal shows no message of the unit, as it does for a wrong name or too few rights.
+func (j *Journal) IsEmpty() bool {
+	last, _ := exec.Command("journalctl", append(slices.Clone(j.selection), "--lines=1")...).Output() //nolint:gosec // as above
+	return len(last) == 0
+}
+
+// Read implements [Source].
+func (j *Journal) Read(ctx context.Context) ([]Line, error) {
+	lines, err := j.Stream.Read(ctx)
+	if errors.Is(err, io.EOF) {
+		exit := j.command.Wait()
+		return nil, fmt.Errorf("journalctl: %w (%w): %.500s", ErrStopped, exit, bytes.TrimSpace(j.complaint.Bytes()))
+	}
+	for i := range lines {
+		record := gjson.Parse(lines[i].Text)
+		j.position.Cursor = record.Get("__CURSOR").Str
+		written := time.UnixMicro(record.Get("__REALTIME_TIMESTAMP").Int())
+		if !j.position.Time.IsZero() && time.Since(written) > stalledAfter {
+			lines[i].Since = written
+		}
+	}
+	return lines, err
+}
+
+// Position implements [Source].
+func (j *Journal) Position() Position {
+	position := j.position
+	if position.Time.IsZero() {
+		position.Time = time.Now()
+	}
+	return position
+}
+
+// Close implements [Source].
+func (j *Journal) Close() {
+	j.Stream.Close()
+	_ = j.command.Process.Kill() // it may have ended already
+	_ = j.command.Wait()
+}

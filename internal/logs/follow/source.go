@@ -1,0 +1,52 @@
+// Package follow reads logs while they are written: files through rotation, the journal, and a pipe.
+package follow
+
+import (
+	"context"
+	"time"
+)
+
+const (
+	pollInterval = 50 * time.Millisecond
+	// A batch has at most this many lines, and a little more than this many bytes.
+	batchLines = 500
+	batchBytes = 256 << 10
+	// A source that has not been read for stalledAfter has a backlog.
+	stalledAfter = time.Minute
+)
+
+// Source is for one goroutine.
+type Source interface {
+	// Read returns the lines that have come. If there are none it waits a moment, and may return none.
+	// A source that has ended returns [io.EOF].
+	Read(ctx context.Context) ([]Line, error)
+	// Position is where to go on, after the lines that Read has returned.
+	Position() Position
+	Close()
+}
+
+// Line is one line of a source.
+type Line struct {
+	// Log names the file or unit.
+	Log  string
+	Text string
+	// Preamble marks a line from the top of a file that is not read from there. It is for a table's header.
+	Preamble bool
+	// Since is zero for a line that was just written. Otherwise the line has waited, at most since then.
+	Since time.Time
+}
+
+// Position is how far a source has been read. Its JSON is a stored format.
+type Position struct {
+	Time   time.Time `json:"time"`
+	Files  []Mark    `json:"files,omitempty"`
+	Cursor string    `json:"cursor,omitempty"`
+}
+
+// Mark is how far a file has been read. The file is known by its first bytes, since rotation changes its name or its inode.
+type Mark struct {
+	Path     string `json:"path"`
+	HeadSize int    `json:"head_size"`
+	HeadSum  uint64 `json:"head_sum"`
+	Offset   int64  `json:"offset"`
+}

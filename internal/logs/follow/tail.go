@@ -1,0 +1,141 @@
+package follow
+
+import (
+	"bytes"
+	"errors"
+	"hash/crc64"
+	"io"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/iplock/iplock/internal/logs"
+	"github.com/iplock/iplock/internal/logs/envelope"
+)
+
+const (
+	headSize = 1024
+	// preambleSize bytes at the top of a file may hold a table's header.
+	preambleSize = 8 << 10
+)
+
+var sumTable = crc64.MakeTable(crc64.ISO)
+
+// tail is an open log and how far it has been read.
+type tail struct {
+	file *os.File
+	info os.FileInfo
+	Mark
+	// placed means that it has been decided where to start.
+	placed bool
+	// packed is set for a compressed file, which a glob may match, and which is never read.
+	packed bool
+	// dropping is set within a line that is too long, or whose start was before the first look.
+	dropping bool
+	// The lines before backlogEnd have waited, at most since backlogSince.
+	backlogEnd   int64
+	backlogSince time.Time
+	// wanted is when the file last grew, or was found under a name that is followed.
+	wanted time.Time
+}
+
+func openTail(path string) (*tail, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	info, err := file.Stat()
+	if err != nil {
+		return nil, errors.Join(err, file.Close())
+	}
+	return &tail{file: file, info: info, Mark: Mark{Path: path}, wanted: time.Now()}, nil
+}
+
+func (t *tail) size() int64 {
+	info, err := t.file.Stat()
+	if err != nil {
+		return 0
+	}
+	return info.Size()
+}
+
+func (t *tail) start(size int) []byte {
+	start := make([]byte, size)
+	n, _ := t.file.ReadAt(start, 0) // a shorter file has less
+	return start[:n]
+}
+
+func (t *tail) startsAs(mark Mark) bool {
+	start := t.start(mark.HeadSize)
+	return len(start) == mark.HeadSize && crc64.Checksum(start, sumTable) == mark.HeadSum
+}
+
+func (t *tail) advance(offset int64) {
+	t.Offset = offset
+	if size := int(min(offset, headSize)); t.HeadSize < size {
+		head := t.start(size)
+		t.HeadSize = len(head)
+		t.HeadSum = crc64.Checksum(head, sumTable)
+	}
+}
+
+// placeAt starts the file at an offset, and returns its preamble.
+func (t *tail) placeAt(offset int64) (preamble []Line) {
+	t.placed = true
+	t.packed = logs.IsPacked(t.start(headSize))
+	t.advance(offset)
+	if offset == 0 || t.packed {
+		return nil
+	}
+	last := []byte{0}
+	_, _ = t.file.ReadAt(last, offset-1) // if it has just been truncated, the next read finds that
+	t.dropping = last[0] != '\n'
+	for text := range strings.Lines(string(t.start(int(min(offset, preambleSize))))) {
+		if strings.HasSuffix(text, "\n") {
+			preamble = append(preamble, Line{Log: t.Path, Text: strings.TrimPrefix(text, "\ufeff"), Preamble: true})
+		}
+	}
+	return preamble
+}
+
+func (t *tail) noteBacklog(since time.Time) {
+	t.backlogEnd = t.size()
+	t.backlogSince = since
+}
+
+// wasTruncated also tells a file that has grown again since.
+func (t *tail) wasTruncated(size int64) bool { return size < t.Offset || !t.startsAs(t.Mark) }
+
+func (t *tail) rewind() {
+	t.Mark = Mark{Path: t.Path}
+	t.dropping = false
+	t.backlogEnd = 0
+}
+
+// read appends whole lines, until the batch is full.
+func (t *tail) read(lines []Line, buffer []byte) ([]Line, error) {
+	n, err := t.file.ReadAt(buffer, t.Offset)
+	if err != nil && !errors.Is(err, io.EOF) {
+		return lines, err
+	}
+	offset := t.Offset
+	for piece := range bytes.Lines(buffer[:n]) {
+		whole := bytes.HasSuffix(piece, []byte("\n"))
+		if !whole && len(piece) <= envelope.MaxLine || len(lines) >= batchLines {
+			break
+		}
+		text := bytes.TrimLeft(piece, "\x00\ufeff") // truncating under a writer leaves a hole
+		if whole && !t.dropping {
+			line := Line{Log: t.Path, Text: string(text)}
+			if offset < t.backlogEnd {
+				line.Since = t.backlogSince
+			}
+			lines = append(lines, line)
+		}
+		t.dropping = !whole && (len(text) > 0 || t.dropping)
+		offset += int64(len(piece))
+		t.wanted = time.Now()
+	}
+	t.advance(offset)
+	return lines, nil
+}

@@ -1,0 +1,75 @@
+package firewall
+
+import (
+	"fmt"
+	"io"
+	"strings"
+	"time"
+
+	"github.com/gaissmai/bart"
+
+	"github.com/iplock/iplock/internal/base/subject"
+)
+
+// keep adds the earlier ranges that have not ended, but for those that overlap one of the set's own.
+func (s *Set) keep(before Set, now time.Time) {
+	var own bart.Lite
+	for prefix := range s.Ranges {
+		own.Insert(prefix)
+	}
+	for prefix, until := range before.Ranges {
+		if !hasEnded(until, now) && !own.OverlapsPrefix(prefix) {
+			s.Ranges[prefix] = until
+		}
+	}
+}
+
+// family is IPv4 or IPv6, which need a set each.
+type family struct {
+	is4                   bool
+	suffix, keyword, kind string
+}
+
+var families = []family{{true, "4", "ip", "ipv4_addr"}, {false, "6", "ip6", "ipv6_addr"}}
+
+// Print writes the ruleset as nft -f reads it. It has the same rules as the table that is made over netlink.
+func (r Ruleset) Print(w io.Writer, table string, now time.Time) {
+	fmt.Fprintf(w, "table inet %s {\n", table)
+	for _, set := range r {
+		for _, f := range families {
+			fmt.Fprintf(w, "\tset %s_%s {\n\t\ttype %s\n\t\tflags interval,timeout\n", set.Name, f.suffix, f.kind)
+			set.printElements(w, f, now)
+			fmt.Fprint(w, "\t}\n")
+		}
+	}
+	fmt.Fprint(w, "\tchain block {\n\t\ttype filter hook prerouting priority mangle; policy accept;\n")
+	fmt.Fprint(w, "\t\ttcp flags & (syn | ack) == syn jump opening\n\t\tmeta l4proto udp ct state new jump opening\n\t}\n")
+	fmt.Fprint(w, "\tchain opening {\n\t\tiif \"lo\" return\n\t\tfib daddr type != local return\n")
+	for _, set := range r {
+		ports := ""
+		if len(set.Ports) > 0 {
+			ports = "th dport { " + strings.ReplaceAll(strings.Trim(fmt.Sprint(set.Ports), "[]"), " ", ", ") + " } "
+		}
+		for _, f := range families {
+			fmt.Fprintf(w, "\t\t%s%s saddr @%s_%s counter drop\n", ports, f.keyword, set.Name, f.suffix)
+		}
+	}
+	fmt.Fprint(w, "\t}\n}\n")
+}
+
+func (s Set) printElements(w io.Writer, f family, now time.Time) {
+	ranges := s.sorted(f.is4, now)
+	if len(ranges) == 0 {
+		return
+	}
+	fmt.Fprint(w, "\t\telements = {\n")
+	for _, prefix := range ranges {
+		timeout := ""
+		if until := s.Ranges[prefix]; !until.IsZero() {
+			left := until.Sub(now) + time.Second - 1
+			timeout = fmt.Sprintf(" timeout %dh%ds", left/time.Hour, left%time.Hour/time.Second) // nft takes no large number of seconds
+		}
+		fmt.Fprintf(w, "\t\t\t%s%s,\n", subject.FormatRange(prefix), timeout)
+	}
+	fmt.Fprint(w, "\t\t}\n")
+}
