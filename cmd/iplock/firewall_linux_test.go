@@ -151,12 +151,13 @@ client_ip: {trusted_proxies: [203.0.113.2]}
 lists: {allow: [203.0.113.1], deny: [203.0.113.0/25, 127.0.0.0/8, "2001:db8:1:8::/61"]}
 scenes:
   login: {count: failures, firewall: {ports: [22, 25]}, rules: [{name: r, by: [ip], limit: 1, window: 1h, ban: [30d]}]}
-  trial: {count: requests, firewall: {ports: [80]}, shadow: true, rules: [{name: r, by: [ip], trap: true, ban: [1h], ban_scope: all}]}
+  trial: {count: requests, firewall: {ports: [80]}, shadow: true, rules: [{name: r, by: [ip], limit: 1, window: 1h, ban: [1h], ban_scope: all}]}
 `))
 	d.iplock("allow", "203.0.113.3")
 	d.iplock("ban", "198.51.100.128/25")
 	d.iplock("deny", "198.51.100.130", "--for", "1h")
 	d.fail(1, "ann", elsewhere)
+	d.check("trial", "198.51.100.10")
 	d.check("trial", "198.51.100.10")
 	d.awaitOutput(elsewhere, "bans")
 	d.firewall()
