@@ -62,13 +62,14 @@ func measureGuard(b *testing.B, network *testserver.Network, path string, proces
 		return used
 	}
 	var delays []time.Duration
-	guesses := 0
+	var guesses []int
 	const guessers = 15
 	for i := range guessers {
 		ip := fmt.Sprint("203.0.113.", 10+i)
 		time.Sleep(time.Duration(i) * 137 * time.Millisecond % time.Second) // so that no one's pace is in step with a poll
 		var fifth, lastGuess, lastReached time.Time
-		for own := 0; ; time.Sleep(5 * time.Millisecond) {
+		own := 0
+		for ; ; time.Sleep(5 * time.Millisecond) {
 			if lastReached = time.Now(); !network.Reaches(ip, sshPort) {
 				break
 			}
@@ -76,18 +77,18 @@ func measureGuard(b *testing.B, network *testserver.Network, path string, proces
 				fail(ip)
 				lastGuess = time.Now()
 				own++
-				guesses++
 			}
 			if own == 5 && fifth.IsZero() {
 				fifth = lastGuess
 			}
 		}
+		guesses = append(guesses, own)
 		delays = append(delays, lastReached.Sub(fifth))
 	}
 	slices.Sort(delays)
 	b.ReportMetric(float64(delays[guessers/2].Milliseconds()), "median-ms-to-block")
 	b.ReportMetric(float64(delays[guessers-1].Milliseconds()), "worst-ms-to-block")
-	b.ReportMetric(float64(guesses)/guessers, "guesses")
+	b.ReportMetric(float64(slices.Sorted(slices.Values(guesses))[guessers/2]), "median-guesses")
 
 	before := cpu()
 	time.Sleep(20 * time.Second)

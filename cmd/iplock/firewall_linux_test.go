@@ -178,7 +178,7 @@ scenes:
 	expect.Equal(t, "a scene's", list("?scene=login"), elsewhere+"\n")
 
 	nft(t, "-f", writeFile(t, "dry.nft", d.iplock("firewall", "--dry-run", "--table", "dry")))
-	details := regexp.MustCompile(`inet \w+|_a\b|timeout \d\w+ expires \w+|packets \d+ bytes \d+`)
+	details := regexp.MustCompile(`inet \w+|_a\b|timeout \d\w+ expires \w+|packets \d+ bytes \d+|[{}]`)
 	rules := func(table string) string {
 		return strings.Join(slices.Sorted(strings.FieldsSeq(details.ReplaceAllString(nft(t, "list", "table", "inet", table), ""))), " ")
 	}

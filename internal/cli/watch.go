@@ -10,6 +10,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/bmatcuk/doublestar/v4"
 	"github.com/spf13/cobra"
 	"golang.org/x/sync/errgroup"
 
@@ -97,7 +98,7 @@ func (w *watcher) run(cmd *cobra.Command, paths []string) (err error) {
 func checkNamedOnce(paths, units []string) error {
 	named := map[string]bool{}
 	for _, path := range paths {
-		matches, _ := filepath.Glob(path) // opening it reports a bad pattern
+		matches, _ := doublestar.FilepathGlob(path) // opening it reports a bad pattern
 		if len(matches) == 0 {
 			matches = []string{path}
 		}
@@ -148,9 +149,6 @@ func (w *watcher) open(cmd *cobra.Command, name string, isUnit bool) (*feed.Feed
 	files, err := follow.OpenFiles(path, saved, w.fromStart)
 	if err != nil {
 		return nil, err
-	}
-	if files.IsEmpty() { // Caddy makes its log at the first request
-		w.Log.Warn("the file does not exist; waiting for it", "file", name)
 	}
 	return feed.New(w.Config, path, files, bookmark), nil
 }

@@ -101,7 +101,22 @@ func (l *Loader) openFiles(p policy.Policy) (map[string]*netlist.File, error) {
 		files[path] = file
 		l.logList(file.Name(), report)
 	}
+	for path, file := range files {
+		if err := file.UseFor(useOf(p, path)); err != nil {
+			return nil, fmt.Errorf("list file: %w", err)
+		}
+	}
 	return files, nil
+}
+
+func useOf(p policy.Policy, path string) netlist.Purpose {
+	switch {
+	case slices.Contains(p.Lists.DenyFiles, path):
+		return netlist.Denying
+	case slices.Contains(p.Lists.AllowFiles, path):
+		return netlist.Allowing
+	}
+	return netlist.Unstated
 }
 
 // ReloadFiles reads the list files that have changed. One that cannot be used keeps its old entries.

@@ -23,6 +23,8 @@ type File struct {
 	table   atomic.Pointer[bart.Lite]
 	loads   atomic.Int64
 	problem atomic.Pointer[error]
+	// stated is what the entries in force say of themselves, and use what the policy does with them.
+	stated, use atomic.Int32
 }
 
 // Open reads a list file. For a URL it reads the copy in the folder of downloads, and fetches one if there is none.
@@ -41,6 +43,15 @@ func (f *File) Name() string {
 		return f.remote.name
 	}
 	return f.path
+}
+
+// UseFor returns an error if the list says the opposite. Otherwise no later version may say so either.
+func (f *File) UseFor(use Purpose) error {
+	if err := Purpose(f.stated.Load()).Fits(use); err != nil {
+		return fmt.Errorf("%s: %w", f.Name(), err)
+	}
+	f.use.Store(int32(use))
+	return nil
 }
 
 // Changed reports whether the file should be loaded again. It is for one goroutine.
@@ -71,6 +82,9 @@ func (f *File) read(text io.Reader) (Report, error) {
 		table.Insert(prefix)
 		return nil
 	})
+	if err == nil {
+		err = report.Purpose.Fits(Purpose(f.use.Load()))
+	}
 	if err == nil && report.Entries == 0 && (f.table.Load() != nil || f.remote != nil) {
 		err = errors.New("the file is empty") // more likely a failed download than a wish
 	}
@@ -81,6 +95,7 @@ func (f *File) read(text io.Reader) (Report, error) {
 		return report, fmt.Errorf("%s: %w", f.Name(), err)
 	}
 	f.table.Store(table)
+	f.stated.Store(int32(report.Purpose))
 	f.loads.Add(1)
 	return report, nil
 }

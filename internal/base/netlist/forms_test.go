@@ -6,6 +6,8 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"net/netip"
+	"os"
+	"path/filepath"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -31,6 +33,10 @@ func TestWaysToWriteAList(t *testing.T) {
 		"203.0.113.*":                                                block,
 		"198.51.*.*":                                                 "198.51.0.0/16",
 		"010.000.000.010":                                            "10.0.0.10/32",
+		"203.0.113.5 - 200 attempts":                                 "203.0.113.5/32",
+		"45. 203.0.113.5":                                            "203.0.113.5/32",
+		"203.0.113.0\t-\t203.0.113.255":                              block,
+		"sshd: 203.0.113.5, 203.0.113.9":                             "203.0.113.5/32 203.0.113.9/32",
 		"203.0.113.8-11":                                             "203.0.113.8/30",
 		"203.0.113.7:8080":                                           "203.0.113.7/32",
 		"203.0.113.8\t30":                                            "203.0.113.8/32",
@@ -63,18 +69,37 @@ func TestALineThatMayHoldMoreIsReportedAndNotHalfLoaded(t *testing.T) {
 		"203.0.113.0 24", "203.0.113.5 /24", "203.0.113.5 203.0.113.77", "203.0.113.5, 203.0.113.300, 198.51.100.9", "203.0.113.5 via 198.51.100.9 and 192.0.2.9",
 		"203.0.113.0/255.0.255.0", "203.0.*.5", "203.0.113/24", "ALL: 203.0.113. EXCEPT 203.0.113.5", "add bad 203.0.113.5 nomatch",
 		"Your address 203.0.113.5 has asked too often", "0.0.0.0 203.0.113.5",
+		"203.0.113.5 - 200", "203.0.113.128 25", "203.0.113.0 / 24", "203.0.113.4 prefix 30", "apnic|ZZ|ipv4|203.0.113.0|256|20110414|allocated",
 	} {
 		got, report, _ := parse("192.0.2.1\n" + line)
 		expect.Equal(t, line, fmt.Sprint(got, " ", report.BadLines), "192.0.2.1/32 1")
 	}
 	for text, cause := range map[string]string{
-		"allow 192.0.2.1;\ndeny " + block + ";":     "some lines allow and others deny",
-		`{"prefixes": ["` + block + `", "198.51.10`: "the JSON cannot be read",
-		`{"prefixes": ["` + block + `"`:             "the JSON cannot be read",
-		strings.Repeat("[", 100) + `"`:              "nested",
+		"allow 192.0.2.1;\ndeny " + block + ";":           "some lines allow and others deny",
+		`{"prefixes": ["` + block + `", "198.51.10`:       "the JSON cannot be read",
+		`{"prefixes": ["` + block + `"`:                   "the JSON cannot be read",
+		"192.0.2.1,allow\n192.0.2.2,deny":                 "some lines allow and others deny",
+		`{"allow": ["192.0.2.1"], "deny": ["192.0.2.2"]}`: "some lines allow and others deny",
+		`{"error": "slow down", "your_ip": "192.0.2.1"}`:  "slow down",
+		`[{"start": "203.0.113.0", "count": 256}]`:        "starts a range",
+		strings.Repeat("[", 100) + `"`:                    "nested",
 	} {
 		_, _, err := parse(text)
 		expect.Contains(t, fmt.Sprint(err), cause)
+	}
+}
+
+func TestAListThatAllowsCannotBeUsedToDeny(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "list")
+	expect.NoError(t, os.WriteFile(path, []byte("deny 192.0.2.1;"), 0o600))
+	file, _, err := netlist.Open(path, "")
+	expect.NoError(t, err)
+	expect.Contains(t, fmt.Sprint(file.UseFor(netlist.Allowing)), "used to allow")
+	expect.NoError(t, file.UseFor(netlist.Denying))
+	for _, text := range []string{"allow 192.0.2.9;\ndeny all;", "-A INPUT -s 192.0.2.9 -j RETURN", "Require ip 192.0.2.9"} {
+		expect.NoError(t, os.WriteFile(path, []byte(text), 0o600))
+		_, err = file.Load()
+		expect.Contains(t, fmt.Sprint(err), "used to deny")
 	}
 }
 

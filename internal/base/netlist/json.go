@@ -53,11 +53,20 @@ func (r *jsonReader) readValue(object *row, key string, depth int) error {
 	}
 	switch value := token.(type) {
 	case json.Delim:
-		return r.readNested(value == '{', depth+1)
+		before := r.items
+		err := r.readNested(value == '{', depth+1)
+		if r.items > before {
+			r.noteWord(key)
+		}
+		return err
 	case json.Number:
 		object.add(key, value.String())
 	case string:
+		if depth == 1 && key == "error" && value != "" { // an error page may name the caller's address
+			return fmt.Errorf("it is the error %.60q", value)
+		}
 		if object != nil {
+			r.noteWord(value)
 			object.add(key, value)
 		} else if looksLikeAddress(value) {
 			return r.takeRow(&row{words: []string{value}})
@@ -112,6 +121,9 @@ func (r *jsonReader) takeRow(o *row) error {
 			o.words[0] += "/" + o.length
 		}
 	}
-	prefixes, err := readWords(o.words, o.hasFirst && o.hasLast)
+	prefixes, err := readWords(o.words, shape{ranged: o.hasFirst && o.hasLast})
+	if o.hasFirst && len(o.words) == 1 && len(prefixes) == 1 && prefixes[0].IsSingleIP() {
+		prefixes, err = nil, fmt.Errorf("%s starts a range whose end is not an address", o.words[0])
+	}
 	return r.take("item", r.items, prefixes, "", err)
 }

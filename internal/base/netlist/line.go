@@ -18,14 +18,16 @@ var (
 	// command fits what nginx, Apache, ipset, iptables, ufw, RouterOS and TCP wrappers put before an address.
 	command = regexp.MustCompile(`(?i)^(?:(?:deny|allow|block|drop|permit)(?: from)?|set_real_ip_from|RemoteIP\w+|Require(?: not)? ip|` +
 		`(?:ipset )?(?:-exist )?(?:add|-A) \S+|ufw (?:deny|allow) from|(?:ip6?tables )?-[AI] \S+ -s|add(?: list=\S+)? address=|[\w.-]+(?:, ?[\w.-]+)* ?:)\s*$`)
-	allowing = regexp.MustCompile(`(?i)^(?:ufw )?(?:allow|permit|Require ip)\b|-j ACCEPT`)
-	denying  = regexp.MustCompile(`(?i)^(?:ufw )?(?:deny|block|drop|Require not)\b|-j (?:DROP|REJECT)`)
 	// exception fits the words that take an address out of what the rest of the file says.
 	exception = regexp.MustCompile(`\bEXCEPT\b|\bnomatch\b|!|(?i: : allow$)`)
 	// dash fits the ways to write "first to last".
-	dash        = regexp.MustCompile(`([\da-fA-F:])(?: *[-–—~] *| to |\.\.)([\da-fA-F:]*[.:][\da-fA-F.:]+|\d{1,3}(?:$|[\s,;]))`)
-	firstColumn = regexp.MustCompile(`(?i)(?:^|[^a-z])(?:start|first|from|begin|low)`)
-	lastColumn  = regexp.MustCompile(`(?i)(?:^|[^a-z])(?:end|last|to|high)`)
+	dash = regexp.MustCompile(`([\da-fA-F:])(?:\s*[-–—~]\s*| to |\.\.)([\da-fA-F:]*[.:][\da-fA-F.:]+)`)
+	// shortDash may end in the last number of a range, or in a count.
+	shortDash    = regexp.MustCompile(`\.\d+(?:\s+-\s*|-\s+|\s*[–—~]\s*| to |\.\.)\d{1,3}(?:$|[,;])`)
+	ordinal      = regexp.MustCompile(`^\d+\.\s+`)
+	lengthColumn = regexp.MustCompile(`(?i)(?:^|[^a-z])(?:mask|bits|len|prefix|cidr)`)
+	firstColumn  = regexp.MustCompile(`(?i)(?:^|[^a-z])(?:start|first|from|begin|low)`)
+	lastColumn   = regexp.MustCompile(`(?i)(?:^|[^a-z])(?:end|last|to|high)`)
 )
 
 func isSeparator(r rune) bool { return strings.ContainsRune(" \t,;|\"'=\u00a0", r) }
@@ -41,18 +43,30 @@ func (p *parser) readLine(line string) ([]netip.Prefix, error) {
 	}
 	if strings.ContainsAny(line, "-–—~") || strings.Contains(line, " to ") || strings.Contains(line, "..") {
 		line = dash.ReplaceAllString(line, "$1-$2")
+		if shortDash.MatchString(line) {
+			return nil, fmt.Errorf("%.60q may be a range: write both ends in full, or the address alone", line)
+		}
+	}
+	if rest := ordinal.ReplaceAllString(line, ""); hasAddress(rest) {
+		line = rest
 	}
 	words := strings.FieldsFunc(line, isSeparator)
 	first := slices.IndexFunc(words, looksLikeAddress)
 	if first < 0 {
 		return nil, p.readHeader(line, words)
 	}
+	for cell := range strings.FieldsFuncSeq(line, func(r rune) bool { return strings.ContainsRune(",;|\t", r) }) {
+		p.noteWord(cell)
+	}
+	shape := p.shape
 	if first > 0 {
-		if err := p.readLead(line, line[:strings.Index(line, words[first])]); err != nil {
+		lead, _, _ := strings.Cut(line, words[first])
+		if err := p.readLead(line, lead); err != nil {
 			return nil, err
 		}
+		shape.listed = strings.HasSuffix(strings.TrimSpace(lead), ":")
 	}
-	return readWords(words[first:], p.ranged)
+	return readWords(words[first:], shape)
 }
 
 // readHeader returns an error unless the line is blank, names columns, or only sets a list up.
@@ -63,7 +77,8 @@ func (p *parser) readHeader(line string, words []string) error {
 	if p.Entries > 0 || len(words) < 2 || !strings.ContainsAny(line, ",;|\t") {
 		return fmt.Errorf("%.60q is not an address or range", line)
 	}
-	p.ranged = firstColumn.MatchString(line) && lastColumn.MatchString(line)
+	p.shape.ranged = firstColumn.MatchString(line) && lastColumn.MatchString(line)
+	p.shape.sized = lengthColumn.MatchString(line)
 	return nil
 }
 
@@ -78,15 +93,21 @@ func (p *parser) readLead(line, lead string) error {
 	if exception.MatchString(line) {
 		return fmt.Errorf("%.60q makes an exception, which a list cannot have", line)
 	}
-	p.allows = p.allows || allowing.MatchString(line)
-	p.denies = p.denies || denying.MatchString(line)
+	p.noteCommand(line)
 	return nil
 }
 
 var errTwoAddresses = errors.New("two addresses may be a range or not: write first-last, or one a line")
 
-// readWords takes a line's words from its first address on. With ranged, two addresses are a range's ends.
-func readWords(words []string, ranged bool) ([]netip.Prefix, error) {
+// shape is what a header or a command has said of a line's words.
+type shape struct {
+	ranged bool // two addresses are a range's ends
+	listed bool // two addresses are two entries
+	sized  bool // a column holds the length of a range
+}
+
+// readWords takes a line's words from its first address on.
+func readWords(words []string, shape shape) ([]netip.Prefix, error) {
 	var spans []netipx.IPRange
 	for _, word := range words {
 		if !looksLikeAddress(word) {
@@ -99,14 +120,15 @@ func readWords(words []string, ranged bool) ([]netip.Prefix, error) {
 		spans = append(spans, span)
 	}
 	next := ""
-	if len(words) > 1 {
-		next = words[1]
+	if i := slices.IndexFunc(words[1:], func(word string) bool { return word != "/" && !lengthKey.MatchString(word) }); i >= 0 {
+		next = words[1+i]
+		shape.sized = shape.sized || i > 0
 	}
 	switch {
-	case len(spans) == 1 && mayBeLength(spans[0], next):
-		return nil, fmt.Errorf("%s may be the length of a range: write %s/%[1]s, or the address alone", next, words[0])
-	case len(spans) == 2 && isSingle(spans[0]) && isSingle(spans[1]):
-		return readPair(spans[0].From(), spans[1].From(), ranged, len(words) == 2)
+	case len(spans) == 1 && mayBeSize(spans[0], next, shape.sized):
+		return nil, fmt.Errorf("%s may be the size of a range: write %s/LENGTH, or the address alone", next, words[0])
+	case len(spans) == 2 && isSingle(spans[0]) && isSingle(spans[1]) && !shape.listed:
+		return readPair(spans[0].From(), spans[1].From(), shape.ranged, len(words) == 2)
 	case len(spans) > 1 && len(spans) < len(words) && !allWithin(spans):
 		return nil, errors.New("it has several addresses among other words: write one a line")
 	}
@@ -126,13 +148,22 @@ func allWithin(spans []netipx.IPRange) bool {
 	})
 }
 
-// mayBeLength tells "203.0.113.0 24" from an address with a count: only the first is the start of such a range.
-func mayBeLength(span netipx.IPRange, word string) bool {
-	bits, err := strconv.Atoi(strings.TrimPrefix(word, "/"))
-	prefix := netip.PrefixFrom(span.From(), bits)
-	const fewestHostBits = 8
-	isLength := strings.HasPrefix(word, "/") || prefix.Masked() == prefix && bits >= 8 && bits <= span.From().BitLen()-fewestHostBits
-	return err == nil && isSingle(span) && isLength
+// mayBeSize tells "203.0.113.0 24" and "203.0.113.0 256" from an address with a count: only they start such a range.
+func mayBeSize(span netipx.IPRange, word string, expected bool) bool {
+	number, err := strconv.Atoi(strings.TrimPrefix(word, "/"))
+	if err != nil || !isSingle(span) {
+		return false
+	}
+	addr := span.From()
+	if addr.Is4() && number > 0 && number%256 == 0 { // a number of addresses, as the registries write it
+		return addr.As4()[3] == 0
+	}
+	if expected || strings.HasPrefix(word, "/") {
+		return number < addr.BitLen()
+	}
+	const fewestHostBits = 4
+	prefix := netip.PrefixFrom(addr, number)
+	return prefix.Masked() == prefix && number >= 8 && number <= addr.BitLen()-fewestHostBits
 }
 
 // readPair takes an address and its mask, a range's two ends, or two addresses, whichever alone makes sense.

@@ -3,7 +3,6 @@ package netlist
 import (
 	"bufio"
 	"cmp"
-	"errors"
 	"fmt"
 	"io"
 	"net/netip"
@@ -25,6 +24,7 @@ type Report struct {
 	Entries  int
 	BadLines int
 	Problems []string // the first few bad lines, by number
+	Purpose  Purpose
 }
 
 var jsonStart = regexp.MustCompile(`^\s*(?:\{|\[\s*["{\[\]])`)
@@ -40,11 +40,10 @@ func Parse(r io.Reader, add func(prefix netip.Prefix, comment string) error) (Re
 	} else {
 		err = p.readLines(text)
 	}
-	switch {
-	case err != nil:
-	case p.allows && p.denies:
-		err = errors.New("some lines allow and others deny: keep each kind in a list of its own")
-	case p.Entries == 0 && p.hasText:
+	if err == nil {
+		p.Purpose, err = p.purpose()
+	}
+	if err == nil && p.Entries == 0 && p.hasText {
 		err = fmt.Errorf("no line holds an address or range %v", p.Problems[:min(1, len(p.Problems))])
 	}
 	return p.Report, err
@@ -54,9 +53,8 @@ type parser struct {
 	Report
 	add     func(netip.Prefix, string) error
 	hasText bool
-	// ranged means that a header has named columns for a first and a last address.
-	ranged         bool
-	allows, denies bool
+	shape   shape
+	verdicts
 }
 
 func (p *parser) readLines(text io.Reader) error {

@@ -81,14 +81,14 @@ func (f *Files) resume(saved *Position) {
 	}
 	wasRead := func(t *tail) bool { return slices.ContainsFunc(saved.Files, t.startsAs) }
 	older := slices.DeleteFunc(slices.Clone(f.tails), func(t *tail) bool { return !wasRead(t) })
-	f.tails = append(older, slices.DeleteFunc(f.tails, wasRead)...)
+	f.tails = slices.Concat(older, slices.DeleteFunc(f.tails, wasRead))
 }
 
 func (f *Files) findRotated(mark Mark) {
-	folder, name := filepath.Split(mark.Path)
-	siblings, _ := os.ReadDir(filepath.Clean(folder)) // without the folder there is nothing to find
+	folder := filepath.Dir(mark.Path)
+	siblings, _ := os.ReadDir(folder) // without the folder there is nothing to find
 	for _, sibling := range siblings {
-		if !sibling.Type().IsRegular() || !strings.HasPrefix(sibling.Name(), name) || mark.HeadSize == 0 {
+		if !sibling.Type().IsRegular() || !isNamedAfter(sibling.Name(), mark.Path) || mark.HeadSize == 0 {
 			continue
 		}
 		t, err := openTail(filepath.Join(folder, sibling.Name()))
