@@ -3,6 +3,7 @@ module github.com/iplock/iplock
 go 1.26.0
 
 require (
+	github.com/agnivade/levenshtein v1.2.2
 	github.com/altcha-org/altcha-lib-go/v2 v2.4.1
 	github.com/axiomhq/hyperloglog v0.2.6
 	github.com/aymanbagabas/go-udiff v0.4.2

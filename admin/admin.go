@@ -18,6 +18,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 	"unicode/utf8"
 
@@ -103,6 +104,14 @@ type operatorKey struct{}
 // Without it they are recorded as "program".
 func As(ctx context.Context, operator string) context.Context {
 	return context.WithValue(ctx, operatorKey{}, operator)
+}
+
+type roleKey struct{}
+
+// hasRole is true of a program, which calls the service itself.
+func hasRole(ctx context.Context, least Role) bool {
+	role, isOperator := ctx.Value(roleKey{}).(Role)
+	return !isOperator || slices.Index(roles, role) >= slices.Index(roles, least)
 }
 
 func operatorOf(ctx context.Context) string {

@@ -137,7 +137,8 @@ func TestLookingUpAndLifting(t *testing.T) {
 			}
 			expect.Contains(t, fmt.Sprintf("%+v", s.status(printed).Events), "Rule:pair Count:2 Level:1", "IP:2001:db8::1 UserAgent:427e4b79b1f0")
 
-			expect.Equal(t, "unbanned", s.unban("203.0.113.0/24"), admin.Unbanned{Subject: "203.0.113.0/24", Lifted: 1})
+			expect.Equal(t, "unbanned", s.unban("203.0.113.0/24"), admin.Unbanned{Subject: "203.0.113.0/24", Lifted: 1,
+				Message: "Ended 1 refusal. Nothing refuses 203.0.113.0/24 now."})
 			expect.Equal(t, "allowed", s.check(1, home, "").Allowed(), true)
 			s.unban(printed)
 			expect.Equal(t, "the next ban, at the first step again", s.fail(2, "lee, josé", "2001:db8::1").RetryAfter, time.Hour)

@@ -2,7 +2,6 @@ package admin
 
 import (
 	"context"
-	"net/netip"
 	"slices"
 	"strings"
 	"time"
@@ -21,7 +20,8 @@ type Record struct {
 	// Action is ban or would_ban for a rule, reset and trust for the guard's
 	// verbs, and suspect, attack_start or attack_end for what iplock has noticed.
 	// An operator's are ban, unban, forget, allow, deny, limit, shared,
-	// remove_EFFECT, import_EFFECT, policy, policy_reload and rotate_keys.
+	// remove_EFFECT, import_EFFECT, policy, policy_reload, rotate_keys,
+	// backup, restore, dealt_with, revoke and erase.
 	Action  string `json:"action"`
 	Subject string `json:"subject,omitempty"`
 	Scene   string `json:"scene,omitempty"`
@@ -36,7 +36,8 @@ type Record struct {
 	Node      string `json:"node,omitempty"`
 	Operator  string `json:"operator,omitempty"`
 	Reason    string `json:"reason,omitempty"`
-	Detail    string `json:"detail,omitempty"`
+	// Detail may go on, after its first line, with a policy's diff or an import's addresses.
+	Detail string `json:"detail,omitempty"`
 }
 
 func recordsOf(stored []audit.Record) []Record {
@@ -56,8 +57,12 @@ type AuditQuery struct {
 	// Only is bans or operators.
 	Only    string `json:"only,omitempty"`
 	Subject string `json:"subject,omitempty"`
-	Limit   int    `json:"limit,omitempty"`
-	Cursor  string `json:"cursor,omitempty"`
+	// Search is whatever a person types: a subject, a part of one, an operator's name or words of a reason.
+	Search   string `json:"search,omitempty"`
+	Operator string `json:"operator,omitempty"`
+	Action   string `json:"action,omitempty"`
+	Limit    int    `json:"limit,omitempty"`
+	Cursor   string `json:"cursor,omitempty"`
 }
 
 // AuditPage may be short, or empty, before the end.
@@ -82,25 +87,59 @@ func (s *Service) Audit(ctx context.Context, q AuditQuery) (page AuditPage, err 
 	} else if q.Cursor != "" {
 		return page, errCursor
 	}
-	if q.Subject != "" {
-		who, err := s.node.Plan().ParseSubject(q.Subject)
-		if err != nil {
-			return page, err
-		}
-		query.Containing, query.Keep = []string{who.Fragment()}, func(r *audit.Record) bool { return concerns(r, who) }
+	if query.Containing, query.Keep, err = s.auditFilter(q); err != nil {
+		return page, err
+	}
+	if q.Operator != "" && query.Only == "" {
+		query.Only = store.OperatorStream
 	}
 	records, cursor, more, err := audit.Read(ctx, s.node.Store, query)
 	return AuditPage{Records: recordsOf(records), Cursor: cursor.String(), More: more}, err
 }
 
-// concerns reports whether the record names every part of the subject.
+// auditFilter also returns texts of which a record that fits has one, if there are any.
+func (s *Service) auditFilter(q AuditQuery) (containing []string, keep func(*audit.Record) bool, err error) {
+	p := s.node.Plan()
+	var who plan.Subject
+	if q.Subject != "" {
+		if who, err = p.ParseSubject(q.Subject); err != nil {
+			return nil, nil, err
+		}
+		containing = []string{who.Fragment()}
+	}
+	typed := strings.TrimSpace(q.Search)
+	whole, _ := p.ParseSubject(typed) // it may be only a part
+	search := p.NewSearch(typed)
+	isFound := func(r *audit.Record) bool {
+		if typed == "" || len(whole) > 0 && whole[0].Range.IsValid() {
+			return typed == "" || concerns(r, whole)
+		}
+		return search.Finds(r.Subject + " " + r.IP + " " + r.Operator + " " + r.Reason + " " + importedIn(r))
+	}
+	return containing, func(r *audit.Record) bool {
+		return (q.Operator == "" || strings.EqualFold(r.Operator, q.Operator)) && (q.Action == "" || r.Action == q.Action) && concerns(r, who) && isFound(r)
+	}, nil
+}
+
+func importedIn(r *audit.Record) string {
+	if !strings.HasPrefix(r.Action, "import_") {
+		return ""
+	}
+	return r.Detail
+}
+
+// concerns reports whether the record names every part of the subject, or a range that overlaps it.
 func concerns(r *audit.Record, who plan.Subject) bool {
-	named := append(strings.Split(r.Subject, string(subject.Separator)), r.IP)
+	named := slices.Concat(strings.Split(r.Subject, string(subject.Separator)), []string{r.IP}, strings.Fields(importedIn(r)))
 	for _, part := range who {
-		if !slices.ContainsFunc(named, func(text string) bool {
+		isIt := func(text string) bool {
+			if part.Name != "" {
+				return text == part.String()
+			}
 			other, _ := subject.ParseRange(text)
-			return text == part.String() || part.Range != (netip.Prefix{}) && part.Range.Contains(other.Addr())
-		}) {
+			return part.Range.Overlaps(other)
+		}
+		if !slices.ContainsFunc(named, isIt) {
 			return false
 		}
 	}

@@ -2,7 +2,7 @@ package admin
 
 import (
 	"cmp"
-	"crypto/rand"
+	"context"
 	"crypto/sha256"
 	"crypto/subtle"
 	"fmt"
@@ -12,19 +12,15 @@ import (
 	"strings"
 	"time"
 
-	"github.com/iplock/iplock/internal/base/recent"
 	"github.com/iplock/iplock/internal/decision"
 	"github.com/iplock/iplock/internal/front/rest"
 	"github.com/iplock/iplock/internal/node"
+	"github.com/iplock/iplock/internal/operator/sessions"
 	"github.com/iplock/iplock/internal/store/memory"
 	"github.com/iplock/iplock/policy"
 )
 
-const (
-	sessionCookie = "iplock_session"
-	sessionLife   = 12 * time.Hour
-	maxSessions   = 10_000
-)
+const sessionCookie = "iplock_session"
 
 // Role is what an operator may do through [Service.Handler].
 type Role string
@@ -53,8 +49,10 @@ type caller struct {
 	Name string `json:"name"`
 	Role Role   `json:"role"`
 
-	digest  [sha256.Size]byte
-	expires time.Time
+	// Demo means that the traffic is simulated.
+	Demo bool `json:"demo,omitempty"`
+
+	digest [sha256.Size]byte
 }
 
 // authenticator checks tokens, under a limit on wrong ones.
@@ -63,13 +61,13 @@ type authenticator struct {
 	operators []caller
 	// guesses is an engine of its own, so that no edit of the policy and no outage can lift its limit.
 	guesses  *node.Core
-	sessions *recent.Map[[sha256.Size]byte, caller]
+	sessions *sessions.Sessions
 }
 
 func newAuthenticator(n *node.Node, operators []Operator) (a *authenticator, err error) {
-	a = &authenticator{guarded: n, sessions: recent.New[[sha256.Size]byte, caller](maxSessions)}
+	a = &authenticator{guarded: n, sessions: sessions.New(n.Core)}
 	for i, o := range operators {
-		known := caller{Name: o.Name, Role: o.Role, digest: sha256.Sum256([]byte(o.Token))}
+		known := caller{Name: o.Name, Role: o.Role, Demo: n.Demo, digest: sha256.Sum256([]byte(o.Token))}
 		switch {
 		case !operatorName.MatchString(o.Name) || o.Token == "":
 			return nil, fmt.Errorf("operator %d needs a token and a name of up to 64 letters, digits and ._@-", i+1)
@@ -112,11 +110,18 @@ func (a *authenticator) check(r *http.Request, token string) (found caller, err 
 	return found, err
 }
 
-func sessionOf(r *http.Request) (key [sha256.Size]byte) {
-	if cookie, err := r.Cookie(sessionCookie); err == nil {
-		key = sha256.Sum256([]byte(cookie.Value))
+// secret signs the operator's cookies.
+func (c *caller) secret() []byte { return append(c.digest[:], c.Name...) }
+
+func (a *authenticator) sessionOf(r *http.Request) (who caller, cookie string, ok bool) {
+	for _, sent := range r.CookiesNamed(sessionCookie) {
+		for _, operator := range a.operators {
+			if a.sessions.IsOpen(r.Context(), sent.Value, operator.secret()) {
+				return operator, sent.Value, true
+			}
+		}
 	}
-	return key
+	return caller{}, "", false
 }
 
 func (a *authenticator) identify(r *http.Request) (caller, error) {
@@ -124,20 +129,24 @@ func (a *authenticator) identify(r *http.Request) (caller, error) {
 	if _, password, isBasic := r.BasicAuth(); isBasic && strings.HasSuffix(r.URL.Path, ".txt") { // all that a router can send
 		token = password
 	}
-	if who, ok := a.sessions.Get(sessionOf(r)); token == "" && ok && time.Now().Before(who.expires) {
+	if token != "" {
+		return a.check(r, token)
+	}
+	if who, _, ok := a.sessionOf(r); ok {
 		return who, nil
 	}
-	return a.check(r, token)
+	return caller{}, errNoToken
 }
 
 // requires returns the check of a route.
 func (a *authenticator) requires(least Role) func(*http.Request) (*http.Request, error) {
 	return func(r *http.Request) (*http.Request, error) {
 		who, err := a.identify(r)
-		if err == nil && slices.Index(roles, who.Role) < slices.Index(roles, least) {
+		ctx := context.WithValue(As(r.Context(), who.Name), roleKey{}, who.Role)
+		if err == nil && !hasRole(ctx, least) {
 			err = &rest.Problem{Status: http.StatusForbidden, Detail: fmt.Sprintf("this needs the role %s, and %s has %s", least, who.Name, who.Role)}
 		}
-		return r.WithContext(As(r.Context(), who.Name)), err
+		return r.WithContext(ctx), err
 	}
 }
 
@@ -150,17 +159,21 @@ func (a *authenticator) signIn(r *http.Request, in *signIn) (caller, error) {
 	if err != nil {
 		return who, err
 	}
-	id := rand.Text()
-	who.expires = time.Now().Add(sessionLife)
-	a.sessions.Put(sha256.Sum256([]byte(id)), who)
-	rest.SetCookie(r, &http.Cookie{ //nolint:gosec // Secure wherever the console has TLS
-		Name: sessionCookie, Value: id, HttpOnly: true, SameSite: http.SameSiteStrictMode, MaxAge: int(sessionLife.Seconds()),
-		Secure: r.TLS != nil || r.Header.Get("X-Forwarded-Proto") == "https",
-	})
+	setSession(r, a.sessions.Begin(who.secret()), int(sessions.Life.Seconds()))
 	return who, nil
 }
 
+func setSession(r *http.Request, value string, maxAge int) {
+	rest.SetCookie(r, &http.Cookie{ //nolint:gosec // Secure wherever the console has TLS
+		Name: sessionCookie, Value: value, HttpOnly: true, SameSite: http.SameSiteStrictMode, MaxAge: maxAge,
+		Secure: r.TLS != nil || r.Header.Get("X-Forwarded-Proto") == "https" || strings.HasPrefix(r.Header.Get("Origin"), "https://"),
+	})
+}
+
 func (a *authenticator) signOut(r *http.Request, _ *struct{}) (struct{}, error) {
-	a.sessions.Take(sessionOf(r))
+	if _, cookie, ok := a.sessionOf(r); ok {
+		a.sessions.End(r.Context(), cookie)
+	}
+	setSession(r, "", -1)
 	return struct{}{}, nil
 }

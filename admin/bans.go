@@ -1,7 +1,6 @@
 package admin
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -11,7 +10,6 @@ import (
 	"github.com/iplock/iplock/internal/engine"
 	"github.com/iplock/iplock/internal/operator/inspect"
 	"github.com/iplock/iplock/internal/plan"
-	"github.com/iplock/iplock/internal/state/audit"
 	"github.com/iplock/iplock/internal/state/entries"
 	"github.com/iplock/iplock/internal/store"
 )
@@ -47,6 +45,9 @@ type BanPage struct {
 	Bans []Ban `json:"bans"`
 	// Next is the cursor of the next page, and empty at the end.
 	Next string `json:"next,omitempty"`
+	// Total is on the first page: how many fit the query. With AtLeast there were too many to count.
+	Total   int  `json:"total"`
+	AtLeast bool `json:"at_least,omitempty"`
 }
 
 // Bans lists the operators' bans, newest first. Then come the rules' site-wide bans and
@@ -61,8 +62,20 @@ func (s *Service) Bans(ctx context.Context, q BanQuery) (BanPage, error) {
 		return BanPage{}, err
 	}
 	page := BanPage{Bans: []Ban{}}
+	query := inspect.BanQuery{From: cursor.index, Shadow: q.Shadow, Scene: q.Scene, Search: strings.TrimSpace(q.Search)}
+	if q.Cursor == "" {
+		count, whole, err := s.inspect.CountBans(ctx, query, func(key string) bool { return !q.Shadow && s.hasSiteBan(key) })
+		if err != nil {
+			return BanPage{}, err
+		}
+		page.Total = count
+		page.AtLeast = !whole
+	}
 	if !q.Shadow && cursor.index == (store.BanCursor{}) {
 		found := s.banEntries(q)
+		if q.Cursor == "" {
+			page.Total += len(found)
+		}
 		found = found[min(cursor.entries, len(found)):]
 		page.Bans, err = s.bansOfEntries(found[:min(limit, len(found))])
 		cursor.entries += len(page.Bans)
@@ -71,19 +84,25 @@ func (s *Service) Bans(ctx context.Context, q BanQuery) (BanPage, error) {
 			return page, err
 		}
 	}
-	query := inspect.BanQuery{From: cursor.index, Limit: limit - len(page.Bans), Shadow: q.Shadow, Scene: q.Scene, Search: searchText(q.Search)}
+	query.Limit = limit - len(page.Bans)
 	states, next, err := s.inspect.Bans(ctx, query)
 	for _, state := range states {
-		if !state.Exempt && (q.Shadow || !s.hasSiteBan(state)) {
-			c := s.countOf(state)
-			page.Bans = append(page.Bans, Ban{Subject: c.Subject, Scene: c.Scene, Rule: c.Rule, Level: c.Level, Until: c.Until, SiteWide: c.SiteWide, Shadow: c.Shadow})
+		if !state.Exempt && (q.Shadow || !s.hasSiteBan(state.Key)) {
+			page.Bans = append(page.Bans, s.banOf(state))
 		}
 	}
 	if next != (store.BanCursor{}) {
 		cursor.index = next
 		page.Next = cursor.String()
+	} else if q.Cursor == "" { // the index may list some that have ended
+		page.Total = len(page.Bans)
 	}
 	return page, err
+}
+
+func (s *Service) banOf(state inspect.State) Ban {
+	c := s.countOf(state)
+	return Ban{Subject: c.Subject, Scene: c.Scene, Rule: c.Rule, Level: c.Level, Until: c.Until, SiteWide: c.SiteWide, Shadow: c.Shadow}
 }
 
 // banCursor is how many entries were passed, and where to go on in the index of the rules' bans.
@@ -147,56 +166,9 @@ func (s *Service) bansOfEntries(found []*entries.Entry) ([]Ban, error) {
 }
 
 // hasSiteBan reports whether a rule's ban is an entry too, and so is listed already.
-func (s *Service) hasSiteBan(state inspect.State) bool {
-	wanted := entries.Entry{Effect: entries.SiteBan, Subject: state.Subject}
+func (s *Service) hasSiteBan(key string) bool {
+	rule := s.node.Plan().RuleOfKey(key)
+	wanted := entries.Entry{Effect: entries.SiteBan, Subject: key[len(rule.KeyPrefix):]}
 	entry := s.node.Entries.Get(wanted.Key())
-	return entry != nil && entry.CounterKey() == state.Key
-}
-
-// searchText encodes a part of a subject as keys have it.
-func searchText(typed string) string {
-	var b strings.Builder
-	for _, c := range []byte(strings.ToLower(strings.TrimSpace(typed))) {
-		if c >= 'a' && c <= 'z' || c >= '0' && c <= '9' || strings.IndexByte("._@+-/:%#,", c) >= 0 {
-			b.WriteByte(c)
-		} else {
-			fmt.Fprintf(&b, "%%%02x", c)
-		}
-	}
-	return b.String()
-}
-
-// Unban asks to let a subject back in.
-type Unban struct {
-	// Subject may be a range, which lifts every ban within it.
-	Subject string `json:"subject"`
-	// Scene, if set, leaves other scenes and operators' bans alone.
-	Scene  string `json:"scene,omitempty"`
-	Reason string `json:"reason,omitempty"`
-}
-
-// Unbanned is the outcome of an [Unban].
-type Unbanned struct {
-	Subject string `json:"subject"`
-	// Lifted is how many bans and full windows were ended.
-	Lifted int `json:"lifted"`
-	// Refused means that something else still refuses the subject, such as the deny list or the ban of a wider range.
-	Refused bool `json:"refused"`
-}
-
-// Unban clears the subject's bans, counts and ladder levels. It holds on every node within two seconds.
-func (s *Service) Unban(ctx context.Context, u Unban) (Unbanned, error) {
-	who, err := s.node.Plan().ParseSubject(u.Subject)
-	if err = cmp.Or(err, checkReason(u.Reason)); err != nil {
-		return Unbanned{}, err
-	}
-	lifted, err := s.inspect.Unban(ctx, who, u.Scene)
-	if err != nil {
-		return Unbanned{}, err
-	}
-	if err := s.record(ctx, audit.Record{Action: "unban", Subject: who.String(), Scene: u.Scene, Count: lifted, Reason: u.Reason}); err != nil {
-		return Unbanned{}, err
-	}
-	status, err := s.Status(ctx, who.String())
-	return Unbanned{Subject: who.String(), Lifted: lifted, Refused: status.Refused}, err
+	return entry != nil && entry.CounterKey() == key
 }

@@ -115,7 +115,10 @@ func (s *Service) checkNew(c Change, part plan.Part, e *entries.Entry) error {
 }
 
 func (s *Service) put(ctx context.Context, e entries.Entry) error {
-	err := s.node.Entries.Put(ctx, e)
+	return explainFull(s.node.Entries.Put(ctx, e))
+}
+
+func explainFull(err error) error {
 	if errors.Is(err, entries.ErrFull) {
 		return decision.Invalid("effect", "%v: put long lists in list files", err)
 	}
@@ -124,19 +127,8 @@ func (s *Service) put(ctx context.Context, e entries.Entry) error {
 
 // Add makes an entry, in place of one with the same effect and subject. It holds on every node within two seconds.
 func (s *Service) Add(ctx context.Context, c Change) (Entry, error) {
-	e, part, err := s.entryFor(ctx, c)
-	if err == nil {
-		err = s.checkNew(c, part, &e)
-	}
-	if err == nil {
-		err = s.put(ctx, e)
-	}
-	if err != nil {
-		return Entry{}, err
-	}
-	return entryOf(&e), s.record(ctx, audit.Record{
-		Action: string(c.Effect), Subject: e.Subject, Scene: e.Scene, Rule: e.Rule, Count: c.Limit, Until: e.Expires, Reason: c.Reason,
-	})
+	changed, err := s.Put(ctx, c)
+	return changed.Entry, err
 }
 
 // Remove deletes an entry, one that iplock made too, and returns it.
@@ -207,18 +199,14 @@ func (s *Service) Entries(_ context.Context, q EntryQuery) (EntryPage, error) {
 
 func (s *Service) findEntries(search string, effects ...entries.Effect) []*entries.Entry {
 	within, notRange := subject.ParseRange(strings.TrimSpace(search))
-	encoded, lower := searchText(search), strings.ToLower(search)
+	parts, lower := s.node.Plan().NewSearch(search), strings.ToLower(search)
 	found := slices.DeleteFunc(s.node.Entries.All(), func(e *entries.Entry) bool {
 		if !slices.Contains(effects, e.Effect) {
 			return true
 		} else if notRange == nil {
 			return !within.Overlaps(e.Range())
 		}
-		text := e.Subject
-		if e.Effect == entries.SiteBan {
-			text = e.CounterKey()
-		}
-		return !strings.Contains(strings.ToLower(text), encoded) && !strings.Contains(strings.ToLower(e.Note), lower)
+		return search != "" && !parts.Finds(e.Subject) && !strings.Contains(strings.ToLower(e.Note), lower)
 	})
 	slices.SortFunc(found, func(a, b *entries.Entry) int {
 		return cmp.Or(b.Created.Compare(a.Created), cmp.Compare(a.Subject, b.Subject))

@@ -40,6 +40,21 @@ func (s *Service) Handler() http.Handler {
 	)
 	add(r, get, "overview", RoleViewer, "Traffic, nodes and store health.", func(ctx context.Context, _ nothing) (Overview, error) { return s.Overview(ctx) })
 	add(r, get, "status", RoleViewer, "Look up a subject or a reference.", func(ctx context.Context, in bySubject) (Status, error) { return s.Status(ctx, in.Subject) })
+	add(r, get, "search", RoleViewer, "Look up whatever a person types.", func(ctx context.Context, in bySubject) (Status, error) { return s.Search(ctx, in.Subject) })
+	add(r, get, "scenes", RoleViewer, "The scenes and rules in force.", func(ctx context.Context, _ nothing) (Scenes, error) { return s.Scenes(ctx), nil })
+	add(r, get, "attacks", RoleViewer, "The attacks of the last 30 days.", func(ctx context.Context, _ nothing) (Attacks, error) { return s.Attacks(ctx) })
+	r.api.HandleText(rest.Route{Method: get, Path: "/v1/attacks.csv", Summary: "The same as CSV. Role: viewer.", Authorize: s.auth.requires(RoleViewer)},
+		func(r *http.Request) (string, error) {
+			attacks, err := s.Attacks(r.Context())
+			return attacks.CSV(), err
+		})
+	add(r, get, "shadow", RoleViewer, "Whom shadow mode would have refused.", func(ctx context.Context, _ nothing) (ShadowReport, error) { return s.Shadow(ctx) })
+	add(r, get, "review", RoleViewer, "The long bans that await a look.", func(ctx context.Context, _ nothing) (ReviewQueue, error) { return s.Review(ctx) })
+	add(r, post, "unban/preview", RoleSupport, "Show what an unban would end.", s.PreviewUnban)
+	add(r, post, "suspects/deal", RoleSupport, "Mark a suspect as dealt with, and perhaps revoke its clients.", s.DealWith)
+	add(r, post, "erase", RoleAdmin, "Erase what is kept about an account.", s.Erase)
+	add(r, post, "entries/preview", RoleAdmin, "Show what an entry would replace.", s.PreviewChange)
+	add(r, post, "policy/merge", RoleAdmin, "Preview an edit, with what others changed since.", s.Merge)
 	add(r, get, "bans", RoleViewer, "List running bans.", s.Bans)
 	add(r, get, "blocks", RoleViewer, "The addresses that a firewall should keep out.", s.Blocks)
 	r.api.HandleText(rest.Route{Method: get, Path: "/v1/blocks.txt", Summary: "The same as a plain list; ?scene= gives that scene's. Role: viewer.", Authorize: s.auth.requires(RoleViewer)},
@@ -48,8 +63,8 @@ func (s *Service) Handler() http.Handler {
 	add(r, post, "forget", RoleSupport, "Forget an account's familiar networks.", s.Forget)
 	add(r, get, "suspects", RoleViewer, "List logins that may be takeovers.", s.Suspects)
 	add(r, get, "entries", RoleViewer, "List entries.", s.Entries)
-	add(r, post, "entries", RoleAdmin, "Ban, allow, deny, raise a limit, or mark as shared.", s.Add)
-	add(r, post, "entries/remove", RoleAdmin, "Remove an entry.", s.Remove)
+	add(r, post, "entries", RoleAdmin, "Ban, allow, deny, raise a limit, or mark as shared.", s.Put)
+	add(r, post, "entries/remove", RoleAdmin, "Remove an entry.", s.remove)
 	add(r, post, "entries/import", RoleAdmin, "Add a list of addresses.", s.Import)
 	add(r, get, "entries/export", RoleViewer, "Write a list of addresses.", func(ctx context.Context, in byEffect) (list, error) {
 		text, err := s.Export(ctx, in.Effect)

@@ -3,7 +3,6 @@ package admin
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"maps"
 	"net/netip"
 	"slices"
@@ -14,7 +13,6 @@ import (
 	"github.com/iplock/iplock/internal/decision"
 	"github.com/iplock/iplock/internal/plan"
 	"github.com/iplock/iplock/internal/state/audit"
-	"github.com/iplock/iplock/internal/store"
 	"github.com/iplock/iplock/policy"
 )
 
@@ -96,51 +94,4 @@ func (s *Service) Forget(ctx context.Context, f Forget) (Forgotten, error) {
 		record.Detail = subject.FormatRange(only)
 	}
 	return Forgotten{Subject: who.String(), Networks: known}, s.record(ctx, record)
-}
-
-// Suspect is a login that may have been a takeover.
-type Suspect struct {
-	// Account is as iplock prints it: normalised and percent-encoded.
-	Account string    `json:"account"`
-	IP      string    `json:"ip"`
-	At      time.Time `json:"at"`
-	Why     string    `json:"why"`
-	Scene   string    `json:"scene"`
-}
-
-// SuspectQuery is optional in every field. Limit and Cursor are as in [BanQuery].
-type SuspectQuery struct {
-	Limit  int    `json:"limit,omitempty"`
-	Cursor string `json:"cursor,omitempty"`
-}
-
-// SuspectPage has the latest findings first.
-type SuspectPage struct {
-	Suspects []Suspect `json:"suspects"`
-	Next     string    `json:"next,omitempty"`
-}
-
-// Suspects lists the last 100,000 suspected takeovers.
-func (s *Service) Suspects(ctx context.Context, q SuspectQuery) (SuspectPage, error) {
-	limit, err := pageSize(q.Limit)
-	if err != nil {
-		return SuspectPage{}, err
-	}
-	from, ok := store.ParseLineID(q.Cursor)
-	if !ok && q.Cursor != "" {
-		return SuspectPage{}, errCursor
-	}
-	lines, err := s.node.Store.Read(ctx, store.SuspectStream, store.Page{From: from, Backward: true, Limit: limit})
-	page := SuspectPage{Suspects: []Suspect{}}
-	for _, line := range lines {
-		var r audit.Record
-		if json.Unmarshal([]byte(line.Text), &r) == nil {
-			account := strings.TrimPrefix(r.Subject, policy.ByAccount+":")
-			page.Suspects = append(page.Suspects, Suspect{Account: account, IP: r.IP, At: r.Time, Why: r.Reason, Scene: r.Scene})
-		}
-	}
-	if len(lines) == limit {
-		page.Next = lines[limit-1].ID.String()
-	}
-	return page, err
 }

@@ -3,8 +3,10 @@ package admin
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"net/netip"
+	"slices"
 	"strings"
 	"time"
 	"unicode"
@@ -17,8 +19,10 @@ import (
 )
 
 const (
-	maxImport   = 20_000
-	untilPrefix = "until="
+	maxImport = 20_000
+	// An audit record names this many of the imported addresses.
+	importedPerRecord = 1000
+	untilPrefix       = "until="
 )
 
 // Import is a list of addresses and ranges to add.
@@ -36,10 +40,13 @@ type Import struct {
 type Imported struct {
 	Added int `json:"added"`
 	// Expired lines had an end that has passed.
-	Expired  int `json:"expired"`
+	Expired int `json:"expired"`
+	// Kept lines have an entry already that lasts longer, or as long with a note that they lack.
+	Kept     int `json:"kept"`
 	BadLines int `json:"bad_lines"`
 	// Problems describes the first bad lines, by number.
 	Problems []string `json:"problems"`
+	Message  string   `json:"message"`
 }
 
 func checkListEffect(effect Effect) error {
@@ -49,7 +56,7 @@ func checkListEffect(effect Effect) error {
 	return nil
 }
 
-// Import adds up to 20,000 entries. A bad line is reported and the rest are added.
+// Import adds up to 20,000 entries. A bad line is reported and the rest are added, even if the caller leaves meanwhile.
 func (s *Service) Import(ctx context.Context, in Import) (result Imported, err error) {
 	if err := cmp.Or(checkListEffect(in.Effect), checkReason(in.Reason)); err != nil {
 		return result, err
@@ -62,23 +69,72 @@ func (s *Service) Import(ctx context.Context, in Import) (result Imported, err e
 		}
 		return err
 	})
-	if err != nil {
+	uses := map[Effect]netlist.Purpose{EffectAllow: netlist.Allowing, EffectDeny: netlist.Denying}
+	if err := cmp.Or(err, report.Purpose.Fits(uses[in.Effect])); err != nil {
 		return result, decision.Invalid("text", "%v", err)
 	} else if len(list) == 0 || len(list) > maxImport {
 		return result, decision.Invalid("text", "it has %d entries: import 1 to %d, and put longer lists in list files", len(list), maxImport)
 	}
 	result = Imported{BadLines: report.BadLines, Problems: append([]string{}, report.Problems...)}
-	for _, e := range list {
-		if !e.Expires.IsZero() && e.Expires.Before(e.Created) {
+	ctx = context.WithoutCancel(ctx)
+	if err := s.node.Entries.Sync(ctx); err != nil {
+		return result, err
+	}
+	fresh := s.sortOut(list, &result)
+	if err := explainFull(s.node.Entries.PutAll(ctx, fresh)); errors.Is(err, decision.ErrInvalid) {
+		return result, err
+	} else if err != nil {
+		return result, fmt.Errorf("some of the %d entries may have been added; import them again: %w", len(fresh), err)
+	}
+	result.Added = len(fresh)
+	result.Message = sentences(result.inWords(), s.unreached(ctx, false))
+	return result, s.recordImport(ctx, in, fresh)
+}
+
+// sortOut returns the entries that are to be added, and counts the others.
+func (s *Service) sortOut(list []entries.Entry, result *Imported) (fresh []*entries.Entry) {
+	slices.SortStableFunc(list, func(a, b entries.Entry) int { return entries.LongestFirst(&a, &b) })
+	taken := map[string]bool{}
+	for i := range list {
+		e := &list[i]
+		old := s.node.Entries.Get(e.Key())
+		switch {
+		case !e.Expires.IsZero() && e.Expires.Before(e.Created):
 			result.Expired++
-		} else if err = s.put(ctx, e); err != nil {
-			err = fmt.Errorf("stopped after %d of %d entries: %w", result.Added, len(list), err)
-			break
-		} else {
-			result.Added++
+		case taken[e.Key()], old != nil && old.Operator != "" && (old.Outlasts(e) || !e.Outlasts(old) && e.Note == "" && old.Note != ""):
+			result.Kept++
+		default:
+			taken[e.Key()] = true
+			fresh = append(fresh, e)
 		}
 	}
-	return result, cmp.Or(err, s.record(ctx, audit.Record{Action: "import_" + string(in.Effect), Count: result.Added, Reason: in.Reason}))
+	return fresh
+}
+
+func (i *Imported) inWords() string {
+	text := fmt.Sprintf("Added %d; %d had expired.", i.Added, i.Expired)
+	if i.Kept > 0 {
+		text += fmt.Sprintf(" Kept %d as they were, since they last as long or longer.", i.Kept)
+	}
+	if i.BadLines > 0 {
+		text += fmt.Sprintf(" Skipped %s.", counted(i.BadLines, "bad line"))
+	}
+	return text
+}
+
+// recordImport names every address, so that the audit trail can be searched for it.
+func (s *Service) recordImport(ctx context.Context, in Import, added []*entries.Entry) error {
+	for some := range slices.Chunk(added, importedPerRecord) {
+		var subjects []string
+		for _, e := range some {
+			subjects = append(subjects, e.Subject)
+		}
+		record := audit.Record{Action: "import_" + string(in.Effect), Count: len(some), Reason: in.Reason, Detail: "\n" + strings.Join(subjects, " ")}
+		if err := s.record(ctx, record); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (s *Service) importedEntry(ctx context.Context, in Import, prefix netip.Prefix, comment string) (entries.Entry, error) {

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/iplock/iplock/internal/base/frequent"
 	"github.com/iplock/iplock/internal/state/entries"
 	"github.com/iplock/iplock/internal/state/nodes"
 )
@@ -20,9 +21,12 @@ type Overview struct {
 	Outage string `json:"outage,omitempty"`
 	// LatencyMillis is how long the store just took to answer.
 	LatencyMillis float64 `json:"latency_ms"`
-	Bans          int     `json:"bans"`
-	ShadowBans    int     `json:"shadow_bans"`
-	Nodes         []Node  `json:"nodes"`
+	// Bans and ShadowBans are unknown in an outage.
+	Bans       int    `json:"bans"`
+	ShadowBans int    `json:"shadow_bans"`
+	Nodes      []Node `json:"nodes"`
+	// Lost are the nodes that have gone silent within the last hour, without saying that they stop.
+	Lost []Node `json:"lost"`
 	// Minutes is the last hour and Hours the last day, oldest first.
 	Minutes   []Traffic  `json:"minutes"`
 	Hours     []Traffic  `json:"hours"`
@@ -37,6 +41,8 @@ type Node struct {
 	Pinned        string   `json:"pinned,omitempty"`
 	PolicyVersion int      `json:"policy_version"`
 	Warnings      []string `json:"warnings"`
+	// LastHeard is when it last reported.
+	LastHeard time.Time `json:"last_heard"`
 }
 
 // Traffic is the decisions of a minute or an hour.
@@ -55,40 +61,57 @@ type Offender struct {
 // Overview adds up what the nodes report every five seconds.
 func (s *Service) Overview(ctx context.Context) (Overview, error) {
 	n, start := s.node, time.Now()
-	o := Overview{Store: "memory", Nodes: []Node{}, Offenders: []Offender{}}
+	o := Overview{Store: "memory", Nodes: []Node{}, Lost: []Node{}, Offenders: []Offender{}}
 	if n.Shared {
 		o.Store = "redis"
 	}
-	reports := map[string]nodes.Report{}
-	bans, err := n.Store.CountBans(ctx, false)
-	if o.LatencyMillis = float64(time.Since(start).Microseconds()) / 1000; err == nil {
-		shadowBans, _ := n.Store.CountBans(ctx, true) // the next call reports a failure
-		o.ShadowBans = int(shadowBans)
-		reports, err = nodes.Read(ctx, n.Store)
-	}
-	if err = cmp.Or(n.Outage(), err); err != nil {
+	err := s.countBans(ctx, &o)
+	o.LatencyMillis = float64(time.Since(start).Microseconds()) / 1000 / 2 // of two calls
+	reports, unread := s.reports(ctx)
+	if err = cmp.Or(err, unread); err != nil {
 		o.Outage = err.Error()
 	}
-	o.Bans = int(bans) + len(s.findEntries("", entries.Ban))
-	id, own := n.Report()
-	reports[id] = own
 
+	o.Bans += len(s.findEntries("", entries.Ban))
 	o.Minutes, o.Hours = timeline(n.Now(), time.Minute, 60), timeline(n.Now(), time.Hour, 24)
-	var offenders []nodes.Offender
+	var offenders []frequent.Count
 	for _, report := range reports {
 		addTraffic(o.Minutes, report.Minutes)
 		addTraffic(o.Hours, report.Hours)
-		if !report.Running() {
-			continue
+		node := Node{
+			Name: report.Name, Version: report.Version, Pinned: report.Policy.Pinned, PolicyVersion: report.Policy.Version,
+			Warnings: report.Problems(), LastHeard: n.Now().Add(-report.Age).UTC().Truncate(time.Second),
 		}
-		offenders = append(offenders, report.Offenders...)
-		o.Nodes = append(o.Nodes, Node{Name: report.Name, Version: report.Version, Pinned: report.Policy.Pinned, PolicyVersion: report.Policy.Version, Warnings: report.Problems()})
+		if report.Running() {
+			o.Nodes = append(o.Nodes, node)
+			for _, offender := range report.Offenders {
+				offenders = append(offenders, frequent.Count{Subject: offender.Subject, Times: offender.Refused})
+			}
+		} else if !report.Stopped {
+			o.Lost = append(o.Lost, node)
+		}
 	}
-	slices.SortFunc(o.Nodes, func(a, b Node) int { return cmp.Compare(a.Name, b.Name) })
-	for _, offender := range nodes.Top(offenders, topOffenders) {
-		o.Offenders = append(o.Offenders, Offender(offender))
+	byName := func(a, b Node) int { return cmp.Compare(a.Name, b.Name) }
+	slices.SortFunc(o.Nodes, byName)
+	slices.SortFunc(o.Lost, byName)
+	for _, top := range frequent.Top(offenders, topOffenders) {
+		o.Offenders = append(o.Offenders, Offender{top.Subject, top.Times})
 	}
 	return o, ctx.Err()
+}
+
+func (s *Service) countBans(ctx context.Context, o *Overview) error {
+	if err := s.node.Outage(); err != nil {
+		return err
+	}
+	bans, err := s.node.Store.CountBans(ctx, false)
+	if err != nil {
+		return err
+	}
+	shadowBans, err := s.node.Store.CountBans(ctx, true)
+	o.Bans = int(bans)
+	o.ShadowBans = int(shadowBans)
+	return err
 }
 
 func timeline(now time.Time, step time.Duration, length int) []Traffic {

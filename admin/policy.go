@@ -3,6 +3,7 @@ package admin
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"strings"
 	"time"
@@ -28,6 +29,8 @@ type Version struct {
 	Pinned string `json:"pinned,omitempty"`
 	// Problem is set by [Service.Policy] if this node cannot use the version, and so enforces an earlier one.
 	Problem string `json:"problem,omitempty"`
+	// Message says what was merged or stored, and where it is not in force.
+	Message string `json:"message,omitempty"`
 }
 
 func (s *Service) versionOf(v livepolicy.Version) Version {
@@ -86,7 +89,7 @@ func (s *Service) Preview(ctx context.Context, edit Edit) (Version, error) {
 	if pinned := s.node.PolicyOrigin().Pinned; pinned != "" && !s.node.Shared {
 		return Version{}, decision.Invalid("text", "this node is pinned to %s and shares no store: change the policy there", pinned)
 	}
-	text := strings.TrimRight(strings.ReplaceAll(strings.TrimPrefix(edit.Text, "\ufeff"), "\r\n", "\n"), "\n") + "\n"
+	text := tidy(edit.Text)
 	if err := s.versions.Check(text); err != nil {
 		return Version{}, err
 	}
@@ -109,7 +112,34 @@ func (s *Service) Apply(ctx context.Context, edit Edit) (Version, error) {
 	if err != nil {
 		return Version{}, err
 	}
-	return v, s.record(ctx, audit.Record{Action: "policy", Reason: edit.Reason, Detail: fmt.Sprint("version ", v.Version)})
+	v.Message = sentences(fmt.Sprintf("Stored as version %d.", v.Version), s.unreached(ctx, true))
+	return v, s.record(ctx, audit.Record{Action: "policy", Reason: edit.Reason, Detail: fmt.Sprintf("version %d\n%.*s", v.Version, maxRecordedDiff, v.Diff)})
+}
+
+// maxRecordedDiff characters of a diff go into the audit trail.
+const maxRecordedDiff = 20_000
+
+// Merge is [Service.Preview] for an edit that others may have overtaken: what they changed since its base is kept.
+// If they changed the same lines it is an [ErrConflict]. To store the result, apply its Text on the version before it.
+func (s *Service) Merge(ctx context.Context, edit Edit) (Version, error) {
+	v, conflict := s.Preview(ctx, edit)
+	base, isKept := s.versions.Get(edit.Base)
+	if !errors.Is(conflict, ErrConflict) || !isKept {
+		return v, conflict
+	}
+	latest := s.versions.Latest()
+	edits, merges := udiff.Merge(udiff.Lines(base.Text, latest.Text), udiff.Lines(base.Text, tidy(edit.Text)))
+	text, err := udiff.Apply(base.Text, edits)
+	if !merges || err != nil || s.versions.Check(text) != nil {
+		return Version{}, fmt.Errorf("%w, and both change the same lines", conflict)
+	}
+	v, err = s.Preview(ctx, Edit{Text: text, Base: latest.Number, Reason: edit.Reason})
+	v.Message = fmt.Sprintf("Version %d by %s came meanwhile. Its changes are kept, and these are yours.", latest.Number, latest.Author)
+	return v, err
+}
+
+func tidy(text string) string {
+	return strings.TrimRight(strings.ReplaceAll(strings.TrimPrefix(text, "\ufeff"), "\r\n", "\n"), "\n") + "\n"
 }
 
 // Rollback asks for an earlier policy back.

@@ -2,7 +2,6 @@ package admin
 
 import (
 	"context"
-	"net/netip"
 	"slices"
 	"strings"
 	"time"
@@ -16,6 +15,7 @@ import (
 	"github.com/iplock/iplock/internal/state/audit"
 	"github.com/iplock/iplock/internal/state/entries"
 	"github.com/iplock/iplock/internal/store"
+	"github.com/iplock/iplock/policy"
 )
 
 const recentEvents = 20
@@ -25,7 +25,11 @@ type Status struct {
 	// Subject is as iplock prints it: normalised and percent-encoded.
 	Subject string `json:"subject"`
 	// Refused means that some scene refuses the subject now.
-	Refused bool `json:"refused"`
+	Refused bool  `json:"refused"`
+	State   State `json:"state"`
+	// Summary says in a sentence how the subject stands, and Causes is what refuses it or its logins.
+	Summary string  `json:"summary"`
+	Causes  []Cause `json:"causes"`
 	// Refusals is what refuses the subject before any rule is asked, the deciding one first.
 	Refusals []Refusal `json:"refusals"`
 	// Rules has every rule that counts the subject, and the banned subjects that it covers.
@@ -38,6 +42,13 @@ type Status struct {
 	// Class is shared, stuffing, targeted, or empty. Its entry has the evidence.
 	Class  string   `json:"class,omitempty"`
 	Events []Record `json:"events"`
+	// Related has an account's recent addresses or an address's accounts, and Attempts its logins, the latest first.
+	Related  []Related `json:"related"`
+	Attempts []Attempt `json:"attempts"`
+	// HistoryOff means that the policy keeps neither.
+	HistoryOff bool `json:"history_off,omitempty"`
+	// Suggestions, from [Service.Search], are banned subjects that are spelled nearly alike.
+	Suggestions []string `json:"suggestions,omitempty"`
 }
 
 // Refusal is a list or a ban that refuses a subject.
@@ -63,6 +74,8 @@ type Count struct {
 	InFlight int      `json:"in_flight"`
 	Limit    int      `json:"limit"`
 	Window   Duration `json:"window"`
+	// Reached is the limit at which it was refused, which may be lower than a limit raised since.
+	Reached int `json:"reached,omitempty"`
 	// Level is the step on the ban ladder, from 1.
 	Level int `json:"level"`
 	// Until is when the refusal ends or, without one, when the count is back at zero.
@@ -96,6 +109,9 @@ func (s *Service) countOf(state inspect.State) Count {
 	default:
 		c.State = "limited"
 	}
+	if c.State == "banned" || c.State == "limited" {
+		c.Reached = c.Limit
+	}
 	if left > 0 {
 		c.Until = s.node.Now().Add(time.Duration(left) * time.Millisecond).UTC().Truncate(time.Millisecond)
 	}
@@ -105,6 +121,7 @@ func (s *Service) countOf(state inspect.State) Count {
 // Status looks up a subject, or the reference that a refused client was shown. It changes nothing.
 func (s *Service) Status(ctx context.Context, typed string) (Status, error) {
 	ref, isReference := reference.Parse(strings.TrimSpace(typed))
+	exact, _ := subject.ParseAddr(strings.TrimSpace(typed)) // a reference names a whole client
 	if isReference {
 		typed = ref.Client.String()
 	}
@@ -112,38 +129,78 @@ func (s *Service) Status(ctx context.Context, typed string) (Status, error) {
 	if err != nil {
 		return Status{}, err
 	}
+	status := Status{
+		Subject: who.String(), Lists: append([]string{}, s.inspect.Lists(who)...), Rules: []Count{}, Entries: s.entriesOf(who),
+		Refusals: refusalsOf(s.inspect.Refusals(who, exact)), Attempts: []Attempt{}, HistoryOff: s.node.Plan().Retention == 0,
+	}
+	status.Class = classOf(status.Entries)
 	states, err := s.inspect.States(ctx, who)
+	if err == nil {
+		err = s.addHistory(ctx, who, &status)
+	}
+	if err == nil && isReference {
+		var more []inspect.State
+		more, err = s.referred(ctx, ref, &status)
+		states = append(states, more...)
+	}
+	if err == nil {
+		status.Familiar, err = s.familiarNetworks(ctx, who)
+	}
 	if err != nil {
 		return Status{}, err
 	}
-	status := Status{Subject: who.String(), Lists: append([]string{}, s.inspect.Lists(who)...), Rules: []Count{}, Entries: s.entriesOf(who)}
-	var exact netip.Addr
-	if !isReference { // which names a whole client
-		exact, _ = subject.ParseAddr(strings.TrimSpace(typed))
-	}
-	status.Refusals = refusalsOf(s.inspect.Refusals(who, exact))
-	if ref.Tag != 0 {
-		tagged, err := s.tagged(ctx, ref.Tag, &status)
-		if err != nil {
-			return Status{}, err
+	for i, state := range states {
+		if !slices.ContainsFunc(states[:i], func(other inspect.State) bool { return other.Key == state.Key }) {
+			status.Rules = append(status.Rules, s.countOf(state))
 		}
-		for _, state := range tagged {
-			if !slices.ContainsFunc(states, func(other inspect.State) bool { return other.Key == state.Key }) {
-				states = append(states, state)
-			}
-		}
-	}
-	for _, state := range states {
-		status.Rules = append(status.Rules, s.countOf(state))
-	}
-	status.Refused = slices.ContainsFunc(status.Refusals, func(r Refusal) bool { return !r.Shadow }) ||
-		slices.ContainsFunc(status.Rules, func(c Count) bool { return c.refuses() })
-	status.Class = classOf(status.Entries)
-	if status.Familiar, err = s.familiarNetworks(ctx, who); err != nil {
-		return Status{}, err
 	}
 	status.Events, err = s.eventsOf(ctx, who, status.Rules)
+	status.noteReached()
+	s.explain(&status, who.Addr().IsValid() || status.hasTrace())
 	return status, err
+}
+
+// noteReached takes the limit at which each ban began from its record.
+func (status *Status) noteReached() {
+	for i, c := range status.Rules {
+		began := slices.IndexFunc(status.Events, func(r Record) bool {
+			return r.Action == "ban" && r.Subject == c.Subject && r.Scene == c.Scene && r.Rule == c.Rule
+		})
+		if began >= 0 && c.State == "banned" {
+			status.Rules[i].Reached = status.Events[began].Count
+		}
+	}
+}
+
+func (status *Status) hasTrace() bool {
+	isCounted := slices.ContainsFunc(status.Rules, func(c Count) bool { return c.Count+c.InFlight+c.Level > 0 })
+	return isCounted || len(status.Entries)+len(status.Familiar)+len(status.Events)+len(status.Attempts) > 0
+}
+
+// referred finds what may have refused a reference's client, beside the rules of its address.
+func (s *Service) referred(ctx context.Context, ref reference.Reference, status *Status) (states []inspect.State, err error) {
+	keys, err := s.history().LimitsMet(ctx, status.Subject)
+	if err == nil {
+		states, err = s.inspect.StatesOfKeys(keys)
+	}
+	states = slices.DeleteFunc(states, func(state inspect.State) bool { return state.Status == store.OK })
+	if err != nil || ref.Tag == 0 {
+		return states, err
+	}
+	for i, related := range status.Related {
+		account := strings.TrimPrefix(related.real, accountPrefix)
+		if reference.TagOf([]byte(account)) != ref.Tag {
+			continue
+		}
+		status.Related[i].Subject = related.real // the caller has its reference
+		own, err := s.inspect.LoginStates(plan.Subject{{Name: policy.ByAccount, Text: account}})
+		if err != nil {
+			return nil, err
+		}
+		states = append(states, own...)
+	}
+	banned, err := s.tagged(ctx, ref.Tag, status)
+	return append(states, banned...), err
 }
 
 // tagged finds the bans of the account or attribute in a reference.

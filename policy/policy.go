@@ -29,8 +29,18 @@ type Policy struct {
 	Attributes map[string]Attribute `json:"attributes,omitempty"`
 	// SharedExits says which addresses are in the network shared.
 	SharedExits SharedExits `json:"shared_exits,omitzero"`
+	// History says how long logins are kept for operators to look at.
+	History History `json:"history,omitzero"`
 	// Scenes holds the things protected, by name. Scenes never share counts.
 	Scenes map[string]Scene `json:"scenes"`
+}
+
+// History is the record of who tried which account.
+type History struct {
+	// Retention is the longest that an attempt is kept. The default is 7d.
+	Retention time.Duration `json:"retention,omitempty"`
+	// Disabled keeps none.
+	Disabled bool `json:"disabled,omitempty"`
 }
 
 // ClientIP says which address a request is counted under.
@@ -154,6 +164,8 @@ type Rule struct {
 	BanScope BanScope `json:"ban_scope,omitempty"`
 	// Rolling restarts a ban at every try made during it.
 	Rolling bool `json:"rolling,omitempty"`
+	// Review lists the rule's bans of at least this length for an operator to look at before they end.
+	Review time.Duration `json:"review,omitempty"`
 	// Forget is how long after a ban ends its ladder level is kept. The default is 24h.
 	Forget time.Duration `json:"forget,omitempty"`
 	// LimitFor gives named networks another limit. The highest that fits applies.

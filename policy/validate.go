@@ -22,6 +22,7 @@ func (p Policy) Validate() error {
 	c.reject(p.Version != 0 && p.Version != 1, "version", fmt.Sprintf("version %d is unknown", p.Version), "write version: 1")
 	c.outage("outage", p.Outage)
 	c.clientIP(p.ClientIP)
+	c.optionalDuration("history.retention", p.History.Retention, maxWindow)
 	c.sharedExits("shared_exits", p.SharedExits)
 	c.addresses("lists.allow", p.Lists.Allow)
 	c.addresses("lists.deny", p.Lists.Deny)

@@ -120,6 +120,10 @@ func (r Rule) MaxLimit() int {
 func (c *checker) ban(key string, r Rule) {
 	oneOf(c, key+".ban_scope", r.BanScope, BanScene, BanAll)
 	c.optionalDuration(key+".forget", r.Forget, maxWindow)
+	if r.Review != 0 {
+		c.reject(r.Review < 0 || len(r.Ban) == 0 || slices.Max(r.Ban) < r.Review, key+".review", "no ban of the rule is that long", "give the shortest ban to be reviewed, such as 24h")
+		c.reject(len(r.By) != 1, key+".review", "only a ban of one address or value can be extended", "count by one name")
+	}
 	if len(r.Ban) == 0 {
 		c.reject(r.Rolling, key+".rolling", "the rule has no ban", "add ban: [10m], or remove it")
 		c.reject(r.Forget != 0, key+".forget", "the rule has no ban", "add ban: [10m], or remove it")

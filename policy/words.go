@@ -85,6 +85,7 @@ const (
 	DefaultIPv6Prefix     = 64
 	DefaultAttemptTimeout = 30 * time.Second
 	DefaultBusyWait       = 2 * time.Second
+	DefaultRetention      = 7 * day
 	DefaultListRefresh    = time.Hour
 	DefaultForget         = 24 * time.Hour
 )

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"cmp"
-	"encoding/csv"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -15,6 +14,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/iplock/iplock/admin"
+	"github.com/iplock/iplock/internal/base/sheet"
 	"github.com/iplock/iplock/policy"
 )
 
@@ -34,6 +34,9 @@ func auditCommand() *cobra.Command {
 	flags.StringVar(&f.since, "since", "", "a duration back from now, a date, or an RFC 3339 `time`")
 	flags.StringVar(&f.format, "format", "table", "table, jsonl or csv")
 	flags.StringVar(&f.Subject, "subject", "", "only this `subject`'s")
+	flags.StringVar(&f.Search, "search", "", "only those with this `text` in a subject, an operator's name or a reason")
+	flags.StringVar(&f.Operator, "operator", "", "only this `operator`'s")
+	flags.StringVar(&f.Action, "action", "", "only this `action`, such as unban")
 	flags.StringVar(&f.Only, "only", "", "bans or operators")
 	flags.StringVar(&f.cursorFile, "cursor-file", "", "go on from where the last run with this `file` ended")
 	_ = cmd.RegisterFlagCompletionFunc("format", cobra.FixedCompletions([]string{"table", "jsonl", "csv"}, cobra.ShellCompDirectiveNoFileComp))
@@ -113,7 +116,7 @@ func (f *auditFlags) print(cmd *cobra.Command, records []admin.Record, withHeade
 		}
 		return err
 	case "csv":
-		return csv.NewWriter(cmd.OutOrStdout()).WriteAll(spreadsheet(records, withHeader))
+		return sheet.Write(cmd.OutOrStdout(), spreadsheet(records, withHeader))
 	}
 	if printRecords(cmd, "", records); len(records) == 0 {
 		cmd.Println("No records.")
@@ -135,9 +138,7 @@ func spreadsheet(records []admin.Record, withHeader bool) (rows [][]string) {
 			until, r.IP, r.UserAgent, r.Node, r.Operator, r.Reason, r.Detail,
 		}
 		for i, cell := range row {
-			if row[i] = plain(cell); strings.IndexAny(strings.TrimSpace(row[i]), "=+-@") == 0 {
-				row[i] = "'" + row[i] // or a spreadsheet would run it as a formula
-			}
+			row[i] = plain(cell)
 		}
 		rows = append(rows, row)
 	}

@@ -79,8 +79,8 @@ func newRoot() *cobra.Command {
 			root.AddCommand(cmd)
 		}
 	}
-	group("Run:", serveCommand(), watchCommand(), firewallCommand(), doctorCommand())
-	group("Operate a running daemon:", statusCommand(), bansCommand(), banCommand(), unbanCommand(), suspectsCommand(), forgetCommand(),
+	group("Run:", serveCommand(), watchCommand(), firewallCommand(), doctorCommand(), demoCommand())
+	group("Operate a running daemon:", statusCommand(), bansCommand(), banCommand(), unbanCommand(), attacksCommand(), suspectsCommand(), shadowCommand(), reviewCommand(), forgetCommand(), eraseCommand(),
 		backupCommand(), restoreCommand(),
 		listCommand(admin.EffectAllow, "Put an address or range on the allow list"),
 		listCommand(admin.EffectDeny, "Put an address or range on the deny list"),

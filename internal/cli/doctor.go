@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"fmt"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -70,6 +71,9 @@ func diagnoseNodes(cmd *cobra.Command, c *adminClient) (findings []redis.Finding
 	}
 	if overview.Outage != "" {
 		findings = append(findings, redis.Finding{Severity: redis.Problem, Topic: "daemon", Message: overview.Outage, Fix: "run iplock doctor --redis URL"})
+	}
+	for _, node := range overview.Lost {
+		findings = append(findings, nodeFindings(node.Name, []string{"it is lost: last heard from at " + node.LastHeard.Format(time.RFC3339)})...)
 	}
 	for _, node := range overview.Nodes {
 		if overview.Outage == "" || len(node.Warnings) > 0 {

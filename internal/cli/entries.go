@@ -92,21 +92,14 @@ func (f *entryFlags) run(cmd *cobra.Command, c *adminClient, args []string) erro
 	}
 	f.Subject = args[0]
 	if f.remove {
-		removed, err := post[admin.Entry](ctx, &c.client, "entries/remove", f.Change)
-		return show(cmd, c.asJSON, removed, err, func() { cmd.Printf("Removed the %s entry of %s.\n", removed.Effect, plain(readable(removed.Subject))) })
+		removed, err := post[admin.Changed](ctx, &c.client, "entries/remove", f.Change)
+		return show(cmd, c.asJSON, removed, err, func() { cmd.Println(plain(removed.Message)) })
 	}
-	added, err := post[admin.Entry](ctx, &c.client, "entries", f.Change)
+	added, err := post[admin.Changed](ctx, &c.client, "entries", f.Change)
 	return show(cmd, c.asJSON, added, err, func() {
-		if printEntries(cmd, "", []admin.Entry{added}); added.Effect == admin.EffectBan || added.Effect == admin.EffectDeny {
-			warnIfNotRefused(cmd, c, added.Subject)
-		}
+		printEntries(cmd, "", []admin.Entry{added.Entry})
+		cmd.Println(plain(added.Message))
 	})
-}
-
-func warnIfNotRefused(cmd *cobra.Command, c *adminClient, subject string) {
-	if status, err := get[admin.Status](cmd.Context(), &c.client, "status", map[string]string{"subject": subject}); err == nil && !status.Refused {
-		cmd.PrintErrln("warning: an allow list or shadow mode still lets it in; see iplock status.")
-	}
 }
 
 func (f *entryFlags) runList(cmd *cobra.Command, c *adminClient) error {
@@ -132,7 +125,7 @@ func (f *entryFlags) runImport(cmd *cobra.Command, c *adminClient) error {
 	}
 	done, err := post[admin.Imported](cmd.Context(), &c.client, "entries/import", admin.Import{Effect: f.Effect, Text: text, For: f.For, Reason: f.Reason})
 	err = show(cmd, c.asJSON, done, err, func() {
-		cmd.Printf("Added %d; %d had expired.\n", done.Added, done.Expired)
+		cmd.Println(plain(done.Message))
 		for _, problem := range done.Problems {
 			cmd.PrintErrln(plain(problem))
 		}

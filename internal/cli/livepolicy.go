@@ -86,9 +86,7 @@ func policyApplyCommand() *cobra.Command {
 }
 
 func printApplied(cmd *cobra.Command, v admin.Version) {
-	if cmd.Printf("%sStored as version %d.\n", plainLines(v.Diff), v.Version); v.Pinned != "" {
-		cmd.Printf("This node is pinned to %s, and does not follow it.\n", plain(v.Pinned))
-	}
+	cmd.Printf("%s%s\n", plainLines(v.Diff), plain(v.Message))
 }
 
 func getHistory(cmd *cobra.Command, c *adminClient) (map[string][]admin.Version, error) {

@@ -3,15 +3,14 @@ package cli
 import (
 	"encoding/json"
 	"fmt"
-	"net/url"
 	"strconv"
 	"strings"
 	"text/tabwriter"
 	"time"
-	"unicode/utf8"
 
 	"github.com/spf13/cobra"
 
+	"github.com/iplock/iplock/internal/base/subject"
 	"github.com/iplock/iplock/policy"
 )
 
@@ -44,12 +43,13 @@ func plainLines(text string) string {
 	return strings.Join(lines, "\n")
 }
 
-// readable undoes a subject's percent-encoding, unless it could then not be typed back.
-func readable(subject string) string {
-	if decoded, err := url.PathUnescape(subject); err == nil && utf8.ValidString(decoded) && plain(decoded) == decoded && !strings.ContainsAny(decoded, "#%") {
-		return decoded
+var readable = subject.Readable
+
+func yesOrDash(yes bool) string {
+	if yes {
+		return "yes"
 	}
-	return subject
+	return "-"
 }
 
 func timeLeft(until time.Time, never string) string {

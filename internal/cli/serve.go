@@ -72,6 +72,7 @@ Without it a token is made, shown once and kept in --data.`,
 	flags.StringVar(&config.EventLog, "event-log", "", "`file` to append settled attempts to, for iplock tune")
 	flags.BoolVar(&config.EventLogFingerprints, "event-log-fingerprints", false, "also write the short digest of each wrong password there, for replay")
 	flags.StringVar(&config.Webhook, "webhook", "", "`URL` to post bans, actions and outages to, signed with IPLOCK_WEBHOOK_SECRET")
+	flags.StringVar(&config.WebhookFormat, "webhook-format", "json", "json, or short messages for slack, dingtalk or feishu")
 	flags.StringVar(&config.NodeName, "node-name", "", "`name` in the console and the audit trail (default: the host's)")
 	flags.StringVar(&logFormat, "log-format", "text", "text or json")
 	fromEnvironment(flags)

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -30,6 +31,14 @@ func printStatus(cmd *cobra.Command, status admin.Status) {
 	for _, refusal := range status.Refusals {
 		cmd.Println(plain(refusalInWords(refusal)))
 	}
+	for _, cause := range status.Causes {
+		if cause.Related {
+			cmd.Printf("A login may also fail because %s.\n", plain(cause.String()))
+		}
+	}
+	if status.State == admin.StateUnknown {
+		cmd.Println(plain(status.Summary))
+	}
 	if status.Class != "" {
 		cmd.Println("Class:", status.Class)
 	}
@@ -46,14 +55,23 @@ func printStatus(cmd *cobra.Command, status admin.Status) {
 		if c.Limit == 0 {
 			count, window = "a trap", "-"
 		} else if c.State == "banned" {
-			count = fmt.Sprint("reached ", c.Limit)
+			count = fmt.Sprint("reached ", c.Reached)
 		}
 		rows = append(rows, []string{c.Scene, c.Rule, readable(c.Subject), state, count, window, orDash(c.Level), timeLeft(c.Until, "-")})
 	}
 	printTable(cmd, "\nSCENE|RULE|SUBJECT|STATE|COUNT|WINDOW|LEVEL|TIME LEFT", rows)
+	printRelated(cmd, status.Related)
 	printNetworks(cmd, "\n", status.Familiar)
 	printEntries(cmd, "\n", status.Entries)
 	printRecords(cmd, "\n", status.Events)
+}
+
+func printRelated(cmd *cobra.Command, related []admin.Related) {
+	var rows [][]string
+	for _, r := range related {
+		rows = append(rows, []string{readable(r.Subject), yesOrDash(r.Refused), orDash(r.Successes), orDash(r.Failures), orDash(r.Stopped), r.Last.Format(time.DateTime)})
+	}
+	printTable(cmd, "\nUSED WITH|REFUSED NOW|GOT IN|FAILED|STOPPED|LAST (UTC)", rows)
 }
 
 func refusalInWords(r admin.Refusal) string {
@@ -91,6 +109,9 @@ func bansCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
+			if q.Cursor == "" {
+				found.Total, found.AtLeast = page.Total, page.AtLeast
+			}
 			if found.Bans, found.Next, q.Cursor = append(found.Bans, page.Bans...), page.Next, page.Next; !all {
 				q.Limit -= len(page.Bans)
 			}
@@ -122,19 +143,28 @@ func printBans(cmd *cobra.Command, page admin.BanPage) {
 
 func unbanCommand() *cobra.Command {
 	var u admin.Unban
+	var dryRun bool
 	cmd := &cobra.Command{
 		Use: "unban SUBJECT", Short: "Lift a subject's bans, and clear its counts and levels", Args: cobra.ExactArgs(1),
 		Long: "Lift a subject's bans, and clear its counts and levels. A range lifts every ban within it." + subjectHelp,
 	}
 	cmd.Flags().StringVar(&u.Scene, "scene", "", "only in this `scene`")
+	cmd.Flags().StringVar(&u.Rule, "rule", "", "with --scene, only this `rule`'s ban of just this subject")
+	cmd.Flags().BoolVar(&u.OperatorsBan, "operators-ban", false, "only an operator's ban of just this subject")
+	cmd.Flags().BoolVar(&dryRun, "dry-run", false, "list what would end, and change nothing")
 	cmd.Flags().StringVar(&u.Reason, "reason", "", "`text` for the audit trail")
 	return adminCommand(cmd, func(cmd *cobra.Command, c *adminClient, args []string) error {
 		u.Subject = args[0]
+		if dryRun {
+			lifting, err := post[admin.Lifting](cmd.Context(), &c.client, "unban/preview", u)
+			return show(cmd, c.asJSON, lifting, err, func() {
+				for _, cause := range lifting.Causes {
+					cmd.Println(plain(cause.String()))
+				}
+				cmd.Printf("It would end %s.\n", counted(lifting.Total, "refusal"))
+			})
+		}
 		done, err := post[admin.Unbanned](cmd.Context(), &c.client, "unban", u)
-		return show(cmd, c.asJSON, done, err, func() {
-			if cmd.Printf("Ended %s and cleared the counts of %s.\n", counted(done.Lifted, "refusal"), plain(readable(done.Subject))); done.Refused {
-				cmd.Println("Something else still refuses it: see iplock status.")
-			}
-		})
+		return show(cmd, c.asJSON, done, err, func() { cmd.Println(plain(done.Message)) })
 	})
 }

@@ -43,9 +43,9 @@ type Config struct {
 
 	RefusalPage string
 
-	EventLog               string
-	EventLogFingerprints   bool
-	Webhook, WebhookSecret string
+	EventLog                              string
+	EventLogFingerprints                  bool
+	Webhook, WebhookFormat, WebhookSecret string
 
 	// Stdout shows a new admin token, which must stay out of the log.
 	Stdout io.Writer
@@ -137,7 +137,7 @@ func (c Config) startHooks(n *node.Node) (err error) {
 		err = startEventLog(n, c.EventLog, c.EventLogFingerprints)
 	}
 	if c.Webhook != "" && err == nil {
-		err = webhook.Start(n, c.Webhook, c.WebhookSecret)
+		err = webhook.Start(n, c.Webhook, c.WebhookFormat, c.WebhookSecret)
 	}
 	return err
 }

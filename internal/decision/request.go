@@ -27,6 +27,8 @@ type Request struct {
 	// Solved stands in for ChallengePassed. It is called only if a challenge is due, since calling it uses a solution up.
 	Solved func() bool
 
+	// Happened means that the login has been made already, so that a refusal stops nothing.
+	Happened bool
 	// Prompted means that a page led to the request, or that it carries credentials.
 	Prompted bool
 	// Body is nil unless the way in can see the body.

@@ -50,6 +50,7 @@ func (e *Engine) Begin(ctx context.Context, sceneName string, req *decision.Requ
 		e.countChallenge(c)
 	}
 	if !d.Allowed() {
+		e.noteRefusedAttempt(c, scene, &d)
 		return d, nil, err
 	}
 	return d, e.newTicket(c, scene), nil

@@ -30,6 +30,8 @@ type call struct {
 	ops      []store.Op
 	rules    []*plan.Rule // of each op
 	decision decision.Decision
+	// blamed is the op that has refused, or would have but for shadow mode.
+	blamed int
 
 	madeUpFor bool // a page that the client was served makes up for this response
 
@@ -107,6 +109,7 @@ func (c *call) clearDecision() {
 	c.rules = c.rules[:0]
 	c.keys = c.keys[:0]
 	c.decision = decision.Decision{}
+	c.blamed = none
 }
 
 func (c *call) release() {

@@ -137,6 +137,11 @@ func (e *Engine) finish(c *call, err error) (decision.Decision, error) {
 		c.decision.Reference.Client = client.Addr()
 		e.Stats.Activity.Refused(client)
 	}
+	if c.decision.Shadowed {
+		e.noteShadowed(c)
+	} else if c.decision.Reason == decision.Limit && c.blamed != none {
+		e.noteLimit(c)
+	}
 	c.tallyDecision()
 	return c.decision, err
 }

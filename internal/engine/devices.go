@@ -3,11 +3,13 @@ package engine
 import (
 	"cmp"
 	"context"
+	"net/netip"
 	"time"
 
 	"github.com/iplock/iplock/internal/plan"
 	"github.com/iplock/iplock/internal/state/device"
 	"github.com/iplock/iplock/internal/state/entries"
+	"github.com/iplock/iplock/policy"
 )
 
 // longestAttempt is the highest attempt_timeout.
@@ -24,7 +26,7 @@ func (e *Engine) findDevice(c *call, scene *plan.Scene) uint64 {
 		return 0
 	}
 	expired := e.Now().Sub(known.Issued) > scene.Attempts.DeviceLife
-	if expired || !known.Issued.After(e.lastRevocation(c, scene)) {
+	if expired || !known.Issued.After(e.lastRevocation(scene, c.account())) {
 		return 0
 	}
 	return known.ID
@@ -40,14 +42,17 @@ func (e *Engine) deviceToken(scene *plan.Scene, t *Ticket) string {
 	return known.Token(e.Keys.Signing(), scene.Name, string(t.Account))
 }
 
-// revocation is the entry that voids the earlier tokens of the call's account.
-func (c *call) revocation(scene *plan.Scene) entries.Entry {
-	return entries.Entry{Effect: entries.Revoked, Subject: string(c.subjectOf(&c.plan.Account)), Scene: scene.Name}
+// revocation is the entry that voids the earlier tokens of an account, given as a subject.
+func revocation(scene *plan.Scene, who string) entries.Entry {
+	return entries.Entry{Effect: entries.Revoked, Subject: who, Scene: scene.Name}
 }
 
+// account is the call's, as a subject.
+func (c *call) account() string { return string(c.subjectOf(&c.plan.Account)) }
+
 // lastRevocation returns when the account's devices were last revoked, or the zero time.
-func (e *Engine) lastRevocation(c *call, scene *plan.Scene) time.Time {
-	wanted := c.revocation(scene)
+func (e *Engine) lastRevocation(scene *plan.Scene, who string) time.Time {
+	wanted := revocation(scene, who)
 	if entry := e.Entries.Get(wanted.Key()); entry != nil {
 		return entry.Created
 	}
@@ -55,30 +60,34 @@ func (e *Engine) lastRevocation(c *call, scene *plan.Scene) time.Time {
 }
 
 // afterRevocation is now, or just after the last revocation if a node whose clock is ahead made that.
-func (e *Engine) afterRevocation(c *call, scene *plan.Scene) time.Time {
+func (e *Engine) afterRevocation(scene *plan.Scene, who string) time.Time {
 	now := e.Now()
-	if justAfter := e.lastRevocation(c, scene).Add(time.Millisecond); justAfter.After(now) {
+	if justAfter := e.lastRevocation(scene, who).Add(time.Millisecond); justAfter.After(now) {
 		return justAfter
 	}
 	return now
 }
 
-// revokeDevices also keeps the attempts in flight from making their clients known.
-func (e *Engine) revokeDevices(ctx context.Context, c *call, scene *plan.Scene) error {
+// RevokeClients makes strangers of an account's devices and networks, and keeps the attempts in flight
+// from making their clients known. The account is given as keys have it.
+func (e *Engine) RevokeClients(ctx context.Context, scene *plan.Scene, account string) error {
 	if scene.Attempts == nil || !scene.Attempts.KnowsClients() {
 		return nil
 	}
-	return e.Entries.Put(ctx, e.newRevocation(c, scene))
+	if err := e.ForgetNetworks(ctx, scene, account, netip.Prefix{}); err != nil {
+		return err
+	}
+	return e.Entries.Put(ctx, e.newRevocation(scene, policy.ByAccount+":"+account))
 }
 
-func (e *Engine) newRevocation(c *call, scene *plan.Scene) entries.Entry {
-	entry := c.revocation(scene)
-	entry.Created = e.afterRevocation(c, scene)
+func (e *Engine) newRevocation(scene *plan.Scene, who string) entries.Entry {
+	entry := revocation(scene, who)
+	entry.Created = e.afterRevocation(scene, who)
 	entry.Expires = entry.Created.Add(cmp.Or(scene.Attempts.DeviceLife, longestAttempt))
 	return entry
 }
 
 // beganBeforeReset reports whether the attempt's password may be one that has been replaced since.
 func (e *Engine) beganBeforeReset(c *call, scene *plan.Scene, t *Ticket) bool {
-	return t.Issued != 0 && !time.UnixMilli(t.Issued).After(e.lastRevocation(c, scene))
+	return t.Issued != 0 && !time.UnixMilli(t.Issued).After(e.lastRevocation(scene, c.account()))
 }

@@ -17,6 +17,7 @@ import (
 	"github.com/iplock/iplock/internal/failover"
 	"github.com/iplock/iplock/internal/plan"
 	"github.com/iplock/iplock/internal/state/entries"
+	"github.com/iplock/iplock/internal/state/history"
 	"github.com/iplock/iplock/internal/state/keyring"
 	"github.com/iplock/iplock/internal/store"
 	"github.com/iplock/iplock/internal/store/memory"
@@ -47,6 +48,8 @@ type Engine struct {
 	Parts
 	// ID tells this engine's tickets from those of other nodes.
 	ID uint64
+	// Recorder, if it is set before the first decision, is told of logins for the history.
+	Recorder *history.Recorder
 
 	waiters waiters
 	// seenBans keeps a ban from being indexed or counted again and again.

@@ -18,6 +18,7 @@ func (e *Engine) ReportLogin(sceneName string, req *decision.Request, outcome de
 	}
 	made := *req
 	made.ChallengePassed = true
+	made.Happened = true
 	d, ticket, err := e.Begin(context.Background(), sceneName, &made)
 	if ticket != nil {
 		_, err = e.Settle(ticket, outcome)

@@ -2,7 +2,6 @@ package engine
 
 import (
 	"context"
-	"net/netip"
 	"strings"
 
 	"github.com/iplock/iplock/internal/base/match"
@@ -27,7 +26,7 @@ func (e *Engine) Reset(ctx context.Context, sceneName string, req *decision.Requ
 	if err != nil {
 		return err
 	}
-	who := string(c.subjectOf(&c.plan.Account))
+	who := c.account()
 	if who == "" {
 		return decision.Invalid("account", "it is missing")
 	}
@@ -43,9 +42,6 @@ func (e *Engine) Reset(ctx context.Context, sceneName string, req *decision.Requ
 	if err := e.Counters.Clear(c.ops); err != nil {
 		return err
 	}
-	if err := e.ForgetNetworks(ctx, scene, strings.TrimPrefix(who, policy.ByAccount+":"), netip.Prefix{}); err != nil {
-		return err
-	}
 	e.Events.Publish(events.Event{Kind: events.Reset, Time: e.Now(), Scene: scene.Name, Subject: who, IP: c.req.IP})
-	return e.revokeDevices(ctx, c, scene)
+	return e.RevokeClients(ctx, scene, strings.TrimPrefix(who, policy.ByAccount+":"))
 }

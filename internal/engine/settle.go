@@ -7,6 +7,7 @@ import (
 	"github.com/iplock/iplock/internal/failover"
 	"github.com/iplock/iplock/internal/plan"
 	"github.com/iplock/iplock/internal/state/exits"
+	"github.com/iplock/iplock/internal/state/history"
 	"github.com/iplock/iplock/internal/store"
 	"github.com/iplock/iplock/policy"
 )
@@ -130,6 +131,9 @@ func (e *Engine) announceSettled(c *call, scene *plan.Scene, outcome decision.Ou
 	}
 	if outcome == decision.Success || !c.client.repeats {
 		e.announceExitLogin(c, outcome)
+	}
+	if outcome != decision.Cancel {
+		e.noteAttempt(c, scene.Name, history.Outcome(outcome), "")
 	}
 	e.Events.Publish(event)
 }

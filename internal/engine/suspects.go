@@ -3,6 +3,7 @@ package engine
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"net/netip"
 	"time"
@@ -56,8 +57,30 @@ func evidenceAgainst(failed, entered int64) string {
 	return fmt.Sprintf("its address failed on %d accounts within a day, and logged in to %d", failed, entered)
 }
 
-func (c *call) memoKey(scene *plan.Scene) string {
-	return scene.Name + ":_strangers:" + subject.FormatRange(c.plan.ClientOf(c.req.IP))
+func (c *call) memoKey(scene *plan.Scene) string { return memoKeyOf(scene, c.plan.ClientOf(c.req.IP)) }
+
+func memoKeyOf(scene *plan.Scene, client netip.Prefix) string {
+	return scene.Name + ":_strangers:" + subject.FormatRange(client)
+}
+
+// ForgetLogins drops an account's logins from what is kept of some clients. The account is given as keys have it.
+func (e *Engine) ForgetLogins(ctx context.Context, scene *plan.Scene, account string, clients []netip.Prefix) error {
+	if scene.Attempts == nil || scene.Attempts.Familiar == nil {
+		return nil
+	}
+	for _, client := range clients {
+		memos, err := e.History.TakeMemos(ctx, memoKeyOf(scene, client))
+		for _, memo := range memos {
+			var login strangerLogin
+			if json.Unmarshal([]byte(memo), &login) == nil && e.Plans.Current().Account.Text(string(login.Account)) != account {
+				err = errors.Join(err, e.History.AddMemo(ctx, memoKeyOf(scene, client), memo, suspectSpan))
+			}
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (e *Engine) keepStrangerLogin(c *call, scene *plan.Scene, t *Ticket) {
@@ -93,7 +116,7 @@ func (e *Engine) suspectEarlierLogins(c *call, scene *plan.Scene, why string) {
 // takeBack voids the account's tokens, and forgets the networks that it has used since a suspect's login.
 // With what that login earned, its client may have made other devices and networks known.
 func (e *Engine) takeBack(ctx context.Context, c *call, scene *plan.Scene, since time.Time) {
-	published := e.Entries.Publish(e.newRevocation(c, scene))
+	published := e.Entries.Publish(e.newRevocation(scene, c.account()))
 	if !published {
 		e.Stats.DroppedEntries.Add(1)
 	}
@@ -115,6 +138,6 @@ func (e *Engine) takeBack(ctx context.Context, c *call, scene *plan.Scene, since
 func (e *Engine) announceSuspect(c *call, scene *plan.Scene, at time.Time, why string) {
 	scene.Tally.Suspects.Add(1)
 	e.Events.Publish(events.Event{
-		Kind: events.Suspect, Time: at, Scene: scene.Name, Subject: string(c.subjectOf(&c.plan.Account)), Account: c.loggedAccount(), IP: c.req.IP, Why: why,
+		Kind: events.Suspect, Time: at, Scene: scene.Name, Subject: c.account(), Account: c.loggedAccount(), IP: c.req.IP, Why: why,
 	})
 }

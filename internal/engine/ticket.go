@@ -139,7 +139,7 @@ func (e *Engine) newTicket(c *call, scene *plan.Scene) *Ticket {
 		t.Device = cmp.Or(c.client.device, rand.Uint64())
 	}
 	if scene.Attempts.KnowsClients() {
-		t.Issued = e.afterRevocation(c, scene).UnixMilli()
+		t.Issued = e.afterRevocation(scene, c.account()).UnixMilli()
 	}
 	return t
 }

@@ -54,6 +54,6 @@ func (e *Engine) Trust(ctx context.Context, sceneName string, req *decision.Requ
 		return "", nil
 	}
 	account, _ := c.typed(&c.plan.Account)
-	known := device.Device{ID: rand.Uint64(), Issued: e.afterRevocation(c, scene)}
+	known := device.Device{ID: rand.Uint64(), Issued: e.afterRevocation(scene, c.account())}
 	return known.Token(e.Keys.Signing(), scene.Name, account), nil
 }

@@ -51,6 +51,7 @@ func (e *Engine) conclude(c *call) error {
 		d.RetryAfter = retryAfter(found.wait)
 		d.Reference.Tag = c.referenceTag(found.refusing)
 		c.describe(found.refusing)
+		c.blamed = found.refusing
 		return found.fault
 	}
 
@@ -159,6 +160,7 @@ func (c *call) allow(found *findings) {
 		c.blame(&c.lists.refusals[0])
 	} else if found.shadowing != none {
 		d.Shadowed = true
+		c.blamed = found.shadowing
 		d.Reason = c.reasonOf(found.shadowing)
 		d.Scene = c.rules[found.shadowing].Scene.Name
 		d.Rule = c.rules[found.shadowing].Name

@@ -33,6 +33,7 @@ type Config struct {
 	EntryCopy string
 	// Downloads is a folder for the copies of lists that have a URL. The default is in the user's cache folder.
 	Downloads string
+	Demo      bool
 	// Name is the node's, for people. The default is the host's.
 	Name string
 }

@@ -10,7 +10,7 @@ import (
 	"github.com/iplock/iplock/internal/base/filewatch"
 	"github.com/iplock/iplock/internal/events"
 	"github.com/iplock/iplock/internal/failover"
-	"github.com/iplock/iplock/internal/state/nodes"
+	"github.com/iplock/iplock/internal/state/history"
 	"github.com/iplock/iplock/internal/store"
 	"github.com/iplock/iplock/policy"
 )
@@ -25,7 +25,10 @@ const (
 type Node struct {
 	*Core
 	Name string
+	// Demo means that its traffic is simulated.
+	Demo bool
 
+	started  time.Time
 	reporter reporter
 	sources  sources
 	stop     context.CancelFunc
@@ -41,7 +44,9 @@ func Start(p policy.Policy, config Config) (*Node, error) {
 	}
 	host, _ := os.Hostname()
 	ctx, stop := context.WithCancel(context.Background())
-	n := &Node{Core: core, Name: cmp.Or(config.Name, host), stop: stop}
+	n := &Node{Core: core, Name: cmp.Or(config.Name, host), Demo: config.Demo, started: time.Now(), stop: stop}
+	n.Recorder = new(history.Recorder)
+	n.WriteHistory(ctx) // which starts the counting for attacks
 
 	n.Events.SubscribeBatches(n.auditTo(store.BanStream), events.Ban, events.WouldBan, events.Reset, events.Trust, events.Suspect, events.AttackStart, events.AttackEnd)
 	n.Events.SubscribeBatches(n.auditTo(store.SuspectStream), events.Suspect)
@@ -49,7 +54,8 @@ func Start(p policy.Policy, config Config) (*Node, error) {
 	n.every(ctx, filewatch.Interval, func(context.Context) { n.Plans.ReloadFiles() })
 	n.every(ctx, filewatch.Interval, n.Plans.RefreshURLs)
 	n.every(ctx, time.Second, n.logWarnings)
-	n.every(ctx, nodes.Interval, n.writeReport)
+	n.every(ctx, time.Second/2, n.writeReport)
+	n.every(ctx, history.FlushInterval, n.WriteHistory)
 	if n.Shared {
 		n.Events.SubscribeBatches(n.writeBanIndex, events.BanSeen)
 		n.every(ctx, failover.RetryInterval, n.RetrySettles)
@@ -90,6 +96,7 @@ func (n *Node) close() {
 	if n.entryCopy != nil {
 		n.entryCopy.save(ctx)
 	}
+	n.WriteHistory(ctx)
 	n.writeLastReport(ctx)
 	n.Events.Close(closeGrace)
 }

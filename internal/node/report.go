@@ -22,6 +22,7 @@ type reporter struct {
 	warned map[string]time.Time
 	// written means that the store has a report of this node.
 	written bool
+	tried   time.Time
 }
 
 // DescribePolicy says, for the node's report, where its policy is from.
@@ -40,6 +41,7 @@ func (n *Node) Report() (id string, report nodes.Report) {
 	report = nodes.Report{
 		Name:     n.Name,
 		Version:  version.String(),
+		Uptime:   1 + int64(time.Since(n.started).Seconds()),
 		Policy:   n.PolicyOrigin(),
 		Warnings: slices.Sorted(maps.Values(n.warnings())),
 	}
@@ -51,7 +53,12 @@ func (n *Node) Report() (id string, report nodes.Report) {
 	return strconv.FormatUint(n.ID, 36), report
 }
 
+// writeReport is called often, so that the first report comes soon after the start.
 func (n *Node) writeReport(ctx context.Context) {
+	if n.reporter.written && time.Since(n.reporter.tried) < nodes.Interval {
+		return
+	}
+	n.reporter.tried = time.Now()
 	id, report := n.Report()
 	if report.Outage != "" {
 		return

@@ -8,6 +8,7 @@ import (
 	"net/netip"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/iplock/iplock/internal/base/clientip"
 	"github.com/iplock/iplock/internal/base/netlist"
@@ -37,6 +38,9 @@ type Plan struct {
 	Deny     *netlist.List
 	Networks map[string]*netlist.List
 	Resolver *clientip.Resolver
+
+	// Retention is zero if no history is kept.
+	Retention time.Duration
 
 	IPv6Bits int
 	Account  Field
@@ -76,6 +80,9 @@ func Compile(source policy.Policy, files map[string]*netlist.File, stats *events
 		IPv6Bits: cmp.Or(source.ClientIP.IPv6Prefix, policy.DefaultIPv6Prefix),
 		Fields:   map[string]*Field{},
 		Tally:    stats.Tally(decision.RuleID{}),
+	}
+	if !source.History.Disabled {
+		p.Retention = cmp.Or(source.History.Retention, policy.DefaultRetention)
 	}
 	p.Account = p.compileField(policy.ByAccount)
 	for name := range source.Attributes {

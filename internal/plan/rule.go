@@ -43,6 +43,9 @@ type Rule struct {
 	// Share is above zero for a rule that acts only during an attack on its whole scene.
 	Share float64
 
+	// Review is above zero for a rule whose long bans are listed for an operator.
+	Review time.Duration
+
 	Role Role
 	// CountOnly is this rule for a client that it counts but does not refuse. It is nil unless there are such clients.
 	CountOnly *Rule
@@ -77,6 +80,7 @@ func (p *Plan) compileRule(scene *Scene, source policy.Rule, stats *events.Stats
 		KeepOnSuccess:    source.KeepOnSuccess,
 		NamesGuess:       slices.Contains(source.By, policy.ByGuess) || source.Distinct == policy.ByGuess,
 		Share:            source.Share,
+		Review:           source.Review,
 	}
 	// A restart must not hand out a long window's guesses again. No digest of a password goes to disk.
 	r.Durable = scene.Count == policy.Failures && !r.NamesGuess && (source.Window > time.Hour || source.KeepOnSuccess)

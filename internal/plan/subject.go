@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"unicode"
 
 	"github.com/iplock/iplock/internal/base/subject"
 	"github.com/iplock/iplock/internal/decision"
@@ -58,20 +59,17 @@ func (s Subject) Addr() netip.Addr {
 	return part.Range.Addr()
 }
 
-// Fragment is a text that every mention of the subject, or of an address within it, contains.
+// Fragment is a text that every mention of the subject contains, and that of nearly any range which overlaps it.
 func (s Subject) Fragment() string {
 	first := s[0]
-	if first.Name != "" || first.Range.IsSingleIP() {
-		return first.String()
+	text := first.String()
+	if first.Name != "" {
+		return text
 	}
-	between, groupBits := ":", 16
-	if first.Range.Addr().Is4() {
-		between, groupBits = ".", 8
+	if first.Range.Bits() < first.Range.Addr().BitLen()/4 {
+		return ""
 	}
-	written, _, _ := strings.Cut(first.Range.Addr().String(), "::")
-	groups := strings.Split(written, between)
-	common := min(len(groups), first.Range.Bits()/groupBits, 2)
-	return strings.Join(groups[:common], between)
+	return text[:strings.IndexAny(text, ".:")+1]
 }
 
 // ParseSubject reads a subject as people type it, or as iplock prints it.
@@ -129,4 +127,41 @@ func isKeyText(field *Field, value string) bool {
 	}
 	decoded, err := url.PathUnescape(value)
 	return err == nil && value != "" && field.Text(decoded) == value
+}
+
+// Search finds subjects by a part of what a person would type.
+type Search []string
+
+// NewSearch tries the text as each of the policy's fields would spell it.
+func (p *Plan) NewSearch(typed string) (search Search) {
+	typed = strings.TrimSpace(typed)
+	search = append(subject.SearchTexts([]byte(strings.ToLower(typed))), strings.ToLower(typed))
+	name, value, _ := strings.Cut(typed, ":")
+	for _, field := range p.Fields {
+		text, prefix := typed, ""
+		if field.Name == name {
+			text, prefix = value, strings.ToLower(name)+":"
+		} else if field.Normalize == policy.Digits && strings.ContainsFunc(typed, unicode.IsLetter) {
+			continue
+		}
+		normalized := subject.AppendNormalized(nil, text, field.Normalize)
+		if len(normalized) == 0 {
+			continue
+		}
+		spellings := subject.SearchTexts(normalized)
+		if field.Normalize == policy.Digits || field.Secret { // a whole value, or else any address would fit
+			spellings, prefix = []string{strings.ToLower(field.Text(text))}, strings.ToLower(field.Name)+":"
+		}
+		for _, spelling := range spellings {
+			search = append(search, prefix+spelling)
+		}
+	}
+	slices.Sort(search)
+	return slices.Compact(search)
+}
+
+// Finds takes a subject as iplock prints it.
+func (s Search) Finds(text string) bool {
+	text = strings.ToLower(text)
+	return slices.ContainsFunc(s, func(part string) bool { return strings.Contains(text, part) })
 }

@@ -25,6 +25,8 @@ type Journal interface {
 	// Append adds lines. A store on disk has by then written every earlier change too.
 	Append(ctx context.Context, stream Stream, lines ...string) error
 	Read(ctx context.Context, stream Stream, page Page) ([]Line, error)
+	// Remove deletes lines for good.
+	Remove(ctx context.Context, stream Stream, ids ...LineID) error
 }
 
 // Page is the lines after From or, backward, those before it. The zero From is the oldest end, or the newest.

@@ -13,6 +13,7 @@ type Store interface {
 	Journal
 	BanIndex
 	History
+	Notes
 	Archive
 	// Ping returns nil if every part of the store accepts a write.
 	Ping(ctx context.Context) error

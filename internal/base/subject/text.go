@@ -4,6 +4,10 @@ import (
 	"crypto/sha256"
 	"encoding/binary"
 	"encoding/hex"
+	"net/url"
+	"strconv"
+	"strings"
+	"unicode/utf8"
 )
 
 // Separator stands between the parts of a combined subject. [AppendText] never writes it.
@@ -48,4 +52,24 @@ func appendEscaped(b, value []byte) []byte {
 func Hash(value []byte) uint64 {
 	sum := sha256.Sum256(value)
 	return max(1, binary.BigEndian.Uint64(sum[:]))
+}
+
+// Readable undoes a subject's percent-encoding, unless that would hide something or could not be typed back.
+func Readable(subject string) string {
+	decoded, err := url.PathUnescape(subject)
+	isHidden := func(r rune) bool { return !strconv.IsPrint(r) || r == '#' || r == '%' }
+	if err != nil || !utf8.ValidString(decoded) || strings.ContainsFunc(decoded, isHidden) {
+		return subject
+	}
+	return decoded
+}
+
+// SearchTexts returns how keys can have a normalised value, or a part of one, in lower case.
+// Of a long value a key has only the start.
+func SearchTexts(value []byte) []string {
+	whole := strings.ToLower(string(appendEscaped(nil, value)))
+	if len(whole) <= keptOfLong {
+		return []string{whole}
+	}
+	return []string{whole, whole[:keptOfLong] + "#"}
 }

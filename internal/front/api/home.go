@@ -59,14 +59,14 @@ func (s *server) settleAtHome(r *http.Request, ticket *engine.Ticket, outcome st
 	if !found {
 		return next, false
 	}
-	ticket.Home = ""                                                               // so that it is passed on only once
-	body, _ := json.Marshal(settleBody{Attempt: ticket.Token(), Outcome: outcome}) // plain data always encodes
-	passed, err := http.NewRequest(http.MethodPost, "http://"+address+r.URL.Path, bytes.NewReader(body))
+	ticket.Home = ""                                                                                     // so that it is passed on only once
+	body, _ := json.Marshal(settleBody{Attempt: ticket.Token(), Outcome: outcome})                       // plain data always encodes
+	passed, err := http.NewRequest(http.MethodPost, "http://"+address+r.URL.Path, bytes.NewReader(body)) //nolint:gosec // a node has signed the address
 	if err != nil {
 		return next, false
 	}
 	passed.Header.Set("Authorization", "Bearer "+s.token)
-	resp, err := homeClient.Do(passed)
+	resp, err := homeClient.Do(passed) //nolint:gosec // as above
 	if err != nil {
 		return next, false
 	}

@@ -16,10 +16,12 @@ type BanQuery struct {
 	Limit  int
 	Shadow bool
 	Scene  string
-	// Search is a range, or a part of a key.
+	// Search is a range, or a part of a subject as a person would type it.
 	Search string
 	// Tag keeps the bans that a reference with this tag may mean.
 	Tag uint32
+	// ForReview keeps those of the rules that ask for one.
+	ForReview bool
 }
 
 // Bans checks what the index of bans lists, and mends the index where it is wrong.
@@ -45,14 +47,30 @@ func (in *Inspector) Bans(ctx context.Context, q BanQuery) (banned []State, next
 	return banned, next, err
 }
 
+// CountBans returns how many keys the index lists, but for those that are left out. It gives up if that takes long.
+func (in *Inspector) CountBans(ctx context.Context, q BanQuery, leaveOut func(key string) bool) (count int, whole bool, err error) {
+	const mostScans = 3
+	fits := q.filter(in.core.Plan())
+	scan := store.BanScan{Shadow: q.Shadow, Limit: 1, Keep: func(key string) bool {
+		if fits(key) && !leaveOut(key) {
+			count++
+		}
+		return false
+	}}
+	for scans := 0; !whole && err == nil && scans < mostScans; scans++ {
+		_, scan.From, err = in.core.Store.ScanBans(ctx, scan)
+		whole = scan.From == store.BanCursor{}
+	}
+	return count, whole, err
+}
+
 func (q BanQuery) filter(p *plan.Plan) func(key string) bool {
 	within, err := subject.ParseRange(q.Search)
 	isRange := err == nil
-	search := strings.ToLower(q.Search)
-	name, value, named := strings.Cut(search, ":")
+	search := p.NewSearch(q.Search)
 	return func(key string) bool {
 		rule := p.RuleOfKey(key)
-		if rule == nil || q.Scene != "" && rule.Scene.Name != q.Scene {
+		if rule == nil || q.Scene != "" && rule.Scene.Name != q.Scene || q.ForReview && rule.Review == 0 {
 			return false
 		}
 		who := key[len(rule.KeyPrefix):]
@@ -60,10 +78,8 @@ func (q BanQuery) filter(p *plan.Plan) func(key string) bool {
 		case q.Tag != 0:
 			return reference.TagOf([]byte(who)) == q.Tag
 		case isRange:
-			return plan.Subject{{Range: within}}.Covers(rule, key) || rule.ByAddress && strings.Contains(key, search)
-		case named && rule.CountsBy(name):
-			return strings.Contains(strings.ToLower(who), value)
+			return plan.Subject{{Range: within}}.Covers(rule, key) || rule.ByAddress && strings.Contains(key, q.Search)
 		}
-		return strings.Contains(strings.ToLower(key), search)
+		return q.Search == "" || search.Finds(rule.SubjectOf(key).String())
 	}
 }

@@ -50,6 +50,20 @@ func (in *Inspector) States(ctx context.Context, who plan.Subject) ([]State, err
 	return slices.DeleteFunc(states, func(s State) bool { return s.Rule.CountsBy(plan.ByNetwork) && s.Count == 0 }), err
 }
 
+// LoginStates returns the states of the rules that count the logins of just this subject. It reads no index.
+func (in *Inspector) LoginStates(who plan.Subject) ([]State, error) {
+	p := in.core.Plan()
+	var keys []string
+	for _, name := range slices.Sorted(maps.Keys(p.Scenes)) {
+		for _, rule := range p.Scenes[name].Rules {
+			if key, ok := p.KeyOf(rule, who); ok && rule.Scene.Count == policy.Failures && rule.Share == 0 {
+				keys = append(keys, key)
+			}
+		}
+	}
+	return in.StatesOfKeys(keys)
+}
+
 // keysOf returns the keys that count the subject, and then the banned keys that it covers.
 func (in *Inspector) keysOf(ctx context.Context, who plan.Subject, limit int) ([]string, error) {
 	p := in.core.Plan()

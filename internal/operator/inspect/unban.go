@@ -11,95 +11,131 @@ import (
 	"github.com/iplock/iplock/policy"
 )
 
-// Unban clears the subject's counts, bans and levels, in one scene or in all,
-// and returns how many refusals that ended. A ban of a wider range stays.
-func (in *Inspector) Unban(ctx context.Context, who plan.Subject, scene string) (lifted int, err error) {
+// Only narrows an unban. With Rule or OperatorsBan it is about just the subject, and nothing within it.
+type Only struct {
+	Scene, Rule  string
+	OperatorsBan bool
+}
+
+func (o Only) isExact() bool { return o.Rule != "" || o.OperatorsBan }
+
+// Lifting is all that an unban will clear, as it was found. A ban of a wider range is not in it.
+type Lifting struct {
+	in      *Inspector
+	only    Only
+	Subject plan.Subject
+	states  []State
+	entries []*entries.Entry
+}
+
+// PlanUnban changes nothing.
+func (in *Inspector) PlanUnban(ctx context.Context, who plan.Subject, only Only) (*Lifting, error) {
 	p := in.core.Plan()
-	if _, err := p.Scene(scene); err != nil && scene != "" {
-		return 0, err
+	if _, err := p.Scene(only.Scene); err != nil && only.Scene != "" && only.Rule == "" { // a site-wide ban outlasts its scene
+		return nil, err
 	}
 	keys, err := in.keysOf(ctx, who, math.MaxInt32)
 	if err != nil {
-		return 0, err
+		return nil, err
 	}
 	keys = slices.DeleteFunc(keys, func(key string) bool {
 		rule := p.RuleOfKey(key)
-		return rule == nil || !who.Covers(rule, key) || scene != "" && rule.Scene.Name != scene
+		if rule == nil || !who.Covers(rule, key) || only.Scene != "" && rule.Scene.Name != only.Scene {
+			return true
+		}
+		return only.isExact() && (rule.Name != only.Rule || rule.SubjectOf(key).String() != who.String())
 	})
-	// The counters go first: a node that still met a site-wide ban there would spread it again.
-	lifted, err = in.clearKeys(ctx, keys)
-	if err != nil || len(who) > 1 {
-		return lifted, err
+	l := &Lifting{in: in, only: only, Subject: who}
+	if l.states, err = in.StatesOfKeys(keys); err != nil || len(who) > 1 {
+		return l, err
 	}
-	if err := in.forgetWrongPasswords(who[0], scene); err != nil {
-		return lifted, err
-	}
-	if err := in.core.Entries.Sync(ctx); err != nil {
-		return lifted, err
-	}
-	for _, ban := range in.banEntries(who[0], scene) {
-		if err := in.core.Entries.Delete(ctx, ban.Key()); err != nil {
-			return lifted, err
-		}
-		alreadyCounted := ban.Effect == entries.SiteBan && slices.Contains(keys, ban.CounterKey())
-		if !alreadyCounted {
-			lifted++
-		}
-	}
-	return lifted, nil
+	err = in.core.Entries.Sync(ctx)
+	l.findEntries()
+	return l, err
 }
 
-// forgetWrongPasswords lets an account in again with a password that was tried too often.
-func (in *Inspector) forgetWrongPasswords(part plan.Part, only string) error {
-	var ops []store.Op
-	for name, scene := range in.core.Plan().Scenes {
-		if part.Name == policy.ByAccount && scene.Attempts != nil && (only == "" || only == name) {
+func (l *Lifting) findEntries() {
+	collect := func(e *entries.Entry) {
+		wanted := (e.Effect == entries.Ban || e.Effect == entries.SiteBan) && (l.only.Scene == "" || e.Scene == l.only.Scene)
+		if wanted && (!l.only.isExact() || e.Rule == l.only.Rule && e.Subject == l.Subject.String()) {
+			l.entries = append(l.entries, e)
+		}
+	}
+	if part := l.Subject[0]; part.Name == "" {
+		l.in.core.Entries.Within(part.Range, collect)
+	} else {
+		l.in.core.Entries.Named([]byte(part.String()), collect)
+	}
+}
+
+// Refusing returns the bans and full windows among the counts.
+func (l *Lifting) Refusing() []State {
+	return slices.DeleteFunc(slices.Clone(l.states), func(s State) bool {
+		return s.Status != store.Banned && (s.Status != store.Limited || s.Count == 0)
+	})
+}
+
+// OtherEntries returns the bans that are entries, but for those that are among the counts too.
+func (l *Lifting) OtherEntries() []*entries.Entry {
+	counted := map[string]bool{}
+	for _, state := range l.Refusing() {
+		counted[state.Key] = true
+	}
+	return slices.DeleteFunc(slices.Clone(l.entries), func(e *entries.Entry) bool { return e.Effect == entries.SiteBan && counted[e.CounterKey()] })
+}
+
+// Ends returns how many refusals end.
+func (l *Lifting) Ends() int { return len(l.Refusing()) + len(l.OtherEntries()) }
+
+// Apply clears the counts, bans and levels.
+func (l *Lifting) Apply(ctx context.Context) error {
+	// The counters go first: a node that still met a site-wide ban there would spread it again.
+	if err := l.clearCounts(ctx); err != nil {
+		return err
+	}
+	for _, ban := range l.entries {
+		if err := l.in.core.Entries.Delete(ctx, ban.Key()); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (l *Lifting) clearCounts(ctx context.Context) error {
+	ops := l.wrongPasswordOps()
+	for _, state := range l.states {
+		var op store.Op
+		state.Rule.FillOp(&op, store.Clear, []byte(state.Key), state.Rule.Limit)
+		ops = append(ops, op)
+	}
+	for some := range slices.Chunk(ops, opsAtOnce) {
+		if err := l.in.core.Counters.Clear(some); err != nil {
+			return err
+		}
+	}
+	endedByShadow := map[bool][]store.IndexedBan{}
+	for _, state := range l.Refusing() {
+		endedByShadow[state.ShadowBan] = append(endedByShadow[state.ShadowBan], store.IndexedBan{Key: state.Key})
+	}
+	for shadow, ended := range endedByShadow {
+		_ = l.in.core.Store.IndexBans(ctx, shadow, ended) // or else the next reader mends it
+	}
+	return nil
+}
+
+// wrongPasswordOps let an account in again with a password that was tried too often.
+func (l *Lifting) wrongPasswordOps() (ops []store.Op) {
+	part := l.Subject[0]
+	if len(l.Subject) > 1 || part.Name != policy.ByAccount || l.only.OperatorsBan {
+		return nil
+	}
+	for name, scene := range l.in.core.Plan().Scenes {
+		if scene.Attempts != nil && (l.only.Scene == "" || l.only.Scene == name) {
 			var op store.Op
 			wrong := scene.Attempts.Wrong
 			wrong.FillOp(&op, store.Clear, []byte(wrong.KeyPrefix+part.Text), wrong.Limit)
 			ops = append(ops, op)
 		}
 	}
-	return in.core.Counters.Clear(ops)
-}
-
-// banEntries returns the bans of the part, or within its range. With a scene, they are only that scene's site-wide ones.
-func (in *Inspector) banEntries(part plan.Part, scene string) (bans []*entries.Entry) {
-	collect := func(entry *entries.Entry) {
-		isBan := entry.Effect == entries.Ban || entry.Effect == entries.SiteBan
-		if isBan && (scene == "" || entry.Scene == scene) {
-			bans = append(bans, entry)
-		}
-	}
-	if part.Name == "" {
-		in.core.Entries.Within(part.Range, collect)
-	} else {
-		in.core.Entries.Named([]byte(part.String()), collect)
-	}
-	return bans
-}
-
-func (in *Inspector) clearKeys(ctx context.Context, keys []string) (lifted int, err error) {
-	states, err := in.StatesOfKeys(keys)
-	if err != nil {
-		return 0, err
-	}
-	ops := make([]store.Op, len(states))
-	endedByShadow := map[bool][]store.IndexedBan{}
-	for i, state := range states {
-		state.Rule.FillOp(&ops[i], store.Clear, []byte(state.Key), state.Rule.Limit)
-		if state.Status == store.Banned || state.Status == store.Limited && state.Count > 0 {
-			lifted++
-			endedByShadow[state.ShadowBan] = append(endedByShadow[state.ShadowBan], store.IndexedBan{Key: state.Key})
-		}
-	}
-	for some := range slices.Chunk(ops, opsAtOnce) {
-		if err := in.core.Counters.Clear(some); err != nil {
-			return 0, err
-		}
-	}
-	for shadow, ended := range endedByShadow {
-		_ = in.core.Store.IndexBans(ctx, shadow, ended) // or else the next reader mends it
-	}
-	return lifted, nil
+	return ops
 }

@@ -16,7 +16,7 @@ func TestTheReceiverMayAskForAPause(t *testing.T) {
 			w.WriteHeader(http.StatusTooManyRequests)
 		}))
 		s := &sender{url: receiver.URL, client: receiver.Client()}
-		pause, err := s.post("id", nil)
+		pause, err := s.post(s.request(nil, nil))
 		receiver.Close()
 		expect.Equal(t, "it failed", err != nil, true)
 		expect.Equal(t, "the pause for "+header, pause, want)

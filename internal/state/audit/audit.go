@@ -131,3 +131,33 @@ func (m *merger) nextStream(ctx context.Context) (first int, err error) {
 	}
 	return first, nil
 }
+
+// Erase removes the records that contain a text and are picked, from every stream, and returns how many.
+func Erase(ctx context.Context, journal store.Journal, containing string, pick func(*Record) bool) (erased int, err error) {
+	for _, stream := range append(streams[:], store.SuspectStream) {
+		for page := (store.Page{Limit: readPage}); ; {
+			lines, err := journal.Read(ctx, stream, page)
+			if err != nil {
+				return erased, err
+			}
+			if len(lines) == 0 {
+				break
+			}
+			var ids []store.LineID
+			for _, line := range lines {
+				var record Record
+				if strings.Contains(line.Text, containing) && json.Unmarshal([]byte(line.Text), &record) == nil && pick(&record) {
+					ids = append(ids, line.ID)
+				}
+			}
+			if len(ids) > 0 {
+				if err := journal.Remove(ctx, stream, ids...); err != nil {
+					return erased, err
+				}
+			}
+			erased += len(ids)
+			page.From = lines[len(lines)-1].ID
+		}
+	}
+	return erased, nil
+}

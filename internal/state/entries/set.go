@@ -145,6 +145,20 @@ func (s *Set) Publish(e Entry) bool {
 	return room
 }
 
+// PutAll is Put for entries of one effect. Without room for all it puts none.
+func (s *Set) PutAll(ctx context.Context, all []*Entry) error {
+	fresh := 0
+	for _, e := range all {
+		if s.Get(e.Key()) == nil {
+			fresh++
+		}
+	}
+	if fresh > 0 && s.count(all[0].Effect)+fresh > MaxPerEffect {
+		return ErrFull
+	}
+	return s.Mirror.PutAll(ctx, all)
+}
+
 // Put returns once the store has the entry.
 func (s *Set) Put(ctx context.Context, e Entry) error {
 	most := MaxPerEffect

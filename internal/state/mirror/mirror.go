@@ -110,6 +110,20 @@ func (m *Mirror[T, V]) Put(ctx context.Context, value V, revision int64) error {
 	return m.put(ctx, value.Key(), value, revision)
 }
 
+// PutAll writes values to the store in few round trips, and then puts them in force here.
+func (m *Mirror[T, V]) PutAll(ctx context.Context, values []V) error {
+	m.syncing.Lock()
+	defer m.syncing.Unlock()
+	items := make([]store.Item, len(values))
+	for i, value := range values {
+		items[i] = m.itemOf(value.Key(), value, store.AnyRevision)
+	}
+	if err := m.records.SwapAll(ctx, m.table, items); err != nil {
+		return err
+	}
+	return m.follow(ctx)
+}
+
 // Delete removes a value from the store, and then from here.
 func (m *Mirror[T, V]) Delete(ctx context.Context, key string) error {
 	return m.put(ctx, key, nil, store.AnyRevision)

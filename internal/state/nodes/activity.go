@@ -1,19 +1,22 @@
 package nodes
 
 import (
-	"cmp"
+	"maps"
 	"net/netip"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
+	"github.com/iplock/iplock/internal/base/frequent"
 	"github.com/iplock/iplock/internal/base/subject"
 )
 
 const (
-	trackedOffenders  = 256
 	reportedOffenders = 20
 	offenderTurn      = 30 * time.Minute
+	reportedShadowed  = 100
+	shadowTurn        = 12 * time.Hour
 )
 
 // Bucket is the decisions of a minute or an hour.
@@ -34,30 +37,49 @@ type Activity struct {
 	mu             sync.Mutex
 	total          Bucket
 	minutes, hours []Bucket
-	newer, older   map[netip.Prefix]int64
-	turned         time.Time
+	refused        lately[netip.Prefix]
+	shadowed       lately[string]
 }
 
-// Refused counts against a client, by Misra and Gries: the frequent survive a flood of the rare.
-// Under contention it skips, since a decision must not wait for a chart.
+// lately counts for one to two turns.
+type lately[K comparable] struct {
+	newer, older frequent.Counter[K]
+	turned       time.Time
+}
+
+func (l *lately[K]) top(now time.Time, turn time.Duration, name func(K) string, n int) []frequent.Count {
+	if now.Sub(l.turned) >= turn {
+		*l = lately[K]{older: l.newer, turned: now}
+	}
+	return frequent.Top(frequent.Counts(name, l.newer, l.older), n)
+}
+
+// Refused counts against a client. Under contention it skips, since a decision must not wait for a chart.
 func (a *Activity) Refused(client netip.Prefix) {
-	if !a.mu.TryLock() {
-		return
-	}
-	defer a.mu.Unlock()
-	if a.newer == nil {
-		a.newer = make(map[netip.Prefix]int64, trackedOffenders)
-	}
-	if len(a.newer) < trackedOffenders || a.newer[client] > 0 {
-		a.newer[client]++
-		return
-	}
-	for other := range a.newer {
-		if a.newer[other]--; a.newer[other] == 0 {
-			delete(a.newer, other)
-		}
+	if a.mu.TryLock() {
+		defer a.mu.Unlock()
+		a.refused.newer.Add(client)
 	}
 }
+
+// Shadowed counts a request that only shadow mode let in, as "scene rule subject". Under contention it skips too.
+func (a *Activity) Shadowed(what string) {
+	if a.mu.TryLock() {
+		defer a.mu.Unlock()
+		a.shadowed.newer.Add(what)
+	}
+}
+
+// ForgetShadowed drops the counts of a subject.
+func (a *Activity) ForgetShadowed(who string) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	isIts := func(what string, _ int64) bool { return slices.Contains(strings.FieldsFunc(what, isSeparator), who) }
+	maps.DeleteFunc(a.shadowed.newer, isIts)
+	maps.DeleteFunc(a.shadowed.older, isIts)
+}
+
+func isSeparator(r rune) bool { return r == ' ' || r == subject.Separator }
 
 // Fill brings the activity up to the totals since the start, and copies it into a report.
 func (a *Activity) Fill(report *Report, now time.Time, allowed, refused int64) {
@@ -67,16 +89,12 @@ func (a *Activity) Fill(report *Report, now time.Time, allowed, refused int64) {
 		a.total = Bucket{Allowed: allowed, Refused: refused}
 		a.minutes, a.hours = added(a.minutes, now, time.Minute, 60, since), added(a.hours, now, time.Hour, 24, since)
 	}
-	if now.Sub(a.turned) >= offenderTurn {
-		a.newer, a.older, a.turned = nil, a.newer, now
+	report.Minutes = slices.Clone(a.minutes)
+	report.Hours = slices.Clone(a.hours)
+	report.Shadowed = a.shadowed.top(now, shadowTurn, func(what string) string { return what }, reportedShadowed)
+	for _, count := range a.refused.top(now, offenderTurn, subject.FormatRange, reportedOffenders) {
+		report.Offenders = append(report.Offenders, Offender{count.Subject, count.Times})
 	}
-	var offenders []Offender
-	for _, counts := range []map[netip.Prefix]int64{a.newer, a.older} {
-		for client, n := range counts {
-			offenders = append(offenders, Offender{subject.FormatRange(client), n})
-		}
-	}
-	report.Minutes, report.Hours, report.Offenders = slices.Clone(a.minutes), slices.Clone(a.hours), Top(offenders, reportedOffenders)
 }
 
 func added(buckets []Bucket, now time.Time, step time.Duration, keep int, more Bucket) []Bucket {
@@ -86,19 +104,4 @@ func added(buckets []Bucket, now time.Time, step time.Duration, keep int, more B
 	buckets[len(buckets)-1].Allowed += more.Allowed
 	buckets[len(buckets)-1].Refused += more.Refused
 	return buckets
-}
-
-// Top adds up each subject's counts and returns the n highest.
-func Top(offenders []Offender, n int) (top []Offender) {
-	sums := map[string]int64{}
-	for _, o := range offenders {
-		sums[o.Subject] += o.Refused
-	}
-	for who, sum := range sums {
-		top = append(top, Offender{who, sum})
-	}
-	slices.SortFunc(top, func(a, b Offender) int {
-		return cmp.Or(cmp.Compare(b.Refused, a.Refused), cmp.Compare(a.Subject, b.Subject))
-	})
-	return top[:min(n, len(top))]
 }

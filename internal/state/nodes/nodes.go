@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/iplock/iplock/internal/base/frequent"
 	"github.com/iplock/iplock/internal/store"
 )
 
@@ -25,18 +26,39 @@ type Report struct {
 	Version string `json:"version"`
 	Policy  Policy `json:"policy"`
 	Stopped bool   `json:"stopped,omitempty"`
+	// Uptime is in seconds.
+	Uptime int64 `json:"uptime,omitempty"`
 
-	Outage    string     `json:"outage,omitempty"`
-	Warnings  []string   `json:"warnings,omitempty"`
-	Minutes   []Bucket   `json:"minutes"`
-	Hours     []Bucket   `json:"hours"`
-	Offenders []Offender `json:"offenders"`
+	Outage    string           `json:"outage,omitempty"`
+	Warnings  []string         `json:"warnings,omitempty"`
+	Minutes   []Bucket         `json:"minutes"`
+	Hours     []Bucket         `json:"hours"`
+	Offenders []Offender       `json:"offenders"`
+	Shadowed  []frequent.Count `json:"shadowed,omitempty"`
 
 	Age time.Duration `json:"-"`
 }
 
+// IsLate reports whether the node has missed a report.
+func (r *Report) IsLate() bool { return r.Age > Interval+2*time.Second }
+
 // Running reports whether the node is still reporting.
-func (r *Report) Running() bool { return !r.Stopped && r.Age < 4*Interval }
+func (r *Report) Running() bool { return !r.Stopped && r.Age < 2*Interval+2*time.Second }
+
+// lostFor is how long a node that went silent is shown as lost.
+const lostFor = time.Hour
+
+// DismissLost marks a silent node as stopped if it has been lost for long, or one of its name has started since.
+func DismissLost(reports map[string]Report) {
+	for id, silent := range reports {
+		silent.Stopped = silent.Stopped || silent.Age > lostFor
+		for _, other := range reports {
+			startedAgo := other.Age + time.Duration(other.Uptime)*time.Second
+			silent.Stopped = silent.Stopped || silent.IsLate() && other.Name == silent.Name && other.Age < silent.Age && other.Uptime > 0 && startedAgo < silent.Age+time.Second
+		}
+		reports[id] = silent
+	}
+}
 
 // Problems returns the node's warnings and why its policy is stale.
 func (r *Report) Problems() []string {

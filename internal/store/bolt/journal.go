@@ -22,7 +22,7 @@ func lineID(key []byte) (id store.LineID) {
 	return id
 }
 
-// Append implements [store.Journal]. A bucket's sequence counts the lines ever added to it.
+// Append implements [store.Journal]. A bucket's sequence counts its lines, and goes on past their cap.
 func (s *Store) Append(_ context.Context, stream store.Stream, lines ...string) error {
 	return s.flush(func(tx *bbolt.Tx) error {
 		bucket, err := tx.CreateBucketIfNotExists(streamBucket(stream))
@@ -39,6 +39,22 @@ func (s *Store) Append(_ context.Context, stream store.Stream, lines ...string) 
 			}
 		}
 		return nil
+	})
+}
+
+// Remove implements [store.Journal].
+func (s *Store) Remove(_ context.Context, stream store.Stream, ids ...store.LineID) error {
+	return s.flush(func(tx *bbolt.Tx) error {
+		bucket, err := tx.CreateBucketIfNotExists(streamBucket(stream))
+		if err != nil {
+			return err
+		}
+		for _, id := range ids {
+			if err := bucket.Delete(lineKey(id)); err != nil {
+				return err
+			}
+		}
+		return bucket.SetSequence(min(bucket.Sequence(), store.JournalLength) - min(uint64(len(ids)), bucket.Sequence()))
 	})
 }
 

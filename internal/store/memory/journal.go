@@ -49,3 +49,11 @@ func (s *Store) Read(_ context.Context, stream store.Stream, page store.Page) ([
 	slices.Reverse(lines)
 	return lines, nil
 }
+
+// Remove implements [store.Journal].
+func (s *Store) Remove(_ context.Context, stream store.Stream, ids ...store.LineID) error {
+	s.journal.mu.Lock()
+	defer s.journal.mu.Unlock()
+	s.journal.streams[stream] = slices.DeleteFunc(s.journal.streams[stream], func(line store.Line) bool { return slices.Contains(ids, line.ID) })
+	return nil
+}

@@ -35,6 +35,7 @@ type Store struct {
 	forgive bool
 	tracks  bool
 	memos   memos
+	boxes   boxes
 	seeds   [2]maphash.Seed
 	shards  [shardCount]shard
 }

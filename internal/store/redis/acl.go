@@ -4,7 +4,7 @@ package redis
 const aclCommands = "+ping +info +role +select +asking +cluster|slots +cluster|shards +eval +evalsha +time " +
 	"+get +set +del +incrby +decrby +pttl +pexpire +persist +scan " +
 	"+hget +hmget +hset +hsetnx +hdel +hincrby +hrandfield +hscan " +
-	"+xadd +xrange +xrevrange +zadd +zrem +zrange +zcount +zremrangebyrank"
+	"+xadd +xdel +xrange +xrevrange +zadd +zrem +zrange +zcount +zremrangebyrank"
 
 // LeastACL returns the rules for ACL SETUSER that iplock needs, and no more.
 func LeastACL(namespace string) string { return "~" + namespace + ":* " + aclCommands }

@@ -11,6 +11,7 @@ import (
 )
 
 const (
+	maxIndexed = 1_000_000
 	indexBatch = 100
 	indexPage  = 1000
 	// scanBudget keeps a page quick when its filter keeps little.
@@ -26,7 +27,7 @@ func (s *Store) indexKey(shadow bool) string {
 
 // editIndex returns Redis's time and the number of running bans.
 func (s *Store) editIndex(ctx context.Context, shadow bool, bans []store.IndexedBan) (now, count int64, err error) {
-	var args []string
+	args := []string{text(maxIndexed)}
 	for _, ban := range bans {
 		args = append(args, ban.Key, text(ban.Left.Milliseconds()))
 	}

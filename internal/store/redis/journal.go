@@ -31,6 +31,16 @@ func (s *Store) Append(ctx context.Context, stream store.Stream, lines ...string
 	})
 }
 
+// Remove implements [store.Journal].
+func (s *Store) Remove(ctx context.Context, stream store.Stream, ids ...store.LineID) error {
+	return s.doAll(ctx, func(b rueidis.Builder) (commands rueidis.Commands) {
+		for _, id := range ids {
+			commands = append(commands, b.Xdel().Key(s.streamKey(stream)).Id(id.String()).Build())
+		}
+		return commands
+	})
+}
+
 // Read implements [store.Journal].
 func (s *Store) Read(ctx context.Context, stream store.Stream, page store.Page) ([]store.Line, error) {
 	rows, err := control(ctx, s, func(ctx context.Context, client rueidis.Client) ([]rueidis.XRangeEntry, error) {

@@ -68,31 +68,37 @@ func swapArgs(items ...store.Item) []string {
 // SwapAll implements [store.Records].
 func (s *Store) SwapAll(ctx context.Context, table store.Table, items []store.Item) error {
 	for batch := range slices.Chunk(items, swapBatch) {
-		_, err := control(ctx, s, func(ctx context.Context, client rueidis.Client) (struct{}, error) {
-			return struct{}{}, s.swapBatch(ctx, client, table, batch)
-		})
-		if err != nil {
+		var calls []scriptCall
+		for some := range slices.Chunk(batch, swapsPerCall) {
+			calls = append(calls, scriptCall{s.tableKey(table), swapArgs(some...)})
+		}
+		if err := s.runAll(ctx, s.records, calls); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (s *Store) swapBatch(ctx context.Context, client rueidis.Client, table store.Table, items []store.Item) error {
-	keys := []string{s.tableKey(table)}
-	var calls [][]string
-	var commands rueidis.Commands
-	for some := range slices.Chunk(items, swapsPerCall) {
-		args := swapArgs(some...)
-		calls = append(calls, args)
-		commands = append(commands, s.records.bySHA(client, keys, args))
-	}
-	for i, reply := range client.DoMulti(ctx, commands...) {
-		if _, err := s.records.finish(ctx, client, reply, keys, calls[i]); err != nil {
-			return err
+type scriptCall struct {
+	key  string
+	args []string
+}
+
+// runAll makes calls of a script in one round trip, and returns the first error.
+func (s *Store) runAll(ctx context.Context, script script, calls []scriptCall) error {
+	_, err := control(ctx, s, func(ctx context.Context, client rueidis.Client) (struct{}, error) {
+		var commands rueidis.Commands
+		for _, call := range calls {
+			commands = append(commands, script.bySHA(client, []string{call.key}, call.args))
 		}
-	}
-	return nil
+		for i, reply := range client.DoMulti(ctx, commands...) {
+			if _, err := script.finish(ctx, client, reply, []string{calls[i].key}, calls[i].args); err != nil {
+				return struct{}{}, err
+			}
+		}
+		return struct{}{}, nil
+	})
+	return err
 }
 
 // doAll sends commands in one round trip, and returns the first error. A nil reply is none.

@@ -28,6 +28,8 @@ func Run(t *testing.T, open func(t *testing.T) Subject) {
 		"bans are listed":                testBanIndex,
 		"a look changes nothing":         testLook,
 		"a set keeps its latest members": testSet,
+		"a box keeps its latest notes":   testNotes,
+		"lines can be removed":           testRemove,
 		"memos are taken once":           testMemos,
 		"records are followed":           testChanges,
 		"a reader far behind resyncs":    testFarBehind,

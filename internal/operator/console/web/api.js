@@ -10,15 +10,15 @@ let skew = 0;
 export const now = () => Date.now() + skew;
 
 async function call(path, options) {
-  const response = await fetch('v1/' + path, options).catch(() => {
-    throw new Error('The daemon does not answer.');
+  const response = await fetch('v1/' + path, { ...options, signal: AbortSignal.timeout(options && !path.startsWith('session') ? 60000 : 8000) }).catch(() => {
+    throw new Error('The daemon does not answer.' + (options ? ' Whether it has acted is unknown.' : ''));
   });
   const offset = Date.parse(response.headers.get('Date')) - Date.now();
   skew = Math.abs(offset) > 3000 ? offset : 0;
-  const body = await response.json().catch(() => ({ detail: `The daemon answered ${response.status}.` }));
-  if (response.ok) return body;
+  const body = await response.json().catch(() => null);
+  if (response.ok && body) return body;
   if (response.status === 401 && !path.startsWith('session')) session.onEnded();
-  throw Object.assign(new Error(body.detail), body);
+  throw Object.assign(new Error(body?.detail ?? `The daemon’s answer (${response.status}) cannot be read.`), body);
 }
 
 export const get = (path, query = {}) => call(path + '?' + new URLSearchParams(Object.entries(query).filter(([, value]) => value)));

@@ -1,6 +1,6 @@
 import { addButton, lengthField, removeButton } from './actions.js';
 import { get, may, post } from './api.js';
-import { ask, badge, button, card, countdown, empty, field, filter, h, heading, note, pagedTable, reasonField, subjectLink, tabs, toast } from './dom.js';
+import { ask, badge, button, card, countdown, empty, field, filter, h, heading, note, number, pagedTable, reasonField, subjectLink, tabs, tell, toast } from './dom.js';
 
 export const entryColumns = {
   Subject: entry => subjectLink(entry.subject),
@@ -25,8 +25,7 @@ function importList(effect) {
   const file = h('input', { type: 'file', onchange: async () => { text.value = await file.files[0].text(); } });
   ask(`Import into the ${effect} list`, [field('A list file', file), field('Or one address or range a line', text), lengthField(''), reasonField()], 'Import', async values => {
     const done = await post('entries/import', { ...values, effect });
-    if (done.bad_lines) throw new Error(`Added ${done.added}. These lines were skipped:\n${done.problems.join('\n')}`);
-    return `Added ${done.added}.`;
+    return done.bad_lines ? tell([done.message, ...done.problems].join('\n')) : done.message;
   });
 }
 
@@ -38,16 +37,16 @@ async function exportList(effect) {
 export default async function lists(query) {
   const effect = Object.hasOwn(kinds, query.effect) ? query.effect : 'allow';
   const isList = ['allow', 'deny', 'shared'].includes(effect);
-  const load = async cursor => {
-    const page = await get('entries', { effect, search: query.search, cursor });
-    return { rows: page.entries, next: page.next };
+  const load = async (cursor, limit) => {
+    const page = await get('entries', { effect, search: query.search, cursor, limit });
+    return { rows: page.entries, next: page.next, total: number(page.total) };
   };
   return [
-    heading('Lists', 'Entries hold on every node, beside the lists in the policy.',
-      isList && [button('Export', () => exportList(effect).catch(error => toast(error.message))), may('admin') && button('Import', () => importList(effect))],
+    heading('Lists', 'Entries are shared by the nodes, beside the lists in the policy.',
+      isList && [button('Export', () => exportList(effect).catch(error => toast(error.message, 'bad'))), may('admin') && button('Import', () => importList(effect))],
       (isList || effect === 'limit') && addButton(effect, 'Add entry', { kind: 'primary' })),
     h('div.toolbar', tabs('lists', { ...query, effect }, 'effect', Object.fromEntries(Object.entries(kinds).map(([name, [label]]) => [name, label]))),
       filter('lists', query, 'Filter by address or note')),
-    card('', await pagedTable(entryColumns, load, empty(query.search ? 'No entry fits' : 'No entries', kinds[effect][1]))),
+    card('', await pagedTable('lists', query, entryColumns, load, empty(query.search ? 'No entry fits' : 'No entries', kinds[effect][1]))),
   ];
 }

@@ -1,5 +1,5 @@
 import { get } from './api.js';
-import { badge, card, empty, h, heading, href, meter, notice, number, subjectLink, svg, table, tabs } from './dom.js';
+import { badge, card, empty, figure, h, heading, href, meter, moment, notice, number, subjectLink, svg, table, tabs } from './dom.js';
 
 const sum = (points, name) => points.reduce((total, point) => total + point[name], 0);
 
@@ -27,8 +27,6 @@ function chart(points, name, label) {
     h('div.times', ticks)));
 }
 
-const figure = (label, value, link) => h(link ? 'a.card' : 'div.card', { href: link }, h('div.figure', h('span.quiet', label), h('strong', value)));
-
 function storeHealth(o) {
   if (o.outage) return badge('unreachable', 'bad');
   return o.store === 'redis' ? ['Redis ', badge(o.latency_ms.toFixed(1) + ' ms', 'good')] : ['This node ', badge('healthy', 'good')];
@@ -40,13 +38,14 @@ export default async function overview(query) {
   const total = sum(points, 'allowed') + sum(points, 'refused');
   const most = o.offenders[0]?.refused;
   return [
-    heading('Overview', `${o.nodes.length} ${o.nodes.length === 1 ? 'node' : 'nodes'}, updated every few seconds`,
+    heading('Overview', o.outage ? 'The other nodes are unknown' : `${o.nodes.length} ${o.nodes.length === 1 ? 'node' : 'nodes'}, updated every few seconds`,
       tabs('overview', query, 'span', { '': 'Last hour', day: 'Last day' })),
     o.outage && notice('bad', h('strong', 'The store is unreachable. '), 'This node decides by each scene’s outage mode, and shows only itself. ', o.outage),
+    o.lost.map(node => notice('bad', h('strong', node.name + ' is lost. '), 'It has stopped, or cannot reach Redis. It was last heard from at ', moment(node.last_heard), '.')),
     o.nodes.map(node => node.warnings.map(warning => notice('warn', h('strong', node.name + ': '), warning))),
     h('div.grid.four',
-      figure('Running bans', number(o.bans), href('bans')),
-      figure('Shadow bans', number(o.shadow_bans), href('bans', { shadow: 'true' })),
+      figure('Running bans', o.outage ? 'unknown' : number(o.bans), href('bans')),
+      figure('Shadow bans', o.outage ? 'unknown' : number(o.shadow_bans), href('bans', { shadow: 'true' })),
       figure('Share refused', total ? (100 * sum(points, 'refused') / total).toFixed(1) + '%' : '–'),
       figure('Store', storeHealth(o))),
     h('div.grid', chart(points, 'allowed', 'Allowed'), chart(points, 'refused', 'Refused')),
@@ -56,11 +55,9 @@ export default async function overview(query) {
         'Refused lately': row => h('span.amount', meter(row.refused, most), number(row.refused)),
       }, o.offenders) : empty('Nobody has been refused lately', 'The addresses that are refused most will be listed here.')),
       card('Nodes', table({
-        Name: node => node.name,
+        Name: node => [node.name, o.lost.includes(node) && [' ', badge('lost', 'bad')]],
         Policy: node => node.pinned ? `pinned to ${node.pinned}` : node.policy_version ? `version ${node.policy_version}` : 'built-in',
         iplock: node => node.version,
-      }, o.nodes))),
+      }, [...o.nodes, ...o.lost]))),
   ];
 }
-
-overview.refreshes = true;

@@ -1,57 +1,72 @@
-import { addButton, unbanButton } from './actions.js';
-import { get } from './api.js';
+import { addButton, liftButton } from './actions.js';
+import { get, may, post } from './api.js';
 import { recordColumns } from './audit.js';
-import { badge, card, countdown, empty, h, heading, meter, note, notice, readable, subjectLink, table } from './dom.js';
+import { ask, badge, button, card, causeWords, countdown, empty, h, heading, meter, moment, notice, readable, reasonField, subjectLink, table } from './dom.js';
 import { entryColumns } from './lists.js';
 
-// lookUp takes what is neither an address nor a reference for an account.
-const lookUp = typed => get('status', { subject: typed }).catch(error => {
-  if (error.field !== 'subject' || typed.includes(':') || /^\d+(\.\d*){2,}/.test(typed)) throw error;
-  return get('status', { subject: 'account:' + typed });
+const states = { refused: ['refused', 'bad'], depends: ['may be refused', 'warn'], clear: ['not refused', 'good'], unknown: ['unknown', 'plain'] };
+
+const shownCauses = 8;
+
+function verdict(status) {
+  const tone = states[status.state][1];
+  const more = status.causes.length - shownCauses;
+  return [
+    status.state === 'depends' && notice(tone, 'It is not refused itself, but a login may still fail:'),
+    status.causes.slice(0, shownCauses).map(cause =>
+      h('div', { 'data-key': cause.subject + cause.text }, notice(cause.related ? 'warn' : 'bad', h('span', causeWords(cause, subjectLink)), cause.lift && liftButton(cause.lift, 'Lift ban', 'primary')))),
+    more > 0 && notice(tone, `And ${more} more.`),
+    !status.causes.length && notice(tone, status.summary),
+    status.suggestions && notice('warn', 'Did you mean ', status.suggestions.map((other, i) => [i > 0 && ', ', subjectLink(other)]), '? That is banned.'),
+  ];
+}
+
+const eraseButton = status => may('admin') && button('Erase', () => ask('Erase the account', [
+  h('p', 'This removes all that this page shows of ', h('bdi.subject', readable(status.subject)), ': its attempts, counts, bans, entries, networks and audit records. It cannot be undone.'),
+  reasonField(),
+], 'Erase', async values => (await post('erase', { ...values, subject: status.subject })).message, 'danger'));
+
+const ruleColumns = status => ({
+  Rule: c => [h('span.quiet', c.scene + ' / '), c.rule, c.subject !== status.subject && h('div', subjectLink(c.subject))],
+  State: c => [badge(c.state), c.shadow && [' ', badge('shadow')]],
+  Count: c => c.limit ? h('span.amount', meter(c.state === 'banned' ? c.limit : c.count, c.limit),
+    c.state === 'banned' ? `reached ${c.reached}` : `${c.count} of ${c.limit}`, c.state === 'banned' && c.reached !== c.limit && `; the limit is now ${c.limit}`,
+    c.in_flight > 0 && `, ${c.in_flight} in flight`) : 'a trap',
+  Window: c => c.limit ? c.window : '–',
+  Level: c => c.level || '–',
+  'Time left': c => countdown(c.until, '–'),
 });
 
-const refuses = count => !count.shadow && (count.state === 'banned' || count.state === 'limited');
-
-// causes says in sentences what a support person would tell the caller.
-function causes(status) {
-  const line = (tone, action, ...words) => notice(tone, h('span', words), action);
-  const lift = (subject, scene) => unbanButton(subject, 'Lift ban', 'primary', scene);
-  const counts = status.rules.filter(refuses);
-  const refusals = reason => status.refusals.filter(r => r.reason === reason && !r.shadow);
-  return [
-    counts.slice(0, 5).map(c => line('bad', lift(c.subject), subjectLink(c.subject),
-      c.state === 'banned' ? ' is banned ' : ' is over the limit ', c.site_wide ? 'everywhere' : ['in ', h('b', c.scene)],
-      ' by the rule ', h('b', c.rule), c.limit ? ` (${c.limit} in ${c.window}). ` : '. ', 'Back in by itself in ', h('b', countdown(c.until)), '.')),
-    refusals('banned').map(r => r.entry).filter(e => e.operator || !counts.some(c => c.subject === e.subject && c.site_wide)).slice(0, 5).map(e =>
-      line('bad', lift(e.subject), subjectLink(e.subject), ' was banned everywhere by ', h('b', e.operator ?? e.rule),
-        e.reason && [': ', note(e.reason)], '. Time left: ', h('b', countdown(e.until)), '.')),
-    refusals('denylist').slice(0, 1).map(r => line('bad', '', r.entry ? 'It is on the deny list. An admin can remove the entry below.'
-      : 'It is on the policy’s deny list. Only a change of the policy, or an allow entry, lets it in.')),
-    refusals('allow_only').map(r => line('bad', '', 'The scene ', h('b', r.scene), ' admits only other networks. Elsewhere this does not refuse it.')),
-  ];
+function history(status, isAddress) {
+  if (status.history_off) return card('', empty('No history', 'The policy has switched it off.'));
+  return status.attempts.length > 0 && h('div.grid',
+    card(isAddress ? 'Accounts that it tried' : 'Addresses that tried it', table({
+      [isAddress ? 'Account' : 'Address']: r => [subjectLink(r.subject), r.refused && [' ', badge('refused', 'bad')]],
+      'Got in': r => r.successes || '–', Failed: r => r.failures || '–', Stopped: r => r.stopped || '–',
+    }, status.related)),
+    card('Latest attempts', h('div.scroll', table({
+      Time: a => moment(a.time),
+      [isAddress ? 'Account' : 'Address']: a => subjectLink(isAddress ? a.account : a.address) || '–',
+      Outcome: a => [badge(a.outcome), a.rule && h('span.quiet', ' ' + a.rule)],
+    }, status.attempts))));
 }
 
 export default async function subject({ q = '' }) {
   if (!q.trim()) return [heading('Look up'), card('', empty('Who is calling?', 'Search for an account, an address, or the reference on their error page.'))];
-  const status = await lookUp(q.trim());
+  const status = await get('search', { subject: q });
   const isAddress = !/^[\w-]+:[^:]*$/.test(status.subject) && !status.subject.includes(',');
-  const target = { subject: status.subject, scene: status.rules[0]?.scene };
+  const target = { subject: status.subject, counts: status.rules.filter(c => c.subject === status.subject) };
+  const lifts = status.causes.filter(cause => cause.lift && !cause.related).length;
   return [
-    heading([h('bdi.subject', readable(status.subject)), ' ', status.refused ? badge('refused', 'bad') : badge('not refused', 'good'),
-      status.class && [' ', badge(status.class)]], status.lists.length > 0 && 'In the policy’s lists: ' + status.lists.join(', '),
-    !status.refused && status.rules.some(c => c.count || c.level) && unbanButton(status.subject, 'Clear counts', ''),
-    addButton('limit', 'Raise a limit', target), isAddress && addButton('allow', 'Allow', target), addButton('ban', 'Ban', target)),
-    status.refused ? causes(status) : notice('good', 'Nothing refuses this subject now. If they still cannot get in, look up ',
-      isAddress ? 'their account.' : 'the reference on their error page: their address may be banned.'),
-    card('Rules', status.rules.length ? table({
-      Rule: c => [h('span.quiet', c.scene + ' / '), c.rule, c.subject !== status.subject && h('div', subjectLink(c.subject))],
-      State: c => [badge(c.state), c.shadow && [' ', badge('shadow')]],
-      Count: c => c.limit ? h('span.amount', meter(c.state === 'banned' ? c.limit : c.count, c.limit),
-        c.state === 'banned' ? `reached ${c.limit}` : `${c.count} of ${c.limit}`, c.in_flight > 0 && `, ${c.in_flight} in flight`) : 'a trap',
-      Window: c => c.limit ? c.window : '–',
-      Level: c => c.level || '–',
-      'Time left': c => countdown(c.until, '–'),
-    }, status.rules) : empty('No rule counts this subject', 'For a range, the banned addresses within it are listed here.')),
+    heading([h('bdi.subject', readable(status.subject)), ' ', badge(...states[status.state]), status.class && [' ', badge(status.class)]],
+      status.lists.length > 0 && 'In the policy’s lists: ' + status.lists.join(', '),
+      lifts > 1 && liftButton({ subject: status.subject }, 'Lift all', ''),
+      !status.refused && status.rules.some(c => c.count || c.level) && liftButton({ subject: status.subject }, 'Clear counts', ''),
+      target.counts.length > 0 && addButton('limit', 'Raise a limit', target), isAddress && addButton('allow', 'Allow', target), addButton('ban', 'Ban', target),
+      /^account:[^,]*$/.test(status.subject) && status.state !== 'unknown' && eraseButton(status)),
+    verdict(status),
+    history(status, isAddress),
+    card('Rules', status.rules.length ? table(ruleColumns(status), status.rules) : empty('No rule counts this subject', 'For a range, the banned addresses within it are listed here.')),
     status.familiar.length > 0 && card('Familiar networks, where an attack by strangers does not lock the account', table({
       Network: n => subjectLink(n.network), Scene: n => n.scene, 'Time left': n => countdown(n.until),
     }, status.familiar)),

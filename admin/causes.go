@@ -1,0 +1,199 @@
+package admin
+
+import (
+	"fmt"
+	"net/netip"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/iplock/iplock"
+	"github.com/iplock/iplock/internal/base/subject"
+	"github.com/iplock/iplock/internal/plan"
+	"github.com/iplock/iplock/policy"
+)
+
+// maxRelatedCauses keeps an attack from many addresses from burying the subject's own.
+const maxRelatedCauses = 3
+
+// State is the short answer to "can they get in?".
+type State string
+
+// The states.
+const (
+	StateRefused State = "refused"
+	// StateDepends means that the subject is not refused, but an address or account that it was just used with is.
+	StateDepends State = "depends"
+	StateClear   State = "clear"
+	// StateUnknown means that iplock has no trace of the name, which may be misspelled.
+	StateUnknown State = "unknown"
+)
+
+// Cause is one thing that refuses, in words for the person who is asked about it.
+type Cause struct {
+	Subject string `json:"subject"`
+	// Text goes on from the subject: "is banned in login by the rule account (5 in 15m)".
+	Text string `json:"text"`
+	// Until is zero if it does not end by itself.
+	Until time.Time `json:"until,omitzero"`
+	// Lift ends this cause and no other. It is nil for one that an unban cannot end.
+	Lift *Unban `json:"lift,omitempty"`
+	// Related means that it is not about the subject that was looked up.
+	Related bool `json:"related,omitempty"`
+}
+
+func (c Cause) String() string { return subject.Readable(c.Subject) + " " + c.Text }
+
+func causeOfCount(c Count) Cause {
+	what, where, limit := "is over the limit", "in "+c.Scene, ""
+	if c.State == "banned" {
+		what = "is banned"
+	}
+	if c.SiteWide && c.State == "banned" {
+		where = "everywhere"
+	}
+	if c.Reached > 0 {
+		limit = fmt.Sprintf(" (%d in %s)", c.Reached, c.Window)
+	}
+	text := fmt.Sprintf("%s %s by the rule %s%s", what, where, c.Rule, limit)
+	return Cause{Subject: c.Subject, Text: text, Until: c.Until, Lift: &Unban{Subject: c.Subject, Scene: c.Scene, Rule: c.Rule}}
+}
+
+func causeOfRefusal(who string, r Refusal) Cause {
+	e := r.Entry
+	switch {
+	case r.Reason == iplock.ReasonAllowOnly:
+		return Cause{Subject: who, Text: "is outside the networks that the scene " + r.Scene + " admits; elsewhere this does not refuse it"}
+	case e == nil:
+		return Cause{Subject: who, Text: "is on the policy's deny list; only a change of the policy, or an allow entry, lets it in"}
+	}
+	cause := Cause{Subject: e.Subject, Until: e.Until}
+	switch e.Effect {
+	case EffectDeny:
+		cause.Text = "was put on the deny list by " + e.Operator
+	case EffectBan:
+		cause.Text = "was banned everywhere by " + e.Operator
+		cause.Lift = &Unban{Subject: e.Subject, OperatorsBan: true}
+	default:
+		cause.Text = "is banned everywhere by the rule " + e.Rule
+		cause.Lift = &Unban{Subject: e.Subject, Scene: e.Scene, Rule: e.Rule}
+	}
+	if e.Reason != "" {
+		cause.Text += ": " + e.Reason
+	}
+	return cause
+}
+
+// causesOf has a site-wide ban once, although it is both an entry and a count.
+func causesOf(who string, refusals []Refusal, counts []Count) []Cause {
+	causes := []Cause{}
+	for _, c := range counts {
+		if c.refuses() {
+			causes = append(causes, causeOfCount(c))
+		}
+	}
+	for _, r := range refusals {
+		cause := causeOfRefusal(who, r)
+		isSame := func(other Cause) bool { return cause.Lift != nil && other.Lift != nil && *other.Lift == *cause.Lift }
+		if !r.Shadow && !slices.ContainsFunc(causes, isSame) {
+			causes = append(causes, cause)
+		}
+	}
+	return causes
+}
+
+// ownCauses is what would refuse the subject's logins. It reads only its own keys, and so is quick enough for a list.
+func (s *Service) ownCauses(who plan.Subject) ([]Cause, error) {
+	states, err := s.inspect.LoginStates(who)
+	var counts []Count
+	for _, state := range states {
+		counts = append(counts, s.countOf(state))
+	}
+	refusals := slices.DeleteFunc(refusalsOf(s.inspect.Refusals(who, netip.Addr{})), func(r Refusal) bool {
+		return r.Reason == iplock.ReasonAllowOnly && s.node.Plan().Scenes[r.Scene].Count != policy.Failures
+	})
+	return causesOf(who.String(), refusals, counts), err
+}
+
+// explain sums the status up, once all else is in it.
+func (s *Service) explain(status *Status, isKnown bool) {
+	status.Causes = causesOf(status.Subject, status.Refusals, status.Rules)
+	status.Refused = len(status.Causes) > 0
+	status.Causes = append(status.Causes, relatedCauses(status)...)
+	status.Causes = append(status.Causes, s.passwordCause(status)...)
+	name := subject.Readable(status.Subject)
+	switch {
+	case status.Refused:
+		status.State = StateRefused
+		status.Summary = name + " is refused: " + inWords(status.Causes) + "."
+	case len(status.Causes) > 0:
+		status.State = StateDepends
+		status.Summary = name + " is not refused itself, but a login may still fail: " + inWords(status.Causes) + "."
+	case !isKnown:
+		status.State = StateUnknown
+		status.Summary = "iplock has no trace of " + name + ": check the spelling."
+	default:
+		status.State = StateClear
+		status.Summary = "Nothing refuses " + name + " now."
+	}
+}
+
+func inWords(causes []Cause) string {
+	const most = 4
+	var words []string
+	for _, cause := range causes[:min(most, len(causes))] {
+		words = append(words, cause.String())
+	}
+	if len(causes) > most {
+		words = append(words, fmt.Sprintf("and %d more", len(causes)-most))
+	}
+	return strings.Join(words, "; ")
+}
+
+// relatedCauses are those of the subjects that it was last used with.
+func relatedCauses(status *Status) (causes []Cause) {
+	subjects := 0
+	for _, r := range status.Related {
+		if !r.Refused || subjects == maxRelatedCauses {
+			continue
+		}
+		subjects++
+		for _, cause := range r.causes {
+			if r.Subject == HiddenAccount {
+				cause.Subject = HiddenAccount
+				cause.Lift = nil
+			}
+			cause.Related = true
+			isSame := func(other Cause) bool { return other.Subject == cause.Subject && other.Text == cause.Text }
+			if !slices.ContainsFunc(status.Causes, isSame) && !slices.ContainsFunc(causes, isSame) {
+				causes = append(causes, cause)
+			}
+		}
+	}
+	return causes
+}
+
+// passwordCause tells of a last attempt that was refused for its password, which no count of the subject shows.
+func (s *Service) passwordCause(status *Status) []Cause {
+	if len(status.Attempts) == 0 {
+		return nil
+	}
+	last := status.Attempts[0]
+	rule := s.node.Plan().Rule(last.Scene, last.Rule)
+	if rule == nil || last.Outcome != "refused" || !rule.NamesGuess && rule.Role != plan.Repeats {
+		return nil
+	}
+	until := last.Time.Add(time.Duration(rule.Window) * time.Millisecond)
+	unbannedSince := slices.ContainsFunc(status.Events, func(r Record) bool { return (r.Action == "unban" || r.Action == "reset") && r.Time.After(last.Time) })
+	switch {
+	case !until.After(s.node.Now()):
+		return nil
+	case rule.NamesGuess:
+		text := "was last refused by the rule " + rule.Name + ": that password has failed on many accounts. Any other is checked"
+		return []Cause{{Subject: status.Subject, Text: text, Related: true}}
+	case unbannedSince || last.Account == HiddenAccount:
+		return nil
+	}
+	text := "was last refused for repeating one wrong password too often. Any other is checked"
+	return []Cause{{Subject: last.Account, Text: text, Related: true, Lift: &Unban{Subject: last.Account, Scene: last.Scene, Rule: rule.Name}}}
+}

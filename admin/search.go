@@ -1,0 +1,121 @@
+package admin
+
+import (
+	"context"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/agnivade/levenshtein"
+
+	"github.com/iplock/iplock/internal/base/reference"
+	"github.com/iplock/iplock/internal/decision"
+	"github.com/iplock/iplock/internal/plan"
+	"github.com/iplock/iplock/internal/state/entries"
+	"github.com/iplock/iplock/internal/store"
+	"github.com/iplock/iplock/policy"
+)
+
+const (
+	maxSearch      = 2000
+	maxSuggestions = 5
+	maxTypos       = 2
+)
+
+var (
+	// referenceLike is two or more groups of a code, with a digit somewhere.
+	referenceLike = regexp.MustCompile(`^[0-9A-Za-z]{3,5}(?:[- ][0-9A-Za-z]{3,5})+$`)
+	addressLike   = regexp.MustCompile(`^\d+(?:\.\d*){2,}(?:/\d*)?$`)
+)
+
+// Search is [Service.Status] for whatever a person types: a name without "account:", or a value such as a phone number.
+func (s *Service) Search(ctx context.Context, typed string) (Status, error) {
+	typed = strings.TrimSpace(typed)
+	_, isReference := reference.Parse(typed)
+	_, notSubject := s.node.Plan().ParseSubject(typed)
+	switch {
+	case len(typed) > maxSearch || typed == "":
+		return Status{}, decision.Invalid("subject", "type 1 to %d bytes", maxSearch)
+	case isReference || notSubject == nil:
+		status, err := s.Status(ctx, typed)
+		if err != nil {
+			return status, err
+		}
+		return s.withSuggestions(ctx, status)
+	}
+	status, err := s.likeliestValue(ctx, typed)
+	switch {
+	case err != nil || status.State != StateUnknown:
+		return status, err
+	case addressLike.MatchString(typed):
+		return Status{}, decision.Invalid("subject", "%.60q is not a whole address or range: check the spelling", typed)
+	}
+	status, err = s.withSuggestions(ctx, status)
+	if referenceLike.MatchString(typed) && strings.ContainsAny(typed, "0123456789") {
+		status.Summary = "That is no reference that iplock gave out, and no name that it has seen: check the spelling."
+	}
+	return status, err
+}
+
+// likeliestValue tries the text as an account, and as each other thing that the policy counts by.
+func (s *Service) likeliestValue(ctx context.Context, typed string) (best Status, err error) {
+	p := s.node.Plan()
+	rank := []State{"", StateUnknown, StateClear, StateDepends, StateRefused}
+	for _, name := range append([]string{policy.ByAccount}, slices.Sorted(maps.Keys(p.Fields))...) {
+		text := p.Fields[name].Text(typed)
+		isOwn := strings.HasPrefix(name, "_") || p.Fields[name].IsGuess || name == policy.ByScene
+		// Of "ann1234" a phone would keep 1234, which is someone else's.
+		loses := p.Fields[name].Normalize == policy.Digits && strings.ContainsFunc(typed, isLetter)
+		if text == "" || isOwn || loses || name == policy.ByAccount && best.Subject != "" {
+			continue
+		}
+		status, err := s.Status(ctx, plan.Part{Name: name, Text: text}.String())
+		if err != nil {
+			return status, err
+		}
+		if slices.Index(rank, status.State) > slices.Index(rank, best.State) {
+			best = status
+		}
+	}
+	if best.Subject == "" {
+		return best, decision.Invalid("subject", "%.60q has no value", typed)
+	}
+	return best, nil
+}
+
+func isLetter(r rune) bool { return r >= 'A' && r <= 'Z' || r >= 'a' && r <= 'z' }
+
+// withSuggestions adds the banned subjects whose name is nearly that of one which is not refused.
+func (s *Service) withSuggestions(ctx context.Context, status Status) (Status, error) {
+	name, text, _ := strings.Cut(status.Subject, ":")
+	p := s.node.Plan()
+	if status.Refused || p.Fields[name] == nil || p.Fields[name].Secret {
+		return status, nil
+	}
+	consider := func(other string) bool {
+		otherName, otherText, _ := strings.Cut(other, ":")
+		if otherName == name && len(status.Suggestions) < maxSuggestions && isNear(text, otherText) && !slices.Contains(status.Suggestions, other) {
+			status.Suggestions = append(status.Suggestions, other)
+		}
+		return false
+	}
+	for _, e := range s.findEntries("", entries.Ban) {
+		consider(e.Subject)
+	}
+	_, _, err := s.node.Store.ScanBans(ctx, store.BanScan{Limit: 1, Keep: func(key string) bool {
+		rule := p.RuleOfKey(key)
+		return rule != nil && len(rule.By) == 1 && rule.CountsBy(name) && consider(name+":"+key[len(rule.KeyPrefix):])
+	}})
+	return status, err
+}
+
+// isNear takes a few typos, and a name for its e-mail address.
+func isNear(typed, other string) bool {
+	if typed == other {
+		return false
+	}
+	typos := min(maxTypos, len(typed)/3)
+	lengthsNear := max(len(typed)-len(other), len(other)-len(typed)) <= typos
+	return strings.HasPrefix(other, typed+"@") || strings.HasPrefix(typed, other+"@") || lengthsNear && levenshtein.ComputeDistance(typed, other) <= typos
+}

@@ -1,0 +1,87 @@
+package cli
+
+import (
+	"fmt"
+	"strconv"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/iplock/iplock/admin"
+)
+
+func attacksCommand() *cobra.Command {
+	var asCSV bool
+	cmd := &cobra.Command{Use: "attacks", Short: "List the attacks of the last 30 days", Args: cobra.NoArgs}
+	cmd.Flags().BoolVar(&asCSV, "csv", false, "print their counts, top subjects and suspects as CSV")
+	return adminCommand(cmd, func(cmd *cobra.Command, c *adminClient, _ []string) error {
+		all, err := get[admin.Attacks](cmd.Context(), &c.client, "attacks", struct{}{})
+		return show(cmd, c.asJSON, all, err, func() {
+			if asCSV {
+				cmd.Print(all.CSV())
+			} else {
+				printAttacks(cmd, all)
+			}
+		})
+	})
+}
+
+func printAttacks(cmd *cobra.Command, all admin.Attacks) {
+	var rows [][]string
+	for _, a := range all.Attacks {
+		end := "running"
+		if !a.End.IsZero() {
+			end = a.End.Format(time.DateTime)
+		}
+		rows = append(rows, []string{a.Scene, a.Start.Format(time.DateTime), end, fmt.Sprint(a.Failures), fmt.Sprint(a.Refused + a.Challenged), strconv.Itoa(len(a.Suspects))})
+	}
+	printTable(cmd, "SCENE|START (UTC)|END|FAILED|STOPPED|SUSPECTS", rows)
+	switch {
+	case !all.Watched:
+		cmd.Println("The policy has no rule with a share, and so finds no attack.")
+	case len(rows) == 0:
+		cmd.Println("No attacks.")
+	}
+}
+
+func shadowCommand() *cobra.Command {
+	cmd := &cobra.Command{Use: "shadow", Short: "List whom shadow mode would have refused", Args: cobra.NoArgs}
+	return adminCommand(cmd, func(cmd *cobra.Command, c *adminClient, _ []string) error {
+		report, err := get[admin.ShadowReport](cmd.Context(), &c.client, "shadow", struct{}{})
+		return show(cmd, c.asJSON, report, err, func() {
+			var rows [][]string
+			for _, s := range report.Subjects {
+				rows = append(rows, []string{readable(s.Subject), s.Scene + "/" + s.Rule, fmt.Sprint(s.Times), yesOrDash(s.LoggedIn)})
+			}
+			printTable(cmd, "SUBJECT|RULE|AT LEAST|HAS LOGGED IN", rows)
+			if len(rows) == 0 {
+				cmd.Printf("Nobody, with %s in shadow mode.\n", counted(len(report.Rules), "rule"))
+			}
+		})
+	})
+}
+
+func reviewCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use: "review", Short: "List the long bans that await a look", Args: cobra.NoArgs,
+		Long: "List the bans of rules with the key review. Extend one with iplock ban, or let it go with iplock unban; otherwise it ends as usual.",
+	}
+	return adminCommand(cmd, func(cmd *cobra.Command, c *adminClient, _ []string) error {
+		queue, err := get[admin.ReviewQueue](cmd.Context(), &c.client, "review", struct{}{})
+		return show(cmd, c.asJSON, queue, err, func() { printBans(cmd, admin.BanPage{Bans: queue.Bans}) })
+	})
+}
+
+func eraseCommand() *cobra.Command {
+	var e admin.Erasure
+	cmd := &cobra.Command{
+		Use: "erase account:NAME", Short: "Erase what is kept about an account", Args: cobra.ExactArgs(1),
+		Long: "Erase an account's attempts, counts, bans, entries, networks and audit records. That cannot be undone: iplock status shows them first.",
+	}
+	cmd.Flags().StringVar(&e.Reason, "reason", "", "`text` for the audit trail, which does not name the account")
+	return adminCommand(cmd, func(cmd *cobra.Command, c *adminClient, args []string) error {
+		e.Subject = args[0]
+		done, err := post[admin.Done](cmd.Context(), &c.client, "erase", e)
+		return show(cmd, c.asJSON, done, err, func() { cmd.Println(plain(done.Message)) })
+	})
+}

@@ -1,0 +1,63 @@
+package engine
+
+import (
+	"cmp"
+	"strings"
+	"time"
+
+	"github.com/iplock/iplock/internal/base/subject"
+	"github.com/iplock/iplock/internal/decision"
+	"github.com/iplock/iplock/internal/plan"
+	"github.com/iplock/iplock/internal/state/history"
+	"github.com/iplock/iplock/policy"
+)
+
+// A key that keeps refusing one client is noted again this often.
+const renoteInterval = 30 * time.Second
+
+// noteAttempt passes a login on to the history.
+func (e *Engine) noteAttempt(c *call, scene string, outcome history.Outcome, rule string) {
+	if e.Recorder == nil {
+		return
+	}
+	seen := history.Seen{At: e.Now(), Scene: scene, Client: c.plan.ClientOf(c.req.IP), Outcome: outcome, Rule: rule}
+	keep := c.plan.Retention > 0
+	if keep {
+		seen.Account = strings.TrimPrefix(c.account(), policy.ByAccount+":")
+	}
+	e.Recorder.Note(seen, keep)
+}
+
+func (e *Engine) noteRefusedAttempt(c *call, scene *plan.Scene, d *decision.Decision) {
+	switch {
+	case c.req.Happened || d.Reason == decision.NoReason: // the second is a caller's mistake
+	case d.Verdict == decision.Challenge:
+		e.noteAttempt(c, scene.Name, history.Challenged, d.Rule)
+	default:
+		e.noteAttempt(c, scene.Name, history.Refused, cmp.Or(d.Rule, d.Reason.String()))
+	}
+}
+
+// noteLimit lets support find the value that refused a request, such as a phone, from the client's address.
+func (e *Engine) noteLimit(c *call) {
+	rule, op := c.rules[c.blamed], &c.ops[c.blamed]
+	addressOnly := rule.ByAddress && len(rule.By) == 1
+	if e.Recorder == nil || c.plan.Retention == 0 || addressOnly || c.counts == policy.Failures {
+		return
+	}
+	client := c.plan.ClientOf(c.req.IP)
+	isNew := e.noteSeen(op.Key, e.Now().Truncate(renoteInterval).Unix()^int64(networkOf(client)<<20))
+	if isNew {
+		e.Recorder.NoteLimit(client, string(op.Key), max(time.Duration(op.Wait)*time.Millisecond, renoteInterval)+renoteInterval)
+	}
+}
+
+// noteShadowed counts whom shadow mode has let in.
+func (e *Engine) noteShadowed(c *call) {
+	d := &c.decision
+	who := subject.FormatRange(c.plan.ClientOf(c.req.IP))
+	if c.blamed != none && !c.rules[c.blamed].NamesGuess { // a digest may be that of a right password
+		who = c.rules[c.blamed].SubjectOf(string(c.ops[c.blamed].Key)).String()
+	}
+	e.Stats.Activity.Shadowed(d.Scene + " " + cmp.Or(d.Rule, d.Reason.String()) + " " + who)
+}

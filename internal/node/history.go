@@ -1,0 +1,31 @@
+package node
+
+import (
+	"context"
+	"time"
+
+	"github.com/iplock/iplock/internal/state/history"
+)
+
+// WriteHistory puts the latest attempts, and the account of each running attack, into the store.
+func (n *Node) WriteHistory(ctx context.Context) {
+	p := n.Plan()
+	windows := map[string]time.Duration{}
+	running := map[string]*history.Attack{}
+	for _, rule := range p.ShareRules {
+		scene := rule.Scene.Name
+		windows[scene] = max(windows[scene], time.Duration(rule.Window)*time.Millisecond)
+		if found := n.Attack(rule); found != nil && running[scene] == nil {
+			running[scene] = &history.Attack{Scene: scene, Rule: rule.Name, Start: found.Created.UTC(), End: found.Expires.UTC(), Why: found.Note}
+		}
+	}
+	healthy := n.Outage() == nil
+	for scene, window := range windows {
+		if due := n.Recorder.Follow(scene, window, running[scene], n.Now().UTC()); due != nil && healthy {
+			_ = history.SaveAttack(ctx, n.Store, n.ID, due) // the next one replaces it
+		}
+	}
+	if healthy {
+		_ = n.Recorder.Flush(ctx, n.Store, p.Retention) // the history may have gaps
+	}
+}

@@ -1,0 +1,188 @@
+package history
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"net/netip"
+	"slices"
+	"time"
+
+	"github.com/iplock/iplock/internal/base/frequent"
+	"github.com/iplock/iplock/internal/base/subject"
+	"github.com/iplock/iplock/internal/store"
+)
+
+const (
+	attackTable store.Table = "attacks"
+	// AttackLife is how long the account of an attack is kept.
+	AttackLife = 30 * 24 * time.Hour
+	topSize    = 20
+	// A running attack's account is written this often.
+	attackInterval = 2 * time.Second
+)
+
+// Attack is what one node, or all of them, saw of an attack on a scene. Its JSON is a stored format.
+type Attack struct {
+	Scene string    `json:"scene"`
+	Rule  string    `json:"rule"`
+	Start time.Time `json:"start"`
+	// End is in the future while it runs.
+	End time.Time `json:"end"`
+	// CountedSince is before Start: the counts include the failures that gave it away.
+	CountedSince time.Time `json:"counted_since"`
+	Why          string    `json:"why"`
+
+	Outcomes  map[Outcome]int64 `json:"outcomes"`
+	Addresses []frequent.Count  `json:"addresses"`
+	Ranges    []frequent.Count  `json:"ranges"`
+	Accounts  []frequent.Count  `json:"accounts"`
+}
+
+type tally struct {
+	since             time.Time
+	outcomes          map[Outcome]int64
+	addresses, ranges frequent.Counter[netip.Prefix]
+	accounts          frequent.Counter[string]
+}
+
+func newTally(now time.Time) tally { return tally{since: now, outcomes: map[Outcome]int64{}} }
+
+func (t *tally) add(seen *Seen, withSubjects bool) {
+	t.outcomes[seen.Outcome]++
+	if seen.Outcome == Success || !withSubjects {
+		return
+	}
+	t.addresses.Add(seen.Client)
+	t.ranges.Add(subject.Subnet(seen.Client.Addr()))
+	if seen.Account != "" {
+		t.accounts.Add(seen.Account)
+	}
+}
+
+// sceneTally has the attempts of the last window and, during an attack, all since.
+type sceneTally struct {
+	earlier, current tally
+	// running is what is known of the attack, without the counts.
+	running *Attack
+	saved   time.Time
+}
+
+// Follow starts to count a scene, and is then called with its running attack, or nil. It returns an account to be saved, if one is due.
+func (r *Recorder) Follow(scene string, window time.Duration, running *Attack, now time.Time) (due *Attack) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.tallies == nil {
+		r.tallies = map[string]*sceneTally{}
+	}
+	t := r.tallies[scene]
+	if t == nil {
+		t = &sceneTally{earlier: newTally(now), current: newTally(now)}
+		r.tallies[scene] = t
+	}
+	switch {
+	case running != nil:
+		if t.running != nil {
+			running.Start = t.running.Start
+		}
+		t.running = running
+		if now.Sub(t.saved) >= attackInterval {
+			t.saved = now
+			due = t.account()
+		}
+	case t.running != nil:
+		if now.Before(t.running.End) { // an operator has ended it
+			t.running.End = now
+		}
+		due = t.account()
+		*t = sceneTally{earlier: newTally(now), current: newTally(now)}
+	case now.Sub(t.current.since) > window/2:
+		t.earlier = t.current
+		t.current = newTally(now)
+	}
+	return due
+}
+
+func (t *sceneTally) account() *Attack {
+	a := *t.running
+	a.CountedSince = t.earlier.since
+	a.Outcomes = map[Outcome]int64{}
+	for _, part := range []tally{t.earlier, t.current} {
+		a.add(&Attack{
+			Outcomes:  part.outcomes,
+			Addresses: frequent.Counts(subject.FormatRange, part.addresses),
+			Ranges:    frequent.Counts(subject.FormatRange, part.ranges),
+			Accounts:  frequent.Counts(func(account string) string { return account }, part.accounts),
+		})
+	}
+	return &a
+}
+
+func (a *Attack) add(other *Attack) {
+	for outcome, n := range other.Outcomes {
+		a.Outcomes[outcome] += n
+	}
+	a.Addresses = frequent.Top(append(a.Addresses, other.Addresses...), topSize)
+	a.Ranges = frequent.Top(append(a.Ranges, other.Ranges...), topSize)
+	a.Accounts = frequent.Top(append(a.Accounts, other.Accounts...), topSize)
+}
+
+// SaveAttack replaces a node's account of an attack.
+func SaveAttack(ctx context.Context, records store.Records, node uint64, a *Attack) error {
+	text, _ := json.Marshal(a) // plain data always encodes
+	key := fmt.Sprintf("%s %d %x", a.Scene, a.Start.Unix(), node)
+	_, err := records.Swap(ctx, attackTable, store.Item{Key: key, Value: string(text), TTL: AttackLife, Revision: store.AnyRevision})
+	return err
+}
+
+// Attacks joins the nodes' accounts of each attack, and returns the latest first.
+func Attacks(ctx context.Context, records store.Records) (joined []*Attack, err error) {
+	table, err := records.Changes(ctx, attackTable, store.Cursor{})
+	var parts []*Attack
+	for _, item := range table.Items {
+		if part := new(Attack); json.Unmarshal([]byte(item.Value), part) == nil && part.Outcomes != nil {
+			parts = append(parts, part)
+		}
+	}
+	slices.SortFunc(parts, func(a, b *Attack) int { return cmp.Or(cmp.Compare(a.Scene, b.Scene), a.Start.Compare(b.Start)) })
+	var last *Attack
+	for _, part := range parts {
+		if last == nil || last.Scene != part.Scene || !part.Start.Before(last.End) {
+			last = part
+			joined = append(joined, part)
+			continue
+		}
+		last.add(part)
+		if part.End.After(last.End) {
+			last.End = part.End
+		}
+	}
+	slices.SortFunc(joined, func(a, b *Attack) int { return b.Start.Compare(a.Start) })
+	return joined, err
+}
+
+// EraseFromAttacks takes an account's name out of the saved attacks, and out of those that this node is counting.
+func (r *Recorder) EraseFromAttacks(ctx context.Context, records store.Records, account string) error {
+	r.mu.Lock()
+	for _, t := range r.tallies {
+		delete(t.earlier.accounts, account)
+		delete(t.current.accounts, account)
+	}
+	r.mu.Unlock()
+	table, err := records.Changes(ctx, attackTable, store.Cursor{})
+	if err != nil {
+		return err
+	}
+	isIt := func(c frequent.Count) bool { return c.Subject == account }
+	var changed []store.Item
+	for _, item := range table.Items {
+		var a Attack
+		if json.Unmarshal([]byte(item.Value), &a) == nil && slices.ContainsFunc(a.Accounts, isIt) {
+			a.Accounts = slices.DeleteFunc(a.Accounts, isIt)
+			text, _ := json.Marshal(a) // plain data always encodes
+			changed = append(changed, store.Item{Key: item.Key, Value: string(text), TTL: item.TTL, Revision: store.AnyRevision})
+		}
+	}
+	return records.SwapAll(ctx, attackTable, changed)
+}

@@ -1,0 +1,150 @@
+// Package history keeps the latest logins, so that operators can see what happened. No decision waits for it.
+//
+// An attempt is a note in two boxes, picked by hashes of its account and its address. The boxes
+// are few and small, so endless names cannot grow them. Successes have boxes of their own,
+// so that a flood of failures does not push out who got in.
+package history
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"hash/crc32"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/iplock/iplock/internal/store"
+)
+
+const boxesOfAKind = 1024
+
+// Outcome is what became of an attempt.
+type Outcome string
+
+// The outcomes.
+const (
+	Success    Outcome = "success"
+	Failure    Outcome = "failure"
+	Refused    Outcome = "refused"
+	Challenged Outcome = "challenged"
+)
+
+// Attempt is one login. Its JSON is a stored format.
+type Attempt struct {
+	At    int64  `json:"t"` // Unix milliseconds
+	Scene string `json:"s"`
+	// Account is as keys have it, and Address is the client's.
+	Account string  `json:"a,omitempty"`
+	Address string  `json:"ip"`
+	Outcome Outcome `json:"o"`
+	// Rule is the one that refused, or the reason if none did.
+	Rule string `json:"r,omitempty"`
+	// Serial tells two attempts of one millisecond apart.
+	Serial uint8 `json:"n,omitempty"`
+}
+
+// The kinds of box.
+const (
+	successesByAccount = "in:a"
+	successesByAddress = "in:i"
+	othersByAccount    = "out:a"
+	othersByAddress    = "out:i"
+	limitsByAddress    = "limit:i"
+)
+
+func boxNumber(kind string, n uint32) string {
+	return "_history:" + kind + ":" + strconv.Itoa(int(n))
+}
+
+func boxOf(kind, subject string) string {
+	return boxNumber(kind, crc32.ChecksumIEEE([]byte(subject))%boxesOfAKind)
+}
+
+// Reader looks things up.
+type Reader struct {
+	Notes store.Notes
+	// Since is where the retention ends.
+	Since time.Time
+}
+
+// OfAccount returns an account's attempts, the latest first.
+func (r Reader) OfAccount(ctx context.Context, account string) ([]Attempt, error) {
+	return r.read(ctx, func(a Attempt) bool { return a.Account == account }, boxOf(successesByAccount, account), boxOf(othersByAccount, account))
+}
+
+// OfAddress returns a client's attempts, the latest first.
+func (r Reader) OfAddress(ctx context.Context, address string) ([]Attempt, error) {
+	return r.read(ctx, func(a Attempt) bool { return a.Address == address }, boxOf(successesByAddress, address), boxOf(othersByAddress, address))
+}
+
+// LoggedIn returns those of the accounts that have a success.
+func (r Reader) LoggedIn(ctx context.Context, accounts []string) (map[string]bool, error) {
+	var boxes []string
+	for _, account := range accounts {
+		boxes = append(boxes, boxOf(successesByAccount, account))
+	}
+	successes, err := r.read(ctx, func(a Attempt) bool { return slices.Contains(accounts, a.Account) }, boxes...)
+	found := map[string]bool{}
+	for _, success := range successes {
+		found[success.Account] = true
+	}
+	return found, err
+}
+
+func (r Reader) read(ctx context.Context, keep func(Attempt) bool, boxes ...string) (attempts []Attempt, err error) {
+	notes, err := r.Notes.Notes(ctx, boxes...)
+	for _, note := range notes {
+		var a Attempt
+		if json.Unmarshal([]byte(note.Text), &a) == nil && a.At > r.Since.UnixMilli() && keep(a) {
+			attempts = append(attempts, a)
+		}
+	}
+	slices.SortFunc(attempts, func(a, b Attempt) int { return cmp.Or(cmp.Compare(b.At, a.At), cmp.Compare(b.Serial, a.Serial)) })
+	return attempts, err
+}
+
+// limit says that a rule's key has refused a request from an address. Its JSON is a stored format.
+type limit struct {
+	Address string `json:"ip"`
+	Key     string `json:"k"`
+}
+
+// LimitsMet returns the keys of values, such as a phone, that have lately refused a client's requests.
+func (r Reader) LimitsMet(ctx context.Context, address string) (keys []string, err error) {
+	notes, err := r.Notes.Notes(ctx, boxOf(limitsByAddress, address))
+	for _, note := range notes {
+		var l limit
+		if json.Unmarshal([]byte(note.Text), &l) == nil && l.Address == address {
+			keys = append(keys, l.Key)
+		}
+	}
+	return keys, err
+}
+
+// Erase removes an account's attempts, and the limits whose key is one of its own. It reads every box.
+func Erase(ctx context.Context, notes store.Notes, account string, isOwnKey func(string) bool) (erased []Attempt, err error) {
+	boxes := []string{boxOf(successesByAccount, account), boxOf(othersByAccount, account)}
+	for n := range uint32(boxesOfAKind) {
+		boxes = append(boxes, boxNumber(successesByAddress, n), boxNumber(othersByAddress, n), boxNumber(limitsByAddress, n))
+	}
+	all, err := notes.Notes(ctx, boxes...)
+	if err != nil {
+		return nil, err
+	}
+	var own []store.Note
+	for _, note := range all {
+		var found struct {
+			Attempt
+			Key string `json:"k"`
+		}
+		if json.Unmarshal([]byte(note.Text), &found) != nil || found.Account != account && !isOwnKey(found.Key) {
+			continue
+		}
+		own = append(own, note)
+		if found.Key == "" && !slices.Contains(erased, found.Attempt) {
+			erased = append(erased, found.Attempt)
+		}
+	}
+	return erased, notes.PutNotes(ctx, own)
+}

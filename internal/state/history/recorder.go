@@ -1,0 +1,117 @@
+package history
+
+import (
+	"context"
+	"encoding/json"
+	"net/netip"
+	"sync"
+	"time"
+
+	"github.com/iplock/iplock/internal/base/subject"
+	"github.com/iplock/iplock/internal/store"
+)
+
+const (
+	// FlushInterval is how often [Recorder.Flush] should be called.
+	FlushInterval = 500 * time.Millisecond
+	// maxQueued successes, and as many others, are written at each flush. Of a flood the rest are only counted in its attack.
+	maxQueued = 150
+	// maxEachMinute attempts of one subject are written, so that it does not fill the box that it shares.
+	maxEachMinute = 30
+)
+
+// Seen is an attempt as the engine has it.
+type Seen struct {
+	At      time.Time
+	Scene   string
+	Account string
+	Client  netip.Prefix
+	Outcome Outcome
+	Rule    string
+}
+
+// Recorder collects what decisions have seen. It is safe for concurrent use.
+type Recorder struct {
+	mu                sync.Mutex
+	successes, others []Seen
+	limits            []store.Note
+	tallies           map[string]*sceneTally
+
+	// flushing guards the fields below.
+	flushing sync.Mutex
+	minute   time.Time
+	written  map[string]int // this minute, by box and subject
+	serial   uint8
+}
+
+// Note takes an attempt. Without keep it is only counted, for an attack's size.
+func (r *Recorder) Note(seen Seen, keep bool) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if tally := r.tallies[seen.Scene]; tally != nil {
+		tally.current.add(&seen, keep)
+	}
+	queue := &r.others
+	if seen.Outcome == Success {
+		queue = &r.successes
+	}
+	if keep && len(*queue) < maxQueued {
+		*queue = append(*queue, seen)
+	}
+}
+
+// NoteLimit takes a request that a rule's key has refused, and how long that will last.
+func (r *Recorder) NoteLimit(client netip.Prefix, key string, wait time.Duration) {
+	address := subject.FormatRange(client)
+	text, _ := json.Marshal(limit{address, key}) // plain data always encodes
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if len(r.limits) < maxQueued {
+		r.limits = append(r.limits, store.Note{Box: boxOf(limitsByAddress, address), Text: string(text), Life: wait})
+	}
+}
+
+// Flush writes what has been noted. What the store does not take is lost.
+func (r *Recorder) Flush(ctx context.Context, notes store.Notes, retention time.Duration) error {
+	r.flushing.Lock()
+	defer r.flushing.Unlock()
+	r.mu.Lock()
+	queues, put := [][]Seen{r.successes, r.others}, r.limits
+	r.successes, r.others, r.limits = nil, nil, nil
+	r.mu.Unlock()
+	for i := range put {
+		put[i].Life = min(put[i].Life, retention)
+	}
+	for _, queue := range queues {
+		for i := range queue {
+			put = r.appendNotes(put, &queue[i], retention)
+		}
+	}
+	if len(put) == 0 {
+		return nil
+	}
+	return notes.PutNotes(ctx, put)
+}
+
+func (r *Recorder) appendNotes(notes []store.Note, seen *Seen, retention time.Duration) []store.Note {
+	if minute := seen.At.Truncate(time.Minute); minute.After(r.minute) || r.written == nil {
+		r.minute = minute
+		r.written = map[string]int{}
+	}
+	r.serial++
+	a := Attempt{seen.At.UnixMilli(), seen.Scene, seen.Account, subject.FormatRange(seen.Client), seen.Outcome, seen.Rule, r.serial}
+	text, _ := json.Marshal(a) // plain data always encodes
+	byAccount, byAddress := othersByAccount, othersByAddress
+	if a.Outcome == Success {
+		byAccount, byAddress = successesByAccount, successesByAddress
+	}
+	for _, place := range [][2]string{{byAccount, a.Account}, {byAddress, a.Address}} {
+		kind, who := place[0], place[1]
+		counted := kind + string(a.Outcome) + " " + who
+		if who != "" && r.written[counted] < maxEachMinute {
+			r.written[counted]++
+			notes = append(notes, store.Note{Box: boxOf(kind, who), Text: string(text), Life: retention})
+		}
+	}
+	return notes
+}

@@ -1,0 +1,24 @@
+package store
+
+import (
+	"context"
+	"time"
+)
+
+// BoxSize is how many notes a box holds. Those that end first give way.
+const BoxSize = 100
+
+// Notes are short texts in boxes. Their owner uses a fixed number of boxes, which bounds them all.
+// No store keeps them on disk.
+type Notes interface {
+	// PutNotes adds notes, and removes those that have no life. A box has each text once.
+	PutNotes(ctx context.Context, notes []Note) error
+	// Notes returns what the boxes hold, without their life. Some may have ended already.
+	Notes(ctx context.Context, boxes ...string) ([]Note, error)
+}
+
+// Note is one text in a box.
+type Note struct {
+	Box, Text string
+	Life      time.Duration
+}
