@@ -129,6 +129,8 @@ linters:
             - {pkg: github.com/iplock/iplock/internal/front/rest, desc: it is in a row above this package}
             - {pkg: github.com/iplock/iplock/internal/operator/backup, desc: it is in a row above this package}
             - {pkg: github.com/iplock/iplock/internal/operator/blocks, desc: it is in a row above this package}
+            - {pkg: github.com/iplock/iplock/internal/operator/demo, desc: it is in a row above this package}
+            - {pkg: github.com/iplock/iplock/internal/operator/sessions, desc: it is in a row above this package}
             - {pkg: github.com/iplock/iplock/internal/operator/console, desc: it is in a row above this package}
             - {pkg: github.com/iplock/iplock/internal/operator/livepolicy, desc: it is in a row above this package}
             - {pkg: github.com/iplock/iplock/internal/operator/review, desc: it is in a row above this package}

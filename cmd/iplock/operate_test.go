@@ -148,19 +148,18 @@ func TestCommandsSayWhyNothingHappens(t *testing.T) {
 	d.iplock("override", elsewhere, "--scene", "api", "--limit", "500", "--for", "1h")
 	expect.Contains(t, d.iplock("audit"), "count 500 in api")
 	for line, want := range map[string]string{
-		"ban " + home:                         "an allow list or shadow mode still lets it in",
-		"bans --scene logn":                   `"logn"`,
-		"unban SC07-21RE":                     "looks like a reference",
-		"override " + elsewhere + " --remove": "name both as the entry has them",
+		"bans --scene logn":                                     `"logn"`,
+		"unban SC07-21RE":                                       "looks like a reference",
+		"override " + elsewhere + " --remove":                   "name both as the entry has them",
 		"override account:ann --scene api --limit 500 --for 1h": `no rule of scene "api" counts account:ann`,
 	} {
 		_, _, stderr := run(append(strings.Fields(line), "--admin", d.admin)...)
 		expect.Contains(t, stderr, want)
 	}
-	_, _, stderr := run("ban", elsewhere, "--admin", d.admin)
-	expect.Equal(t, "the warning for a ban that holds", stderr, "")
+	expect.Contains(t, d.iplock("ban", home), "not in force: an allow list or shadow mode lets")
+	expect.Contains(t, d.iplock("ban", elsewhere), elsewhere+" is refused")
 	t.Setenv("IPLOCK_TOKEN", "")
-	_, _, stderr = run("bans", "--admin", d.admin)
+	_, _, stderr := run("bans", "--admin", d.admin)
 	expect.Contains(t, stderr, "IPLOCK_TOKEN", "IPLOCK_DATA")
 }
 

@@ -13,7 +13,7 @@ export default async function shadow() {
   const columns = {
     Subject: row => [subjectLink(row.subject), row.logged_in && [' ', badge('has logged in', 'warn')]],
     Rule: row => [h('span.quiet', row.scene + ' / '), row.rule],
-    'Would be refused, at least': row => h('span.amount', meter(row.times, subjects[0].times), number(row.times)),
+    'At least': row => h('span.amount', meter(row.times, subjects[0].times), number(row.times)),
   };
   const whenEmpty = rules.length
     ? empty('Nobody would have been refused', 'Give a rule a few days before you enforce it.')
