@@ -25,13 +25,13 @@ type Browser struct {
 }
 
 // Start starts one with an empty profile.
-func Start(t testing.TB) *Browser {
+func Start(t testing.TB, more ...chromedp.ExecAllocatorOption) *Browser {
 	t.Helper()
 	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(testserver.Program(t, "chromium")), chromedp.WSURLReadTimeout(time.Minute),
 		chromedp.DisableGPU, chromedp.Flag("disable-quic", true), chromedp.Flag("disable-component-update", true),
 		chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"), chromedp.Flag("no-sandbox", os.Geteuid() == 0), chromedp.WindowSize(1360, 900))
 	ctx, giveUp := context.WithTimeout(context.Background(), 3*time.Minute)
-	ctx, endProcess := chromedp.NewExecAllocator(ctx, options...)
+	ctx, endProcess := chromedp.NewExecAllocator(ctx, append(options, more...)...)
 	ctx, closeTab := chromedp.NewContext(ctx, chromedp.WithErrorf(func(string, ...any) {}))
 	var watchers sync.WaitGroup
 	t.Cleanup(func() { closeTab(); endProcess(); giveUp(); watchers.Wait() })
