@@ -69,13 +69,21 @@ func TestWatchCountsNoOldLineAsNew(t *testing.T) {
 func TestASourceWithoutEventsIsReported(t *testing.T) {
 	t.Parallel()
 	d := serve(t)
-	log := writeFile(t, "app.log", "")
+	log := filepath.Join(t.TempDir(), "app.log")
 	w := d.watch(filepath.Join(filepath.Dir(log), "*.log"))
+	d.awaitOutput("the file does not exist", "doctor")
+	writeFile(t, log, "")
 	appendTo(t, log, strings.Repeat("someone typed the wrong password\n", 5))
 	w.awaitLog("app.log yields lines but no events")
 	d.awaitOutput("app.log yields lines but no events", "doctor")
 	appendTo(t, log, accessLine(0, home, "GET /", 200))
 	d.awaitOutput("reports nothing wrong", "doctor")
+}
+
+func TestWatchRefusesALogThatIsNamedTwice(t *testing.T) {
+	log := writeFile(t, "app.log", "")
+	_, _, stderr := run("watch", log, filepath.Join(filepath.Dir(log), "**", "*.log"))
+	expect.Contains(t, stderr, "app.log is named twice")
 }
 
 func TestWatchFollowsTheJournal(t *testing.T) {
@@ -103,6 +111,7 @@ func TestWatchFollowsTheJournal(t *testing.T) {
 	d.awaitOutput("1 of 5", "status", elsewhere)
 	expect.Contains(t, d.iplock("status", home), "2 of 5")
 	d.watch("--journal", "sshd", "--journal-dir", dir).awaitLog("check its name")
+	d.awaitOutput("sshd: the journal shows nothing of this unit", "doctor")
 }
 
 func TestParseShowsHowEachLineIsRead(t *testing.T) {

@@ -126,9 +126,6 @@ func (w *watcher) open(cmd *cobra.Command, name string, isUnit bool) (*feed.Feed
 		if err != nil {
 			return nil, err
 		}
-		if journal.IsEmpty() {
-			w.Log.Warn("the journal shows nothing of this unit: check its name, and that this user is in the group systemd-journal", "unit", name)
-		}
 		return feed.New(w.Config, name, journal, bookmark), nil
 	}
 	if name == "-" {

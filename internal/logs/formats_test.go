@@ -113,8 +113,8 @@ func TestAClientsTextNeverNamesWhoIsBanned(t *testing.T) {
 		"an envelope in a header":      "1.1.1.1, " + accessLine + "\nJan 31 12:00:00 h sshd[1]: " + forged,
 		"the rest of a split line": fmt.Sprintf("2030-01-31T12:00:00.1Z stdout P %s \"-\" \"\n2030-01-31T12:00:00.1Z stdout F %s",
 			accessLine, strings.Replace(accessLine, "203.0.113.7", victim, 1)),
-		"a line break in a cell": "time,ip,outcome,user\n1896091200,203.0.113.7,failure,\"a\n1896091200," + victim + ",failure,b\n\"",
-		"a host":                 victim + " " + accessLine,
+		"a line break in a cell":   "time,ip,outcome,user\n1896091200,203.0.113.7,failure,\"a\n1896091200," + victim + ",failure,b\n\"",
+		"a host after the address": strings.Replace(accessLine, " ", " a.example ", 1) + "\n" + strings.Replace(accessLine, " ", " "+victim+" ", 1),
 	} {
 		events, _ := readWith(t, Options{}, text)
 		expect.Equal(t, name+": events", len(events), 1)
@@ -122,6 +122,9 @@ func TestAClientsTextNeverNamesWhoIsBanned(t *testing.T) {
 			expect.Equal(t, name, e.Peer.String(), "203.0.113.7")
 		}
 	}
+	events, _ := readWith(t, Options{}, "a.example "+accessLine+"\n"+victim+" "+accessLine)
+	expect.Equal(t, "a host before the address", fmt.Sprint(len(events), events[1].Peer), "2 203.0.113.7")
+
 	unquoted := Options{LogFormat: `$http_x_forwarded_for - $remote_user [$time_local] "$request" $status $body_bytes_sent`}
 	_, report := readWith(t, unquoted, accessLine+"\n"+victim+" - x, "+accessLine)
 	expect.Contains(t, fmt.Sprint(report.Used, report.Reasons), "1 [a client's text lets the line be read with two different addresses")

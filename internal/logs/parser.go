@@ -33,6 +33,7 @@ type Parser struct {
 	opener envelope.Opener
 	stamps stamp.Reader
 	table  table
+	access accessLayout
 	// settled has each layer's format, or nil for a layer that is an envelope.
 	settled map[layer]*format.Format
 	passed  []layer
@@ -189,8 +190,11 @@ func (p *Parser) build(line *envelope.Line, f *format.Format, rule *format.Rule,
 	if err = cmp.Or(err, event.readAddresses(values)); err != nil {
 		return err
 	}
-	// A built-in format cannot know what a list of addresses at the start of a line means.
-	event.StrayAddress = event.StrayAddress || values[format.IP] == "" && f.Name == "access"
+	if f.Name == accessFormat {
+		if err := p.access.check(values, event); err != nil {
+			return err
+		}
+	}
 	if values[format.Times] != "" {
 		times, err := envelope.ParseRepeats(values[format.Times])
 		if err != nil {

@@ -31,7 +31,6 @@ type Loader struct {
 
 	current atomic.Pointer[Plan]
 	loading sync.Mutex
-	files   map[string]*netlist.File
 }
 
 // NewLoader returns a loader that has no plan until [Loader.Load] has succeeded.
@@ -52,7 +51,9 @@ func (l *Loader) Load(source policy.Policy) error {
 	if err != nil {
 		return err
 	}
-	l.files = files
+	for path, file := range files {
+		file.UseFor(useOf(source, path))
+	}
 	l.current.Store(Compile(source, files, l.stats))
 	l.warnOfPrivateRanges()
 	return nil
@@ -90,7 +91,7 @@ func Clone(p policy.Policy) (copied policy.Policy) {
 func (l *Loader) openFiles(p policy.Policy) (map[string]*netlist.File, error) {
 	files := map[string]*netlist.File{}
 	for _, path := range ListFiles(p) {
-		if inUse := l.files[path]; inUse != nil {
+		if inUse := l.inUse()[path]; inUse != nil {
 			files[path] = inUse
 			continue
 		}
@@ -102,7 +103,7 @@ func (l *Loader) openFiles(p policy.Policy) (map[string]*netlist.File, error) {
 		l.logList(file.Name(), report)
 	}
 	for path, file := range files {
-		if err := file.UseFor(useOf(p, path)); err != nil {
+		if err := file.Fits(useOf(p, path)); err != nil {
 			return nil, fmt.Errorf("list file: %w", err)
 		}
 	}
@@ -155,7 +156,12 @@ func (l *Loader) Problems() map[string]string {
 }
 
 // inUse takes no lock, since a Load may be waiting for a download.
-func (l *Loader) inUse() []*netlist.File { return l.Current().files }
+func (l *Loader) inUse() map[string]*netlist.File {
+	if current := l.Current(); current != nil {
+		return current.files
+	}
+	return nil
+}
 
 func (l *Loader) noteReload(file *netlist.File, report netlist.Report, err error) {
 	if err != nil {

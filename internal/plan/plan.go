@@ -52,7 +52,7 @@ type Plan struct {
 	Tally           *events.Tally // of the decisions that belong to no scene
 
 	logins []*Login
-	files  []*netlist.File
+	files  map[string]*netlist.File // by path
 }
 
 // Network is a named list, or the detected shared exits.
@@ -71,7 +71,7 @@ func Compile(source policy.Policy, files map[string]*netlist.File, stats *events
 	}
 	p := &Plan{
 		Source:   source,
-		files:    slices.Collect(maps.Values(files)),
+		files:    files,
 		Scenes:   map[string]*Scene{},
 		Allow:    netlist.New(source.Lists.Allow, opened(source.Lists.AllowFiles)...),
 		Deny:     netlist.New(source.Lists.Deny, opened(source.Lists.DenyFiles)...),

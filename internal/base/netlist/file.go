@@ -45,14 +45,16 @@ func (f *File) Name() string {
 	return f.path
 }
 
-// UseFor returns an error if the list says the opposite. Otherwise no later version may say so either.
-func (f *File) UseFor(use Purpose) error {
+// Fits returns an error if the list says the opposite of a use.
+func (f *File) Fits(use Purpose) error {
 	if err := Purpose(f.stated.Load()).Fits(use); err != nil {
 		return fmt.Errorf("%s: %w", f.Name(), err)
 	}
-	f.use.Store(int32(use))
 	return nil
 }
+
+// UseFor makes [File.Load] refuse a later version that says the opposite.
+func (f *File) UseFor(use Purpose) { f.use.Store(int32(use)) }
 
 // Changed reports whether the file should be loaded again. It is for one goroutine.
 func (f *File) Changed() bool { return f.watch != nil && f.watch.Changed() }

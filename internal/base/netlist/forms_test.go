@@ -94,8 +94,9 @@ func TestAListThatAllowsCannotBeUsedToDeny(t *testing.T) {
 	expect.NoError(t, os.WriteFile(path, []byte("deny 192.0.2.1;"), 0o600))
 	file, _, err := netlist.Open(path, "")
 	expect.NoError(t, err)
-	expect.Contains(t, fmt.Sprint(file.UseFor(netlist.Allowing)), "used to allow")
-	expect.NoError(t, file.UseFor(netlist.Denying))
+	expect.Contains(t, fmt.Sprint(file.Fits(netlist.Allowing)), "used to allow")
+	expect.NoError(t, file.Fits(netlist.Denying))
+	file.UseFor(netlist.Denying)
 	for _, text := range []string{"allow 192.0.2.9;\ndeny all;", "-A INPUT -s 192.0.2.9 -j RETURN", "Require ip 192.0.2.9"} {
 		expect.NoError(t, os.WriteFile(path, []byte(text), 0o600))
 		_, err = file.Load()

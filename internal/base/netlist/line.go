@@ -47,8 +47,8 @@ func (p *parser) readLine(line string) ([]netip.Prefix, error) {
 			return nil, fmt.Errorf("%.60q may be a range: write both ends in full, or the address alone", line)
 		}
 	}
-	if rest := ordinal.ReplaceAllString(line, ""); hasAddress(rest) {
-		line = rest
+	if number := ordinal.FindString(line); number != "" && hasAddress(line[len(number):]) {
+		line = line[len(number):]
 	}
 	words := strings.FieldsFunc(line, isSeparator)
 	first := slices.IndexFunc(words, looksLikeAddress)

@@ -189,7 +189,7 @@ func (f *Feeder) deliver(ctx context.Context, batch api.Logged) error {
 }
 
 func (f *Feeder) noteAnswer(batch api.Logged, counted api.Counted, err error) error {
-	if problem, _ := errors.AsType[*rest.Problem](err); problem != nil && problem.Status == http.StatusUnauthorized {
+	if rest.IsUnauthorized(err) {
 		return err
 	}
 	if err != nil {

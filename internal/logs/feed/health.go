@@ -81,8 +81,8 @@ func (f *Feeder) problem() string {
 	if f.sourceProblem != "" && time.Since(f.sourceProblemAt) < problemLife {
 		return f.name + ": " + f.sourceProblem
 	}
-	if files, ok := f.source.(*follow.Files); ok && files.IsEmpty() { // no error: Caddy makes its log at the first request
-		return f.name + ": the file does not exist; waiting for it"
+	if missing := f.source.Missing(); missing != "" {
+		return f.name + ": " + missing
 	}
 	for _, log := range slices.Sorted(maps.Keys(f.readers)) {
 		if problem := f.readers[log].problem(); problem != "" {

@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -21,6 +22,9 @@ const (
 	// maxFiles may match one pattern.
 	maxFiles = 1000
 )
+
+// rotatedName ends in a number or a date, as another site's log beside it does not.
+var rotatedName = regexp.MustCompile(`(?:\.log[.-]\d[\d-]*|-\d{4}-\d\d-\d\dT[^/]*\.log|log\.\d+)$`)
 
 // Files follows a path, or whatever a glob matches now and later. It returns each line once, however the files are rotated.
 type Files struct {
@@ -63,8 +67,13 @@ func OpenFiles(pattern string, saved *Position, fromStart bool) (*Files, error) 
 
 func isGlob(pattern string) bool { return strings.ContainsAny(pattern, "*?[{") }
 
-// IsEmpty reports whether no file is there yet.
-func (f *Files) IsEmpty() bool { return len(f.tails) == 0 }
+// Missing implements [Source]. It is no error: Caddy makes its log at the first request.
+func (f *Files) Missing() string {
+	if len(f.tails) > 0 {
+		return ""
+	}
+	return "the file does not exist; waiting for it"
+}
 
 // resume also looks for the files that were rotated meanwhile, whose last lines are still to be read.
 func (f *Files) resume(saved *Position) {
@@ -72,31 +81,40 @@ func (f *Files) resume(saved *Position) {
 	f.caughtUp = saved.Time
 	for _, mark := range saved.Files {
 		isOpen := func(t *tail) bool { return t.startsAs(mark) }
-		if !slices.ContainsFunc(f.tails, isOpen) {
-			f.findRotated(mark)
+		switch {
+		case mark.HeadSize == 0:
+			f.findRotated(mark.Path, func(t *tail) bool { return f.beganAfter(saved, t) })
+		case !slices.ContainsFunc(f.tails, isOpen):
+			f.findRotated(mark.Path, isOpen)
 		}
 	}
 	for _, t := range f.tails {
 		t.noteBacklog(saved.Time)
 	}
-	wasRead := func(t *tail) bool { return slices.ContainsFunc(saved.Files, t.startsAs) }
+	wasRead := func(t *tail) bool { return t.startsAsAny(saved.Files) }
 	older := slices.DeleteFunc(slices.Clone(f.tails), func(t *tail) bool { return !wasRead(t) })
 	f.tails = slices.Concat(older, slices.DeleteFunc(f.tails, wasRead))
 }
 
-func (f *Files) findRotated(mark Mark) {
-	folder := filepath.Dir(mark.Path)
+// beganAfter tells the rotated file of a log that was empty at a position, and so left no first bytes to be known by.
+func (f *Files) beganAfter(saved *Position, t *tail) bool {
+	isOpen := func(other *tail) bool { return os.SameFile(other.info, t.info) }
+	return rotatedName.MatchString(t.Path) && t.info.ModTime().After(saved.Time) && !slices.ContainsFunc(f.tails, isOpen) && !t.startsAsAny(saved.Files)
+}
+
+func (f *Files) findRotated(path string, isIt func(*tail) bool) {
+	folder := filepath.Dir(path)
 	siblings, _ := os.ReadDir(folder) // without the folder there is nothing to find
 	for _, sibling := range siblings {
-		if !sibling.Type().IsRegular() || !isNamedAfter(sibling.Name(), mark.Path) || mark.HeadSize == 0 {
+		if !sibling.Type().IsRegular() || !isNamedAfter(sibling.Name(), path) {
 			continue
 		}
 		t, err := openTail(filepath.Join(folder, sibling.Name()))
 		if err != nil {
 			continue
 		}
-		if t.startsAs(mark) {
-			t.Path = mark.Path
+		if isIt(t) {
+			t.Path = path
 			f.tails = append(f.tails, t)
 			return
 		}
@@ -260,9 +278,11 @@ func (f *Files) Position() Position {
 	for _, t := range f.tails {
 		if !t.placed { // its saved mark still holds
 			i := slices.IndexFunc(f.former, func(mark Mark) bool { return mark.HeadSize > 0 && t.startsAs(mark) })
+			mark := t.Mark
 			if i >= 0 {
-				position.Files = append(position.Files, f.former[i])
+				mark = f.former[i]
 			}
+			position.Files = append(position.Files, mark)
 		} else if !t.packed {
 			position.Files = append(position.Files, t.Mark)
 		}

@@ -130,3 +130,19 @@ func TestAGlobFindsNewFilesThatStartAlike(t *testing.T) {
 		expect.Equal(t, "after a stall", f.drain(files), "b*")
 	})
 }
+
+func TestALogThatWasEmptyAtTheStopIsFoundAfterRotation(t *testing.T) {
+	for _, rotated := range []string{"a.log.1", "a.log-20300131", "a-2030-01-31T12-00-00.000.log"} {
+		inFolder(t, func(f folder) {
+			f.add("a.log.0", "old\n")
+			expect.NoError(t, os.Chtimes(f.at("a.log.0"), time.Time{}, time.Now().Add(-time.Hour)))
+			f.add("a.log", "")
+			saved := f.open("a.log", nil).Position()
+			f.add("a-other.log", "another site's\n")
+			f.add("a.log", "a\n")
+			f.move("a.log", rotated)
+			f.add("a.log", "")
+			expect.Equal(t, rotated, f.drain(f.open("a.log", &saved)), "a*")
+		})
+	}
+}

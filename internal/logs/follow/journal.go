@@ -19,31 +19,34 @@ var ErrStopped = errors.New("it has stopped")
 // Journal follows one unit of systemd, through journalctl.
 type Journal struct {
 	*Stream
-	// selection is the arguments that pick the unit's messages.
-	selection []string
-	command   *exec.Cmd
-	complaint bytes.Buffer
-	position  Position
+	// hasMessages stays false for a wrong name, or too few rights.
+	hasMessages bool
+	command     *exec.Cmd
+	complaint   bytes.Buffer
+	position    Position
 }
 
 // OpenJournal goes on from a position. Without one it starts now, or at the unit's first message. The folder is optional.
 func OpenJournal(unit, folder string, saved *Position, fromStart bool) (*Journal, error) {
-	j := &Journal{selection: []string{"--unit=" + unit, "--no-pager", "--quiet"}, position: Position{Time: time.Now()}}
+	selection := []string{"--unit=" + unit, "--no-pager", "--quiet"}
 	if folder != "" {
-		j.selection = append(j.selection, "--directory="+folder)
+		selection = append(selection, "--directory="+folder)
 	}
+	j := &Journal{position: Position{Time: time.Now()}}
+	last, _ := exec.Command("journalctl", append(slices.Clone(selection), "--lines=1")...).Output() //nolint:gosec // each value is tied to its option
+	j.hasMessages = len(last) > 0
 	if saved != nil {
 		j.position = *saved
 	} else if fromStart {
 		j.position.Time = time.Time{}
 	}
-	args := append(slices.Clone(j.selection), "--follow", "--no-tail", "--all", "--output=json")
+	args := append(selection, "--follow", "--no-tail", "--all", "--output=json")
 	if j.position.Cursor != "" {
 		args = append(args, "--after-cursor="+j.position.Cursor)
 	} else if at := j.position.Time; !at.IsZero() {
 		args = append(args, fmt.Sprintf("--since=@%d.%06d", at.Unix(), at.Nanosecond()/1000))
 	}
-	j.command = exec.Command("journalctl", args...) //nolint:gosec // each value is tied to its option
+	j.command = exec.Command("journalctl", args...) //nolint:gosec // as above
 	j.command.Stderr = &j.complaint
 	output, err := j.command.StdoutPipe()
 	if err == nil {
@@ -56,10 +59,12 @@ func OpenJournal(unit, folder string, saved *Position, fromStart bool) (*Journal
 	return j, nil
 }
 
-// IsEmpty reports whether the journal shows no message of the unit, as it does for a wrong name or too few rights.
-func (j *Journal) IsEmpty() bool {
-	last, _ := exec.Command("journalctl", append(slices.Clone(j.selection), "--lines=1")...).Output() //nolint:gosec // as above
-	return len(last) == 0
+// Missing implements [Source].
+func (j *Journal) Missing() string {
+	if j.hasMessages {
+		return ""
+	}
+	return "the journal shows nothing of this unit: check its name, and that this user is in the group systemd-journal"
 }
 
 // Read implements [Source].
@@ -70,6 +75,7 @@ func (j *Journal) Read(ctx context.Context) ([]Line, error) {
 		return nil, fmt.Errorf("journalctl: %w (%w): %.500s", ErrStopped, exit, bytes.TrimSpace(j.complaint.Bytes()))
 	}
 	for i := range lines {
+		j.hasMessages = true
 		record := gjson.Parse(lines[i].Text)
 		j.position.Cursor = record.Get("__CURSOR").Str
 		written := time.UnixMicro(record.Get("__REALTIME_TIMESTAMP").Int())

@@ -22,6 +22,8 @@ type Source interface {
 	Read(ctx context.Context) ([]Line, error)
 	// Position is where to go on, after the lines that Read has returned.
 	Position() Position
+	// Missing says why there is nothing to follow yet, or is empty.
+	Missing() string
 	Close()
 }
 

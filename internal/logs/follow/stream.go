@@ -80,3 +80,6 @@ func (*Stream) Position() Position { return Position{} }
 
 // Close implements [Source].
 func (s *Stream) Close() { s.stop() }
+
+// Missing implements [Source].
+func (*Stream) Missing() string { return "" }

@@ -6,6 +6,7 @@ import (
 	"hash/crc64"
 	"io"
 	"os"
+	"slices"
 	"strings"
 	"time"
 
@@ -68,6 +69,10 @@ func (t *tail) start(size int) []byte {
 func (t *tail) startsAs(mark Mark) bool {
 	start := t.start(mark.HeadSize)
 	return len(start) == mark.HeadSize && crc64.Checksum(start, sumTable) == mark.HeadSum
+}
+
+func (t *tail) startsAsAny(marks []Mark) bool {
+	return slices.ContainsFunc(marks, func(mark Mark) bool { return mark.HeadSize > 0 && t.startsAs(mark) })
 }
 
 func (t *tail) advance(offset int64) {

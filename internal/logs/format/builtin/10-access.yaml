@@ -12,7 +12,7 @@ samples:
     reads: 2030-01-31T12:00:00Z ip=203.0.113.7 method=GET path=/a?b status=404
   - line: 'a.example:443 10.0.0.1 - ann [31/Jan/2030:12:00:00 +0000] "GET / HTTP/1.1" 200 5 "-" "agent" "203.0.113.7"'
     reads: 2030-01-31T12:00:00Z ip=10.0.0.1 forwarded=203.0.113.7 method=GET host=a.example:443 path=/ status=200 signed_in
-  - line: '192.0.2.77 203.0.113.7 - - [31/Jan/2030:12:00:00 +0000] "GET / HTTP/1.1" 404 5 "https://a.example/" "192.0.2.77"'
-    reads: 2030-01-31T12:00:00Z ip=203.0.113.7 method=GET host=192.0.2.77 path=/ status=404 prompted
+  - line: '192.0.2.77:80 203.0.113.7 - - [31/Jan/2030:12:00:00 +0000] "GET / HTTP/1.1" 404 5 "https://a.example/" "192.0.2.77"'
+    reads: 2030-01-31T12:00:00Z ip=203.0.113.7 method=GET host=192.0.2.77:80 path=/ status=404 prompted
   - line: '203.0.113.7 a.example x, 192.0.2.9 - y [31/Jan/2030:12:00:00 +0000] "GET / HTTP/1.1" 404 5'
     reads: 2030-01-31T12:00:00Z ip=203.0.113.7 method=GET path=/ status=404
