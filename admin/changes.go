@@ -70,6 +70,16 @@ func (s *Service) PreviewChange(ctx context.Context, c Change) (Changed, error) 
 
 // Put is [Service.Add] with an account of what it did.
 func (s *Service) Put(ctx context.Context, c Change) (Changed, error) {
+	changed, err := s.save(ctx, c)
+	if err != nil {
+		return changed, err
+	}
+	changed.Message = sentences(changed.Message, s.standing(ctx, changed.Subject, c.Effect), s.unreached(ctx, false))
+	return changed, nil
+}
+
+// save makes the entry and records that. Its Message says only what was replaced.
+func (s *Service) save(ctx context.Context, c Change) (Changed, error) {
 	e, changed, err := s.planChange(ctx, c)
 	if err == nil {
 		err = s.put(ctx, e)
@@ -86,7 +96,7 @@ func (s *Service) Put(ctx context.Context, c Change) (Changed, error) {
 	if err := s.record(ctx, record); err != nil {
 		return changed, err
 	}
-	changed.Message = sentences(done, s.standing(ctx, e.Subject, c.Effect), s.unreached(ctx, false))
+	changed.Message = done
 	return changed, nil
 }
 

@@ -127,7 +127,7 @@ func explainFull(err error) error {
 
 // Add makes an entry, in place of one with the same effect and subject. It holds on every node within two seconds.
 func (s *Service) Add(ctx context.Context, c Change) (Entry, error) {
-	changed, err := s.Put(ctx, c)
+	changed, err := s.save(ctx, c)
 	return changed.Entry, err
 }
 

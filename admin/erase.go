@@ -8,6 +8,7 @@ import (
 	"net/netip"
 	"slices"
 
+	"github.com/iplock/iplock/internal/base/plural"
 	"github.com/iplock/iplock/internal/base/subject"
 	"github.com/iplock/iplock/internal/decision"
 	"github.com/iplock/iplock/internal/operator/inspect"
@@ -49,7 +50,7 @@ func (s *Service) Erase(ctx context.Context, e Erasure) (Done, error) {
 	if err != nil {
 		return Done{}, fmt.Errorf("only a part is erased; run it again: %w", err)
 	}
-	message := fmt.Sprintf("Erased %s, %s, and the counts, bans and networks of %s.", counted(len(attempts), "attempt"), counted(records, "audit record"), subject.Readable(who.String()))
+	message := fmt.Sprintf("Erased %s, %s, and the counts, bans and networks of %s.", plural.Of(len(attempts), "attempt"), plural.Of(records, "audit record"), subject.Readable(who.String()))
 	if revoked {
 		message += " The revocation of its device tokens stays until it ends."
 	}

@@ -43,7 +43,7 @@ func (s *Service) Handler() http.Handler {
 	add(r, get, "search", RoleViewer, "Look up whatever a person types.", func(ctx context.Context, in bySubject) (Status, error) { return s.Search(ctx, in.Subject) })
 	add(r, get, "scenes", RoleViewer, "The scenes and rules in force.", func(ctx context.Context, _ nothing) (Scenes, error) { return s.Scenes(ctx), nil })
 	add(r, get, "attacks", RoleViewer, "The attacks of the last 30 days.", func(ctx context.Context, _ nothing) (Attacks, error) { return s.Attacks(ctx) })
-	r.api.HandleText(rest.Route{Method: get, Path: "/v1/attacks.csv", Summary: "The same as CSV. Role: viewer.", Authorize: s.auth.requires(RoleViewer)},
+	r.api.HandleText(rest.Route{Method: get, Path: "/v1/attacks.csv", Summary: "The same as CSV. Role: viewer.", TextType: "text/csv", Authorize: s.auth.requires(RoleViewer)},
 		func(r *http.Request) (string, error) {
 			attacks, err := s.Attacks(r.Context())
 			return attacks.CSV(), err

@@ -7,6 +7,7 @@ import (
 	"net/http/httptest"
 	"net/netip"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -109,5 +110,25 @@ func BenchmarkHistory(b *testing.B) {
 	})
 	for b.Loop() {
 		expect.Equal(b, "attempts", len(s.status("account:ann").Attempts), 1)
+	}
+}
+
+// BenchmarkAFloodOfAttempts fails logins from ever new addresses and names, with the history and without.
+func BenchmarkAFloodOfAttempts(b *testing.B) {
+	for name, history := range map[string]string{"on": "", "off": "history: {disabled: true}\n"} {
+		b.Run(name, func(b *testing.B) {
+			s := newSite(b, onRedis(b, testserver.StartRedis(b)))
+			_, err := s.Apply(b.Context(), admin.Edit{Text: testPolicy + history})
+			expect.NoError(b, err)
+			var sent atomic.Int64
+			b.SetParallelism(32)
+			b.ResetTimer()
+			b.RunParallel(func(pb *testing.PB) {
+				for pb.Next() {
+					n := sent.Add(1)
+					s.fail(1, fmt.Sprint("user", n), netip.AddrFrom4([4]byte{10, byte(n >> 16), byte(n >> 8), byte(n)}).String())
+				}
+			})
+		})
 	}
 }

@@ -12,6 +12,7 @@ import (
 	"unicode"
 
 	"github.com/iplock/iplock/internal/base/netlist"
+	"github.com/iplock/iplock/internal/base/plural"
 	"github.com/iplock/iplock/internal/base/subject"
 	"github.com/iplock/iplock/internal/decision"
 	"github.com/iplock/iplock/internal/state/audit"
@@ -117,7 +118,7 @@ func (i *Imported) inWords() string {
 		text += fmt.Sprintf(" Kept %d as they were, since they last as long or longer.", i.Kept)
 	}
 	if i.BadLines > 0 {
-		text += fmt.Sprintf(" Skipped %s.", counted(i.BadLines, "bad line"))
+		text += fmt.Sprintf(" Skipped %s.", plural.Of(i.BadLines, "bad line"))
 	}
 	return text
 }

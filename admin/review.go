@@ -59,5 +59,5 @@ func (s *Service) needsReview(state inspect.State, ban Ban) bool {
 	length := time.Duration(ladder[min(int(state.Level), len(ladder))-1]) * time.Millisecond
 	wanted := entries.Entry{Effect: entries.Ban, Subject: ban.Subject}
 	own := s.node.Entries.Get(wanted.Key())
-	return length >= state.Rule.Review && (own == nil || !own.Outlasts(&entries.Entry{Expires: ban.Until}))
+	return length >= state.Rule.Review && (own == nil || !entries.EndsLater(own.Expires, ban.Until))
 }

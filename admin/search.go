@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"unicode"
 
 	"github.com/agnivade/levenshtein"
 
@@ -66,7 +67,7 @@ func (s *Service) likeliestValue(ctx context.Context, typed string) (best Status
 		text := p.Fields[name].Text(typed)
 		isOwn := strings.HasPrefix(name, "_") || p.Fields[name].IsGuess || name == policy.ByScene
 		// Of "ann1234" a phone would keep 1234, which is someone else's.
-		loses := p.Fields[name].Normalize == policy.Digits && strings.ContainsFunc(typed, isLetter)
+		loses := p.Fields[name].Normalize == policy.Digits && strings.ContainsFunc(typed, unicode.IsLetter)
 		if text == "" || isOwn || loses || name == policy.ByAccount && best.Subject != "" {
 			continue
 		}
@@ -83,8 +84,6 @@ func (s *Service) likeliestValue(ctx context.Context, typed string) (best Status
 	}
 	return best, nil
 }
-
-func isLetter(r rune) bool { return r >= 'A' && r <= 'Z' || r >= 'a' && r <= 'z' }
 
 // withSuggestions adds the banned subjects whose name is nearly that of one which is not refused.
 func (s *Service) withSuggestions(ctx context.Context, status Status) (Status, error) {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/iplock/iplock/internal/base/plural"
 	"github.com/iplock/iplock/internal/decision"
 	"github.com/iplock/iplock/internal/operator/inspect"
 	"github.com/iplock/iplock/internal/state/audit"
@@ -85,6 +86,6 @@ func (s *Service) Unban(ctx context.Context, u Unban) (Unbanned, error) {
 	}
 	status, err := s.Status(ctx, done.Subject)
 	done.Refused = status.Refused
-	done.Message = sentences(fmt.Sprintf("Ended %s.", counted(done.Lifted, "refusal")), status.Summary, s.unreached(ctx, false))
+	done.Message = sentences(fmt.Sprintf("Ended %s.", plural.Of(done.Lifted, "refusal")), status.Summary, s.unreached(ctx, false))
 	return done, err
 }

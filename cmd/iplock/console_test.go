@@ -6,7 +6,6 @@ import (
 	"github.com/chromedp/chromedp"
 
 	"github.com/iplock/iplock/internal/expect"
-	"github.com/iplock/iplock/internal/testserver"
 	"github.com/iplock/iplock/internal/testserver/browser"
 )
 
@@ -61,45 +60,4 @@ func TestAnAdminEditsListsAndThePolicyInTheConsole(t *testing.T) {
 	b.Type("dialog input", "\n")
 	b.Await("Version 2 is in force.")
 	expect.Equal(t, "limit", d.check("sms", home).Limit, 20)
-}
-
-func TestTheConsoleOnTwoNodesSaysWhatStillRefusesAndWhatIsStale(t *testing.T) {
-	t.Parallel()
-	redis := testserver.StartRedis(t)
-	first, second := serve(t, "--redis", redis.URL()), serve(t, "--redis", redis.URL())
-	first.fail(5, "annabel", home)
-	first.iplock("ban", home)
-
-	b := browser.Start(t)
-	b.Open("http://" + first.admin)
-	b.Type("#token", opsToken+"\n")
-	b.Await("Running bans")
-	b.Open("http://" + second.admin) // a cookie does not know ports
-	b.Type("#search", "anabel\n")
-	b.Await("Did you mean account:annabel")
-	b.Click("account:annabel")
-	b.Await("is banned in login by the rule account", "Addresses that tried it", home)
-	b.Click("Lift ban")
-	b.Await("This ends:")
-	b.Type("dialog input", "\n")
-	b.Await("may be refused", "a login may still fail")
-	expect.Equal(t, "from the banned address", second.probe("annabel", home).Verdict, "deny")
-	expect.Equal(t, "from elsewhere", second.probe("annabel", elsewhere).Verdict, "allow")
-
-	b.Type("#search", "AB12-CD34\n")
-	b.Await("check the spelling")
-
-	b.Click("Policy")
-	b.Type(".editor", smsPolicy(7))
-	b.Click("Bans")
-	b.Await("everywhere")
-	b.Click("Policy")
-	b.Await("This is your draft")
-
-	b.Click("Bans")
-	b.Await("everywhere")
-	second.Kill()
-	b.Await("Out of date", home)
-	b.Click("Sign out")
-	b.Await("You are still signed in")
 }

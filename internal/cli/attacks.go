@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/iplock/iplock/admin"
+	"github.com/iplock/iplock/internal/base/plural"
 )
 
 func attacksCommand() *cobra.Command {
@@ -55,7 +56,7 @@ func shadowCommand() *cobra.Command {
 			}
 			printTable(cmd, "SUBJECT|RULE|AT LEAST|HAS LOGGED IN", rows)
 			if len(rows) == 0 {
-				cmd.Printf("Nobody, with %s in shadow mode.\n", counted(len(report.Rules), "rule"))
+				cmd.Printf("Nobody, with %s in shadow mode.\n", plural.Of(len(report.Rules), "rule"))
 			}
 		})
 	})

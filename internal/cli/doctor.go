@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/iplock/iplock/admin"
+	"github.com/iplock/iplock/internal/base/plural"
 	"github.com/iplock/iplock/internal/state/nodes"
 	"github.com/iplock/iplock/internal/store/redis"
 )
@@ -110,7 +111,7 @@ func reportFindings(cmd *cobra.Command, findings []redis.Finding, asJSON bool) (
 		err = printJSON(cmd, findings)
 	}
 	if problems > 0 {
-		return fmt.Errorf("%s found", counted(problems, "problem"))
+		return fmt.Errorf("%s found", plural.Of(problems, "problem"))
 	}
 	return err
 }

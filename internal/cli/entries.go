@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/iplock/iplock/admin"
+	"github.com/iplock/iplock/internal/base/plural"
 )
 
 // durationFlag takes days too.
@@ -131,7 +132,7 @@ func (f *entryFlags) runImport(cmd *cobra.Command, c *adminClient) error {
 		}
 	})
 	if err == nil && done.BadLines > 0 {
-		return fmt.Errorf("%s skipped", counted(done.BadLines, "bad line"))
+		return fmt.Errorf("%s skipped", plural.Of(done.BadLines, "bad line"))
 	}
 	return err
 }

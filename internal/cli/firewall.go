@@ -2,9 +2,7 @@ package cli
 
 import (
 	"context"
-	"errors"
 	"log/slog"
-	"net/http"
 	"regexp"
 	"time"
 
@@ -48,7 +46,8 @@ It needs CAP_NET_ADMIN, and a viewer's token. When it stops the table stays, and
 		if remove {
 			return table.Remove()
 		}
-		follower := firewall.Follower{Kernel: table, Fetch: fetch, IsFinal: isTurnedAway, Log: slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), nil))}
+		// A wrong token is final: sent again and again, it would lock every operator on this machine out.
+		follower := firewall.Follower{Kernel: table, Fetch: fetch, IsFinal: rest.IsUnauthorized, Log: slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), nil))}
 		return follower.Run(cmd.Context())
 	})
 	cmd.Flags().StringVar(&name, "table", "iplock", "`name` of the table, in the family inet")
@@ -56,10 +55,4 @@ It needs CAP_NET_ADMIN, and a viewer's token. When it stops the table stays, and
 	cmd.Flags().BoolVar(&remove, "remove", false, "delete the table, and so let everyone back in")
 	cmd.MarkFlagsMutuallyExclusive("dry-run", "remove")
 	return cmd
-}
-
-// isTurnedAway is true of a wrong token. Sent again and again, it would lock every operator on this machine out.
-func isTurnedAway(err error) bool {
-	problem, _ := errors.AsType[*rest.Problem](err)
-	return problem != nil && problem.Status == http.StatusUnauthorized
 }

@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/iplock/iplock/admin"
+	"github.com/iplock/iplock/internal/base/plural"
 )
 
 func printNetworks(cmd *cobra.Command, before string, networks []admin.FamiliarNetwork) {
@@ -30,7 +31,7 @@ func forgetCommand() *cobra.Command {
 		f.Network = strings.Join(args[1:], "")
 		done, err := post[admin.Forgotten](cmd.Context(), &c.client, "forget", f)
 		return show(cmd, c.asJSON, done, err, func() {
-			cmd.Printf("Forgot %s of %s.\n", counted(len(done.Networks), "network"), plain(readable(done.Subject)))
+			cmd.Printf("Forgot %s of %s.\n", plural.Of(len(done.Networks), "network"), plain(readable(done.Subject)))
 		})
 	})
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
+	"github.com/iplock/iplock/internal/base/plural"
 	"github.com/iplock/iplock/internal/logs"
 	"github.com/iplock/iplock/internal/logs/replay"
 	"github.com/iplock/iplock/policy"
@@ -125,7 +126,7 @@ func (b unfailing) Write(p []byte) (int, error) {
 
 func printFiles(cmd *cobra.Command, files []logs.FileReport) {
 	for _, f := range files {
-		cmd.Printf("%s (%s): %s; %d used, %d without an event, %d skipped\n", plain(f.Name), f.Format, counted(f.Lines, "line"), f.Used, f.Ignored, f.Skipped)
+		cmd.Printf("%s (%s): %s; %d used, %d without an event, %d skipped\n", plain(f.Name), f.Format, plural.Of(f.Lines, "line"), f.Used, f.Ignored, f.Skipped)
 		for _, skip := range f.Reasons {
 			lines := strings.ReplaceAll(strings.Trim(fmt.Sprint(skip.Lines), "[]"), " ", ", ")
 			if more := skip.Count - len(skip.Lines); more > 0 {

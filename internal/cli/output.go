@@ -14,13 +14,6 @@ import (
 	"github.com/iplock/iplock/policy"
 )
 
-func counted(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
-}
-
 // plain spells out whatever a terminal would act on instead of showing.
 func plain(text string) string {
 	var b strings.Builder

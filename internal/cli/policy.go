@@ -10,6 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/iplock/iplock/internal/base/plural"
 	"github.com/iplock/iplock/internal/node"
 	"github.com/iplock/iplock/internal/operator/presets"
 	"github.com/iplock/iplock/internal/operator/review"
@@ -70,7 +71,7 @@ func policyCheckCommand() *cobra.Command {
 			for _, scene := range p.Scenes {
 				rules += len(scene.Rules)
 			}
-			cmd.Printf("%s is valid: %s, %s\n", args[0], counted(len(p.Scenes), "scene"), counted(rules, "rule"))
+			cmd.Printf("%s is valid: %s, %s\n", args[0], plural.Of(len(p.Scenes), "scene"), plural.Of(rules, "rule"))
 			printReview(cmd, p)
 			return nil
 		},

@@ -11,6 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/iplock/iplock/internal/base/plural"
 	"github.com/iplock/iplock/internal/logs/replay"
 )
 
@@ -51,7 +52,7 @@ func replayCommand() *cobra.Command {
 func printReport(cmd *cobra.Command, r *replay.Report) {
 	printFiles(cmd, r.Files)
 	cmd.Printf("%s from %s to %s UTC; of the logins, %d failed and %d succeeded.\n",
-		counted(r.Events, "event"), r.From.Format(time.DateTime), r.To.Format(time.DateTime), r.Failures, r.Successes)
+		plural.Of(r.Events, "event"), r.From.Format(time.DateTime), r.To.Format(time.DateTime), r.Failures, r.Successes)
 	printOutcome(cmd, r)
 	printClients(cmd, "TOP OFFENDERS", r.Offenders)
 	var rows [][]string
@@ -86,13 +87,13 @@ func printFindings(cmd *cobra.Command, r *replay.Report) {
 	printTable(cmd, "\nATTACK FROM|TO|RULE|WHY", attacks)
 	printTable(cmd, "\nSUSPECTED TAKEOVER|ADDRESS|ACCOUNT|WHY", suspects)
 	if r.Flagged+len(r.Suspects) > 0 {
-		cmd.Printf("\nIn all: %d flagged, %s.\n", r.Flagged, counted(len(r.Suspects), "suspected takeover"))
+		cmd.Printf("\nIn all: %d flagged, %s.\n", r.Flagged, plural.Of(len(r.Suspects), "suspected takeover"))
 	}
 }
 
 func printOutcome(cmd *cobra.Command, r *replay.Report) {
 	cmd.Printf("\nUnder %s: %d refused (%.1f%%), %d challenged, %s, %s.\n", plain(r.Policy), r.Refused, 100*float64(r.Refused)/float64(r.Events),
-		r.Challenged, counted(r.BanCount, "ban"), counted(r.FalsePositiveCount, "likely false positive"))
+		r.Challenged, plural.Of(r.BanCount, "ban"), plural.Of(r.FalsePositiveCount, "likely false positive"))
 	var rows [][]string
 	for _, rule := range r.Rules {
 		rows = append(rows, []string{strings.TrimPrefix(rule.Scene+"/"+rule.Rule, "/"), orDash(rule.Refused), orDash(rule.Bans), orDash(rule.Shadowed), orDash(rule.ShadowBans), orDash(rule.Challenged)})

@@ -10,6 +10,7 @@ import (
 
 	"github.com/iplock/iplock"
 	"github.com/iplock/iplock/admin"
+	"github.com/iplock/iplock/internal/base/plural"
 )
 
 const subjectHelp = "\n\nSUBJECT is an address, a CIDR range, account:NAME or ATTRIBUTE:VALUE."
@@ -161,7 +162,7 @@ func unbanCommand() *cobra.Command {
 				for _, cause := range lifting.Causes {
 					cmd.Println(plain(cause.String()))
 				}
-				cmd.Printf("It would end %s.\n", counted(lifting.Total, "refusal"))
+				cmd.Printf("It would end %s.\n", plural.Of(lifting.Total, "refusal"))
 			})
 		}
 		done, err := post[admin.Unbanned](cmd.Context(), &c.client, "unban", u)

@@ -11,6 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/iplock/iplock/internal/base/plural"
 	"github.com/iplock/iplock/internal/logs/tune"
 	"github.com/iplock/iplock/policyfile"
 )
@@ -85,7 +86,7 @@ func rereadable(cmd *cobra.Command, paths []string, dir string) ([]string, error
 
 func printTuning(cmd *cobra.Command, result *tune.Result, text, out string) {
 	printFiles(cmd, result.Files)
-	cmd.Printf("\n%s\n\nOf %s, %d look hostile.\n", tune.Method, counted(result.Clients, "client"), result.HostileClients)
+	cmd.Printf("\n%s\n\nOf %s, %d look hostile.\n", tune.Method, plural.Of(result.Clients, "client"), result.HostileClients)
 	for _, advice := range result.Rules {
 		cmd.Printf("\n%s/%s, now %d in %s", advice.Scene, advice.Rule, advice.Limit, advice.Window)
 		if advice.TooLittle != "" {

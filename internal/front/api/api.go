@@ -21,8 +21,9 @@ import (
 const maxBody = 128 << 10
 
 type server struct {
-	node  *node.Node
-	token string // empty: none is needed
+	node        *node.Node
+	token       string // empty: none is needed
+	tokenDigest [sha256.Size]byte
 
 	wrongToken, wrongHeader rate.Sometimes // warnings
 }
@@ -30,6 +31,7 @@ type server struct {
 // New returns the routes of --listen. An empty token lets every caller in.
 func New(gate *httpgate.Gate, token string) http.Handler {
 	s := &server{node: gate.Node, token: token, wrongToken: rate.Sometimes{Interval: time.Minute}, wrongHeader: rate.Sometimes{Interval: time.Minute}}
+	s.tokenDigest = sha256.Sum256([]byte(token))
 	api := rest.New("iplock", "/openapi.json", maxBody)
 	post := func(path, summary string) rest.Route {
 		return rest.Route{Method: http.MethodPost, Path: path, Summary: summary, Authorize: s.authorize}
@@ -67,8 +69,7 @@ func (s *server) authorize(r *http.Request) (*http.Request, error) {
 		return r, nil
 	}
 	given := sha256.Sum256([]byte(cmp.Or(r.Header.Get(forwardauth.TokenHeader), rest.BearerToken(r))))
-	wanted := sha256.Sum256([]byte(s.token))
-	if subtle.ConstantTimeCompare(given[:], wanted[:]) != 1 {
+	if subtle.ConstantTimeCompare(given[:], s.tokenDigest[:]) != 1 {
 		s.wrongToken.Do(func() {
 			s.node.Log.Warn("a call without the right token got 401: give IPLOCK_API_TOKEN to each proxy and application", "from", r.RemoteAddr)
 		})

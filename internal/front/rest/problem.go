@@ -25,6 +25,12 @@ type Problem struct {
 
 func (p *Problem) Error() string { return p.Detail }
 
+// IsUnauthorized reports whether a daemon has refused the caller's token.
+func IsUnauthorized(err error) bool {
+	problem, _ := errors.AsType[*Problem](err)
+	return problem != nil && problem.Status == http.StatusUnauthorized
+}
+
 // WriteProblem answers with the status that the error calls for.
 func WriteProblem(w http.ResponseWriter, err error) {
 	p := problemOf(err)

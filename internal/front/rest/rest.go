@@ -36,6 +36,8 @@ func New(title, docPath string, maxBody int64) *API {
 type Route struct {
 	Method, Path string
 	Summary      string
+	// TextType is the media type of a route that answers text. The default is text/plain.
+	TextType string
 	// MaxBody, if set, replaces the API's.
 	MaxBody int64
 	// Authorize is nil for a public route. It may return a request that names the caller.
@@ -76,10 +78,11 @@ func Handle[In, Out any](a *API, route Route, handle func(*http.Request, *In) (O
 	})
 }
 
-// HandleText adds a route that answers plain text, and 304 to a caller that has it already.
+// HandleText adds a route that answers text, and 304 to a caller that has it already.
 func (a *API) HandleText(route Route, handle func(*http.Request) (string, error)) {
 	describe[struct{}, string](&a.doc, route)
-	a.doc.Paths[route.Path]["get"].Responses["200"] = bodyOf("The answer.", "text/plain", schemaOf[string]())
+	textType := cmp.Or(route.TextType, "text/plain")
+	a.doc.Paths[route.Path]["get"].Responses["200"] = bodyOf("The answer.", textType, schemaOf[string]())
 	a.mux.HandleFunc(route.Method+" "+route.Path, func(w http.ResponseWriter, r *http.Request) {
 		text := ""
 		r, err := route.Authorize(r)
@@ -90,7 +93,7 @@ func (a *API) HandleText(route Route, handle func(*http.Request) (string, error)
 			WriteProblem(w, err)
 			return
 		}
-		w.Header().Set("Content-Type", "text/plain; charset=utf-8")
+		w.Header().Set("Content-Type", textType+"; charset=utf-8")
 		w.Header().Set("Cache-Control", "private, no-cache")
 		w.Header().Set("ETag", fmt.Sprintf(`"%x"`, sha256.Sum256([]byte(text))))
 		http.ServeContent(w, r, "", time.Time{}, strings.NewReader(text))

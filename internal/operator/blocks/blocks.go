@@ -54,7 +54,6 @@ type Source struct {
 	subscribe sync.Once
 
 	mu        sync.Mutex
-	state     State
 	restUntil time.Time
 	made      inputs
 	spared    *netipx.IPSet
@@ -110,19 +109,19 @@ func (s *Source) Current(ctx context.Context) State {
 	p := s.core.Plan()
 	s.renewFromMemory(p)
 	byScene, complete := s.scenes.read(ctx, p)
-	s.state = State{Lists: []*List{s.denied, s.entries}, Partial: !complete}
+	state := State{Lists: []*List{s.denied, s.entries}, Partial: !complete}
 	for _, name := range slices.Sorted(maps.Keys(p.Scenes)) {
 		if ports := p.Scenes[name].Ports; ports != nil {
-			s.state.Lists = append(s.state.Lists, newList("scene_"+name, ports, flatten(byScene[name], s.spared)))
+			state.Lists = append(state.Lists, newList("scene_"+name, ports, flatten(byScene[name], s.spared)))
 		}
 	}
 	s.restUntil = time.Now().Add(min(restFactor*time.Since(start), maxRest))
-	return s.state
+	return state
 }
 
 func (s *Source) renewFromMemory(p *plan.Plan) {
 	now := inputs{p, p.Allow.Loads() + p.Deny.Loads() + p.Resolver.Trusted().Loads(), s.core.Entries.Changes()}
-	if now == s.made && !outlasts(s.core.Now(), s.sparedUntil) {
+	if now == s.made && !entries.EndsLater(s.core.Now(), s.sparedUntil) {
 		return
 	}
 	all := s.core.Entries.All()
@@ -152,7 +151,7 @@ func (s *Source) noteSpared(p *plan.Plan, all []*entries.Entry) {
 			continue
 		}
 		builder.AddPrefix(entry.Range())
-		if outlasts(s.sparedUntil, entry.Expires) {
+		if entries.EndsLater(s.sparedUntil, entry.Expires) {
 			s.sparedUntil = entry.Expires
 		}
 	}

@@ -7,6 +7,8 @@ import (
 	"time"
 
 	"go4.org/netipx"
+
+	"github.com/iplock/iplock/internal/state/entries"
 )
 
 // Block is a range to keep out.
@@ -32,8 +34,6 @@ func (b Block) without(spared *netipx.IPSet) []Block {
 	return parts
 }
 
-func outlasts(a, b time.Time) bool { return !b.IsZero() && (a.IsZero() || a.After(b)) }
-
 // flatten returns sorted blocks that do not overlap, as a kernel's set needs them. Each address keeps its latest end.
 func flatten(blocks []Block, spared *netipx.IPSet) []Block {
 	slices.SortFunc(blocks, func(a, b Block) int {
@@ -44,7 +44,7 @@ func flatten(blocks []Block, spared *netipx.IPSet) []Block {
 		for len(s.open) > 0 && !s.innermost().Range.Contains(block.Range.Addr()) {
 			s.closeInnermost()
 		}
-		if len(s.open) > 0 && !outlasts(block.Until, s.innermost().Until) {
+		if len(s.open) > 0 && !entries.EndsLater(block.Until, s.innermost().Until) {
 			continue
 		}
 		if len(s.open) > 0 {

@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"go4.org/netipx"
+
+	"github.com/iplock/iplock/internal/state/entries"
 )
 
 func TestFlattenKeepsEachAddressesLatestEndAndSparesTheAllowed(t *testing.T) {
@@ -27,7 +29,7 @@ func TestFlattenKeepsEachAddressesLatestEndAndSparesTheAllowed(t *testing.T) {
 		for last := range 256 {
 			var want []time.Time
 			for _, b := range blocks {
-				if b.Range.Contains(addr(last)) && !spared.Contains(addr(last)) && (want == nil || outlasts(b.Until, want[0])) {
+				if b.Range.Contains(addr(last)) && !spared.Contains(addr(last)) && (want == nil || entries.EndsLater(b.Until, want[0])) {
 					want = []time.Time{b.Until}
 				}
 			}

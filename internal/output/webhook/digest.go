@@ -88,8 +88,11 @@ func (g *group) text() string {
 	if len(g.examples) > 0 {
 		text += ": " + strings.Join(g.examples, ", ")
 	}
+	if len(g.examples) > 0 && g.count > len(g.examples) {
+		text += " and others"
+	}
 	if g.count > 1 {
-		return text + strings.Repeat(" and others", min(len(g.examples), g.count-len(g.examples), 1))
+		return text
 	}
 	if !r.Until.IsZero() {
 		text += " for " + policy.FormatDuration(r.Until.Sub(r.Time).Round(time.Second))

@@ -81,8 +81,11 @@ func (e *Entry) Range() netip.Prefix {
 
 // Outlasts reports whether the entry ends after the other, or there is no other.
 func (e *Entry) Outlasts(other *Entry) bool {
-	return other == nil || !other.Expires.IsZero() && (e.Expires.IsZero() || e.Expires.After(other.Expires))
+	return other == nil || EndsLater(e.Expires, other.Expires)
 }
+
+// EndsLater compares two ends, of which a zero one is never.
+func EndsLater(a, b time.Time) bool { return !b.IsZero() && (a.IsZero() || a.After(b)) }
 
 // LongestFirst orders entries by their end, the latest first.
 func LongestFirst(a, b *Entry) int {

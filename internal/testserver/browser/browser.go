@@ -82,6 +82,26 @@ func (b *Browser) Click(label string) {
 	Run(b, chromedp.Click(chromedp.Search(fmt.Sprintf("(//a|//button)[normalize-space()=%q]", label))))
 }
 
+// ClickBeside clicks the button with the label in the first row or notice that has the text.
+func (b *Browser) ClickBeside(text, label string) {
+	b.t.Helper()
+	b.Await(text)
+	Run(b, chromedp.Click(chromedp.Search(fmt.Sprintf("//*[@data-key][contains(., %q)]//button[normalize-space()=%q]", text, label))))
+}
+
+// Choose picks a value of the select that a CSS selector picks.
+func (b *Browser) Choose(selector, value string) {
+	b.t.Helper()
+	Run(b, chromedp.WaitVisible(chromedp.CSS(selector)))
+	b.Text(fmt.Sprintf("(s => (s.value = %q, s.dispatchEvent(new Event('change', {bubbles: true}))))(document.querySelector(%q))", value, selector))
+}
+
+// Text returns the value of a JavaScript expression, as text.
+func (b *Browser) Text(expression string) string {
+	b.t.Helper()
+	return Run(b, chromedp.Evaluate[string]("String("+expression+")"))
+}
+
 // Script runs JavaScript in the page, and does not wait for a navigation that it starts.
 func (b *Browser) Script(script string) {
 	b.t.Helper()
@@ -91,13 +111,26 @@ func (b *Browser) Script(script string) {
 // Await waits until the page shows each text.
 func (b *Browser) Await(texts ...string) {
 	b.t.Helper()
-	var page string
 	for _, text := range texts {
-		for deadline := time.Now().Add(time.Minute); !strings.Contains(page, text); time.Sleep(30 * time.Millisecond) {
-			if time.Now().After(deadline) {
-				b.t.Fatalf("%q is missing from:\n%s", text, page)
-			}
-			page, _ = chromedp.Run(b.ctx, chromedp.Evaluate[string]("document.body.innerText")) // it fails while a page is loading
+		b.awaitPage(fmt.Sprintf("%q is missing from", text), func(page string) bool { return strings.Contains(page, text) })
+	}
+}
+
+// AwaitGone waits until the page no longer shows the text.
+func (b *Browser) AwaitGone(text string) {
+	b.t.Helper()
+	b.awaitPage(fmt.Sprintf("%q is still in", text), func(page string) bool { return !strings.Contains(page, text) })
+}
+
+func (b *Browser) awaitPage(complaint string, isRight func(page string) bool) {
+	b.t.Helper()
+	for deadline := time.Now().Add(time.Minute); ; time.Sleep(30 * time.Millisecond) {
+		page, err := chromedp.Run(b.ctx, chromedp.Evaluate[string]("document.body.innerText")) // it fails while a page is loading
+		if err == nil && isRight(page) {
+			return
+		}
+		if time.Now().After(deadline) {
+			b.t.Fatalf("%s:\n%s", complaint, page)
 		}
 	}
 }

@@ -2,7 +2,7 @@ import { addButton, liftButton, liftOf } from './actions.js';
 import { get } from './api.js';
 import { card, countdown, empty, filter, h, heading, note, number, pagedTable, select, subjectLink, tabs } from './dom.js';
 
-const columns = {
+export const banColumns = {
   Subject: ban => subjectLink(ban.subject),
   Where: ban => ban.site_wide ? 'everywhere' : ban.scene,
   By: ban => ban.operator ? [ban.operator, ban.reason && h('div.quiet', note(ban.reason))] : [h('span.quiet', ban.scene + ' / '), ban.rule],
@@ -27,6 +27,6 @@ export default async function bans(query) {
   return [
     heading('Bans', 'Each ends by itself when its time is up.', addButton('ban', 'Ban a subject', { kind: 'primary' })),
     h('div.toolbar', tabs('bans', query, 'shadow', { '': 'In force', true: 'Shadow' }), filter('bans', query, 'Filter by subject or range', scene)),
-    card('', await pagedTable('bans', query, columns, load, whenEmpty(query))),
+    card('', await pagedTable('bans', query, banColumns, load, whenEmpty(query))),
   ];
 }

@@ -3,17 +3,14 @@
 
 import { addButton, liftButton } from './actions.js';
 import { get } from './api.js';
-import { card, countdown, empty, h, heading, subjectLink, table } from './dom.js';
+import { banColumns } from './bans.js';
+import { card, empty, h, heading, table } from './dom.js';
 
 /** @typedef {{subject: string, scene: string, rule: string, level: number, until: string, site_wide: boolean}} Ban */
 
 /** @type {Record<string, (ban: Ban) => unknown>} */
 const columns = {
-  Subject: ban => subjectLink(ban.subject),
-  Where: ban => ban.site_wide ? 'everywhere' : ban.scene,
-  By: ban => [h('span.quiet', ban.scene + ' / '), ban.rule],
-  Level: ban => ban.level,
-  'Time left': ban => countdown(ban.until),
+  ...banColumns,
   '': ({ subject, scene, rule }) => h('div.actions',
     addButton('ban', 'Extend', { subject, kind: 'small', length: '30d' }),
     addButton('ban', 'Make permanent', { subject, kind: 'small', length: '' }),
