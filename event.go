@@ -22,6 +22,8 @@ const (
 	EventSuspect     EventKind = "suspect"      // a login may have been a takeover; Time is the login's, up to a day ago
 	EventAttackStart EventKind = "attack_start" // a rule with a share found its whole scene under attack
 	EventAttackEnd   EventKind = "attack_end"   // strangers' logins have calmed down
+
+	EventQuota EventKind = "quota" // a subject has used 80% or 100% of a calendar rule's limit
 )
 
 // Event is passed to the hooks of the guard on which it happened.
@@ -38,7 +40,9 @@ type Event struct {
 	IP netip.Addr
 	// Count is the limit that was reached, and Level the step on the ban ladder, from 1.
 	Count, Level int
-	// Until is when the ban ends.
+	// Percent is how much of a quota is used, 80 or 100. Count is then its limit.
+	Percent int
+	// Until is when the ban ends, or the quota starts afresh.
 	Until time.Time
 	// SiteWide means that the ban holds in every scene.
 	SiteWide bool
@@ -57,6 +61,6 @@ type Event struct {
 func eventOf(e events.Event) Event {
 	return Event{
 		Kind: EventKind(e.Kind), Time: e.Time, Scene: e.Scene, Rule: e.Rule, Subject: e.Subject, IP: e.IP,
-		Count: e.Count, Level: e.Level, Until: e.Until, SiteWide: e.SiteWide, Paths: strings.Join(e.Paths, " "), Account: e.Account, Why: e.Why, Err: e.Err,
+		Count: e.Count, Level: e.Level, Percent: e.Percent, Until: e.Until, SiteWide: e.SiteWide, Paths: strings.Join(e.Paths, " "), Account: e.Account, Why: e.Why, Err: e.Err,
 	}
 }

@@ -6,7 +6,8 @@
 //
 //   - failures: [Guard.Begin] before the password is checked, then settle the [Attempt];
 //   - requests: [Guard.Check];
-//   - responses: [Guard.Observe].
+//   - responses: [Guard.Observe];
+//   - concurrent: [Guard.Begin] before the work, then settle the [Attempt] in any way.
 //
 // State is in the process. To share it between nodes, pass a store from the
 // redisstore package to [WithStore].
@@ -81,6 +82,9 @@ func (g *Guard) Check(ctx context.Context, scene string, req Request) (d Decisio
 //
 // An attempt that lacks room only because others are in flight waits for them,
 // for at most the scene's busy_wait.
+//
+// In a concurrent scene it takes a place for a piece of work. Settling gives
+// the place back, whatever the outcome, and so does the scene's attempt_timeout.
 func (g *Guard) Begin(ctx context.Context, scene string, req Request) (Attempt, error) {
 	d, ticket, err := node.Of(g).Begin(ctx, scene, req.into(&decision.Request{}))
 	attempt := Attempt{guard: g, ticket: ticket}

@@ -22,7 +22,7 @@ type Request struct {
 	UserAgent string
 	// Prompted says that a page led to the request, or that it carries credentials. A match with unprompted leaves it out.
 	Prompted bool
-	// Cost is how much of a limit [Guard.Check] spends. Zero means 1.
+	// Cost is how much of a limit [Guard.Check] spends. Zero means what the scene's costs say, or else 1.
 	Cost int
 	// DeviceToken is what an earlier success gave this client. A bad one is ignored.
 	DeviceToken string

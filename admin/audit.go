@@ -27,9 +27,11 @@ type Record struct {
 	Scene   string `json:"scene,omitempty"`
 	Rule    string `json:"rule,omitempty"`
 	// Count is the limit that was reached or set, or how many bans or entries were changed.
-	Count int       `json:"count,omitempty"`
-	Level int       `json:"level,omitempty"`
-	Until time.Time `json:"until,omitzero"`
+	Count int `json:"count,omitempty"`
+	Level int `json:"level,omitempty"`
+	// Percent is how much of a quota is used.
+	Percent int       `json:"percent,omitempty"`
+	Until   time.Time `json:"until,omitzero"`
 	// IP and UserAgent, a digest, are of the call that started a ban.
 	IP        string `json:"ip,omitempty"`
 	UserAgent string `json:"user_agent,omitempty"`

@@ -22,7 +22,7 @@ type State string
 // The states.
 const (
 	StateRefused State = "refused"
-	// StateDepends means that the subject is not refused, but an address or account that it was just used with is.
+	// StateDepends means that the subject is not refused, but an address or account that it was just used with is, or some of its requests are.
 	StateDepends State = "depends"
 	StateClear   State = "clear"
 	// StateUnknown means that iplock has no trace of the name, which may be misspelled.
@@ -38,7 +38,7 @@ type Cause struct {
 	Until time.Time `json:"until,omitzero"`
 	// Lift ends this cause and no other. It is nil for one that an unban cannot end.
 	Lift *Unban `json:"lift,omitempty"`
-	// Related means that it is not about the subject that was looked up.
+	// Related means that it is about another subject than the one that was looked up, or refuses only some of its requests.
 	Related bool `json:"related,omitempty"`
 }
 
@@ -53,7 +53,7 @@ func causeOfCount(c Count) Cause {
 		where = "everywhere"
 	}
 	if c.Reached > 0 {
-		limit = fmt.Sprintf(" (%d in %s)", c.Reached, c.Window)
+		limit = fmt.Sprintf(" (%d %s)", c.Reached, c.Per)
 	}
 	text := fmt.Sprintf("%s %s by the rule %s%s", what, where, c.Rule, limit)
 	return Cause{Subject: c.Subject, Text: text, Until: c.Until, Lift: &Unban{Subject: c.Subject, Scene: c.Scene, Rule: c.Rule}}
@@ -119,6 +119,7 @@ func (s *Service) ownCauses(who plan.Subject) ([]Cause, error) {
 func (s *Service) explain(status *Status, isKnown bool) {
 	status.Causes = causesOf(status.Subject, status.Refusals, status.Rules)
 	status.Refused = len(status.Causes) > 0
+	status.Causes = append(status.Causes, possibleCauses(status.Rules)...)
 	status.Causes = append(status.Causes, relatedCauses(status)...)
 	status.Causes = append(status.Causes, s.passwordCause(status)...)
 	name := subject.Readable(status.Subject)
@@ -128,7 +129,7 @@ func (s *Service) explain(status *Status, isKnown bool) {
 		status.Summary = name + " is refused: " + inWords(status.Causes) + "."
 	case len(status.Causes) > 0:
 		status.State = StateDepends
-		status.Summary = name + " is not refused itself, but a login may still fail: " + inWords(status.Causes) + "."
+		status.Summary = name + " is not refused itself, but a login or request may still fail: " + inWords(status.Causes) + "."
 	case !isKnown:
 		status.State = StateUnknown
 		status.Summary = "iplock has no trace of " + name + ": check the spelling."
@@ -148,6 +149,24 @@ func inWords(causes []Cause) string {
 		words = append(words, fmt.Sprintf("and %d more", len(causes)-most))
 	}
 	return strings.Join(words, "; ")
+}
+
+// possibleCauses are the counts that refuse some of the subject's requests, or for a moment.
+func possibleCauses(counts []Count) (causes []Cause) {
+	for _, c := range counts {
+		text := ""
+		switch {
+		case c.Shadow:
+		case c.State == "full":
+			text = fmt.Sprintf("has all its %d places in %s taken, under the rule %s", c.Limit, c.Scene, c.Rule)
+		case c.State == "depends":
+			text = fmt.Sprintf("has used %d in %s under the rule %s, which is over the limit unless its %s has a higher one", c.Count, c.Scene, c.Rule, c.LimitBy)
+		}
+		if text != "" {
+			causes = append(causes, Cause{Subject: c.Subject, Text: text, Until: c.Until, Related: true})
+		}
+	}
+	return causes
 }
 
 // relatedCauses are those of the subjects that it was last used with.

@@ -58,7 +58,7 @@ func entryOf(e *entries.Entry) Entry {
 
 // Change names an entry to add or to remove.
 type Change struct {
-	Effect  Effect `json:"effect"`
+	Effect  Effect `json:"effect" enum:"ban,allow,deny,limit,shared"`
 	Subject string `json:"subject"`
 	// For is how long the entry lasts. Zero is for good, which a limit cannot be.
 	For    Duration `json:"for,omitempty"`

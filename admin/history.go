@@ -29,8 +29,7 @@ type Attempt struct {
 	// Account is a subject, or [HiddenAccount].
 	Account string `json:"account,omitempty"`
 	Address string `json:"address"`
-	// Outcome is success, failure, refused or challenged.
-	Outcome string `json:"outcome"`
+	Outcome string `json:"outcome" enum:"success,failure,refused,challenged"`
 	// Rule is the one that refused, or the reason if none did.
 	Rule string `json:"rule,omitempty"`
 }

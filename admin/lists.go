@@ -29,7 +29,7 @@ const (
 // Import is a list of addresses and ranges to add.
 type Import struct {
 	// Effect is allow, deny or shared.
-	Effect Effect `json:"effect"`
+	Effect Effect `json:"effect" enum:"allow,deny,shared"`
 	// Text is read as a list file is. A line's comment is its note, and may start with until=TIME, as [Service.Export] writes it.
 	Text string `json:"text"`
 	// For and Reason are for the lines that have none of their own.

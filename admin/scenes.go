@@ -5,6 +5,9 @@ import (
 	"maps"
 	"slices"
 	"time"
+
+	"github.com/iplock/iplock/internal/plan"
+	"github.com/iplock/iplock/policy"
 )
 
 // Scenes is the policy in force on this node, as far as a form needs it for its choices.
@@ -23,7 +26,9 @@ type Rule struct {
 	Name   string   `json:"name"`
 	Limit  int      `json:"limit"`
 	Window Duration `json:"window"`
-	Shadow bool     `json:"shadow"`
+	// Per is the window in words: "in 15m", "a month" or "at once".
+	Per    string `json:"per"`
+	Shadow bool   `json:"shadow"`
 }
 
 // Scenes returns them by name.
@@ -33,9 +38,27 @@ func (s *Service) Scenes(context.Context) Scenes {
 	for _, name := range slices.Sorted(maps.Keys(p.Scenes)) {
 		scene := Scene{Name: name, Rules: []Rule{}}
 		for _, r := range p.Scenes[name].Rules {
-			scene.Rules = append(scene.Rules, Rule{r.Name, int(r.Limit), Duration(time.Duration(r.Window) * time.Millisecond), r.Shadow})
+			scene.Rules = append(scene.Rules, Rule{r.Name, int(r.Limit), windowOf(r), perOf(r), r.Shadow})
 		}
 		all.Scenes = append(all.Scenes, scene)
 	}
 	return all
+}
+
+// windowOf is zero for a rule that has none.
+func windowOf(r *plan.Rule) Duration {
+	if r.Calendar != nil {
+		return 0
+	}
+	return Duration(time.Duration(r.Window) * time.Millisecond)
+}
+
+func perOf(r *plan.Rule) string {
+	switch {
+	case r.Calendar != nil:
+		return "a " + string(r.Calendar.Unit)
+	case r.Scene.Count == policy.Concurrent:
+		return "at once"
+	}
+	return "in " + windowOf(r).String()
 }

@@ -26,7 +26,7 @@ type Status struct {
 	Subject string `json:"subject"`
 	// Refused means that some scene refuses the subject now.
 	Refused bool  `json:"refused"`
-	State   State `json:"state"`
+	State   State `json:"state" enum:"refused,depends,clear,unknown"`
 	// Summary says in a sentence how the subject stands, and Causes is what refuses it or its logins.
 	Summary string  `json:"summary"`
 	Causes  []Cause `json:"causes"`
@@ -39,6 +39,10 @@ type Status struct {
 	Familiar []FamiliarNetwork `json:"familiar"`
 	// Lists names the policy's lists and networks that hold the address.
 	Lists []string `json:"lists"`
+	// ASN, Owner and Country are an address's, as far as the policy's geo files have it.
+	ASN     string `json:"asn,omitempty"`
+	Owner   string `json:"owner,omitempty"`
+	Country string `json:"country,omitempty"`
 	// Class is shared, stuffing, targeted, or empty. Its entry has the evidence.
 	Class  string   `json:"class,omitempty"`
 	Events []Record `json:"events"`
@@ -54,7 +58,7 @@ type Status struct {
 // Refusal is a list or a ban that refuses a subject.
 type Refusal struct {
 	// Reason is denylist, banned or allow_only.
-	Reason iplock.Reason `json:"reason"`
+	Reason iplock.Reason `json:"reason" enum:"denylist,banned,allow_only"`
 	// Scene is the one that admits only other networks, or whose rule made a site-wide ban.
 	Scene string `json:"scene,omitempty"`
 	// Entry is nil if the refusal comes from the policy.
@@ -68,12 +72,19 @@ type Count struct {
 	Subject string `json:"subject"`
 	Scene   string `json:"scene"`
 	Rule    string `json:"rule"`
-	// State is ok, exempt, flagged, challenged, limited or banned; or spent, for a known client's own budget.
-	State    string   `json:"state"`
+	// State is ok, exempt, flagged, challenged, limited or banned; spent, for a known client's own budget; full, while every place is taken;
+	// or depends, if it is over the limit for some values of LimitBy.
+	State    string   `json:"state" enum:"ok,exempt,flagged,challenged,limited,banned,spent,full,depends"`
 	Count    int      `json:"count"`
 	InFlight int      `json:"in_flight"`
 	Limit    int      `json:"limit"`
 	Window   Duration `json:"window"`
+	// Calendar is day or month for a rule that has one in place of a window.
+	Calendar policy.Calendar `json:"calendar,omitempty"`
+	// LimitBy names a value, such as a plan, that only a request has. Limit is then the highest that it can give.
+	LimitBy string `json:"limit_by,omitempty"`
+	// Per is the window in words: "in 15m", "a month" or "at once".
+	Per string `json:"per"`
 	// Reached is the limit at which it was refused, which may be lower than a limit raised since.
 	Reached int `json:"reached,omitempty"`
 	// Level is the step on the ban ladder, from 1.
@@ -90,12 +101,23 @@ func (c *Count) refuses() bool { return !c.Shadow && (c.State == "banned" || c.S
 func (s *Service) countOf(state inspect.State) Count {
 	c := Count{
 		Subject: state.Subject, Scene: state.Rule.Scene.Name, Rule: state.Rule.Name, State: "ok", Count: int(state.Count), InFlight: int(state.InFlight),
-		Limit: int(state.Limit), Window: Duration(time.Duration(state.Rule.Window) * time.Millisecond), Level: int(state.Level), Shadow: state.Shadow(), SiteWide: state.Rule.SiteWide,
+		Limit: int(state.Limit), Window: windowOf(state.Rule), Per: perOf(state.Rule), LimitBy: state.DependsOn,
+		Level: int(state.Level), Shadow: state.Shadow(), SiteWide: state.Rule.SiteWide,
+	}
+	if state.Rule.Calendar != nil {
+		c.Calendar = state.Rule.Calendar.Unit
+	}
+	if state.Rule.Scene.Count == policy.Concurrent {
+		c.Count, c.InFlight = c.InFlight, 0
 	}
 	left := state.Wait
 	switch {
 	case state.Exempt:
 		c.State, left = "exempt", 0
+	case state.Rule.Scene.Count == policy.Concurrent && c.Count >= c.Limit:
+		c.State = "full"
+	case state.Status == store.OK && c.LimitBy != "" && c.Count >= int(state.Lowest):
+		c.State, left = "depends", state.Reset
 	case state.Status == store.OK || state.Limit == 0 && state.Status == store.Limited: // a trap that has not sprung
 		left = state.Reset
 	case state.Rule.Flag:
@@ -134,6 +156,8 @@ func (s *Service) Status(ctx context.Context, typed string) (Status, error) {
 		Refusals: refusalsOf(s.inspect.Refusals(who, exact)), Attempts: []Attempt{}, HistoryOff: s.node.Plan().Retention == 0,
 	}
 	status.Class = classOf(status.Entries)
+	place := s.node.Plan().PlaceOf(who.Addr())
+	status.ASN, status.Owner, status.Country = place.ASN, place.Owner, place.Country
 	states, err := s.inspect.States(ctx, who)
 	if err == nil {
 		err = s.addHistory(ctx, who, &status)
@@ -183,7 +207,7 @@ func (s *Service) referred(ctx context.Context, ref reference.Reference, status 
 	if err == nil {
 		states, err = s.inspect.StatesOfKeys(keys)
 	}
-	states = slices.DeleteFunc(states, func(state inspect.State) bool { return state.Status == store.OK })
+	states = slices.DeleteFunc(states, func(state inspect.State) bool { return state.Status == store.OK && state.Count < state.Lowest })
 	if err != nil || ref.Tag == 0 {
 		return states, err
 	}

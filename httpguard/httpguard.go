@@ -5,7 +5,8 @@
 //	http.ListenAndServe(":8080", httpguard.New(guard).Wrap(mux))
 //
 // Every scene whose match fits applies: requests scenes before the handler,
-// responses scenes after it, and failures scenes that describe a login around it.
+// responses scenes after it, and around it concurrent scenes and
+// failures scenes that describe a login.
 package httpguard
 
 import (

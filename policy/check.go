@@ -62,14 +62,16 @@ func (c *checker) address(key, text string) {
 
 func (c *checker) addresses(key string, list []string) {
 	for i, text := range list {
-		c.address(item(key, i), text)
+		if !c.geo(item(key, i), text) {
+			c.address(item(key, i), text)
+		}
 	}
 }
 
 func (c *checker) network(key, name string) {
 	_, inline := c.policy.Networks[name]
 	_, inFiles := c.policy.NetworkFiles[name]
-	c.reject(!inline && !inFiles && name != Shared, key, fmt.Sprintf("there is no network %q", name), "declare it under networks")
+	c.reject(!inline && !inFiles && name != Shared && !c.geo(key, name), key, fmt.Sprintf("there is no network %q", name), "declare it under networks")
 }
 
 func (c *checker) globs(key string, globs []string) {

@@ -25,6 +25,8 @@ type Policy struct {
 	NetworkFiles map[string][]string `json:"network_files,omitempty"`
 	// ListRefresh is how often a list that is named by a URL is fetched again. The default is 1h.
 	ListRefresh time.Duration `json:"list_refresh,omitempty"`
+	// Geo names the files that say whose an address is, and in which country.
+	Geo Geo `json:"geo,omitzero"`
 	// Attributes declares the values that rules count by, account included.
 	Attributes map[string]Attribute `json:"attributes,omitempty"`
 	// SharedExits says which addresses are in the network shared.
@@ -33,6 +35,15 @@ type Policy struct {
 	History History `json:"history,omitzero"`
 	// Scenes holds the things protected, by name. Scenes never share counts.
 	Scenes map[string]Scene `json:"scenes"`
+}
+
+// Geo names files in MaxMind's format. With them, lists and networks take
+// AS64500 and country:ZZ, and rules can count by asn and country.
+type Geo struct {
+	// ASNFile has the autonomous system of each address.
+	ASNFile string `json:"asn_file,omitempty"`
+	// CountryFile has the country of each address.
+	CountryFile string `json:"country_file,omitempty"`
 }
 
 // History is the record of who tried which account.
@@ -78,7 +89,11 @@ type Attribute struct {
 	Query string `json:"query,omitempty"`
 	// Field is the form or JSON field that holds the value in HTTP traffic. Dots reach into JSON objects.
 	Field string `json:"field,omitempty"`
-	// Normalize says which spellings share a count. The default is fold for account, otherwise exact.
+	// From names the attribute by whose value this one is looked up in Table.
+	From string `json:"from,omitempty"`
+	// Table is a CSV file with a column for From and one for this attribute.
+	Table string `json:"table,omitempty"`
+	// Normalize says which spellings share a count. The default is fold for account and for a table's values, otherwise exact.
 	Normalize Normalize `json:"normalize,omitempty"`
 	// Required makes a missing value an error. Otherwise the rules that need it are skipped.
 	Required bool `json:"required,omitempty"`
@@ -93,6 +108,10 @@ type Scene struct {
 	Count Count `json:"count"`
 	// Match picks the HTTP traffic the scene applies to. Without it the scene is only called by name.
 	Match *Match `json:"match,omitempty"`
+	// Charge says which requests spend their cost. The default is all.
+	Charge Charge `json:"charge,omitempty"`
+	// Costs makes some requests spend more than 1. The highest that fits applies.
+	Costs []Cost `json:"costs,omitempty"`
 	// Login lets the middleware and the proxy guard a login without help from the application.
 	Login *Login `json:"login,omitempty"`
 	// Logins is Login for an application with several ways in, which share the scene's counts.
@@ -114,12 +133,20 @@ type Scene struct {
 	Outage Outage `json:"outage,omitempty"`
 	// Shadow counts and reports what the scene would refuse, and refuses nothing.
 	Shadow bool `json:"shadow,omitempty"`
-	// AttemptTimeout is how long an attempt may stay unsettled before it is a failure. The default is 30s.
+	// AttemptTimeout is how long an attempt may stay unsettled before it is a failure, or loses its place in a concurrent scene. The default is 30s.
 	AttemptTimeout time.Duration `json:"attempt_timeout,omitempty"`
 	// BusyWait is how long an attempt waits for others in flight. The default is 2s.
 	BusyWait time.Duration `json:"busy_wait,omitempty"`
 	// Rules are charged in this order, and the first refusal stops the rest.
 	Rules []Rule `json:"rules,omitempty"`
+}
+
+// Cost is what some requests spend in each of their scene's rules.
+type Cost struct {
+	// Match picks the requests.
+	Match Match `json:"match"`
+	// Cost is how much each of them spends.
+	Cost int `json:"cost"`
 }
 
 // Firewall says where a scene's banned addresses cannot connect.
@@ -135,7 +162,7 @@ type Port int
 type Rule struct {
 	// Name is part of the rule's keys: renaming a rule starts its counts afresh.
 	Name string `json:"name"`
-	// By lists what makes one subject: ip, subnet, account, path, scene, guess or any attribute.
+	// By lists what makes one subject: ip, subnet, account, path, scene, guess, asn, country or any attribute.
 	By []string `json:"by"`
 	// Match narrows the rule to a part of its scene's traffic.
 	Match *Match `json:"match,omitempty"`
@@ -149,6 +176,10 @@ type Rule struct {
 	Limit int `json:"limit,omitempty"`
 	// Window is the time over which events are counted.
 	Window time.Duration `json:"window,omitempty"`
+	// Calendar replaces Window: the count starts afresh with each day or month.
+	Calendar Calendar `json:"calendar,omitempty"`
+	// TimeZone is the calendar's, such as Europe/Berlin. The default is UTC.
+	TimeZone string `json:"time_zone,omitempty"`
 	// KeepOnSuccess makes the rule a budget for strangers: no success clears it, and no known client spends it.
 	KeepOnSuccess bool `json:"keep_on_success,omitempty"`
 	// Share makes a rule by scene act only while at least this share of strangers' attempts fail, such as 0.5.
@@ -170,6 +201,8 @@ type Rule struct {
 	Forget time.Duration `json:"forget,omitempty"`
 	// LimitFor gives named networks another limit. The highest that fits applies.
 	LimitFor map[string]int `json:"limit_for,omitempty"`
+	// LimitBy gives another limit to some values of an attribute, such as a plan. The highest that fits applies.
+	LimitBy map[string]map[string]int `json:"limit_by,omitempty"`
 	// Exempt names the networks that skip this rule.
 	Exempt []string `json:"exempt,omitempty"`
 	// Shadow counts and reports what the rule would refuse, and refuses nothing.

@@ -84,8 +84,9 @@ func (c *checker) attribute(key, name string, a Attribute) {
 	c.valueName(key, name)
 	c.reject(slices.Contains([]string{ByIP, BySubnet, ByPath, ByScene}, name), key, "iplock supplies "+name+" itself", "choose another name")
 	oneOf(c, key+".normalize", a.Normalize, Exact, Fold, FoldAccents, ASCII, Digits)
-	sources := slices.DeleteFunc([]string{a.Header, a.Cookie, a.Query, a.Field}, func(s string) bool { return s == "" })
-	c.reject(len(sources) > 1, key, "it has several sources", "keep one of header, cookie, query and field")
+	sources := slices.DeleteFunc([]string{a.Header, a.Cookie, a.Query, a.Field, a.Table}, func(s string) bool { return s == "" })
+	c.reject(len(sources) > 1, key, "it has several sources", "keep one of header, cookie, query, field and table")
+	c.table(key, name, a)
 	if a.Field != "" {
 		c.fieldName(key+".field", a.Field)
 	}
@@ -95,8 +96,9 @@ func (c *checker) attribute(key, name string, a Attribute) {
 }
 
 func (c *checker) scene(key string, s Scene) {
-	c.reject(s.Count == "", key+".count", "it is missing", "use one of failures, requests, responses")
-	oneOf(c, key+".count", s.Count, Failures, Requests, Responses)
+	c.reject(s.Count == "", key+".count", "it is missing", "use one of failures, requests, responses, concurrent")
+	oneOf(c, key+".count", s.Count, Failures, Requests, Responses, Concurrent)
+	c.charges(key, s)
 	c.outage(key+".outage", s.Outage)
 	c.match(key+".match", s.Match, s.Count)
 	c.logins(key, s)
@@ -112,9 +114,9 @@ func (c *checker) scene(key string, s Scene) {
 	}
 	c.optionalDuration(key+".attempt_timeout", s.AttemptTimeout, time.Hour)
 	c.optionalDuration(key+".busy_wait", s.BusyWait, 20*time.Second)
-	if s.Count != Failures {
-		c.reject(s.AttemptTimeout != 0, key+".attempt_timeout", "only failures scenes have attempts", "remove it")
-		c.reject(s.BusyWait != 0, key+".busy_wait", "only failures scenes have attempts", "remove it")
+	if s.Count != Failures && s.Count != Concurrent {
+		c.reject(s.AttemptTimeout != 0, key+".attempt_timeout", "only failures and concurrent scenes have attempts", "remove it")
+		c.reject(s.BusyWait != 0, key+".busy_wait", "only failures and concurrent scenes have attempts", "remove it")
 	}
 	c.reject(len(s.Rules) == 0 && len(s.AllowOnly) == 0, key+".rules", "the scene has no rule", "add one, or remove the scene")
 	c.reject(len(s.Rules) > maxRules, key+".rules", "there are too many rules", fmt.Sprintf("use at most %d", maxRules))

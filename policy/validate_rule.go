@@ -45,7 +45,7 @@ func (c *checker) share(key string, r Rule, s Scene) {
 	}
 	c.reject(!(r.Share > 0 && r.Share <= 1), key, fmt.Sprintf("%v is out of range", r.Share), "use a number above 0 and up to 1, such as 0.5")
 	c.reject(s.Count != Failures || !slices.Equal(r.By, []string{ByScene}), key, "it is the share of all strangers' logins that fail", "use count: failures and by: [scene]")
-	c.reject(r.Distinct != "" || len(r.LimitFor) > 0, key, "such a rule counts every failure under one limit", "remove distinct and limit_for")
+	c.reject(r.Distinct != "" || len(r.LimitFor)+len(r.LimitBy) > 0, key, "such a rule counts every failure under one limit", "remove distinct, limit_for and limit_by")
 }
 
 func (c *checker) subject(key string, r Rule) {
@@ -68,8 +68,8 @@ func (c *checker) trap(key string, r Rule, s Scene) {
 	c.reject(s.Count != Requests, key, "a trap springs on a request", "use count: requests")
 	c.reject(!hasPaths(r.Match) && !hasPaths(s.Match), key, "it would ban every visitor", "add match: {paths: [/.env]}")
 	c.reject(len(r.Ban) == 0, key, "a trap needs a ban", "add ban: [24h]")
-	counts := r.Limit != 0 || r.Window != 0 || r.Burst != 0 || r.Algorithm != "" || r.Distinct != "" || len(r.LimitFor) > 0
-	c.reject(counts, key, "a trap counts nothing", "remove limit, window, burst, algorithm, distinct and limit_for")
+	counts := r.Limit != 0 || r.Window != 0 || r.Burst != 0 || r.Algorithm != "" || r.Distinct != "" || len(r.LimitFor)+len(r.LimitBy) > 0 || r.Calendar != ""
+	c.reject(counts, key, "a trap counts nothing", "remove limit, window, calendar, burst, algorithm, distinct, limit_for and limit_by")
 }
 
 func hasPaths(m *Match) bool { return m != nil && len(m.Paths) > 0 }
@@ -77,15 +77,15 @@ func hasPaths(m *Match) bool { return m != nil && len(m.Paths) > 0 }
 func (c *checker) counting(key string, r Rule, s Scene) {
 	oneOf(c, key+".algorithm", r.Algorithm, Fixed, Sliding, Bucket)
 	c.reject(r.Limit == 0, key+".limit", "it is missing or zero", "say how many events a window admits, such as limit: 10")
-	c.reject(r.Window == 0, key+".window", "it is missing or zero", "say how long events are counted, such as window: 15m")
-	c.optionalDuration(key+".window", r.Window, maxWindow)
+	c.window(key, r, s)
 	if r.Limit != 0 {
-		c.limit(key+".limit", r.Limit, r)
+		c.limit(key+".limit", r.Limit, r, s)
 	}
 	for _, name := range sortedKeys(r.LimitFor) {
 		c.network(key+".limit_for."+name, name)
-		c.limit(key+".limit_for."+name, r.LimitFor[name], r)
+		c.limit(key+".limit_for."+name, r.LimitFor[name], r, s)
 	}
+	c.limitBy(key+".limit_by", r, s)
 	if r.Algorithm != Bucket {
 		c.reject(r.Burst != 0, key+".burst", "only a bucket has a burst", "remove it, or use algorithm: bucket")
 		return
@@ -99,7 +99,11 @@ func (c *checker) counting(key string, r Rule, s Scene) {
 	}
 }
 
-func (c *checker) limit(key string, limit int, r Rule) {
+func (c *checker) limit(key string, limit int, r Rule, s Scene) {
+	if s.Count == Concurrent {
+		c.number(key, limit, 1, maxInFlight)
+		return
+	}
 	c.number(key, limit, 1, r.MaxLimit())
 }
 

@@ -7,9 +7,28 @@ type Count string
 
 // The kinds of scene.
 const (
-	Failures  Count = "failures"  // wrong guesses of a secret, through Begin and settling
-	Requests  Count = "requests"  // every call, through Check
-	Responses Count = "responses" // what the application answered, through Observe
+	Failures   Count = "failures"   // wrong guesses of a secret, through Begin and settling
+	Requests   Count = "requests"   // every call, through Check
+	Responses  Count = "responses"  // what the application answered, through Observe
+	Concurrent Count = "concurrent" // requests or jobs in flight, through Begin and settling
+)
+
+// Charge says which requests spend their cost in a scene's rules.
+type Charge string
+
+// The ways to charge.
+const (
+	ChargeAll     Charge = "all"     // a refused request has spent it in the rules before the one that refused
+	ChargeAllowed Charge = "allowed" // a refused request spends nothing
+)
+
+// Calendar is a window that opens and closes with the date.
+type Calendar string
+
+// The calendars.
+const (
+	Day   Calendar = "day"
+	Month Calendar = "month"
 )
 
 // Algorithm is how a rule counts.
@@ -69,8 +88,10 @@ const (
 	BySubnet  = "subnet" // IPv4 /24, IPv6 /48
 	ByAccount = "account"
 	ByPath    = "path"
-	ByScene   = "scene" // everyone together
-	ByGuess   = "guess" // the password's fingerprint, unless an attribute has this name
+	ByScene   = "scene"   // everyone together
+	ByGuess   = "guess"   // the password's fingerprint, unless an attribute has this name
+	ByASN     = "asn"     // the address's autonomous system, such as AS64500, unless an attribute has this name
+	ByCountry = "country" // the address's country, such as DE, unless an attribute has this name
 )
 
 // Shared is the network of addresses that many people use. It needs no declaring.

@@ -39,7 +39,7 @@ func Load(path string) (policy.Policy, error) {
 	if len(problems) > 0 {
 		return policy.Policy{}, problems
 	}
-	anchorFiles(p, filepath.Dir(path))
+	anchorFiles(&p, filepath.Dir(path))
 	return p, nil
 }
 
@@ -72,16 +72,26 @@ func parse(data []byte) (policy.Policy, policy.Problems) {
 	return p, d.problems
 }
 
-func anchorFiles(p policy.Policy, dir string) {
+func anchorFiles(p *policy.Policy, dir string) {
+	anchored := func(file string) string {
+		if file == "" || filepath.IsAbs(file) || netlist.IsURL(file) {
+			return file
+		}
+		return filepath.Join(dir, file)
+	}
 	lists := [][]string{p.Lists.AllowFiles, p.Lists.DenyFiles, p.ClientIP.TrustedProxyFiles}
 	for _, files := range p.NetworkFiles {
 		lists = append(lists, files)
 	}
 	for _, files := range lists {
 		for i, file := range files {
-			if !filepath.IsAbs(file) && !netlist.IsURL(file) {
-				files[i] = filepath.Join(dir, file)
-			}
+			files[i] = anchored(file)
 		}
+	}
+	p.Geo.ASNFile = anchored(p.Geo.ASNFile)
+	p.Geo.CountryFile = anchored(p.Geo.CountryFile)
+	for name, attribute := range p.Attributes {
+		attribute.Table = anchored(attribute.Table)
+		p.Attributes[name] = attribute
 	}
 }

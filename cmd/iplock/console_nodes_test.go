@@ -57,7 +57,7 @@ func TestTheConsoleOnTwoNodesSaysWhatStillRefusesAndWhatIsStale(t *testing.T) {
 	c.Click("Lift ban")
 	c.Await("This ends:")
 	c.Type("dialog input", "\n")
-	c.Await("may be refused", "a login may still fail")
+	c.Await("may be refused", "a login or request may still fail")
 	expect.Equal(t, "from the banned address", c.other.probe("annabel", home).Verdict, "deny")
 	expect.Equal(t, "from elsewhere", c.other.probe("annabel", elsewhere).Verdict, "allow")
 

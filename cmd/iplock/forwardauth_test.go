@@ -73,9 +73,14 @@ func TestRealProxies(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			url, _, _ := front(t, name, frontPolicy)
-			for _, path := range []string{"/api/a", "/API/b?c=d", "/%61pi/c"} {
-				expect.Equal(t, path, call(t, "POST", url+path, "{}", forged...).body, "application")
+			for i, path := range []string{"/api/a", "/API/b?c=d", "/%61pi/c"} {
+				allowed := call(t, "POST", url+path, "{}", forged...)
+				expect.Equal(t, path, allowed.body, "application")
+				if name != "traefik" { // which cannot pass them on
+					expect.Contains(t, fmt.Sprint(allowed.header), "X-Ratelimit-Limit:[3]", fmt.Sprintf("X-Ratelimit-Remaining:[%d]", 2-i), "X-Ratelimit-Reset:[3")
+				}
 			}
+			expect.Equal(t, "an uncounted request has a limit", strings.Contains(fmt.Sprint(call(t, "GET", url, "").header), "Ratelimit"), false)
 			refused := call(t, "POST", url+"/api/a", "{}", append(forged, "Origin: https://app.example")...)
 			expect.Equal(t, "status", refused.code, http.StatusTooManyRequests)
 			expect.Equal(t, "Retry-After", refused.header.Get("Retry-After"), fmt.Sprint(refused.RetryAfter))

@@ -3,6 +3,7 @@ package main
 
 import (
 	"os"
+	_ "time/tzdata" // for calendars, on a machine or in an image without time zones
 
 	"github.com/iplock/iplock/internal/cli"
 )

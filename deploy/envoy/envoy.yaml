@@ -42,6 +42,9 @@ static_resources:
                         authorization_request:
                           headers_to_add:
                             - {key: x-iplock-token, value: none} # the value of IPLOCK_API_TOKEN, if it is set
+                        authorization_response:
+                          allowed_client_headers_on_success:
+                            patterns: [{prefix: x-ratelimit-}]
                   - name: envoy.filters.http.router
                     typed_config:
                       "@type": type.googleapis.com/envoy.extensions.filters.http.router.v3.Router

@@ -102,6 +102,9 @@ func printReview(cmd *cobra.Command, p policy.Policy) {
 				for _, network := range slices.Sorted(maps.Keys(r.LimitFor)) {
 					notes = append(notes, fmt.Sprintf("%s/%s has a limit of %d for the network %s.", name, r.Name, r.LimitFor[network], network))
 				}
+				for _, attribute := range slices.Sorted(maps.Keys(r.LimitBy)) {
+					notes = append(notes, fmt.Sprintf("%s/%s has other limits for some values of %s.", name, r.Name, attribute))
+				}
 				if r.Action == policy.ActionChallenge {
 					notes = append(notes, fmt.Sprintf("%s/%s caps only the guesses that come without a solved challenge.", name, r.Name))
 				}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/iplock/iplock"
 	"github.com/iplock/iplock/admin"
+	"github.com/iplock/iplock/internal/base/geo"
 	"github.com/iplock/iplock/internal/base/plural"
 )
 
@@ -34,11 +35,14 @@ func printStatus(cmd *cobra.Command, status admin.Status) {
 	}
 	for _, cause := range status.Causes {
 		if cause.Related {
-			cmd.Printf("A login may also fail because %s.\n", plain(cause.String()))
+			cmd.Printf("A login or request may also fail because %s.\n", plain(cause.String()))
 		}
 	}
 	if status.State == admin.StateUnknown {
 		cmd.Println(plain(status.Summary))
+	}
+	if place := (geo.Place{ASN: status.ASN, Owner: status.Owner, Country: status.Country}).String(); place != "" {
+		cmd.Println("From:", plain(place))
 	}
 	if status.Class != "" {
 		cmd.Println("Class:", status.Class)
@@ -52,7 +56,13 @@ func printStatus(cmd *cobra.Command, status admin.Status) {
 		if c.Shadow {
 			state += " (shadow)"
 		}
-		count, window := fmt.Sprintf("%d of %d", c.Count, c.Limit), c.Window.String()
+		count, window := fmt.Sprintf("%d of %d", c.Count, c.Limit), strings.TrimPrefix(c.Per, "in ")
+		if c.Per == "" { // the daemon is of an earlier release
+			window = c.Window.String()
+		}
+		if c.LimitBy != "" {
+			count = fmt.Sprintf("%d of up to %d", c.Count, c.Limit)
+		}
 		if c.Limit == 0 {
 			count, window = "a trap", "-"
 		} else if c.State == "banned" {

@@ -27,23 +27,24 @@ func (e *Engine) Begin(ctx context.Context, sceneName string, req *decision.Requ
 	if err := ctx.Err(); err != nil {
 		return decision.Decision{}, nil, err
 	}
-	tellWatcher(ctx)
 	c, err := e.newCall(req, policy.Failures)
 	if err != nil {
 		return decision.Decision{}, nil, err
 	}
 	defer c.release()
+	c.allowConcurrent(sceneName)
 	scene, err := c.selectScene(sceneName)
 	if err != nil {
 		return decision.Decision{}, nil, err
 	}
+	if scene.Count == policy.Concurrent {
+		return e.beginWork(ctx, c, scene)
+	}
+	tellWatcher(ctx)
 
 	c.client.device = e.findDevice(c, scene)
 	c.client.guess = e.digest(req.PasswordFingerprint)
-	err = e.reserveAsClient(c, scene)
-	if c.decision.Reason == decision.Busy && !c.wasShed() {
-		err = e.waitForRoom(ctx, c, scene)
-	}
+	err = e.reserve(ctx, c, scene)
 
 	d, err := e.finish(c, err)
 	if d.Verdict == decision.Challenge {
@@ -54,6 +55,15 @@ func (e *Engine) Begin(ctx context.Context, sceneName string, req *decision.Requ
 		return d, nil, err
 	}
 	return d, e.newTicket(c, scene), nil
+}
+
+// reserve waits for room if only other attempts are in the way.
+func (e *Engine) reserve(ctx context.Context, c *call, scene *plan.Scene) error {
+	err := e.reserveAsClient(c, scene)
+	if c.decision.Reason == decision.Busy && !c.wasShed() {
+		return e.waitForRoom(ctx, c, scene)
+	}
+	return err
 }
 
 // reserveAsClient holds a known client to its own budget, which strangers cannot spend.

@@ -3,6 +3,7 @@ package engine
 import (
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/iplock/iplock/internal/base/match"
 	"github.com/iplock/iplock/internal/base/subject"
@@ -32,6 +33,8 @@ type call struct {
 	decision decision.Decision
 	// blamed is the op that has refused, or would have but for shadow mode.
 	blamed int
+
+	now time.Time // set only if the plan has calendars, so that a key and its end are of one period
 
 	madeUpFor bool // a page that the client was served makes up for this response
 
@@ -95,6 +98,9 @@ func (e *Engine) uncheckedCall(req *decision.Request, counts policy.Count) *call
 	c.client = client{}
 	c.agent = ""
 	c.madeUpFor = false
+	if c.plan.HasCalendars {
+		c.now = e.Now()
+	}
 	c.target = match.Target{Prompted: req.Prompted}
 	if req.Method != "" || req.Host != "" || req.Path != "" {
 		c.target = plan.TargetOf(req)

@@ -48,6 +48,9 @@ func (cl *client) startOver() {
 }
 
 func (cl *client) rules(scene *plan.Scene) []*plan.Rule {
+	if scene.Attempts == nil { // it is concurrent, and knows no clients
+		return scene.Rules
+	}
 	switch cl.heldAs {
 	case knownDevice:
 		return scene.Attempts.Device

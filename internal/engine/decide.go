@@ -48,6 +48,7 @@ func (e *Engine) decide(c *call, rules []*plan.Rule) error {
 	// The store runs each op atomically, in order. Once one has refused, the later
 	// ones only read; what the earlier ones counted stays counted.
 	e.Counters.Apply(c.ops)
+	c.endWithPeriods()
 
 	// A rule with a share has no op: it acts while an entry says that its scene is under attack.
 	e.addAttacks(c, rules)
@@ -57,7 +58,12 @@ func (e *Engine) decide(c *call, rules []*plan.Rule) error {
 
 	// A refusal outranks a challenge, and a challenge an allow. The first rule
 	// that refused is named, with the longest wait of any.
-	return e.conclude(c)
+	err := e.conclude(c)
+
+	// A scene may give a refused request its cost back, and a quota may be running out.
+	e.refund(c)
+	e.announceQuotas(c)
+	return err
 }
 
 // addOp adds the rule's op, if the rule applies and the request has the values that it counts by.
@@ -73,7 +79,11 @@ func (c *call) addOp(rule *plan.Rule) error {
 		c.noteSkipped(rule)
 		return nil
 	}
-	op := c.appendOp(rule, c.verbFor(rule), key, c.limitFor(rule))
+	limit, err := c.limitFor(rule)
+	if err != nil && !rule.Shadow {
+		return err
+	}
+	op := c.appendOp(rule, c.verbFor(rule), key, limit)
 	op.Value = distinct
 	switch op.Verb {
 	case store.Reserve:
@@ -101,6 +111,8 @@ func (c *call) verbFor(rule *plan.Rule) store.Verb {
 		return store.Hit // count it now, if there is room
 	case rule.Scene.Count == policy.Failures:
 		return c.attemptVerb(rule)
+	case rule.Scene.Count == policy.Concurrent:
+		return store.Reserve
 	case c.madeUpFor && rule.Scene.CreditServed:
 		return store.Read
 	case c.counts == policy.Responses:
@@ -110,12 +122,16 @@ func (c *call) verbFor(rule *plan.Rule) store.Verb {
 }
 
 func (c *call) setCost(op *store.Op, rule *plan.Rule) error {
-	if c.req.Cost <= 1 || rule.Distinct != nil || rule.Trap {
+	cost := c.req.Cost
+	if cost == 0 {
+		cost = rule.Scene.CostOf(&c.target)
+	}
+	if cost == 1 || rule.Distinct != nil || rule.Trap {
 		return nil
 	}
-	op.Cost = min(int64(c.req.Cost), op.Capacity+1) // any more is refused alike, and could overflow
+	op.Cost = min(int64(cost), op.Capacity+1) // any more is refused alike, and could overflow
 	if op.Cost > op.Capacity && !rule.Shadow {
-		return decision.Invalid("cost", "%d can never fit rule %q, which admits %d", c.req.Cost, rule.Name, op.Capacity)
+		return decision.Invalid("cost", "%d can never fit rule %q, which admits %d", cost, rule.Name, op.Capacity)
 	}
 	return nil
 }

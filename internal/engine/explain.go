@@ -23,17 +23,51 @@ func (e *Engine) Explain(who plan.Subject) []Refusal {
 	return slices.Clone(c.lists.refusals)
 }
 
-// EffectiveLimit returns the rule's limit for a subject, and whether the rule leaves it alone.
-func (e *Engine) EffectiveLimit(rule *plan.Rule, who plan.Subject) (limit int64, exempt bool) {
+// Terms are what a rule holds a subject to.
+type Terms struct {
+	// Limit is the highest that the subject may have, and Lowest the lowest. They differ
+	// if the limit depends on a value that only a request has, which DependsOn names.
+	Limit, Lowest int64
+	DependsOn     string
+	// Exempt means that the rule leaves the subject alone.
+	Exempt bool
+}
+
+// TermsOf returns the rule's terms for a subject.
+func (e *Engine) TermsOf(rule *plan.Rule, who plan.Subject) Terms {
 	c := e.callAbout(who)
 	defer c.release()
-	return c.limitFor(rule), c.isExempt(rule)
+	c.req.Attrs = map[string]string{}
+	var unknown []*plan.ValueLimits
+	for i := range rule.LimitBy {
+		by := &rule.LimitBy[i]
+		value, isKnown := by.Field.ValueFor(who)
+		c.req.Attrs[by.Field.Name] = value
+		if !isKnown {
+			unknown = append(unknown, by)
+		}
+	}
+	limit, _ := c.limitFor(rule) // a value that is required is one that is unknown here
+	terms := Terms{Limit: limit, Lowest: limit, Exempt: c.isExempt(rule)}
+	for _, by := range unknown {
+		for value := range by.Limits {
+			c.req.Attrs[by.Field.Name] = value
+			limit, _ = c.limitFor(rule)
+			terms.Limit = max(terms.Limit, limit)
+			terms.Lowest = min(terms.Lowest, limit)
+		}
+		delete(c.req.Attrs, by.Field.Name)
+		if terms.Lowest < terms.Limit {
+			terms.DependsOn = by.Field.Name
+		}
+	}
+	return terms
 }
 
 // callAbout returns a call that has the subject's lists and entries, as a request of its own would.
 func (e *Engine) callAbout(who plan.Subject) *call {
 	c := e.uncheckedCall(&decision.Request{IP: who.Addr()}, policy.Requests)
-	for _, part := range who {
+	for _, part := range slices.Concat(who, c.plan.GeoParts(c.req.IP)) {
 		if part.Name != "" {
 			e.matchNamed(c, part.Name, []byte(part.String()))
 		}

@@ -42,6 +42,7 @@ func (c *call) key(rule *plan.Rule) ([]byte, error) {
 		}
 		c.keys = field.AppendText(c.keys, value)
 	}
+	c.keys = rule.AppendPeriod(c.keys, c.now)
 	return c.keys[start:len(c.keys):len(c.keys)], nil
 }
 
@@ -94,6 +95,9 @@ func (c *call) read(field *plan.Field) ([]byte, error) {
 		value = append(value, everyone...)
 	default:
 		typed, err := c.typed(field)
+		if typed == "" && err == nil {
+			typed, err = c.lookUp(field)
+		}
 		if err != nil {
 			return nil, err
 		}
@@ -104,13 +108,25 @@ func (c *call) read(field *plan.Field) ([]byte, error) {
 		if err := field.Check(typed); err != nil {
 			return nil, err
 		}
-		value = subject.AppendNormalized(value, typed, field.Normalize)
+		value = field.AppendNormalized(value, typed)
 		if len(value) == 0 && field.Required {
 			return nil, decision.Invalid(field.Name, "the policy requires it")
 		}
 	}
 	c.value = value
 	return value, nil
+}
+
+// lookUp returns the value that the policy's files give a field, if any.
+func (c *call) lookUp(field *plan.Field) (string, error) {
+	if field.Lookup == nil {
+		return field.Geo.Lookup(c.req.IP).Value, nil
+	}
+	key, err := c.read(field.Key)
+	if len(key) == 0 {
+		return "", err
+	}
+	return (*field.Lookup.Get())[subject.DigestOf(key)], nil
 }
 
 // typed returns an attribute, or the account, as the client gave it.

@@ -1,6 +1,8 @@
 package engine
 
 import (
+	"cmp"
+
 	"github.com/iplock/iplock/internal/plan"
 	"github.com/iplock/iplock/internal/state/entries"
 	"github.com/iplock/iplock/policy"
@@ -17,26 +19,35 @@ func Raises(entry *entries.Entry, name string, rule *plan.Rule) bool {
 	return entry.Scene == rule.Scene.Name && (entry.Rule == "" || entry.Rule == rule.Name) && rule.CountsBy(name)
 }
 
-// limitFor returns the rule's limit for this client: that of its network, or an operator's if that is higher.
-func (c *call) limitFor(rule *plan.Rule) int64 {
-	limit := rule.Limit
+// limitFor returns the rule's limit for this client: the highest that its networks and
+// values have, or else the rule's own; or an operator's if that is higher.
+func (c *call) limitFor(rule *plan.Rule) (limit int64, err error) {
 	for _, other := range rule.LimitFor {
 		if c.in(other.Network) {
 			limit = other.Limit
 			break
 		}
 	}
+	for i := range rule.LimitBy {
+		by := &rule.LimitBy[i]
+		value, unreadable := c.read(&by.Field)
+		limit = max(limit, by.Limits[string(value)])
+		err = cmp.Or(err, unreadable)
+	}
+	if limit == 0 {
+		limit = rule.Limit
+	}
 	for _, raised := range c.lists.raised {
 		if Raises(raised.entry, raised.name, rule) && !rule.Trap {
 			limit = max(limit, min(raised.entry.Limit, rule.MaxLimit))
 		}
 	}
-	return limit
+	return limit, err
 }
 
 // isExempt reports whether the rule leaves this client's address alone.
 func (c *call) isExempt(rule *plan.Rule) bool {
-	if rule.ByAddress && c.lists.allowListed || c.inAny(rule.Exempt) {
+	if (rule.ByAddress || rule.ByGeo) && c.lists.allowListed || c.inAny(rule.Exempt) {
 		return true
 	}
 	// Such a rule does nothing but ban site-wide, and a protected address never gets that ban.

@@ -16,6 +16,9 @@ func (e *Engine) ReportLogin(sceneName string, req *decision.Request, outcome de
 	if _, known := settleVerbs[outcome]; !known {
 		return decision.Decision{}, errOutcome(outcome)
 	}
+	if _, err := e.Plans.Current().SceneCounting(sceneName, policy.Failures); err != nil {
+		return decision.Decision{}, err
+	}
 	made := *req
 	made.ChallengePassed = true
 	made.Happened = true

@@ -49,7 +49,7 @@ func (m *listMatches) clear() {
 // screen reports whether the lists and entries refuse the client, and then leaves that in c.decision.
 func (e *Engine) screen(c *call) bool {
 	for _, name := range e.Entries.Names() {
-		if field := c.plan.Fields[name]; field != nil {
+		if field := c.plan.Fields[name]; field != nil && (field.Geo == nil || !c.req.FromProxy) {
 			e.matchNamed(c, name, c.subjectOf(field))
 		}
 	}
@@ -77,7 +77,7 @@ func (c *call) listRefusals() {
 		slices.SortStableFunc(m.bans, entries.LongestFirst)
 	}
 	for _, ban := range m.bans {
-		if !m.allowListed || ban.Name() != "" {
+		if !m.allowListed || !c.plan.IsAboutAddresses(ban.Name()) {
 			m.refusals = append(m.refusals, Refusal{Reason: decision.Banned, Scene: ban.Scene, Rule: ban.Rule, Entry: ban, Shadow: c.plan.Shadows(ban.Scene, ban.Rule)})
 		}
 	}

@@ -33,6 +33,9 @@ func (e *Engine) Settle(t *Ticket, outcome decision.Outcome) (decision.Decision,
 	defer c.release()
 	c.agent = t.Agent
 	scene := c.plan.Scenes[t.Scene]
+	if scene != nil && scene.Count == policy.Concurrent {
+		return e.endWork(c, scene, t)
+	}
 	if scene == nil || scene.Attempts == nil { // a reload removed it, and its counts no longer matter
 		return decision.Decision{Verdict: decision.Allow, Scene: t.Scene}, nil
 	}

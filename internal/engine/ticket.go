@@ -96,6 +96,14 @@ func (t *Ticket) holdsNothing() bool {
 	return !slices.ContainsFunc(t.Reservations, func(r reservation) bool { return !r.Unheld })
 }
 
+func (c *call) reservationOf(i int) reservation {
+	op, rule := &c.ops[i], c.rules[i]
+	return reservation{
+		Rule: rule.Name, Subject: string(op.Key[len(rule.KeyPrefix):]), Limit: op.Limit, Value: op.Value,
+		Local: op.Local, Unheld: op.Status != store.OK, CountOnly: rule.Role == plan.CountOnly,
+	}
+}
+
 func (e *Engine) newTicket(c *call, scene *plan.Scene) *Ticket {
 	account, _ := c.typed(&c.plan.Account)
 	t := &Ticket{
@@ -113,10 +121,7 @@ func (e *Engine) newTicket(c *call, scene *plan.Scene) *Ticket {
 	}
 	for i := range c.ops {
 		op, rule := &c.ops[i], c.rules[i]
-		held := reservation{
-			Rule: rule.Name, Subject: string(op.Key[len(rule.KeyPrefix):]), Limit: op.Limit, Value: op.Value,
-			Local: op.Local, Unheld: op.Status != store.OK, CountOnly: rule.Role == plan.CountOnly,
-		}
+		held := c.reservationOf(i)
 		if op.Verb == store.Reserve {
 			t.Reservations = append(t.Reservations, held)
 			t.Crowded = t.Crowded || rule.ByAccount && op.InFlight > 1

@@ -83,7 +83,8 @@ func (c *call) examine(f *findings) {
 				f.flags += " " + rule.Name
 			}
 		case rule.Shadow:
-			if overLimit && f.shadowing == none {
+			isFull := reason == decision.Busy && !op.Shed
+			if (overLimit || isFull) && f.shadowing == none {
 				f.shadowing = i
 			}
 		case rule.Challenge && !storeFailed: // if the store failed, it refuses like any rule

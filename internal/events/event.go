@@ -31,6 +31,7 @@ const (
 	Suspect     Kind = "suspect"
 	AttackStart Kind = "attack_start"
 	AttackEnd   Kind = "attack_end"
+	Quota       Kind = "quota"
 )
 
 // The kinds that only hand work to the node's background.
@@ -40,7 +41,7 @@ const (
 )
 
 // Notable are the kinds that people want to hear of.
-var Notable = []Kind{Ban, WouldBan, Degraded, Recovered, Error, Suspect, AttackStart, AttackEnd}
+var Notable = []Kind{Ban, WouldBan, Degraded, Recovered, Error, Suspect, AttackStart, AttackEnd, Quota}
 
 // Event is something that happened. The root package documents the fields that it shares.
 type Event struct {
@@ -52,6 +53,7 @@ type Event struct {
 	IP       netip.Addr
 	Count    int
 	Level    int
+	Percent  int
 	Until    time.Time
 	SiteWide bool
 	Err      error
@@ -81,7 +83,7 @@ func (e *Event) Record(node string) audit.Record {
 	}
 	record := audit.Record{
 		Time: e.Time, Action: string(e.Kind), Subject: e.Subject, Scene: e.Scene, Rule: e.Rule,
-		Count: e.Count, Level: e.Level, Until: e.Until, UserAgent: e.Agent, Node: node,
+		Count: e.Count, Level: e.Level, Percent: e.Percent, Until: e.Until, UserAgent: e.Agent, Node: node,
 	}
 	record.Reason = cmp.Or(e.Why, strings.Join(e.Paths, " "))
 	if e.IP.IsValid() {

@@ -107,3 +107,12 @@ func (c *Counters) settleLocally(s Settlement) {
 		op.Found = op.Found || adopt
 	}
 }
+
+// Renew runs Renew ops for reservations in the store, and in the local fallback. One that fails is not
+// tried again, since it might then arrive after the attempt has ended.
+func (c *Counters) Renew(stored, local []store.Op) {
+	c.store.Apply(stored)
+	for i := range local {
+		c.applyLocally(&local[i], store.Renew)
+	}
+}

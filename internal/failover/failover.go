@@ -211,7 +211,7 @@ func (c *Counters) Clear(ops []store.Op) error {
 // UseOnce reports whether this is the first use of an id within its life. In an outage that holds for each node.
 func (c *Counters) UseOnce(id string, life time.Duration) bool {
 	ops := []store.Op{{
-		Rule: &store.Rule{Form: store.Fixed, Window: life.Milliseconds()},
+		Rule: &store.Rule{Form: store.Fixed, Window: life.Milliseconds(), Durable: life > time.Hour},
 		Key:  []byte("_once:" + id), Verb: store.Hit, Limit: 1, Capacity: 1, Cost: 1,
 	}}
 	if c.fallback != nil {

@@ -48,7 +48,7 @@ func Start(p policy.Policy, config Config) (*Node, error) {
 	n.Recorder = new(history.Recorder)
 	n.WriteHistory(ctx) // which starts the counting for attacks
 
-	n.Events.SubscribeBatches(n.auditTo(store.BanStream), events.Ban, events.WouldBan, events.Reset, events.Trust, events.Suspect, events.AttackStart, events.AttackEnd)
+	n.Events.SubscribeBatches(n.auditTo(store.BanStream), events.Ban, events.WouldBan, events.Reset, events.Trust, events.Suspect, events.AttackStart, events.AttackEnd, events.Quota)
 	n.Events.SubscribeBatches(n.auditTo(store.SuspectStream), events.Suspect)
 	n.every(ctx, syncInterval, n.Sync)
 	n.every(ctx, filewatch.Interval, func(context.Context) { n.Plans.ReloadFiles() })

@@ -98,7 +98,7 @@ func (p *Plan) compileAttempts(scene *Scene, source policy.Scene, stats *events.
 	a.Repeats.Durable = false // no digest of a password goes to disk
 	// A known client is spared the rules that strangers can fill against it.
 	forAll := slices.DeleteFunc(slices.Clone(scene.Rules), func(r *Rule) bool {
-		return r.ByAddress || r.ByAccount || r.CountsBy(policy.ByScene) || r.KeepOnSuccess
+		return r.ByAddress || r.ByGeo || r.ByAccount || r.CountsBy(policy.ByScene) || r.KeepOnSuccess
 	})
 	around := func(rules ...[]*Rule) []*Rule {
 		return slices.Concat([]*Rule{a.Wrong}, slices.Concat(rules...), []*Rule{a.Repeats})

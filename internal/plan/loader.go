@@ -5,7 +5,6 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"log/slog"
 	"net/netip"
 	"slices"
@@ -22,7 +21,7 @@ var privateRanges = []netip.Prefix{
 	netip.MustParsePrefix("127.0.0.0/8"), netip.MustParsePrefix("::1/128"), netip.MustParsePrefix("fc00::/7"),
 }
 
-// Loader holds the plan in force and its list files. It is safe for concurrent use.
+// Loader holds the plan in force and its files. It is safe for concurrent use.
 type Loader struct {
 	log   *slog.Logger
 	stats *events.Stats
@@ -51,7 +50,7 @@ func (l *Loader) Load(source policy.Policy) error {
 	if err != nil {
 		return err
 	}
-	for path, file := range files {
+	for path, file := range files.lists {
 		file.UseFor(useOf(source, path))
 	}
 	l.current.Store(Compile(source, files, l.stats))
@@ -70,16 +69,6 @@ func (l *Loader) Check(source policy.Policy) error {
 	return err
 }
 
-// ListFiles returns the paths and URLs of the list files that a policy names.
-func ListFiles(p policy.Policy) []string {
-	paths := slices.Concat(p.Lists.AllowFiles, p.Lists.DenyFiles, p.ClientIP.TrustedProxyFiles)
-	for _, more := range p.NetworkFiles {
-		paths = append(paths, more...)
-	}
-	slices.Sort(paths)
-	return slices.Compact(paths)
-}
-
 // Clone returns a policy that shares nothing with p.
 func Clone(p policy.Policy) (copied policy.Policy) {
 	text, _ := json.Marshal(p) // a policy is plain data, which always encodes
@@ -87,42 +76,20 @@ func Clone(p policy.Policy) (copied policy.Policy) {
 	return copied
 }
 
-// openFiles returns the policy's list files by path. It reads only those that are not in use yet.
-func (l *Loader) openFiles(p policy.Policy) (map[string]*netlist.File, error) {
-	files := map[string]*netlist.File{}
-	for _, path := range ListFiles(p) {
-		if inUse := l.inUse()[path]; inUse != nil {
-			files[path] = inUse
+// ReloadFiles reads the files that have changed. One that cannot be used keeps its old entries.
+func (l *Loader) ReloadFiles() {
+	for _, file := range l.inUse().others() {
+		if !file.Changed() {
 			continue
 		}
-		file, report, err := netlist.Open(path, l.Downloads)
-		if err != nil {
-			return nil, fmt.Errorf("list file: %w", err)
-		}
-		files[path] = file
-		l.logList(file.Name(), report)
-	}
-	for path, file := range files {
-		if err := file.Fits(useOf(p, path)); err != nil {
-			return nil, fmt.Errorf("list file: %w", err)
+		if err := file.Reload(); err != nil {
+			l.stats.ListErrors.Add(1)
+			l.log.Error("the file cannot be used; what it held before stays in force", "error", err)
+		} else {
+			l.log.Info("file loaded", "file", file.Name())
 		}
 	}
-	return files, nil
-}
-
-func useOf(p policy.Policy, path string) netlist.Purpose {
-	switch {
-	case slices.Contains(p.Lists.DenyFiles, path):
-		return netlist.Denying
-	case slices.Contains(p.Lists.AllowFiles, path):
-		return netlist.Allowing
-	}
-	return netlist.Unstated
-}
-
-// ReloadFiles reads the list files that have changed. One that cannot be used keeps its old entries.
-func (l *Loader) ReloadFiles() {
-	for _, file := range l.inUse() {
+	for _, file := range l.inUse().lists {
 		if file.Changed() {
 			report, err := file.Load()
 			l.noteReload(file, report, err)
@@ -133,7 +100,7 @@ func (l *Loader) ReloadFiles() {
 // RefreshURLs fetches the lists that are due. One that cannot be used keeps its old entries.
 func (l *Loader) RefreshURLs(ctx context.Context) {
 	interval := cmp.Or(l.Current().Source.ListRefresh, policy.DefaultListRefresh)
-	for _, file := range l.inUse() {
+	for _, file := range l.inUse().lists {
 		if !file.IsDue(interval) {
 			continue
 		}
@@ -144,10 +111,15 @@ func (l *Loader) RefreshURLs(ctx context.Context) {
 	}
 }
 
-// Problems says why some lists are out of date, by their names.
+// Problems says why some files are out of date, by their names.
 func (l *Loader) Problems() map[string]string {
 	problems := map[string]string{}
-	for _, file := range l.inUse() {
+	for _, file := range l.inUse().others() {
+		if err := file.Problem(); err != nil {
+			problems[file.Name()] = "A file keeps its old content: " + err.Error()
+		}
+	}
+	for _, file := range l.inUse().lists {
 		if err := file.Problem(); err != nil {
 			problems[file.Name()] = "A list keeps its old entries: " + err.Error()
 		}
@@ -156,11 +128,11 @@ func (l *Loader) Problems() map[string]string {
 }
 
 // inUse takes no lock, since a Load may be waiting for a download.
-func (l *Loader) inUse() map[string]*netlist.File {
+func (l *Loader) inUse() Files {
 	if current := l.Current(); current != nil {
 		return current.files
 	}
-	return nil
+	return Files{}
 }
 
 func (l *Loader) noteReload(file *netlist.File, report netlist.Report, err error) {

@@ -22,6 +22,6 @@ func TestCheckingAPolicyLeavesTheListsInUseAlone(t *testing.T) {
 	expect.NoError(t, loader.Check(allowing))
 
 	expect.NoError(t, os.WriteFile(path, []byte("deny 192.0.2.2;\n"), 0o600))
-	_, err := loader.Current().files[path].Load()
+	_, err := loader.Current().files.lists[path].Load()
 	expect.NoError(t, err)
 }

@@ -19,7 +19,7 @@ import (
 )
 
 // Plan is a compiled policy. It never changes: a reload swaps it whole. Only
-// the lists in it follow their files.
+// the lists and tables in it follow their files.
 type Plan struct {
 	Source policy.Policy
 	Scenes map[string]*Scene
@@ -27,6 +27,8 @@ type Plan struct {
 	MatchedScenes []*Scene
 	// CreditingScenes let served pages make up for misses.
 	CreditingScenes []*Scene
+	// ConcurrentScenes are the matched ones that limit what is in flight.
+	ConcurrentScenes []*Scene
 	// ShareRules watch for an attack on a whole scene.
 	ShareRules []*Rule
 	// TrafficRules are what a request is held to before the application sees it, in order.
@@ -48,11 +50,13 @@ type Plan struct {
 	Fields map[string]*Field
 
 	UsesSharedExits bool          // some rule treats shared exits apart
+	HasCalendars    bool          // some rule counts by the day or month
+	HasRefunds      bool          // some scene charges only the requests that it allows
 	NeedsKeys       bool          // some scene signs device tokens or challenges, or digests passwords
 	Tally           *events.Tally // of the decisions that belong to no scene
 
 	logins []*Login
-	files  map[string]*netlist.File // by path
+	files  Files
 }
 
 // Network is a named list, or the detected shared exits.
@@ -61,22 +65,16 @@ type Network struct {
 	SharedExits bool
 }
 
-// Compile expects a valid policy, and its list files by path.
-func Compile(source policy.Policy, files map[string]*netlist.File, stats *events.Stats) *Plan {
-	opened := func(paths []string) (list []*netlist.File) {
-		for _, path := range paths {
-			list = append(list, files[path])
-		}
-		return list
-	}
+// Compile expects a valid policy, and its files.
+func Compile(source policy.Policy, files Files, stats *events.Stats) *Plan {
 	p := &Plan{
 		Source:   source,
 		files:    files,
 		Scenes:   map[string]*Scene{},
-		Allow:    netlist.New(source.Lists.Allow, opened(source.Lists.AllowFiles)...),
-		Deny:     netlist.New(source.Lists.Deny, opened(source.Lists.DenyFiles)...),
+		Allow:    files.list(source.Lists.Allow, source.Lists.AllowFiles),
+		Deny:     files.list(source.Lists.Deny, source.Lists.DenyFiles),
 		Networks: map[string]*netlist.List{},
-		Resolver: clientip.New(source.ClientIP, opened(source.ClientIP.TrustedProxyFiles)),
+		Resolver: clientip.New(source.ClientIP, files.tablesOf(nil, source.ClientIP.TrustedProxyFiles)),
 		IPv6Bits: cmp.Or(source.ClientIP.IPv6Prefix, policy.DefaultIPv6Prefix),
 		Fields:   map[string]*Field{},
 		Tally:    stats.Tally(decision.RuleID{}),
@@ -88,10 +86,11 @@ func Compile(source policy.Policy, files map[string]*netlist.File, stats *events
 	for name := range source.Attributes {
 		p.compileField(name)
 	}
-	networkNames := slices.Collect(maps.Keys(source.Networks))
-	networkNames = slices.AppendSeq(networkNames, maps.Keys(source.NetworkFiles))
-	for _, name := range networkNames {
-		p.Networks[name] = netlist.New(source.Networks[name], opened(source.NetworkFiles[name])...)
+	for kind := range files.geo {
+		p.compileField(string(kind))
+	}
+	for name, entries := range networksOf(source) {
+		p.Networks[name] = files.list(entries, source.NetworkFiles[name])
 	}
 	for _, name := range slices.Sorted(maps.Keys(source.Scenes)) {
 		scene := p.compileScene(name, source.Scenes[name], stats)
@@ -101,6 +100,9 @@ func Compile(source policy.Policy, files map[string]*netlist.File, stats *events
 		}
 		if scene.Matcher != nil {
 			p.MatchedScenes = append(p.MatchedScenes, scene)
+		}
+		if scene.Matcher != nil && scene.Count == policy.Concurrent {
+			p.ConcurrentScenes = append(p.ConcurrentScenes, scene)
 		}
 	}
 	p.orderTrafficRules()
@@ -124,6 +126,7 @@ func (p *Plan) orderTrafficRules() {
 		}
 	}
 	responseBans = slices.DeleteFunc(responseBans, func(r *Rule) bool { return r.SiteWide })
+	orderForRefunds(limits)
 	p.TrafficRules = slices.Concat(traps, responseBans, limits)
 }
 
@@ -159,9 +162,10 @@ func (p *Plan) Scene(name string) (*Scene, error) {
 }
 
 var verbFor = map[policy.Count]string{
-	policy.Failures:  "begin an attempt instead",
-	policy.Requests:  "check a request instead",
-	policy.Responses: "observe a response instead",
+	policy.Failures:   "begin an attempt instead",
+	policy.Concurrent: "begin an attempt instead",
+	policy.Requests:   "check a request instead",
+	policy.Responses:  "observe a response instead",
 }
 
 // SceneCounting returns the named scene, which must count the given kind of event.

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/iplock/iplock/internal/base/match"
+	"github.com/iplock/iplock/internal/base/period"
 	"github.com/iplock/iplock/internal/decision"
 	"github.com/iplock/iplock/internal/events"
 	"github.com/iplock/iplock/internal/store"
@@ -29,8 +30,12 @@ type Rule struct {
 	Burst    int64
 	MaxLimit int64          // the most that an operator can raise the limit to
 	LimitFor []NetworkLimit // highest first
+	LimitBy  []ValueLimits
+	// Calendar is nil unless the rule counts by the day or month.
+	Calendar *period.Calendar
 
 	ByAddress        bool
+	ByGeo            bool // by the address's owner or country
 	ByAccount        bool
 	SiteWide         bool
 	Trap             bool
@@ -82,8 +87,19 @@ func (p *Plan) compileRule(scene *Scene, source policy.Rule, stats *events.Stats
 		Share:            source.Share,
 		Review:           source.Review,
 	}
-	// A restart must not hand out a long window's guesses again. No digest of a password goes to disk.
-	r.Durable = scene.Count == policy.Failures && !r.NamesGuess && (source.Window > time.Hour || source.KeepOnSuccess)
+	if source.Calendar != "" {
+		p.HasCalendars = true
+		r.Calendar = period.New(source.Calendar, source.TimeZone)
+		r.Window = r.Calendar.Longest.Milliseconds()
+		r.Valuable = true
+	}
+	if scene.Count == policy.Concurrent {
+		r.Window = 0 // so that a place which lapses leaves no count
+		r.Holds = true
+		r.MaxLimit = store.MaxReservations
+	}
+	// A restart must not hand out a long window's limit again. No digest of a password goes to disk.
+	r.Durable = !r.NamesGuess && (r.Window > time.Hour.Milliseconds() || source.KeepOnSuccess)
 	r.LocksAccount = r.ByAccount
 	if r.Share > 0 {
 		p.ShareRules = append(p.ShareRules, r)
@@ -92,6 +108,8 @@ func (p *Plan) compileRule(scene *Scene, source policy.Rule, stats *events.Stats
 	for _, name := range source.By {
 		r.By = append(r.By, p.compileField(name))
 	}
+	r.ByGeo = slices.ContainsFunc(r.By, func(f Field) bool { return f.Geo != nil })
+	r.LimitBy = p.compileLimitBy(source)
 	if source.Distinct != "" {
 		r.Distinct = new(p.compileField(source.Distinct))
 	}

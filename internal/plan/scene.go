@@ -22,6 +22,7 @@ type Scene struct {
 	Outage    policy.Outage
 	Shadow    bool
 	Rules     []*Rule
+	Costs     []Cost // highest first
 	// Ports are where the firewall enforces its bans of addresses.
 	Ports []int
 	// CreditServed lets the pages that a client was served make up for its misses.
@@ -66,6 +67,7 @@ func (p *Plan) compileScene(name string, source policy.Scene, stats *events.Stat
 	for _, rule := range source.Rules {
 		scene.Rules = append(scene.Rules, p.compileRule(scene, rule, stats))
 	}
+	p.compileCharges(scene, source)
 	if slices.ContainsFunc(scene.Rules, func(r *Rule) bool { return r.Challenge && !r.Shadow }) {
 		scene.ChallengesInOutage = source.ChallengeWhenDegraded == nil || *source.ChallengeWhenDegraded
 		p.NeedsKeys = true

@@ -46,6 +46,7 @@ type Rule struct {
 	Advisory bool // its refusal does not stop later ops
 	Holds    bool // reservations take up room; not under advisory, distinct or scene-wide rules
 
+	Refundable    bool // a refused request gets its cost back
 	Durable       bool // a store on disk keeps its counts through a restart
 	LocksAccount  bool // a store that must evict bans takes those of other rules first
 	Valuable      bool // a store that must evict prefers barely used counters to its keys
@@ -82,6 +83,9 @@ const (
 	CheckAbsent // admit only if the value is not in the set
 	Remember    // put the value in or renew it; from a full set the oldest leaves
 	Forget      // take the value out
+
+	Refund // take back what a Hit has just counted; not for distinct values
+	Renew  // give the reservation a new deadline, or make it again if it is gone
 )
 
 // Admits reports whether the verb asks to let something in.

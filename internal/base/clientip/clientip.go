@@ -37,7 +37,7 @@ type Resolver struct {
 }
 
 // New expects validated settings, and the files that they name.
-func New(settings policy.ClientIP, files []*netlist.File) *Resolver {
+func New(settings policy.ClientIP, files []*netlist.Table) *Resolver {
 	return &Resolver{
 		trusted:   netlist.New(slices.DeleteFunc(slices.Clone(settings.TrustedProxies), IsUnix), files...),
 		trustUnix: slices.ContainsFunc(settings.TrustedProxies, IsUnix),

@@ -20,8 +20,7 @@ type File struct {
 	watch  *filewatch.File
 	remote *remote
 
-	table   atomic.Pointer[bart.Lite]
-	loads   atomic.Int64
+	Table
 	problem atomic.Pointer[error]
 	// stated is what the entries in force say of themselves, and use what the policy does with them.
 	stated, use atomic.Int32
@@ -87,7 +86,7 @@ func (f *File) read(text io.Reader) (Report, error) {
 	if err == nil {
 		err = report.Purpose.Fits(Purpose(f.use.Load()))
 	}
-	if err == nil && report.Entries == 0 && (f.table.Load() != nil || f.remote != nil) {
+	if err == nil && report.Entries == 0 && (f.ranges.Load() != nil || f.remote != nil) {
 		err = errors.New("the file is empty") // more likely a failed download than a wish
 	}
 	if err == nil && f.remote != nil && holdsMostOfTheInternet(table) {
@@ -96,9 +95,8 @@ func (f *File) read(text io.Reader) (Report, error) {
 	if err != nil {
 		return report, fmt.Errorf("%s: %w", f.Name(), err)
 	}
-	f.table.Store(table)
+	f.Replace(table)
 	f.stated.Store(int32(report.Purpose))
-	f.loads.Add(1)
 	return report, nil
 }
 

@@ -121,7 +121,7 @@ func TestAListAtAURL(t *testing.T) {
 	file, _, err := netlist.Open(url, downloads)
 	expect.NoError(t, err)
 	holds := func(file *netlist.File, ip string) bool {
-		return netlist.New(nil, file).Contains(netip.MustParseAddr(ip))
+		return netlist.New(nil, &file.Table).Contains(netip.MustParseAddr(ip))
 	}
 	_, err = file.Fetch(t.Context())
 	expect.Equal(t, "a conditional request", errors.Is(err, netlist.ErrUnchanged), true)

@@ -11,18 +11,18 @@ import (
 
 // List is safe for concurrent use. The nil List is empty.
 type List struct {
-	inline bart.Lite
-	files  []*File
+	inline   bart.Lite
+	changing []*Table
 }
 
-// New returns the list of the given addresses and ranges, and of whatever the files hold.
-func New(inline []string, files ...*File) *List {
-	if len(inline)+len(files) == 0 {
+// New returns the list of the given addresses and ranges, and of whatever the tables hold.
+func New(inline []string, changing ...*Table) *List {
+	if len(inline)+len(changing) == 0 {
 		return nil
 	}
-	l := &List{files: files}
+	l := &List{changing: changing}
 	for _, text := range inline {
-		if prefix, err := subject.ParseRange(text); err == nil { // the policy was validated
+		if prefix, err := subject.ParseRange(text); err == nil { // anything else names a network by its owner or country
 			l.inline.Insert(prefix)
 		}
 	}
@@ -34,8 +34,8 @@ func (l *List) Contains(addr netip.Addr) bool {
 	if l == nil {
 		return false
 	}
-	for _, file := range l.files {
-		if file.table.Load().Contains(addr) {
+	for _, table := range l.changing {
+		if table.ranges.Load().Contains(addr) {
 			return true
 		}
 	}
@@ -47,8 +47,8 @@ func (l *List) Overlaps(prefix netip.Prefix) bool {
 	if l == nil {
 		return false
 	}
-	for _, file := range l.files {
-		if file.table.Load().OverlapsPrefix(prefix) {
+	for _, table := range l.changing {
+		if table.ranges.Load().OverlapsPrefix(prefix) {
 			return true
 		}
 	}
@@ -76,13 +76,13 @@ func (l *List) All(yield func(netip.Prefix) bool) {
 	}
 }
 
-// Loads grows whenever one of the list's files has been read again.
+// Loads grows whenever one of the list's tables has been replaced.
 func (l *List) Loads() (loads int64) {
 	if l == nil {
 		return 0
 	}
-	for _, file := range l.files {
-		loads += file.loads.Load()
+	for _, table := range l.changing {
+		loads += table.loads.Load()
 	}
 	return loads
 }
@@ -92,8 +92,8 @@ func (l *List) tables() []*bart.Lite {
 		return nil
 	}
 	tables := []*bart.Lite{&l.inline}
-	for _, file := range l.files {
-		tables = append(tables, file.table.Load())
+	for _, table := range l.changing {
+		tables = append(tables, table.ranges.Load())
 	}
 	return tables
 }

@@ -50,7 +50,7 @@ func TestAFileThatYieldsNothingKeepsTheOldEntries(t *testing.T) {
 		}
 		_, err := file.Load()
 		expect.Contains(t, fmt.Sprint(err), path)
-		expect.Equal(t, "listed after "+text, netlist.New(nil, file).Contains(netip.MustParseAddr("192.0.2.1")), true)
+		expect.Equal(t, "listed after "+text, netlist.New(nil, &file.Table).Contains(netip.MustParseAddr("192.0.2.1")), true)
 	}
 }
 
@@ -78,7 +78,7 @@ func BenchmarkLookupInAMillion(b *testing.B) {
 	expect.NoError(b, os.WriteFile(path, []byte(text.String()), 0o600))
 	file, _, err := netlist.Open(path, "")
 	expect.NoError(b, err)
-	list := netlist.New(nil, file)
+	list := netlist.New(nil, &file.Table)
 	b.ReportAllocs()
 	for i := 0; b.Loop(); i = (i + 1) % len(addrs) {
 		if !list.Contains(addrs[i]) && i%2 == 0 {

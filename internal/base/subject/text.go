@@ -30,8 +30,27 @@ func AppendText(b, value []byte, secret bool) []byte {
 		}
 		b = b[:start+keptOfLong]
 	}
+	digest := DigestOf(value)
+	return hex.AppendEncode(append(b, '#'), digest[:])
+}
+
+// Digest is the start of a value's SHA-256, as keys have it.
+type Digest [digestLength]byte
+
+// DigestOf takes a normalised value.
+func DigestOf(value []byte) Digest {
 	sum := sha256.Sum256(value)
-	return hex.AppendEncode(append(b, '#'), sum[:digestLength])
+	return Digest(sum[:])
+}
+
+// DigestOfText is [DigestOf] the value that [AppendText] has written.
+func DigestOfText(text string) Digest {
+	_, hash, _ := strings.Cut(text, "#")
+	if sum, _ := hex.DecodeString(hash); len(sum) == digestLength {
+		return Digest(sum)
+	}
+	value, _ := url.PathUnescape(text) // it was escaped here
+	return DigestOf([]byte(value))
 }
 
 func appendEscaped(b, value []byte) []byte {

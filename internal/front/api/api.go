@@ -37,7 +37,8 @@ func New(gate *httpgate.Gate, token string) http.Handler {
 		return rest.Route{Method: http.MethodPost, Path: path, Summary: summary, Authorize: s.authorize}
 	}
 	rest.Handle(api, post("/v1/check", "Count a request and say whether it may go on."), s.check)
-	rest.Handle(api, post("/v1/attempts", "Begin one guess of a secret, before it is checked."), s.begin)
+	rest.Handle(api, post("/v1/usage", "Say how much of each limit a client has used. Counts nothing."), s.usage)
+	rest.Handle(api, post("/v1/attempts", "Begin one guess of a secret, before it is checked, or a piece of work in a concurrent scene."), s.begin)
 	rest.Handle(api, post("/v1/attempts/settle", "End an attempt. Safe to repeat. Answers for the next try."), s.settle)
 	rest.Handle(api, post("/v1/observe", "Count a response that the application gave."), s.observe)
 	logged := post("/v1/logged", "Count responses and logins that have happened without asking, as a log tells of them.")
@@ -79,7 +80,7 @@ func (s *server) authorize(r *http.Request) (*http.Request, error) {
 }
 
 type status struct {
-	Status   string `json:"status"   jsonschema:"ok, or degraded while the store is unreachable"`
+	Status   string `json:"status"   enum:"ok,degraded" jsonschema:"ok, or degraded while the store is unreachable"`
 	Degraded bool   `json:"degraded"`
 }
 

@@ -9,8 +9,8 @@ import (
 )
 
 type decisionBody struct {
-	Verdict    string   `json:"verdict"     jsonschema:"allow, deny or challenge; treat any but allow as a refusal"`
-	Reason     string   `json:"reason"      jsonschema:"limit, banned, denylist, allow_only, busy, outage or error; not for the end user"`
+	Verdict    string   `json:"verdict"     enum:"deny,allow,challenge" jsonschema:"treat any but allow as a refusal"`
+	Reason     string   `json:"reason"      enum:",limit,banned,denylist,allow_only,busy,outage,error" jsonschema:"empty for a plain allow; not for the end user"`
 	Scene      string   `json:"scene"`
 	Rule       string   `json:"rule"        jsonschema:"what refused or, for an allow, the rule with the least room left"`
 	RetryAfter int      `json:"retry_after" jsonschema:"seconds until a retry succeeds; 0 for an allow, or if waiting does not help"`
@@ -40,7 +40,7 @@ func answer(d decision.Decision, err error) (decisionBody, error) {
 type checkBody struct {
 	Scene string `json:"scene" jsonschema:"a scene that counts requests"`
 	client
-	Cost *int `json:"cost,omitempty" jsonschema:"how much of the limit to spend; the default is 1"`
+	Cost *int `json:"cost,omitempty" jsonschema:"how much of the limit to spend; the default is what the scene's costs say, or else 1"`
 }
 
 func (s *server) check(r *http.Request, in *checkBody) (decisionBody, error) {
@@ -56,8 +56,33 @@ func (s *server) check(r *http.Request, in *checkBody) (decisionBody, error) {
 	return answer(s.node.Check(r.Context(), in.Scene, req))
 }
 
+type usageAnswer struct {
+	Rules []ruleUsage `json:"rules"`
+}
+
+type ruleUsage struct {
+	Rule      string `json:"rule"`
+	Limit     int    `json:"limit"`
+	Used      int    `json:"used" jsonschema:"can be above the limit after a change of plan"`
+	Remaining int    `json:"remaining"`
+	Reset     int    `json:"reset" jsonschema:"seconds until the whole limit is available again"`
+}
+
+func (s *server) usage(r *http.Request, in *checkBody) (usageAnswer, error) {
+	req, err := s.request(&in.client)
+	if err != nil {
+		return usageAnswer{}, err
+	}
+	usage, err := s.node.ReadUsage(r.Context(), in.Scene, req)
+	out := usageAnswer{Rules: []ruleUsage{}}
+	for _, u := range usage {
+		out.Rules = append(out.Rules, ruleUsage{u.Rule, u.Limit, u.Used, u.Remaining, int(u.Reset.Seconds())})
+	}
+	return out, err
+}
+
 type beginBody struct {
-	Scene string `json:"scene" jsonschema:"a scene that counts failures"`
+	Scene string `json:"scene" jsonschema:"a scene that counts failures, or a concurrent one"`
 	client
 	PasswordFingerprint string `json:"password_fingerprint,omitempty" jsonschema:"any stable digest of the password; with it, a wrong one counts once"`
 }
@@ -87,7 +112,7 @@ func (s *server) begin(r *http.Request, in *beginBody) (out begun, err error) {
 
 type settleBody struct {
 	Attempt string `json:"attempt"`
-	Outcome string `json:"outcome" jsonschema:"success, failure, or cancel if the secret was never checked"`
+	Outcome string `json:"outcome" enum:"success,failure,cancel" jsonschema:"cancel if the secret was never checked; in a concurrent scene all are alike"`
 }
 
 func (s *server) settle(r *http.Request, in *settleBody) (decisionBody, error) {

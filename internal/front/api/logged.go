@@ -27,7 +27,7 @@ type Logged struct {
 type LoggedEvent struct {
 	client
 	Status              int      `json:"status,omitempty"`
-	Outcome             string   `json:"outcome,omitempty" jsonschema:"success, failure or cancel"`
+	Outcome             string   `json:"outcome,omitempty" enum:"success,failure,cancel"`
 	Scenes              []string `json:"scenes,omitempty"  jsonschema:"a login counts in the first of these that the policy has"`
 	PasswordFingerprint string   `json:"password_fingerprint,omitempty"`
 	Times               int      `json:"times,omitempty"   jsonschema:"how often it happened; the default is 1"`

@@ -42,6 +42,11 @@ func (g *Gate) Wrap(next http.Handler) http.Handler {
 			return
 		}
 		v := g.newVisit(r, outer)
+		defer v.releasePlaces()
+		if refusal := v.takePlaces(); refusal != nil {
+			v.refuse(w, refusal)
+			return
+		}
 		d, refusal := g.Admit(&v.req, v.r.Header, v.r.ContentLength != 0)
 		if refusal == nil {
 			refusal = v.beginLogins()

@@ -21,6 +21,7 @@ type visit struct {
 	// redeem uses up the request's solution to a challenge, once. It is nil if there is none.
 	redeem func() bool
 	logins []*guess
+	places []*place
 
 	// outermost is the visit itself, unless the gate stands inside another on the same node.
 	// The fields below are used only of that one.

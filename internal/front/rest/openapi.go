@@ -40,6 +40,7 @@ type parameter struct {
 
 type body struct {
 	Description string                                   `json:"description"`
+	Required    bool                                     `json:"required,omitempty"`
 	Content     map[string]map[string]*jsonschema.Schema `json:"content"`
 }
 
@@ -67,6 +68,7 @@ func describe[In, Out any](doc *document, route Route) {
 		}
 	} else {
 		op.RequestBody = bodyOf("The request.", "application/json", in)
+		op.RequestBody.Required = true
 	}
 	if route.Authorize != nil {
 		op.Security = []map[string][]string{{"token": {}}}
@@ -88,7 +90,31 @@ func schemaOf[T any]() *jsonschema.Schema {
 	if err != nil {
 		panic(err) // a route with such a type fails every test
 	}
+	addEnums(schema, reflect.TypeFor[T]())
 	return schema
+}
+
+// addEnums lists the words that a field's tag allows, as in enum:"allow,deny".
+func addEnums(schema *jsonschema.Schema, t reflect.Type) {
+	switch {
+	case schema == nil:
+	case t.Kind() == reflect.Pointer:
+		addEnums(schema, t.Elem())
+	case t.Kind() == reflect.Slice:
+		addEnums(schema.Items, t.Elem())
+	case t.Kind() == reflect.Struct:
+		for _, field := range reflect.VisibleFields(t) {
+			name, _, _ := strings.Cut(field.Tag.Get("json"), ",")
+			property := schema.Properties[name]
+			addEnums(property, field.Type)
+			if words, listed := field.Tag.Lookup("enum"); listed && property != nil {
+				property.Enum = nil
+				for word := range strings.SplitSeq(words, ",") {
+					property.Enum = append(property.Enum, word)
+				}
+			}
+		}
+	}
 }
 
 // findTextTypes finds the types that JSON has as strings, whatever they are in Go.

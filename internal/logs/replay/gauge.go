@@ -47,7 +47,7 @@ type Peak struct {
 	Client netip.Addr
 }
 
-// NewGauge measures every rule but traps and those with a share. A bucket is measured as a fixed window, and networks with a limit of their own are left out.
+// NewGauge measures every rule that has a window, but for those with a share or limit_by. A bucket is measured as a fixed window, and networks with a limit of their own are left out.
 func NewGauge(p policy.Policy) (*Gauge, error) {
 	g := &Gauge{rules: map[decision.RuleID]*Distribution{}}
 	p = plan.Clone(p)
@@ -59,7 +59,7 @@ func NewGauge(p policy.Policy) (*Gauge, error) {
 		}
 		for i, r := range scene.Rules {
 			scene.Rules[i].Shadow = true
-			if r.Trap || r.Share > 0 {
+			if r.Window == 0 || r.Share > 0 || len(r.LimitBy) > 0 {
 				continue
 			}
 			g.rules[decision.RuleID{Scene: name, Rule: r.Name}] = &Distribution{Scene: name, Rule: r, afterwards: scene.Count != policy.Requests, Peaks: map[uint64]Peak{}}

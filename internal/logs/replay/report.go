@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/iplock/iplock/internal/base/geo"
 	"github.com/iplock/iplock/internal/base/subject"
 	"github.com/iplock/iplock/internal/decision"
 	"github.com/iplock/iplock/internal/events"
@@ -86,6 +87,7 @@ type Ban struct {
 	Until   time.Time `json:"until"`
 	// Paths are a few that led to the ban of a scanner.
 	Paths string `json:"paths,omitempty"`
+	geo.Place
 }
 
 // FalsePositive is a refusal that was probably wrong. For a client, it is the first of its refusals.
@@ -174,10 +176,12 @@ func (r *recorder) noteBan(e events.Event) {
 	} else if rule.Scene.Count == policy.Responses { // even if the log ends before the ban refuses anything
 		r.noteRefusedClient(FalsePositive{At: e.Time.UTC(), IP: e.IP, Scene: e.Scene, Rule: e.Rule})
 	}
-	if r.BanCount++; len(r.Bans) < maxListedBans {
-		r.Bans = append(r.Bans, Ban{e.Scene, e.Rule, e.Subject, e.Time.UTC(), e.Until.UTC(), strings.Join(e.Paths, " ")})
+	banned, _ := subject.ParseRange(e.Subject) // an account has no address
+	r.BanCount++
+	if len(r.Bans) < maxListedBans {
+		r.Bans = append(r.Bans, Ban{e.Scene, e.Rule, e.Subject, e.Time.UTC(), e.Until.UTC(), strings.Join(e.Paths, " "), r.player.Plan().PlaceOf(banned.Addr())})
 	}
-	if banned, _ := subject.ParseRange(e.Subject); banned.Addr().IsPrivate() || banned.Addr().IsLoopback() {
+	if banned.Addr().IsPrivate() || banned.Addr().IsLoopback() {
 		r.privateBans++
 	}
 }
@@ -273,6 +277,10 @@ func (r *recorder) finish(files []logs.FileReport) {
 	slices.SortFunc(r.Rules, func(a, b *RuleReport) int { return cmp.Or(cmp.Compare(a.Scene, b.Scene), cmp.Compare(a.Rule, b.Rule)) })
 	r.addHonestClients()
 	r.Offenders = r.refused.top(topClients)
+	for i, offender := range r.Offenders {
+		client, _ := subject.ParseRange(offender.Subject) // it was formatted here
+		r.Offenders[i].Place = r.player.Plan().PlaceOf(client.Addr())
+	}
 
 	const fix = "add its ranges to client_ip.trusted_proxies, and log X-Forwarded-For"
 	r.warnIf(r.privateBans > 0, "%d bans landed on private addresses. If that is a proxy, %s.", r.privateBans, fix)

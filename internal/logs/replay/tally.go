@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/iplock/iplock/internal/base/geo"
 	"github.com/iplock/iplock/internal/base/subject"
 )
 
@@ -21,6 +22,7 @@ const (
 type Tallied struct {
 	Subject string `json:"subject"`
 	Count   int    `json:"count"`
+	geo.Place
 }
 
 // tally is exact up to maxTallied clients. Past that the rarest are forgotten.
@@ -43,7 +45,7 @@ func (t *tally) add(client netip.Prefix) {
 func (t *tally) top(n int) []Tallied {
 	all := []Tallied{}
 	for client, count := range t.counts {
-		all = append(all, Tallied{subject.FormatRange(client), count})
+		all = append(all, Tallied{Subject: subject.FormatRange(client), Count: count})
 	}
 	slices.SortFunc(all, func(a, b Tallied) int {
 		return cmp.Or(cmp.Compare(b.Count, a.Count), cmp.Compare(a.Subject, b.Subject))

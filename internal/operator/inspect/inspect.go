@@ -6,7 +6,9 @@ import (
 	"context"
 	"maps"
 	"slices"
+	"strings"
 
+	"github.com/iplock/iplock/internal/engine"
 	"github.com/iplock/iplock/internal/node"
 	"github.com/iplock/iplock/internal/plan"
 	"github.com/iplock/iplock/internal/store"
@@ -32,21 +34,33 @@ type State struct {
 	Rule    *plan.Rule
 	Key     string
 	Subject string
-	Limit   int64
-	// Exempt means that the rule leaves the subject's address alone.
-	Exempt bool
+	// The limits of Terms are the most that the count may reach.
+	engine.Terms
 }
 
 // Shadow reports whether the state refuses nothing, because its rule is in shadow mode or was when it banned.
 func (s *State) Shadow() bool { return s.Rule.Shadow || s.ShadowBan }
 
-// States returns every rule's state for the subject, and changes nothing.
+// States returns every rule's state for the subject, and for its address's owner and country, and changes nothing.
 func (in *Inspector) States(ctx context.Context, who plan.Subject) ([]State, error) {
-	keys, err := in.keysOf(ctx, who, maxRelated)
-	if err != nil {
-		return nil, err
+	subjects := []plan.Subject{who}
+	for _, part := range in.core.Plan().GeoParts(who.Addr()) {
+		subjects = append(subjects, plan.Subject{part})
+	}
+	var keys []string
+	for _, each := range subjects {
+		more, err := in.keysOf(ctx, each, maxRelated)
+		if err != nil {
+			return nil, err
+		}
+		keys = append(keys, more...)
 	}
 	states, err := in.StatesOfKeys(keys)
+	for i := range states {
+		if states[i].Rule.ByGeo && who.Addr().IsValid() { // the address may be exempt where its owner is not
+			states[i].Exempt = in.core.TermsOf(states[i].Rule, who).Exempt
+		}
+	}
 	return slices.DeleteFunc(states, func(s State) bool { return s.Rule.CountsBy(plan.ByNetwork) && s.Count == 0 }), err
 }
 
@@ -72,7 +86,7 @@ func (in *Inspector) keysOf(ctx context.Context, who plan.Subject, limit int) ([
 	for _, name := range slices.Sorted(maps.Keys(p.Scenes)) {
 		for _, rule := range p.Scenes[name].EveryRule() {
 			if key, ok := p.KeyOf(rule, who); ok && rule.Share == 0 {
-				own = append(own, key)
+				own = append(own, string(rule.AppendPeriod([]byte(key), in.core.Now())))
 			} else if len(rule.Ban) > 0 && countsEveryPart(rule, who) {
 				mayCoverMore = true
 			}
@@ -107,22 +121,25 @@ func countsEveryPart(rule *plan.Rule, who plan.Subject) bool {
 	return !slices.ContainsFunc(who, func(part plan.Part) bool { return !rule.CountsBy(part.Name) })
 }
 
-// StatesOfKeys leaves out the keys whose rule the policy no longer has.
+// StatesOfKeys leaves out the keys whose rule the policy no longer has, or whose period is over.
 func (in *Inspector) StatesOfKeys(keys []string) ([]State, error) {
 	p := in.core.Plan()
+	now := in.core.Now()
 	var states []State
 	var ops []store.Op
 	for _, key := range keys {
 		rule := p.RuleOfKey(key)
-		if rule == nil {
+		if rule == nil || !strings.HasSuffix(key, string(rule.AppendPeriod(nil, now))) {
 			continue
 		}
 		who := rule.SubjectOf(key)
-		limit, exempt := in.core.EffectiveLimit(rule, who)
-		states = append(states, State{Rule: rule, Key: key, Subject: who.String(), Limit: rule.Capacity(limit), Exempt: exempt})
+		terms := in.core.TermsOf(rule, who)
 		var op store.Op
-		rule.FillOp(&op, store.Inspect, []byte(key), limit)
+		rule.FillOp(&op, store.Inspect, []byte(key), terms.Limit)
 		ops = append(ops, op)
+		terms.Limit = rule.Capacity(terms.Limit)
+		terms.Lowest = rule.Capacity(terms.Lowest)
+		states = append(states, State{Rule: rule, Key: key, Subject: who.String(), Terms: terms})
 	}
 	for some := range slices.Chunk(ops, opsAtOnce) {
 		in.core.Store.Apply(some)
@@ -132,6 +149,7 @@ func (in *Inspector) StatesOfKeys(keys []string) ([]State, error) {
 	}
 	for i := range ops {
 		states[i].Result = ops[i].Result
+		states[i].Rule.EndWithPeriod(&states[i].Result, now)
 	}
 	return states, nil
 }

@@ -138,9 +138,9 @@ func (v *Versions) Check(text string) error {
 	if err != nil {
 		return err
 	}
-	for _, path := range plan.ListFiles(p) {
+	for _, path := range plan.Paths(p) {
 		if !filepath.IsAbs(path) && !netlist.IsURL(path) {
-			return policy.Problems{{Message: fmt.Sprintf("the list file %q has a relative path", path), Fix: "in the store, give an absolute one that every node has"}}
+			return policy.Problems{{Message: fmt.Sprintf("the file %q has a relative path", path), Fix: "in the store, give an absolute one that every node has"}}
 		}
 	}
 	if err := v.node.Plans.Check(p); err != nil {

@@ -19,7 +19,7 @@ func Warnings(p policy.Policy) (warnings []Warning) {
 		scene := p.Scenes[name]
 		warnings = append(warnings, loginWarnings(name, scene)...)
 		for i, r := range scene.Rules {
-			for _, message := range []string{outOfScene(scene, r), preempted(scene, i), withoutSource(p, scene, r), shortBan(r), lockout(scene, r), spentByChallenge(scene, r)} {
+			for _, message := range []string{outOfScene(scene, r), preempted(scene, i), withoutSource(p, scene, r), shortBan(r), lockout(scene, r), spentByChallenge(scene, r), chosenLimit(p, r), unpayable(scene, r), withoutGeo(p, r)} {
 				if message != "" {
 					warnings = append(warnings, Warning{name, r.Name, message})
 				}
@@ -72,12 +72,12 @@ func preempted(scene policy.Scene, i int) string {
 		others, needed = slices.Delete(slices.Clone(scene.Rules), i, i+1), r.Limit
 	}
 	for _, other := range others {
-		always := !other.Shadow && refuses(other) && other.Match == nil && other.Distinct == "" && !other.Trap &&
+		always := other.Window > 0 && len(other.LimitBy) == 0 && !other.Shadow && refuses(other) && other.Match == nil && other.Distinct == "" && !other.Trap &&
 			len(other.LimitFor) == 0 && !slices.ContainsFunc(other.Exempt, func(network string) bool { return !slices.Contains(r.Exempt, network) })
 		wider := !slices.ContainsFunc(other.By, func(name string) bool { return !slices.Contains(r.By, name) }) &&
 			slices.Contains(other.By, policy.ByAccount) == slices.Contains(r.By, policy.ByAccount)
 		clearedSooner := r.KeepOnSuccess && !other.KeepOnSuccess
-		if always && wider && !clearedSooner && r.Share == 0 && !r.Trap && r.Algorithm != policy.Bucket && len(r.LimitFor) == 0 && admitted(other, r) < needed {
+		if always && wider && !clearedSooner && r.Share == 0 && r.Window > 0 && len(r.LimitBy) == 0 && r.Algorithm != policy.Bucket && len(r.LimitFor) == 0 && admitted(other, r) < needed {
 			return fmt.Sprintf("it can never fire: the rule %s lets at most %d through in its window", other.Name, admitted(other, r))
 		}
 	}
@@ -86,10 +86,14 @@ func preempted(scene policy.Scene, i int) string {
 
 func withoutSource(p policy.Policy, scene policy.Scene, r policy.Rule) string {
 	for _, name := range append(slices.Clone(r.By), r.Distinct) {
-		a := p.Attributes[name]
+		a, declared := p.Attributes[name]
+		if a.From != "" {
+			name = a.From
+			a, declared = p.Attributes[name]
+		}
 		supplied := slices.Contains([]string{"", policy.ByIP, policy.BySubnet, policy.ByPath, policy.ByScene}, name) ||
-			(name == policy.ByAccount || name == policy.ByGuess) && scene.Count == policy.Failures
-		if scene.Match != nil && !supplied && a.Header+a.Cookie+a.Query+a.Field == "" {
+			(name == policy.ByAccount || name == policy.ByGuess) && scene.Count == policy.Failures || isGeo(name) && !declared
+		if scene.Match != nil && !supplied && !isFromClient(a) {
 			return fmt.Sprintf("it can never fire on HTTP traffic unless the program supplies %s: give attributes.%[1]s a header, cookie, query or field", name)
 		}
 	}
@@ -129,7 +133,7 @@ func lockout(scene policy.Scene, r policy.Rule) string {
 
 func spentByChallenge(scene policy.Scene, r policy.Rule) string {
 	challenges := slices.ContainsFunc(scene.Rules, func(other policy.Rule) bool { return other.Action == policy.ActionChallenge })
-	if scene.Count != policy.Requests || !challenges || r.Action == policy.ActionChallenge || max(r.Limit, r.Burst) != 1 {
+	if scene.Count != policy.Requests || scene.Charge == policy.ChargeAllowed || !challenges || r.Action == policy.ActionChallenge || max(r.Limit, r.Burst) != 1 {
 		return ""
 	}
 	return "it admits one request, and a challenged one uses that up, so the retry is refused: move it to a scene that you check afterwards"

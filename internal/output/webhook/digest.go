@@ -37,7 +37,7 @@ func (d *digest) add(r audit.Record) (isNews bool) {
 	d.total++
 	isFlood := r.Operator == "" && (r.Action == string(events.Ban) || r.Action == string(events.WouldBan) || r.Action == string(events.Error))
 	i := slices.IndexFunc(d.groups, func(g *group) bool {
-		return g.first.Action == r.Action && g.first.Scene == r.Scene && g.first.Rule == r.Rule && g.first.Operator == r.Operator
+		return g.first.Action == r.Action && g.first.Scene == r.Scene && g.first.Rule == r.Rule && g.first.Operator == r.Operator && g.first.Percent == r.Percent
 	})
 	if i < 0 && len(d.groups) >= maxGroups && (isFlood || len(d.groups) >= 2*maxGroups) {
 		return false
@@ -51,7 +51,7 @@ func (d *digest) add(r audit.Record) (isNews bool) {
 	if r.Subject != "" && len(g.examples) < maxExamples {
 		g.examples = append(g.examples, inert(subject.Readable(r.Subject)))
 	}
-	return !isFlood && r.Action != string(events.Suspect)
+	return !isFlood && r.Action != string(events.Suspect) && r.Action != string(events.Quota)
 }
 
 func (d *digest) text(node string) string {
@@ -76,6 +76,9 @@ var headlines = map[events.Kind]string{
 func (g *group) text() string {
 	r := &g.first
 	text := headlines[events.Kind(r.Action)]
+	if r.Percent > 0 {
+		text = fmt.Sprintf("Used %d%% of the quota", r.Percent)
+	}
 	if r.Operator != "" || text == "" {
 		text = inert(cmp.Or(r.Operator, "iplock")) + " did " + strings.ReplaceAll(r.Action, "_", " ")
 	}
@@ -94,7 +97,7 @@ func (g *group) text() string {
 	if g.count > 1 {
 		return text
 	}
-	if !r.Until.IsZero() {
+	if !r.Until.IsZero() && r.Percent == 0 {
 		text += " for " + policy.FormatDuration(r.Until.Sub(r.Time).Round(time.Second))
 	}
 	detail, _, _ := strings.Cut(r.Detail, "\n")

@@ -28,6 +28,7 @@ type Record struct {
 	Rule      string    `json:"rule,omitempty"`
 	Count     int       `json:"count,omitempty"`
 	Level     int       `json:"level,omitempty"`
+	Percent   int       `json:"percent,omitempty"`
 	Until     time.Time `json:"until,omitzero"`
 	IP        string    `json:"ip,omitempty"`
 	UserAgent string    `json:"user_agent,omitempty"`

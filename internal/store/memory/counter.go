@@ -27,7 +27,7 @@ type reservation struct {
 	deadline            int64
 }
 
-// valuableFullness ranks a valuable key above a subject's first failure, which is all that a flood leaves, and below its later ones.
+// valuableFullness ranks a barely used valuable key above a subject's first failure, which is all that a flood leaves, and below its later ones.
 const valuableFullness = 3
 
 // apply runs one op at time now. With forgive, a lapsed reservation is dropped instead of counted as a failure.
@@ -66,6 +66,11 @@ func (c *counter) apply(op *store.Op, verb store.Verb, now int64, forgive bool) 
 		c.record(op, now, op.Value, op.Spelling)
 	case store.Fail, store.Cancel, store.Succeed:
 		c.settle(op, verb, now)
+	case store.Refund:
+		c.refund(op.Cost)
+	case store.Renew:
+		c.settle(op, store.Cancel, now)
+		c.hold(op, now)
 	case store.Clear:
 		c.empty()
 		c.pardon()
@@ -130,14 +135,20 @@ func (c *counter) reserve(op *store.Op, now int64) store.Status {
 	if op.Rule.Holds && (c.count+inFlight >= op.Capacity || inFlight >= store.MaxReservations) {
 		return store.Busy
 	}
-	if inFlight < store.MaxReservations {
-		deadline := now + op.Rule.Timeout
-		if inFlight > 0 {
-			deadline = max(deadline, c.reservations[inFlight-1].deadline)
-		}
-		c.reservations = append(c.reservations, reservation{id: op.Attempt, value: op.Value, spelling: op.Spelling, deadline: deadline})
-	}
+	c.hold(op, now)
 	return store.OK
+}
+
+func (c *counter) hold(op *store.Op, now int64) {
+	inFlight := len(c.reservations)
+	if inFlight >= store.MaxReservations {
+		return
+	}
+	deadline := now + op.Rule.Timeout
+	if inFlight > 0 {
+		deadline = max(deadline, c.reservations[inFlight-1].deadline)
+	}
+	c.reservations = append(c.reservations, reservation{id: op.Attempt, value: op.Value, spelling: op.Spelling, deadline: deadline})
 }
 
 func (c *counter) settle(op *store.Op, verb store.Verb, now int64) {
@@ -208,7 +219,7 @@ func (c *counter) report(op *store.Op, now int64) {
 	// These are on the counter's second cache line, which the cores can share for as long as none writes to it.
 	fullness := uint8(min(10, 10*float32(op.Count+op.InFlight)/float32(max(op.Capacity, 1))))
 	if op.Rule.Valuable {
-		fullness = valuableFullness
+		fullness = max(fullness, valuableFullness)
 	}
 	if expires != c.expires || fullness != c.fullness {
 		c.expires, c.fullness = expires, fullness

@@ -20,7 +20,7 @@ func (s *Store) SetCount(key []byte, count Count) {
 		for _, member := range count.Members {
 			c.marks = append(c.marks, mark{at: member.At, value: member.Value})
 		}
-		if count.Form != store.Fixed {
+		if count.Form != store.Fixed && count.Form != store.Bucket {
 			c.count = int64(len(c.marks))
 		}
 		c.expires = max(c.expires, count.Expires)

@@ -91,6 +91,16 @@ func (w *window) add(op *store.Op, at int64, value, spelling uint64) {
 	w.count = int64(len(w.marks))
 }
 
+// refund takes the latest events back.
+func (w *window) refund(cost int64) {
+	w.count -= cost
+	if w.count <= 0 {
+		w.empty()
+	} else if len(w.marks) > 0 {
+		w.marks = w.marks[:w.count]
+	}
+}
+
 // drop removes the mark at an index, if there is one.
 func (w *window) drop(i int) {
 	if i < 0 || i >= len(w.marks) {

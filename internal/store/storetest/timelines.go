@@ -65,6 +65,19 @@ var timelines = map[string]timeline{
 		{verb: hit, cost: 3, status: limited, count: 3, wait: 1000},
 		{verb: hit, cost: 2, count: 5, wait: 1000},
 	}},
+	"a refund gives the latest events back": {store.Rule{Form: store.Sliding, Window: 1000}, 3, 0, []step{
+		{verb: hit, count: 1},
+		{at: 600, verb: hit, cost: 2, count: 3, wait: 1000},
+		{at: 600, verb: store.Refund, cost: 2, count: 1},
+		{at: 1000, verb: store.Read},
+		{at: 1000, verb: store.Refund},
+	}},
+	"without a window a reservation lapses into nothing, unless it is renewed": {store.Rule{Form: store.Fixed, Timeout: 1000, Holds: true}, 1, 0, []step{
+		{verb: reserve, attempt: 1},
+		{at: 900, verb: store.Renew, attempt: 1},
+		{at: 1899, verb: reserve, attempt: 2, status: busy},
+		{at: 1900, verb: reserve, attempt: 2},
+	}},
 	"a sliding window frees events one by one": {store.Rule{Form: store.Sliding, Window: 1000}, 3, 0, []step{
 		{verb: hit, count: 1},
 		{verb: hit, count: 2}, // in the same millisecond

@@ -28,7 +28,7 @@ async function ruleField(counts) {
   const rules = scenes.flatMap(scene => scene.rules.map(rule => ({ ...rule, scene: scene.name })))
     .filter(rule => rule.limit && (!counts || counts.some(c => c.scene === rule.scene && c.rule === rule.name)));
   const chosen = counts?.find(c => c.reached) ?? counts?.find(c => c.count);
-  const choices = Object.fromEntries(rules.map(rule => [`${rule.scene} ${rule.name}`, `${rule.scene} / ${rule.name} (${rule.limit} in ${rule.window})`]));
+  const choices = Object.fromEntries(rules.map(rule => [`${rule.scene} ${rule.name}`, `${rule.scene} / ${rule.name} (${rule.limit} ${rule.per})`]));
   return h('div.row', field('Rule', select({ name: 'rule', required: true }, choices, chosen && `${chosen.scene} ${chosen.rule}`)),
     field('Limit', h('input', { name: 'limit', type: 'number', min: 1, required: true })));
 }

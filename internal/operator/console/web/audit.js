@@ -4,9 +4,9 @@ import { badge, card, diffView, duration, empty, filter, h, heading, moment, not
 function details(record) {
   const [first, ...diff] = (record.detail ?? '').split('\n');
   const facts = [
-    record.until && 'for ' + duration(Math.round((Date.parse(record.until) - Date.parse(record.time)) / 1000) * 1000),
+    record.until && !record.percent && 'for ' + duration(Math.round((Date.parse(record.until) - Date.parse(record.time)) / 1000) * 1000),
     record.level && 'level ' + record.level,
-    record.count && (record.operator ? 'count ' : 'after ') + record.count,
+    record.count && (record.percent ? `${record.percent}% of ` : record.operator ? 'count ' : 'after ') + record.count,
     record.ip !== record.subject && record.ip && 'from ' + record.ip,
     first,
   ].filter(Boolean).join(', ');
@@ -23,7 +23,7 @@ export const recordColumns = {
   Details: details,
 };
 
-const actions = 'ban unban allow deny limit shared import_allow import_deny remove_allow remove_deny policy policy_reload forget reset trust suspect dealt_with revoke erase attack_start attack_end would_ban';
+const actions = 'ban unban allow deny limit shared import_allow import_deny remove_allow remove_deny policy policy_reload forget reset trust suspect dealt_with revoke erase attack_start attack_end would_ban quota';
 
 export default async function audit(query) {
   const load = async (cursor, limit) => {

@@ -50,7 +50,7 @@ export const note = text => text && h('bdi.note', text);
 
 const tones = {
   banned: 'bad', limited: 'bad', ban: 'bad', site_ban: 'bad', deny: 'bad', stuffing: 'bad', targeted: 'bad',
-  refused: 'bad', failure: 'warn', success: 'good', ok: 'good', allow: 'good', unban: 'good', challenged: 'warn', would_ban: 'warn', shadow: 'warn',
+  refused: 'bad', failure: 'warn', success: 'good', ok: 'good', allow: 'good', unban: 'good', challenged: 'warn', full: 'warn', depends: 'warn', would_ban: 'warn', shadow: 'warn',
 };
 
 export const badge = (word, tone = tones[word] ?? 'plain') => h('span.badge.' + tone, word.replaceAll('_', ' '));

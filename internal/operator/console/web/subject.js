@@ -12,7 +12,7 @@ function verdict(status) {
   const tone = states[status.state][1];
   const more = status.causes.length - shownCauses;
   return [
-    status.state === 'depends' && notice(tone, 'It is not refused itself, but a login may still fail:'),
+    status.state === 'depends' && notice(tone, 'It is not refused itself, but a login or request may still fail:'),
     status.causes.slice(0, shownCauses).map(cause =>
       h('div', { 'data-key': cause.subject + cause.text }, notice(cause.related ? 'warn' : 'bad', h('span', causeWords(cause, subjectLink)), cause.lift && liftButton(cause.lift, 'Lift ban', 'primary')))),
     more > 0 && notice(tone, `And ${more} more.`),
@@ -30,9 +30,9 @@ const ruleColumns = status => ({
   Rule: c => [h('span.quiet', c.scene + ' / '), c.rule, c.subject !== status.subject && h('div', subjectLink(c.subject))],
   State: c => [badge(c.state), c.shadow && [' ', badge('shadow')]],
   Count: c => c.limit ? h('span.amount', meter(c.state === 'banned' ? c.limit : c.count, c.limit),
-    c.state === 'banned' ? `reached ${c.reached}` : `${c.count} of ${c.limit}`, c.state === 'banned' && c.reached !== c.limit && `; the limit is now ${c.limit}`,
+    c.state === 'banned' ? `reached ${c.reached}` : `${c.count} of ${c.limit_by ? 'up to ' : ''}${c.limit}`, c.state === 'banned' && c.reached !== c.limit && `; the limit is now ${c.limit}`,
     c.in_flight > 0 && `, ${c.in_flight} in flight`) : 'a trap',
-  Window: c => c.limit ? c.window : '–',
+  Window: c => c.limit ? c.per.replace(/^in /, '') : '–',
   Level: c => c.level || '–',
   'Time left': c => countdown(c.until, '–'),
 });
@@ -59,7 +59,7 @@ export default async function subject({ q = '' }) {
   const lifts = status.causes.filter(cause => cause.lift && !cause.related).length;
   return [
     heading([h('bdi.subject', readable(status.subject)), ' ', badge(...states[status.state]), status.class && [' ', badge(status.class)]],
-      status.lists.length > 0 && 'In the policy’s lists: ' + status.lists.join(', '),
+      [[status.asn, status.owner].join(' ').trim(), status.country, status.lists.length > 0 && 'In the policy’s lists: ' + status.lists.join(', ')].filter(Boolean).join(' · '),
       lifts > 1 && liftButton({ subject: status.subject }, 'Lift all', ''),
       !status.refused && status.rules.some(c => c.count || c.level) && liftButton({ subject: status.subject }, 'Clear counts', ''),
       target.counts.length > 0 && addButton('limit', 'Raise a limit', target), isAddress && addButton('allow', 'Allow', target), addButton('ban', 'Ban', target),

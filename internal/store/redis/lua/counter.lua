@@ -35,14 +35,17 @@ end
 
 local function last_deadline(c) return (unpack_at('<d', c.places, #c.places - PLACE_SIZE + 1)) end
 
+local function add_place(c, op, now)
+  if #c.places / PLACE_SIZE >= MAX_PLACES then return end
+  local deadline = now + op.timeout
+  if c.places ~= '' then deadline = max(deadline, last_deadline(c)) end
+  c.places = c.places .. pack(PLACE, deadline, op.value, op.spelling, op.place)
+end
+
 local function take(c, op, now)
   local in_flight = #c.places / PLACE_SIZE
   if op.holds == 1 and (c.count + in_flight >= op.capacity or in_flight >= MAX_PLACES) then return BUSY end
-  if in_flight < MAX_PLACES then
-    local deadline = now + op.timeout
-    if in_flight > 0 then deadline = max(deadline, last_deadline(c)) end
-    c.places = c.places .. pack(PLACE, deadline, op.value, op.spelling, op.place)
-  end
+  add_place(c, op, now)
   return OK
 end
 
@@ -123,6 +126,11 @@ local function apply(c, op, verb, now, flags)
     record(c, op, now, op.value, op.spelling)
   elseif verb == FAIL or verb == CANCEL or verb == SUCCEED then
     flags = flags + settle(c, op, verb, now)
+  elseif verb == REFUND then
+    refund(c, op.cost)
+  elseif verb == RENEW then
+    flags = flags + settle(c, op, CANCEL, now)
+    add_place(c, op, now)
   elseif verb == CLEAR then
     empty(c)
     pardon(c)

@@ -79,6 +79,11 @@ local function add(c, op, at, value, spelling)
   c.count = #c.marks / size
 end
 
+local function refund(c, cost)
+  c.count = c.count - cost
+  if c.count <= 0 then empty(c) else c.marks = sub(c.marks, 1, c.count * MARK_SIZE[c.form]) end
+end
+
 local function drop(c, offset)
   if not offset or c.marks == '' then return end
   c.marks, c.count = without(c.marks, offset, MARK_SIZE[c.form]), c.count - 1

@@ -1,0 +1,52 @@
+package lookup
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/iplock/iplock/internal/base/subject"
+	"github.com/iplock/iplock/internal/expect"
+)
+
+var plans = Columns{Key: "api_key", Value: "plan", Normalize: "exact"}
+
+func TestTablesAsPeopleSaveThem(t *testing.T) {
+	for name, text := range map[string]string{
+		"plain":          "api_key,plan\nsecret1,pro\n",
+		"Windows":        "\ufeffAPI Key;Plan\r\n;\r\n\r\nsecret1;pro\r\n",
+		"a title":        "Our \"keys\", as of today\n\napi_key\tplan\nsecret1\tpro",
+		"more columns":   "id, plan, note, apiKey\n# a comment\n1, pro, \"a, b\", secret1 \n2,,,secret2\n",
+		"the same twice": "api_key,plan\nsecret1,pro\nsecret1,pro\n",
+		"hashed":         fmt.Sprintf("api_key_sha256,plan\n%X,pro\n", sha256.Sum256([]byte("secret1"))),
+	} {
+		table, err := plans.parse([]byte(text))
+		expect.NoError(t, err)
+		expect.Equal(t, name, fmt.Sprint(*table), fmt.Sprint(Table{subject.DigestOf([]byte("secret1")): "pro"}))
+	}
+}
+
+func TestABadTableNamesItsLineAndNoKey(t *testing.T) {
+	for text, want := range map[string]string{
+		"":                                 "start the file with the line api_key,plan",
+		"secret1,pro\n":                    "no header names the columns",
+		"title\napi_key,plan\n\nsecret1\n": "line 4: it has fewer columns",
+		"api_key,plan\nsecret1,pro\nsecret1,free\n":  "line 3: an earlier line gives this api_key another plan",
+		"api_key_sha256,plan\nsecret1,pro\n":         "line 2: the key is not a SHA-256",
+		"api_key,plan\n\"secret1,pro\nsecret2,pro\n": "line 2: extraneous or missing",
+	} {
+		_, err := plans.parse([]byte(text))
+		expect.Contains(t, fmt.Sprint(err), want)
+		expect.Equal(t, "the error has a key", strings.Contains(fmt.Sprint(err), "secret"), false)
+	}
+}
+
+func FuzzParse(f *testing.F) {
+	f.Add("title\napi_key;plan\n\"a\";b\n")
+	f.Fuzz(func(t *testing.T, text string) {
+		if table, err := plans.parse([]byte(text)); err == nil && len(*table) > strings.Count(text, "\n") {
+			t.Errorf("%q has %d rows", text, len(*table))
+		}
+	})
+}

@@ -1,0 +1,39 @@
+package failover
+
+import "github.com/iplock/iplock/internal/store"
+
+// Refund follows the Apply of a refused request's ops. It takes back what they counted under
+// refundable rules, and leaves them the wait that then holds. It reports whether there was anything.
+//
+// What a store may have counted without answering stays counted: a refund cannot be repeated safely.
+func (c *Counters) Refund(ops []store.Op) (refunded bool) {
+	var shared []store.Op
+	var owners []*store.Op
+	stoppedInStore, stoppedLocally := false, false
+	for i := range ops {
+		op := &ops[i]
+		admitted := op.Rule.Refundable && op.Verb == store.Hit && op.Status == store.OK && op.Err == nil && !op.Repeated
+		switch {
+		case admitted && op.Local && !stoppedLocally:
+			c.applyLocally(op, store.Refund)
+			op.Status = store.OK
+			refunded = true
+		case admitted && !op.Degraded && !stoppedInStore:
+			shared = append(shared, *op)
+			shared[len(shared)-1].Verb = store.Refund
+			owners = append(owners, op)
+		}
+		stoppedLocally = stoppedLocally || op.Stops()
+		stoppedInStore = stoppedInStore || op.Stops() && !op.Degraded && !op.Shed
+	}
+	if len(shared) == 0 {
+		return refunded
+	}
+	c.store.Apply(shared)
+	for i, op := range owners {
+		if shared[i].Err == nil {
+			op.Wait = shared[i].Wait
+		}
+	}
+	return true
+}

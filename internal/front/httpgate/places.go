@@ -1,0 +1,72 @@
+package httpgate
+
+import (
+	"sync"
+	"time"
+
+	"github.com/iplock/iplock/internal/decision"
+	"github.com/iplock/iplock/internal/engine"
+	"github.com/iplock/iplock/internal/node"
+	"github.com/iplock/iplock/internal/plan"
+)
+
+// A place is renewed this many times in each attempt_timeout, so that one renewal may fail.
+const renewalsPerTimeout = 3
+
+// place is a request's room in a concurrent scene. It lasts as long as the request, and lapses if the node dies.
+type place struct {
+	node     *node.Node
+	ticket   *engine.Ticket
+	interval time.Duration
+
+	mu       sync.Mutex // keeps a renewal from following the release
+	renewal  *time.Timer
+	released bool
+}
+
+// takePlaces comes before the rules that count requests, so that a request without a place spends nothing there.
+func (v *visit) takePlaces() *Refusal {
+	scenes := v.Node.Plan().ConcurrentScenes
+	if len(scenes) == 0 {
+		return nil
+	}
+	target := plan.TargetOf(&v.req)
+	for _, scene := range scenes {
+		if !scene.Matcher.Fits(&target) {
+			continue
+		}
+		d, ticket, err := v.Node.Begin(v.r.Context(), scene.Name, &v.req)
+		if ticket == nil {
+			return v.refusalOf(&v.req, &d, err)
+		}
+		p := &place{node: v.Node, ticket: ticket, interval: scene.AttemptTimeout / renewalsPerTimeout}
+		p.mu.Lock()
+		p.renewal = time.AfterFunc(p.interval, p.renew)
+		p.mu.Unlock()
+		v.places = append(v.places, p)
+	}
+	return nil
+}
+
+func (v *visit) releasePlaces() {
+	for _, p := range v.places {
+		p.release()
+	}
+}
+
+func (p *place) renew() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if !p.released {
+		p.renewal.Reset(p.interval)
+		p.node.Renew(p.ticket)
+	}
+}
+
+func (p *place) release() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.released = true
+	p.renewal.Stop()
+	_, _ = p.node.Settle(p.ticket, decision.Cancel) // the engine reports faults
+}
