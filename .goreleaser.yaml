@@ -15,7 +15,7 @@ builds:
     goarch: [amd64, arm64]
 
 archives:
-  - files: [LICENSE, README.md, docs, deploy, completions]
+  - files: [LICENSE, THIRD_PARTY_NOTICES, README.md, docs, deploy, completions]
     format_overrides:
       - {goos: windows, formats: [zip]}
 
@@ -34,6 +34,8 @@ nfpms:
       - {src: completions/iplock.zsh, dst: /usr/share/zsh/vendor-completions/_iplock}
       - {src: completions/iplock.fish, dst: /usr/share/fish/vendor_completions.d/iplock.fish}
       - {src: LICENSE, dst: /usr/share/doc/iplock/copyright}
+      - {src: THIRD_PARTY_NOTICES, dst: /usr/share/doc/iplock/THIRD_PARTY_NOTICES}
+      - {src: README.md, dst: /usr/share/doc/iplock/README.md}
       - {src: docs, dst: /usr/share/doc/iplock/docs, type: tree}
       - {src: deploy, dst: /usr/share/doc/iplock/deploy, type: tree}
 

@@ -9,6 +9,7 @@ RUN CGO_ENABLED=0 go build -trimpath -o /iplock ./cmd/iplock && mkdir /data
 FROM scratch
 COPY --from=build /etc/ssl/certs/ca-certificates.crt /etc/ssl/certs/
 COPY --from=build /iplock /iplock
+COPY LICENSE THIRD_PARTY_NOTICES /
 COPY --from=build --chown=65532:65532 /data /data
 USER 65532:65532
 # The daemon then needs IPLOCK_API_TOKEN.

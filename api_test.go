@@ -17,7 +17,7 @@ import (
 	"github.com/iplock/iplock/internal/expect"
 )
 
-var update = flag.Bool("update", false, "add new names to testdata/api.txt")
+var update = flag.Bool("update", false, "add new names to testdata/api.txt, and rewrite the licence notices")
 
 var publicPackages = []string{"", "admin", "httpguard", "policy", "policyfile", "redisstore"}
 

@@ -25,7 +25,7 @@ type Scene struct {
 type Rule struct {
 	Name   string   `json:"name"`
 	Limit  int      `json:"limit"`
-	Window Duration `json:"window"`
+	Window Duration `json:"window,omitzero"`
 	// Per is the window in words: "in 15m", "a month" or "at once".
 	Per    string `json:"per"`
 	Shadow bool   `json:"shadow"`

@@ -78,7 +78,7 @@ type Count struct {
 	Count    int      `json:"count"`
 	InFlight int      `json:"in_flight"`
 	Limit    int      `json:"limit"`
-	Window   Duration `json:"window"`
+	Window   Duration `json:"window,omitzero"`
 	// Calendar is day or month for a rule that has one in place of a window.
 	Calendar policy.Calendar `json:"calendar,omitempty"`
 	// LimitBy names a value, such as a plan, that only a request has. Limit is then the highest that it can give.

@@ -259,12 +259,23 @@ func (d *decoder) list(key string, node ast.Node, into reflect.Value) {
 	}
 }
 
+// textOf returns the text of a single value.
+func textOf(node ast.Node) (text string, ok bool) {
+	// Between braces the parser splits plain text at its first colon, as in {deny: [2001:db8::1]}.
+	if split, isMapping := node.(*ast.MappingNode); isMapping && !split.IsFlowStyle && len(split.Values) == 1 {
+		before, after := split.Values[0].Key.GetToken(), split.Values[0].Value.GetToken()
+		return before.Value + ":" + after.Value, after.Value != "" && strings.HasPrefix(after.Origin, after.Value)
+	}
+	_, isScalar := node.(ast.ScalarNode)
+	return node.GetToken().Value, isScalar && node.Type() != ast.LiteralType
+}
+
 func (d *decoder) scalar(key string, node ast.Node, into reflect.Value) {
-	if _, ok := node.(ast.ScalarNode); !ok || node.Type() == ast.LiteralType {
+	text, ok := textOf(node)
+	if !ok {
 		d.add(key, node, "a single value is expected here", "write it on the key's line, without brackets or tags")
 		return
 	}
-	text := node.GetToken().Value
 	switch {
 	case into.Type() == reflect.TypeFor[time.Duration]():
 		length, err := policy.ParseDuration(text)

@@ -1,6 +1,7 @@
 package policyfile_test
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -10,6 +11,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"golang.org/x/text/encoding/unicode"
 
+	"github.com/iplock/iplock/internal/expect"
 	"github.com/iplock/iplock/policy"
 	"github.com/iplock/iplock/policyfile"
 )
@@ -156,5 +158,17 @@ func TestAPolicyThatWouldCostTheParserDearIsRefused(t *testing.T) {
 		if _, err := policyfile.Parse([]byte(text)); err == nil || !strings.Contains(err.Error(), why) {
 			t.Errorf("got %.200v, want %q", err, why)
 		}
+	}
+}
+
+func TestTextWithAColonNeedsNoQuotesBetweenBraces(t *testing.T) {
+	const scenes = "\nscenes: {api: {count: requests, rules: [{name: n, by: [ip], limit: 1, window: 1m}]}}"
+	p, err := policyfile.Parse([]byte("lists: {deny: [2001:db8::/32, fe80::1, 192.0.2.1]}" + scenes))
+	expect.NoError(t, err)
+	expect.Equal(t, "the list", strings.Join(p.Lists.Deny, " "), "2001:db8::/32 fe80::1 192.0.2.1")
+
+	for _, pair := range []string{"{deny: [fe80: 1]}", "{deny: [{fe80:1}]}", "\n  deny:\n    - fe80: 1", "\n  deny:\n    - fe80:"} {
+		_, err = policyfile.Parse([]byte("lists: " + pair + scenes))
+		expect.Equal(t, pair, strings.Contains(fmt.Sprint(err), "a single value is expected"), true)
 	}
 }

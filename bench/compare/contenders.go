@@ -3,6 +3,8 @@ package main
 import (
 	"fmt"
 	"net/netip"
+	"strconv"
+	"sync/atomic"
 	"time"
 
 	"github.com/go-redis/redis_rate/v10"
@@ -13,6 +15,7 @@ import (
 	"github.com/iplock/iplock"
 	"github.com/iplock/iplock/internal/node"
 	"github.com/iplock/iplock/internal/output/metrics"
+	"github.com/iplock/iplock/policy"
 	"github.com/iplock/iplock/policyfile"
 	"github.com/iplock/iplock/redisstore"
 )
@@ -50,13 +53,17 @@ var addresses, names, accounts = func() (addresses []netip.Addr, names, accounts
 
 // newGuard has lists, metrics and the default timeout on. Without a URL it is in memory.
 func (l *lab) newGuard(url string, storeOptions ...redisstore.Option) *iplock.Guard {
+	return l.guardOf(must(policyfile.Parse([]byte(benchPolicy))), url, storeOptions...)
+}
+
+func (l *lab) guardOf(p policy.Policy, url string, storeOptions ...redisstore.Option) *iplock.Guard {
 	var options []iplock.Option
 	if url != "" {
 		store := must(redisstore.Open(url, storeOptions...))
 		l.later(store.Close)
 		options = append(options, iplock.WithStore(store))
 	}
-	guard := must(iplock.New(must(policyfile.Parse([]byte(benchPolicy))), options...))
+	guard := must(iplock.New(p, options...))
 	l.later(guard.Close)
 	metrics.Handler(node.Of(guard))
 	return guard
@@ -71,9 +78,30 @@ func checks(guard *iplock.Guard, scene string, subjects int, allowed bool) conte
 	}}
 }
 
-func failedLogins(guard *iplock.Guard) contender {
+// login is who tries one, and with what.
+type login struct {
+	ip                         netip.Addr
+	address, account, password string
+}
+
+// regular is one of a fixed number of clients, and gives no fingerprint.
+func regular(i int) login { return login{ip: addresses[i], address: names[i], account: accounts[i]} }
+
+// strangers gives each login a new address, account and password, or the built-in limits would refuse most.
+func strangers() func(int) login {
+	var made atomic.Uint32
+	return func(int) login {
+		n := made.Add(1)
+		ip := netip.AddrFrom4([4]byte{11, byte(n >> 16), byte(n >> 8), byte(n)})
+		number := strconv.Itoa(int(n))
+		return login{ip, ip.String(), "user" + number + "@example.org", "guess " + number}
+	}
+}
+
+func failedLogins(guard *iplock.Guard, next func(int) login) contender {
 	return contender{"iplock", subjects, func(i int) bool {
-		attempt, err := guard.Begin(ctx, "login", iplock.Request{IP: addresses[i], Account: accounts[i]})
+		who := next(i)
+		attempt, err := guard.Begin(ctx, "login", iplock.Request{IP: who.ip, Account: who.account, PasswordFingerprint: who.password})
 		next, alsoErr := attempt.Fail(ctx)
 		return err == nil && alsoErr == nil && attempt.Allowed() && !attempt.Degraded && !next.Degraded
 	}}
@@ -91,7 +119,7 @@ func ululeOn(client ululeredis.Client) contender {
 	return ulule(must(ululeredis.NewStore(client)), 1e9, subjects, true)
 }
 
-func redisRate(client *goredis.Client) contender {
+func redisRate(client goredis.UniversalClient) contender {
 	rate := redis_rate.NewLimiter(client)
 	return contender{"redis_rate", subjects, func(i int) bool {
 		result, err := rate.Allow(ctx, names[i], redis_rate.Limit{Rate: 10000, Burst: 10000, Period: 24 * time.Hour})
@@ -109,9 +137,10 @@ return count`)
 )
 
 // fourScripts is a login guard as people write it by hand. It does not cap parallel guesses.
-func fourScripts(client *goredis.Client) contender {
+func fourScripts(client *goredis.Client, next func(int) login) contender {
 	return contender{"four scripts", subjects, func(i int) bool {
-		right, who := true, [...]string{names[i], accounts[i]}
+		tried := next(i)
+		right, who := true, [...]string{tried.address, tried.account}
 		for _, subject := range who {
 			right = banCheck.Run(ctx, client, []string{"ban:" + subject}).Err() == nil && right
 		}

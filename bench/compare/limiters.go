@@ -14,6 +14,7 @@ import (
 
 	"github.com/iplock/iplock"
 	"github.com/iplock/iplock/internal/node"
+	"github.com/iplock/iplock/policy"
 	"github.com/iplock/iplock/redisstore"
 )
 
@@ -45,14 +46,30 @@ func redisLatency(l *lab) float64 {
 
 func redisLogin(l *lab) float64 {
 	guard, client := l.onRedis()
-	return ratio(l.race(callers, failedLogins(guard), fourScripts(client)))
+	return ratio(l.race(callers, failedLogins(guard, regular), fourScripts(client, regular)))
 }
 
-func redisCluster(l *lab) float64 {
+func defaultLogin(l *lab) float64 {
+	client := l.startRedis()
+	guard := l.guardOf(policy.Default(), urlOf(client))
+	return ratio(l.race(callers, failedLogins(guard, strangers()), fourScripts(client, strangers())))
+}
+
+func (l *lab) onCluster() (*iplock.Guard, *goredis.ClusterClient) {
 	nodes := l.startCluster()
 	client := goredis.NewClusterClient(&goredis.ClusterOptions{Addrs: nodes, PoolSize: callers})
 	l.later(client.Close)
-	return ratio(l.race(callers, checks(l.newGuard("redis://"+strings.Join(nodes[:2], "?addr=")), "api", subjects, true), ululeOn(client)))
+	return l.newGuard("redis://" + strings.Join(nodes[:2], "?addr=")), client
+}
+
+func clusterFixed(l *lab) float64 {
+	guard, client := l.onCluster()
+	return ratio(l.race(callers, checks(guard, "api", subjects, true), ululeOn(client)))
+}
+
+func clusterBucket(l *lab) float64 {
+	guard, client := l.onCluster()
+	return ratio(l.race(callers, checks(guard, "bucket", subjects, true), redisRate(client)))
 }
 
 func bannedFlood(l *lab) float64 {
@@ -128,7 +145,7 @@ func slowestScript(l *lab) (worst float64) {
 		name string
 		contender
 	}{
-		{"fixed", checks(guard, "api", subjects, true)}, {"bucket", checks(guard, "bucket", subjects, true)}, {"login", failedLogins(guard)},
+		{"fixed", checks(guard, "api", subjects, true)}, {"bucket", checks(guard, "bucket", subjects, true)}, {"login", failedLogins(guard, regular)},
 		{"sliding log of 5,000", checks(guard, "longest", full, true)}, {"1,000 distinct values", widest},
 	} {
 		check(client.Do(ctx, "slowlog", "reset").Err())

@@ -115,7 +115,7 @@ func send[Out any](ctx context.Context, c *client, method, path string, body []b
 		return out, err
 	case resp.StatusCode == http.StatusOK && json.Unmarshal(text, &out) == nil:
 		return out, nil
-	case json.Unmarshal(text, &problem) != nil || resp.StatusCode == http.StatusNotFound:
+	case json.Unmarshal(text, &problem) != nil || resp.StatusCode == http.StatusNotFound || resp.StatusCode == http.StatusOK:
 		return out, fmt.Errorf("%s answered %d, not as expected: check %s", c.url, resp.StatusCode, c.flag)
 	case problem.Status == http.StatusUnauthorized:
 		problem.Detail = "the daemon wants a token: " + c.signInAdvice

@@ -8,11 +8,8 @@ import (
 	"os"
 	"slices"
 	"strings"
-	"time"
 
-	"github.com/schollz/progressbar/v3"
 	"github.com/spf13/cobra"
-	"golang.org/x/term"
 
 	"github.com/iplock/iplock/internal/base/plural"
 	"github.com/iplock/iplock/internal/logs"
@@ -58,8 +55,9 @@ func loadPolicy(path string) (replay.Named, error) {
 	return replay.Named{Name: path, Policy: p}, err
 }
 
-// input reads the logs, with a progress bar on a terminal.
-func (f *logFlags) input(cmd *cobra.Command, paths []string) replay.Input {
+// input reads the logs. On a terminal one progress bar spans the given number of readings.
+func (f *logFlags) input(cmd *cobra.Command, paths []string, passes int) replay.Input {
+	bar := newProgress(cmd, passes)
 	return func(visit func(*logs.Event)) ([]logs.FileReport, error) {
 		var sources []logs.Source
 		var seen []os.FileInfo
@@ -80,8 +78,8 @@ func (f *logFlags) input(cmd *cobra.Command, paths []string) replay.Input {
 			}
 			sources, seen, size = append(sources, logs.Source{Name: path, Reader: file}), append(seen, info), size+info.Size()
 		}
-		bar := newProgressBar(cmd, size, len(seen) == len(paths))
-		defer bar.Close()
+		bar.beginPass(size, len(seen) == len(paths))
+		defer bar.endPass()
 		for i := range sources {
 			sources[i].Reader = interruptible{cmd.Context(), io.TeeReader(sources[i].Reader, bar)}
 		}
@@ -99,29 +97,6 @@ func (r interruptible) Read(p []byte) (int, error) {
 		return 0, err
 	}
 	return r.reader.Read(p)
-}
-
-type noProgress struct{ io.Writer }
-
-func (noProgress) Close() error { return nil }
-
-func newProgressBar(cmd *cobra.Command, size int64, known bool) io.WriteCloser {
-	if file, ok := cmd.ErrOrStderr().(*os.File); !ok || !term.IsTerminal(int(file.Fd())) {
-		return noProgress{io.Discard}
-	}
-	if !known || size == 0 {
-		size = -1
-	}
-	return unfailing{progressbar.NewOptions64(size, progressbar.OptionSetWriter(cmd.ErrOrStderr()), progressbar.OptionShowBytes(true),
-		progressbar.OptionThrottle(100*time.Millisecond), progressbar.OptionClearOnFinish(), progressbar.OptionSetDescription("reading"))}
-}
-
-// unfailing lets a live log grow past the size that it had at the start.
-type unfailing struct{ *progressbar.ProgressBar }
-
-func (b unfailing) Write(p []byte) (int, error) {
-	_ = b.Add(len(p))
-	return len(p), nil
 }
 
 func printFiles(cmd *cobra.Command, files []logs.FileReport) {

@@ -33,7 +33,7 @@ func replayCommand() *cobra.Command {
 			if err = cmp.Or(err, checkNotLog("--html", htmlFile)); err != nil {
 				return err
 			}
-			report, err := replay.Run(config, f.input(cmd, args))
+			report, err := replay.Run(config, f.input(cmd, args, 1))
 			if err == nil && htmlFile != "" {
 				var page bytes.Buffer
 				if err = report.WriteHTML(&page); err == nil {

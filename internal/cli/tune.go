@@ -39,7 +39,7 @@ func tuneCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			result, err := tune.Run(p.Policy, f.input(cmd, paths))
+			result, err := tune.Run(p.Policy, f.input(cmd, paths, tune.Passes))
 			if err != nil {
 				return err
 			}

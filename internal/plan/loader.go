@@ -7,9 +7,11 @@ import (
 	"errors"
 	"log/slog"
 	"net/netip"
+	"runtime/debug"
 	"slices"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/iplock/iplock/internal/base/netlist"
 	"github.com/iplock/iplock/internal/events"
@@ -46,6 +48,7 @@ func (l *Loader) Load(source policy.Policy) error {
 	source = Clone(source)
 	l.loading.Lock()
 	defer l.loading.Unlock()
+	defer giveMemoryBack(time.Now())
 	files, err := l.openFiles(source)
 	if err != nil {
 		return err
@@ -78,6 +81,7 @@ func Clone(p policy.Policy) (copied policy.Policy) {
 
 // ReloadFiles reads the files that have changed. One that cannot be used keeps its old entries.
 func (l *Loader) ReloadFiles() {
+	defer giveMemoryBack(time.Now())
 	for _, file := range l.inUse().others() {
 		if !file.Changed() {
 			continue
@@ -99,6 +103,7 @@ func (l *Loader) ReloadFiles() {
 
 // RefreshURLs fetches the lists that are due. One that cannot be used keeps its old entries.
 func (l *Loader) RefreshURLs(ctx context.Context) {
+	defer giveMemoryBack(time.Now())
 	interval := cmp.Or(l.Current().Source.ListRefresh, policy.DefaultListRefresh)
 	for _, file := range l.inUse().lists {
 		if !file.IsDue(interval) {
@@ -108,6 +113,16 @@ func (l *Loader) RefreshURLs(ctx context.Context) {
 		if ctx.Err() == nil && !errors.Is(err, netlist.ErrUnchanged) {
 			l.noteReload(file, report, err)
 		}
+	}
+}
+
+// Files that take longRead to read are large.
+const longRead = 250 * time.Millisecond
+
+// giveMemoryBack frees what large files held before they were read again. Go would keep it for minutes, and pace its collector by it.
+func giveMemoryBack(readingSince time.Time) {
+	if time.Since(readingSince) > longRead {
+		debug.FreeOSMemory()
 	}
 }
 

@@ -13,6 +13,7 @@ import (
 	"github.com/iplock/iplock/internal/decision"
 	"github.com/iplock/iplock/internal/logs"
 	"github.com/iplock/iplock/internal/plan"
+	"github.com/iplock/iplock/internal/store"
 	"github.com/iplock/iplock/policy"
 )
 
@@ -76,9 +77,9 @@ func NewGauge(p policy.Policy) (*Gauge, error) {
 		p.Scenes[name] = scene
 	}
 	var err error
-	g.player, err = NewPlayer(p, func(rule decision.RuleID, key []byte, count int64, client netip.Addr) {
-		if d := g.rules[rule]; d != nil {
-			d.note(subject.Hash(key), Peak{int(count), client})
+	g.player, err = NewPlayer(p, func(rule *plan.Rule, op *store.Op) {
+		if d := g.rules[rule.ID()]; d != nil && op.Verb != store.CheckOnly {
+			d.note(subject.Hash(op.Key), Peak{int(op.Count), g.player.client})
 		}
 	})
 	return g, err

@@ -101,8 +101,7 @@ func (p *Player) Play(event *logs.Event) (r Result) {
 	if p.played%syncEvery == 1 {
 		p.Sync(context.Background())
 	}
-	req := decision.Request{IP: p.Client(event), Account: event.Account, Method: event.Method, Host: event.Host, Path: event.Path, DeviceToken: event.Device, Prompted: event.Prompted}
-	req.PasswordFingerprint = event.Fingerprint
+	req := p.requestOf(event)
 	p.WatchAttacks()
 	p.client = req.IP
 	r.Client = req.IP
@@ -115,12 +114,9 @@ func (p *Player) Play(event *logs.Event) (r Result) {
 		p.logIn(p.sceneOf(event), &req, &r)
 		return r
 	}
-	if strings.Contains(event.Path, "?") {
-		req.Source = &httpgate.Traffic{Target: event.Path}
-	}
-	logins := slices.DeleteFunc(p.Plan().Logins(&req), func(l *plan.Login) bool { return !showsInLog(l) })
-	if len(logins) > 0 && !slices.Contains([]string{http.MethodGet, http.MethodHead, http.MethodOptions}, event.Method) {
-		r.Outcome = outcomeByStatus(&logins[0].Login, event.Status)
+	login := p.loginOf(&req)
+	if login != nil {
+		r.Outcome = outcomeByStatus(&login.Login, event.Status)
 	}
 	if event.Method == http.MethodOptions && !event.SignedIn { // a log cannot tell a preflight more exactly
 		r.Decision, r.Unjudged = p.CheckPreflight(&req)
@@ -129,11 +125,47 @@ func (p *Player) Play(event *logs.Event) (r Result) {
 	}
 	r.Challenged = r.Verdict == decision.Challenge
 	if r.Allowed() && r.Outcome != "" {
-		p.logIn(logins[0].Scene.Name, &req, &r)
+		p.logIn(login.Scene.Name, &req, &r)
 	} else if r.Allowed() && event.Status != 0 {
 		_, r.Unjudged = p.Observe("", &req, event.Status)
 	}
 	return r
+}
+
+// Outcome is the one that playing the event would give, found without counting anything.
+func (p *Player) Outcome(event *logs.Event) decision.Outcome {
+	if event.UsualScene != "" || event.IsLogin() {
+		return event.Outcome
+	}
+	req := p.requestOf(event)
+	if login := p.loginOf(&req); login != nil {
+		return outcomeByStatus(&login.Login, event.Status)
+	}
+	return event.Outcome
+}
+
+func (p *Player) requestOf(event *logs.Event) decision.Request {
+	req := decision.Request{
+		IP: p.Client(event), Account: event.Account, Method: event.Method, Host: event.Host, Path: event.Path,
+		DeviceToken: event.Device, Prompted: event.Prompted, PasswordFingerprint: event.Fingerprint,
+	}
+	if !event.IsLogin() && strings.Contains(event.Path, "?") {
+		req.Source = &httpgate.Traffic{Target: event.Path}
+	}
+	return req
+}
+
+// loginOf returns the login that a request of an access log tries, or nil.
+func (p *Player) loginOf(req *decision.Request) *plan.Login {
+	if req.Method == http.MethodGet || req.Method == http.MethodHead || req.Method == http.MethodOptions {
+		return nil
+	}
+	for _, login := range p.Plan().Logins(req) {
+		if showsInLog(login) {
+			return login
+		}
+	}
+	return nil
 }
 
 // showsInLog reports whether a path, which is all that an access log has, tells the login from other requests.

@@ -1,17 +1,15 @@
 package replay
 
 import (
-	"net/netip"
-
-	"github.com/iplock/iplock/internal/decision"
+	"github.com/iplock/iplock/internal/plan"
 	"github.com/iplock/iplock/internal/store"
 	"github.com/iplock/iplock/internal/store/memory"
 )
 
-// Trace is told of each count that a decision or a settle leaves.
-type Trace func(rule decision.RuleID, key []byte, count int64, client netip.Addr)
+// Trace is told of each op that has run on a key of one of the policy's rules.
+type Trace func(rule *plan.Rule, op *store.Op)
 
-// tracedStore is the player's store, which tells the trace of what the policy's rules count.
+// tracedStore is the player's store, which tells the trace of its ops.
 type tracedStore struct {
 	*memory.Store
 	player *Player
@@ -26,8 +24,11 @@ func (s *tracedStore) Apply(ops []store.Op) {
 	}
 	for i := range ops {
 		op := &ops[i]
-		if rule := s.player.Plan().RuleOfKey(string(op.Key)); rule != nil && op.Verb != store.CheckOnly {
-			s.trace(rule.ID(), op.Key, op.Count, s.player.client)
+		if rule := s.player.Plan().RuleOfKey(string(op.Key)); rule != nil {
+			s.trace(rule, op)
+		}
+		if op.Stops() { // the rest have only read
+			return
 		}
 	}
 }

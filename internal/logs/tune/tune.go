@@ -7,7 +7,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/iplock/iplock/internal/decision"
 	"github.com/iplock/iplock/internal/logs"
 	"github.com/iplock/iplock/internal/logs/replay"
 	"github.com/iplock/iplock/internal/plan"
@@ -57,8 +56,7 @@ type Candidate struct {
 	ClientsRefused  int `json:"real_clients_refused"`
 	HostileAdmitted int `json:"hostile_events_admitted"`
 
-	player  *replay.Player
-	counted bool // the rule saw the event being played
+	trial   *replay.Trial
 	refused map[netip.Prefix]bool
 }
 
@@ -69,6 +67,9 @@ type tuner struct {
 	judge    replay.Judge
 	span     time.Duration
 }
+
+// Passes is how often [Run] reads the logs.
+const Passes = 3
 
 // Run reads the logs three times: to judge the clients, to measure the legitimate ones, and to try limits.
 func Run(p policy.Policy, read replay.Input) (*Result, error) {
@@ -104,7 +105,7 @@ func (t *tuner) judgeClients() (err error) {
 			first = event.Time
 		}
 		t.span = max(t.span, event.Time.Sub(first))
-		t.judge.Note(t.clientOf(event), event, t.resolver.Play(event).Outcome)
+		t.judge.Note(t.clientOf(event), event, t.resolver.Outcome(event))
 	})
 	return err
 }
@@ -167,41 +168,38 @@ func withLimit(r policy.Rule, limit int) policy.Rule {
 	return r
 }
 
-// alone is the policy with one rule, enforced, under another limit.
-func (t *tuner) alone(a *Advice, limit int) policy.Policy {
-	p, scene, rule := t.Policy, t.Policy.Scenes[a.Scene], withLimit(a.source, limit)
-	p.Shadow, scene.Shadow, rule.Shadow, rule.Action = false, false, false, ""
-	scene.Rules, scene.AllowOnly, scene.ChallengeWhenDegraded = []policy.Rule{rule}, nil, nil
-	p.Scenes = map[string]policy.Scene{a.Scene: scene}
-	return p
-}
-
-func (t *tuner) tryCandidates() (err error) {
+func (t *tuner) tryCandidates() error {
+	trials, err := replay.NewTrials(t.Policy)
+	if err != nil {
+		return err
+	}
 	var all []*Candidate
 	for _, a := range t.Rules {
 		for _, c := range a.Candidates {
-			if c.player, err = replay.NewPlayer(t.alone(a, c.Limit), func(decision.RuleID, []byte, int64, netip.Addr) { c.counted = true }); err != nil {
-				return err
-			}
-			c.player.LoginScene = t.resolver.LoginScene
+			c.trial = trials.Add(a.Scene, withLimit(a.source, c.Limit))
 			all = append(all, c)
 		}
 	}
 	_, err = t.read(func(event *logs.Event) {
 		client := t.clientOf(event)
 		hostile := t.judge.IsHostile(client)
+		trials.Play(event)
 		for _, c := range all {
-			c.counted = false
-			switch result := c.player.Play(event); {
-			case hostile && c.counted && result.Allowed():
-				c.HostileAdmitted++
-			case !hostile && result.Refused() && result.Reason != decision.Denylist && len(c.refused) < maxClients:
-				c.refused[client] = true
-				c.ClientsRefused = len(c.refused)
-			}
+			c.note(client, hostile)
 		}
 	})
 	return err
+}
+
+// note takes what the trial made of the last event.
+func (c *Candidate) note(client netip.Prefix, hostile bool) {
+	switch {
+	case hostile && c.trial.Counted && !c.trial.Refused:
+		c.HostileAdmitted++
+	case !hostile && c.trial.Refused && len(c.refused) < maxClients:
+		c.refused[client] = true
+		c.ClientsRefused = len(c.refused)
+	}
 }
 
 func (t *tuner) recommend(a *Advice) {

@@ -1,13 +1,9 @@
 package redis
 
 import (
-	"cmp"
-	"context"
 	"encoding/binary"
 	"slices"
 	"time"
-
-	"github.com/redis/rueidis"
 
 	"github.com/iplock/iplock/internal/store"
 )
@@ -26,9 +22,9 @@ type batch struct {
 	queued   time.Time // zero if it went out at once
 	done     chan struct{}
 
-	// There is one call for all the ops or, on Cluster, one for each.
-	calls []reply
-	err   error // why there was none
+	joint reply    // of the call for all the ops
+	apart []*reply // by op, of those that had a call of their own; nil if none had
+	err   error    // why there was no call
 }
 
 type queued struct{ kind, keyAt, idsAt, end int }
@@ -108,52 +104,4 @@ func (b *batch) words(ops []queued, kinds []kind, firstKind int) (keys, args []s
 		words, start = append(words, argText[start:end]), end
 	}
 	return words[:len(ops)], words[len(ops):]
-}
-
-// run calls Redis, and returns an error if a call or any op in it failed.
-func (b *batch) run(ctx context.Context, client rueidis.Client, s script, apart bool) (first error) {
-	if apart {
-		b.runApart(ctx, client, s)
-	} else {
-		keys, args := b.words(b.ops, b.kinds, 0)
-		parts, err := s.run(ctx, client, keys, args)
-		b.calls = []reply{{parts, err}}
-	}
-	for i, call := range b.calls {
-		if first = cmp.Or(first, call.err); first == nil && len(call.parts) > 1 {
-			first = scriptError(call.parts[1])
-		}
-		b.calls[i].err = classify(call.err)
-	}
-	return first
-}
-
-func (b *batch) runApart(ctx context.Context, client rueidis.Client, s script) {
-	commands, words := make(rueidis.Commands, len(b.ops)), make([][2][]string, len(b.ops))
-	for i, q := range b.ops {
-		words[i][0], words[i][1] = b.words(b.ops[i:i+1], b.kinds[q.kind:q.kind+1], q.kind)
-		commands[i] = s.bySHA(client, words[i][0], words[i][1])
-	}
-	b.calls = make([]reply, len(b.ops))
-	for i, result := range client.DoMulti(ctx, commands...) {
-		b.calls[i].parts, b.calls[i].err = s.finish(ctx, client, result, words[i][0], words[i][1])
-	}
-}
-
-func (b *batch) results(ops []store.Op, offset int) {
-	if b.err != nil {
-		fail(ops, b.err)
-		return
-	}
-	for i := range ops {
-		call, at := &b.calls[0], offset+i
-		if len(b.calls) > 1 {
-			call, at = &b.calls[at], 0
-		}
-		if call.err != nil {
-			ops[i].Result = store.Result{Err: call.err}
-		} else {
-			ops[i].Result = decodeResult(call.parts, at)
-		}
-	}
 }

@@ -9,7 +9,9 @@ import (
 )
 
 const (
-	resultSize   = 32
+	resultSize = 32
+	// statusUnread is a failure to read the key, so that the op has changed nothing.
+	statusUnread = 254
 	statusFailed = 255
 )
 
@@ -50,19 +52,38 @@ func appendIDs(b []byte, op *store.Op) []byte {
 	return b
 }
 
+// numberAt returns one of the four numbers of an op's result.
+func numberAt(results string, at, n int) int64 {
+	start := at*resultSize + 8*n
+	return int64(math.Float64frombits(binary.LittleEndian.Uint64([]byte(results[start : start+8]))))
+}
+
+func hasResult(reply []string, at int) bool {
+	return len(reply) > 0 && len(reply[0]) >= (at+1)*resultSize
+}
+
+func isUnread(reply []string, at int) bool {
+	return hasResult(reply, at) && numberAt(reply[0], at, 0) == statusUnread
+}
+
+// errorAt returns the error that the script caught for an op, if any.
+func errorAt(reply []string, at int) error {
+	if !hasResult(reply, at) {
+		return scriptError(fmt.Sprint("it gave no result for op ", at))
+	}
+	if status := numberAt(reply[0], at, 0); status != statusUnread && status != statusFailed {
+		return nil
+	}
+	return scriptError(reply[min(int(numberAt(reply[0], at, 1)), len(reply)-1)])
+}
+
 // decodeResult reads the result at an index of the script's reply.
 func decodeResult(reply []string, at int) store.Result {
-	if len(reply) == 0 || len(reply[0]) < (at+1)*resultSize {
-		return store.Result{Err: fmt.Errorf("the script gave no result for op %d", at)}
+	if err := errorAt(reply, at); err != nil {
+		return store.Result{Err: classify(err)}
 	}
-	field := func(n int) int64 {
-		start := at*resultSize + 8*n
-		return int64(math.Float64frombits(binary.LittleEndian.Uint64([]byte(reply[0][start : start+8]))))
-	}
+	field := func(n int) int64 { return numberAt(reply[0], at, n) }
 	head := field(0)
-	if head == statusFailed {
-		return store.Result{Err: classify(scriptError(reply[min(int(field(1)), len(reply)-1)]))}
-	}
 	flags := head >> 8
 	return store.Result{
 		Status: store.Status(head), Level: head >> 16 & 255, InFlight: head >> 24, Count: field(1), Wait: field(2), Reset: field(3),

@@ -183,7 +183,7 @@ func (l *lane) send(b *batch) {
 	rushed := time.Until(deadline) < l.store.timeout/2
 	ctx, cancel := context.WithDeadline(context.Background(), deadline)
 	defer cancel()
-	err = b.run(ctx, client, l.store.counters, client.Mode() == rueidis.ClientModeCluster || l.store.link.sharded.Load())
+	err = b.run(ctx, l.store.link.routeOf(l, client), l.store.counters)
 	switch {
 	case err == nil || answered(err):
 		report(nil)

@@ -1,8 +1,11 @@
 package redis
 
 import (
+	"cmp"
 	"context"
+	"maps"
 	"net"
+	"slices"
 
 	"github.com/redis/rueidis"
 )
@@ -15,6 +18,8 @@ type slotMap struct {
 	client rueidis.Client
 	owners [slotCount]*lane
 	lanes  map[string]*lane // by the primary's address
+	// primaries has each lane's own node. It is nil unless they guard their slots.
+	primaries map[*lane]rueidis.Client
 }
 
 // slotRange is one row of CLUSTER SLOTS.
@@ -27,12 +32,22 @@ func (l *link) clustered() bool { return l.slots.Load() != nil }
 
 func (l *link) laneOf(key string) *lane {
 	if slots := l.slots.Load(); slots != nil {
-		probe := slots.client.B().Exists().Key(key).Build()
-		if owner := slots.owners[probe.Slot()%slotCount]; owner != nil {
-			return owner
-		}
+		return cmp.Or(slots.ownerOf(key), l.main)
 	}
 	return l.main
+}
+
+func (m *slotMap) ownerOf(key string) *lane {
+	probe := m.client.B().Exists().Key(key).Build()
+	return m.owners[probe.Slot()%slotCount]
+}
+
+func (l *link) routeOf(of *lane, client rueidis.Client) route {
+	r := route{client: client, oneSlot: client.Mode() == rueidis.ClientModeCluster || l.sharded.Load()}
+	if slots := l.slots.Load(); slots != nil && slots.client == client {
+		r.primary = slots.primaries[of]
+	}
+	return r
 }
 
 // activeLanes returns the lanes that serve keys, with a name for each.
@@ -61,12 +76,12 @@ func (l *link) mapSlots(ctx context.Context, client rueidis.Client) {
 	if err != nil {
 		return // the next round asks another node
 	}
-	known := l.slots.Load().lanes
+	last := l.slots.Load()
 	next := &slotMap{client: client, lanes: map[string]*lane{}}
 	for _, r := range ranges {
 		owner := next.lanes[r.primary]
 		if owner == nil {
-			if owner = known[r.primary]; owner == nil {
+			if owner = last.lanes[r.primary]; owner == nil {
 				owner = l.newLane()
 			}
 			next.lanes[r.primary] = owner
@@ -75,7 +90,43 @@ func (l *link) mapSlots(ctx context.Context, client rueidis.Client) {
 			next.owners[slot] = owner
 		}
 	}
+	if last.client == client && last.primaries != nil || next.guardsSlots(ctx, l.prefix) {
+		nodes := client.Nodes()
+		next.primaries = map[*lane]rueidis.Client{}
+		for address, owner := range next.lanes {
+			next.primaries[owner] = nodes[address]
+		}
+	}
 	l.slots.Store(next)
+}
+
+// readableLua says of each of its arguments whether it can be read as a key.
+const readableLua = `local readable = ''
+for _, key in ipairs(ARGV) do readable = readable .. (type(redis.pcall('PTTL', key)) == 'number' and 'y' or 'n') end
+return readable`
+
+// guardsSlots reports whether a primary lets a script use undeclared keys of several of its slots, and none of another's.
+// Redis and Valkey do. A service that only speaks their protocol might count such a key on the wrong shard.
+func (m *slotMap) guardsSlots(ctx context.Context, prefix string) bool {
+	if len(m.lanes) < 2 {
+		return false
+	}
+	address := slices.Min(slices.Collect(maps.Keys(m.lanes)))
+	node := m.client.Nodes()[address]
+	var own, foreign []string
+	for n := range int64(slotCount) {
+		key := prefix + "_probe:" + text(n)
+		if m.ownerOf(key) == m.lanes[address] {
+			own = append(own, key)
+		} else {
+			foreign = append(foreign, key)
+		}
+		if node != nil && len(own) >= 2 && len(foreign) >= 1 {
+			readable, _ := node.Do(ctx, node.B().Eval().Script(readableLua).Numkeys(0).Arg(own[0], own[1], foreign[0]).Build()).ToString()
+			return readable == "yyn"
+		}
+	}
+	return false
 }
 
 func slotRanges(ctx context.Context, client rueidis.Client) ([]slotRange, error) {

@@ -1,12 +1,15 @@
--- Runs a batch of decisions' ops, one on each of KEYS. codec.go writes the ops and reads the results.
+-- Runs a batch of decisions' ops, one on each key. codec.go writes the ops and reads the results.
 --   ARGV[1]   two bytes an op: which of the kinds it is
 --   ARGV[2]   24 bytes for each op whose kind has ids: its value, spelling and place, as a stored place has them
 --   ARGV[3..] the kinds: all else about an op, which many share
+-- The keys are KEYS or, for a Cluster's primary, the last of ARGV.
 -- It returns the results as one string, and then the message of each op that failed.
 
 local IDS_SIZE = 24
 
 local keys, args = KEYS, ARGV
+local total, before_keys = #args[1] / 2, 0
+if #keys == 0 then keys, before_keys = args, #args - total end
 local kinds, results, reply = {}, {}, { '' }
 local i, ids_at, stopped, edit = 0, 1, false, nil
 
@@ -26,15 +29,15 @@ end
 
 local function run_rest()
   local which, all_ids, now = args[1], args[2], nil
-  for n = i + 1, #keys do
+  for n = i + 1, total do
     i = n
     local high, low = byte(which, 2 * n - 1, 2 * n)
     local kind = 3 + 256 * high + low
     local op = kinds[kind] or parse(kind)
     if op.first == 1 then stopped = false end
 
-    local key = keys[n]
-    local result = op.plain == 1 and #keys > 1 and not stopped and increment(key, op.window, op.capacity, op.cost)
+    local key = keys[before_keys + n]
+    local result = op.plain == 1 and total > 1 and not stopped and increment(key, op.window, op.capacity, op.cost)
     if not result then
       local ids
       if op.ids == 1 then ids, ids_at = sub(all_ids, ids_at, ids_at + IDS_SIZE - 1), ids_at + IDS_SIZE end
@@ -57,8 +60,9 @@ end
 repeat
   local done, cause = pcall(run_rest)
   if not done then
-    results[i] = pack(RESULT, FAILED, #reply, 0, 0)
-    reply[#reply + 1] = tostring(type(cause) == 'table' and cause.err or cause)
+    local unread = type(cause) == 'table' and cause.unread
+    results[i] = pack(RESULT, unread and UNREAD or FAILED, #reply, 0, 0)
+    reply[#reply + 1] = unread or tostring(type(cause) == 'table' and cause.err or cause)
   end
 until done
 reply[1] = table.concat(results)

@@ -12,7 +12,7 @@ local function increment(key, window, capacity, cost)
   return pack(RESULT, OK, count, count + cost > capacity and ttl or 0, ttl)
 end
 
--- A lone request, as on an idle node or a Cluster, is answered before anything else is defined.
+-- A lone request, as on an idle node, is answered before anything else is defined.
 if #KEYS == 1 then
   local _, plain, window, capacity, cost = unpack_at(KIND_HEAD, ARGV[3])
   local result = plain == 1 and increment(KEYS[1], window, capacity, cost)

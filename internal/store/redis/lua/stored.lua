@@ -48,7 +48,7 @@ local function load(key, op, raw, now)
   blank()
   if not raw then return false end
   if raw.err then
-    if not string.find(raw.err, 'WRONGTYPE', 1, true) then error(raw) end
+    if not string.find(raw.err, 'WRONGTYPE', 1, true) then error({ unread = raw.err }) end
     return true
   end
   if #raw > 12 or not string.find(raw, '^%d+$') then return true end
