@@ -76,6 +76,20 @@ func TestTune(t *testing.T) {
 	expect.Contains(t, stdout, "too little data to recommend anything")
 }
 
+func TestTuneKnowsThatABannedScannerGetsNoFurther(t *testing.T) {
+	var log strings.Builder
+	for client := range 30 {
+		for path := range 2 {
+			log.WriteString(accessLine(60*client, fmt.Sprint("198.51.100.", client), fmt.Sprint("GET /gone", path), 404))
+		}
+	}
+	for path := range 100 {
+		log.WriteString(accessLine(3600, home, fmt.Sprint("GET /probe", path), 404))
+	}
+	_, stdout, _ := run("tune", writeFile(t, "access.log", log.String()))
+	expect.Contains(t, strings.Join(strings.Fields(stdout), " "), "ADMITTED 2 30 2 4 0 4 6 0 6 recommended 8 0 8 10 0 10 20 0 20 30 0 30 now")
+}
+
 func TestALogIsNeverOverwritten(t *testing.T) {
 	text := strings.Repeat(accessLine(0, home, "GET /a", 200), 20_000)
 	first, second := writeFile(t, "access.log", text), writeFile(t, "access.log.1", accessLine(0, home, "GET /a", 200))

@@ -66,12 +66,11 @@ const (
 // addShareOps counts a stranger's attempt, and returns the index of the first of its [shareOps] ops.
 func (c *call) addShareOps(rule *plan.Rule, now time.Time, counted int, weight int64) (first int) {
 	first = len(c.ops)
-	counter := &store.Rule{Form: store.Fixed, Window: 2 * rule.Window}
 	for i := range shareOps {
 		slot := now.UnixMilli()/rule.Window - int64(i/2)
 		key := fmt.Appendf(nil, "%s:_share:%s:%c%d", rule.Scene.Name, rule.Name, "fs"[i%2], slot)
 		c.rules = append(c.rules, rule)
-		c.ops = append(c.ops, store.Op{Rule: counter, Key: key, Verb: store.Read, Limit: math.MaxInt32, Capacity: math.MaxInt32, Cost: weight})
+		c.ops = append(c.ops, store.Op{Rule: rule.ShareCounter, Key: key, Verb: store.Read, Limit: math.MaxInt32, Capacity: math.MaxInt32, Cost: weight})
 	}
 	c.ops[first+counted].Verb = store.Record
 	return first
@@ -112,7 +111,6 @@ func (e *Engine) judgeShare(rule *plan.Rule, ops []store.Op) {
 	entry.Created = now
 	life := time.Duration(rule.Window) * time.Millisecond / 2
 	entry.Expires = now.Add(life)
-	entry.Note = fmt.Sprintf("%.0f of %.0f attempts by strangers failed within %s", failures, failures+successes, policy.FormatDuration(2*life))
 	enough := float64(rule.Limit)
 	if running := e.Attack(rule); running != nil {
 		if entry.Expires.Sub(running.Expires) < life/10 {
@@ -124,6 +122,7 @@ func (e *Engine) judgeShare(rule *plan.Rule, ops []store.Op) {
 	if failures < enough || failures < rule.Share*(failures+successes) {
 		return
 	}
+	entry.Note = fmt.Sprintf("%.0f of %.0f attempts by strangers failed within %s", failures, failures+successes, policy.FormatDuration(2*life))
 	e.Entries.Publish(entry) // there is room, since a policy has few such rules
 	e.WatchAttacks()
 }

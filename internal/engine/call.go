@@ -163,19 +163,27 @@ func (c *call) tallyDecision() {
 	if d.Reason == decision.NoReason && d.Scene != "" {
 		for _, scene := range c.scenes {
 			if scene.Count == c.counts {
-				scene.Tally.CountPlainAllow(c.stripe)
+				scene.Tally.CountDecision(c.stripe, decision.Allow, decision.NoReason)
 			}
 		}
 		return
 	}
-	tally := c.plan.Tally
-	if scene := c.plan.Scenes[d.Scene]; scene != nil {
-		tally = scene.Tally
-		if rule := scene.Rule(d.Rule); rule != nil {
-			tally = rule.Tally
-		}
+	c.tallyOfCause().CountDecision(c.stripe, d.Verdict, d.Reason)
+}
+
+// tallyOfCause is that of the rule that the decision names, or else of its scene, or else of the policy.
+func (c *call) tallyOfCause() *events.Tally {
+	if c.blamed != none && c.rules[c.blamed].Role == plan.Ordinary { // spares a flood the search by name
+		return c.rules[c.blamed].Tally
 	}
-	tally.CountDecision(d.Verdict, d.Reason)
+	scene := c.plan.Scenes[c.decision.Scene]
+	if scene == nil {
+		return c.plan.Tally
+	}
+	if rule := scene.Rule(c.decision.Rule); rule != nil {
+		return rule.Tally
+	}
+	return scene.Tally
 }
 
 func (c *call) tallyFlags() {

@@ -151,7 +151,7 @@ func (e *Engine) finish(c *call, err error) (decision.Decision, error) {
 	if c.decision.Verdict == decision.Deny {
 		client := c.plan.ClientOf(c.req.IP)
 		c.decision.Reference.Client = client.Addr()
-		e.Stats.Activity.Refused(client)
+		e.Stats.Activity.Refused(c.stripe, client)
 	}
 	if c.decision.Shadowed {
 		e.noteShadowed(c)

@@ -49,10 +49,10 @@ func TestALateSubscriberHearsOfAnOutageOnlyWhileItLasts(t *testing.T) {
 func TestTotalsCountAChallengeAsRefusedAndShadowAsAllowed(t *testing.T) {
 	stats := new(events.Stats)
 	tally := stats.Tally(decision.RuleID{Scene: "api"})
-	tally.CountPlainAllow(0)
-	tally.CountPlainAllow(events.Stripes - 1)
-	tally.CountDecision(decision.Allow, decision.Limit)
-	tally.CountDecision(decision.Challenge, decision.Limit)
+	tally.CountDecision(0, decision.Allow, decision.NoReason)
+	tally.CountDecision(events.Stripes-1, decision.Allow, decision.NoReason)
+	tally.CountDecision(0, decision.Allow, decision.Limit)
+	tally.CountDecision(0, decision.Challenge, decision.Limit)
 	allowed, refused := stats.Totals()
 	expect.Equal(t, "totals", [2]int64{allowed, refused}, [2]int64{3, 1})
 }

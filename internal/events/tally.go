@@ -6,16 +6,15 @@ import (
 	"github.com/iplock/iplock/internal/decision"
 )
 
-// Stripes is how many cache lines the count of plain allows is spread over, since every core adds to it all the time.
+// Stripes is how many parts the counts of decisions are spread over, since every core adds to them all the time.
 const Stripes = 16
 
 // Tally is the counts of one rule or one scene.
 type Tally struct {
-	plainAllows [Stripes]struct {
-		atomic.Int64
-		_ [120]byte
+	stripes [Stripes]struct {
+		decisions [decision.VerdictCount][decision.ReasonCount]atomic.Int64
+		_         [128]byte // keeps the next stripe off this one's cache lines
 	}
-	decisions [decision.VerdictCount][decision.ReasonCount]atomic.Int64
 
 	Skipped       atomic.Int64
 	Bans          atomic.Int64
@@ -30,12 +29,9 @@ type Tally struct {
 	Cancels   atomic.Int64
 }
 
-// CountPlainAllow counts an allow that has no reason. The stripe is any number below [Stripes].
-func (t *Tally) CountPlainAllow(stripe uint32) { t.plainAllows[stripe].Add(1) }
-
-// CountDecision counts a decision of any kind.
-func (t *Tally) CountDecision(verdict decision.Verdict, reason decision.Reason) {
-	t.decisions[verdict][reason].Add(1)
+// CountDecision takes any stripe below [Stripes].
+func (t *Tally) CountDecision(stripe uint32, verdict decision.Verdict, reason decision.Reason) {
+	t.stripes[stripe].decisions[verdict][reason].Add(1)
 }
 
 // CountOutcome counts a settled attempt.
@@ -52,11 +48,9 @@ func (t *Tally) CountOutcome(outcome decision.Outcome) {
 
 // Decisions returns how many there were. Allows with a reason are those that only shadow mode let through.
 func (t *Tally) Decisions(verdict decision.Verdict, reason decision.Reason) int64 {
-	n := t.decisions[verdict][reason].Load()
-	if verdict == decision.Allow && reason == decision.NoReason {
-		for i := range t.plainAllows {
-			n += t.plainAllows[i].Load()
-		}
+	var n int64
+	for i := range t.stripes {
+		n += t.stripes[i].decisions[verdict][reason].Load()
 	}
 	return n
 }

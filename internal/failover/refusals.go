@@ -5,8 +5,10 @@ import (
 	"math/bits"
 	"math/rand/v2"
 	"runtime"
-	"sync"
+	"sync/atomic"
 	"time"
+
+	"github.com/puzpuzpuz/xsync/v4"
 
 	"github.com/iplock/iplock/internal/store"
 )
@@ -22,28 +24,28 @@ const (
 // refusals remembers what the store said to a banned client, so that its flood is answered from memory.
 type refusals struct {
 	seed   maphash.Seed
-	mu     sync.RWMutex
-	byKeys map[uint64]*refusal
+	byKeys *xsync.Map[uint64, *refusal] // reading it takes no lock, for which the cores would compete
 	// generation counts the clearings, so that an answer from before an unban is not kept after it.
-	generation int
+	generation atomic.Int64
 }
 
 // refusal is the results of one call's ops.
 type refusal struct {
-	results []store.Result
-	at      time.Duration // since the counters were made
-	life    time.Duration
+	results    []store.Result
+	at         time.Duration // since the counters were made
+	life       time.Duration
+	generation int64
 }
 
 // lookup is what was remembered of some keys before the store was asked.
 type lookup struct {
 	keys       uint64
-	generation int
+	generation int64
 	found      *refusal
 }
 
 func newRefusals() refusals {
-	return refusals{seed: maphash.MakeSeed(), byKeys: map[uint64]*refusal{}}
+	return refusals{seed: maphash.MakeSeed(), byKeys: xsync.NewMap[uint64, *refusal]()}
 }
 
 func (r *refusals) find(ops []store.Op) (l lookup) {
@@ -53,19 +55,16 @@ func (r *refusals) find(ops []store.Op) (l lookup) {
 			l.keys ^= maphash.Comparable(r.seed, ops[i].Value)
 		}
 	}
-	r.mu.RLock()
-	l.found = r.byKeys[l.keys]
-	l.generation = r.generation
-	r.mu.RUnlock()
+	l.generation = r.generation.Load()
+	if kept, ok := r.byKeys.Load(l.keys); ok && kept.generation == l.generation {
+		l.found = kept
+	}
 	return l
 }
 
 // ForgetRefusals makes the next decisions ask the store, as they must after an unban or a new policy.
 func (c *Counters) ForgetRefusals() {
-	c.refusals.mu.Lock()
-	defer c.refusals.mu.Unlock()
-	clear(c.refusals.byKeys)
-	c.refusals.generation++
+	c.refusals.generation.Add(1)
 }
 
 // repeatRefusal gives the ops their remembered results, and reports whether there were any.
@@ -98,20 +97,14 @@ func (c *Counters) keepRefusal(ops []store.Op, l lookup) {
 	if life <= 0 {
 		return
 	}
-	kept := &refusal{at: time.Since(c.started), life: life}
+	kept := &refusal{at: time.Since(c.started), life: life, generation: l.generation}
 	for i := range ops {
 		kept.results = append(kept.results, ops[i].Result)
 	}
-	r := &c.refusals
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if r.generation != l.generation {
-		return
+	if c.refusals.byKeys.Size() >= maxRefusals {
+		c.refusals.byKeys.Clear()
 	}
-	if len(r.byKeys) >= maxRefusals {
-		clear(r.byKeys)
-	}
-	r.byKeys[l.keys] = kept
+	c.refusals.byKeys.Store(l.keys, kept)
 }
 
 // repeatableBan returns what is left of the ban that refused the ops. It is zero

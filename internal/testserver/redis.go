@@ -55,6 +55,16 @@ func (r *Redis) Do(command ...string) string {
 	return redisCLI(r.t, append([]string{"-p", Port(r.Address)}, command...)...)
 }
 
+// Pipe runs several commands on one connection, and returns what redis-cli prints.
+func (r *Redis) Pipe(commands ...string) string {
+	r.t.Helper()
+	cli := exec.CommandContext(r.t.Context(), Program(r.t, "redis-cli"), "-p", Port(r.Address))
+	cli.Stdin = strings.NewReader(strings.Join(commands, "\n"))
+	out, err := cli.CombinedOutput()
+	expect.NoError(r.t, err)
+	return string(out)
+}
+
 func redisCLI(t testing.TB, args ...string) string {
 	t.Helper()
 	out, err := exec.CommandContext(t.Context(), Program(t, "redis-cli"), args...).CombinedOutput()
@@ -100,16 +110,22 @@ func (s Sentinel) URL() string { return s.Watcher.URL() + "?master_set=main" }
 // Cluster is the primaries of a Redis Cluster.
 type Cluster []*Redis
 
-func startClusterNode(t testing.TB) *Redis {
+func startClusterNode(t testing.TB, program string) *Redis {
 	t.Helper()
-	return StartRedis(t, "--cluster-enabled", "yes", "--cluster-port", Port(Address(t)),
+	return StartServer(t, program, "--cluster-enabled", "yes", "--cluster-port", Port(Address(t)),
 		"--cluster-node-timeout", "2000", "--cluster-require-full-coverage", "no")
 }
 
 // StartCluster starts three primaries that share the slots evenly.
 func StartCluster(t testing.TB) Cluster {
 	t.Helper()
-	c := Cluster{startClusterNode(t), startClusterNode(t), startClusterNode(t)}
+	return StartClusterOf(t, "redis-server")
+}
+
+// StartClusterOf starts a Cluster of another build of Redis or Valkey.
+func StartClusterOf(t testing.TB, program string) Cluster {
+	t.Helper()
+	c := Cluster{startClusterNode(t, program), startClusterNode(t, program), startClusterNode(t, program)}
 	redisCLI(t, "--cluster", "create", c[0].Address, c[1].Address, c[2].Address, "--cluster-yes")
 	for _, node := range c {
 		node.Await("cluster_state:ok", "cluster", "info")
@@ -121,7 +137,7 @@ func StartCluster(t testing.TB) Cluster {
 func (c Cluster) AddReplica(primary *Redis) *Redis {
 	t := primary.t
 	t.Helper()
-	replica := startClusterNode(t)
+	replica := startClusterNode(t, primary.command[0])
 	redisCLI(t, "--cluster", "add-node", replica.Address, primary.Address, "--cluster-slave", "--cluster-master-id", primary.Do("cluster", "myid"))
 	replica.Await("master_link_status:up", "info", "replication")
 	for _, node := range c {

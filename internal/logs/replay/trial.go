@@ -16,11 +16,17 @@ type Trials struct {
 	byRule map[decision.RuleID][]*Trial
 }
 
-// Trial is one rule under one limit.
-type Trial struct {
-	// Counted and Refused are about the event that was played last.
+// Finding is what a trial made of the event that was played last.
+type Finding struct {
 	Counted bool
 	Refused bool
+	// BannedEverywhere means that the event started a site-wide ban.
+	BannedEverywhere bool
+}
+
+// Trial is one rule under one limit.
+type Trial struct {
+	Finding
 
 	limit    int64
 	capacity int64
@@ -60,8 +66,7 @@ func (t *Trials) Add(scene string, rule policy.Rule) *Trial {
 func (t *Trials) Play(event *logs.Event) {
 	for _, trials := range t.byRule {
 		for _, trial := range trials {
-			trial.Counted = false
-			trial.Refused = false
+			trial.Finding = Finding{}
 		}
 	}
 	t.player.Play(event)
@@ -80,7 +85,9 @@ func (t *Trial) repeat(rule *plan.Rule, op *store.Op) {
 	if op.Verb.Admits() && own[0].Status != store.OK && !sparesClient {
 		t.Refused = true
 	}
-	if own[0].BanStarted && rule.SiteWide { // whatever the client does next is refused
+	if rule.SiteWide && own[0].BanStarted {
+		t.BannedEverywhere = true
+	} else if rule.SiteWide && own[0].Status == store.Banned { // the event would not have come this far
 		t.Refused = true
 	}
 }

@@ -196,7 +196,7 @@ func (c *Candidate) note(client netip.Prefix, hostile bool) {
 	switch {
 	case hostile && c.trial.Counted && !c.trial.Refused:
 		c.HostileAdmitted++
-	case !hostile && c.trial.Refused && len(c.refused) < maxClients:
+	case !hostile && (c.trial.Refused || c.trial.BannedEverywhere) && len(c.refused) < maxClients:
 		c.refused[client] = true
 		c.ClientsRefused = len(c.refused)
 	}

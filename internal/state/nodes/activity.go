@@ -13,6 +13,7 @@ import (
 )
 
 const (
+	refusedStripes    = 16
 	reportedOffenders = 20
 	offenderTurn      = 30 * time.Minute
 	reportedShadowed  = 100
@@ -37,8 +38,24 @@ type Activity struct {
 	mu             sync.Mutex
 	total          Bucket
 	minutes, hours []Bucket
-	refused        lately[netip.Prefix]
 	shadowed       lately[string]
+
+	// refused is in parts, so that in a flood the cores do not take turns at one lock.
+	refused [refusedStripes]struct {
+		sync.Mutex
+		lately[packedClient]
+		_ [128]byte // keeps the next part off this one's cache lines
+	}
+}
+
+// packedClient is a [netip.Prefix] without its pointer and padding, which make a map's key slow.
+type packedClient struct {
+	address [16]byte
+	bits    int64
+}
+
+func (c packedClient) String() string {
+	return subject.FormatRange(netip.PrefixFrom(netip.AddrFrom16(c.address).Unmap(), int(c.bits)))
 }
 
 // lately counts for one to two turns.
@@ -47,18 +64,19 @@ type lately[K comparable] struct {
 	turned       time.Time
 }
 
-func (l *lately[K]) top(now time.Time, turn time.Duration, name func(K) string, n int) []frequent.Count {
+func (l *lately[K]) counts(now time.Time, turn time.Duration, name func(K) string) []frequent.Count {
 	if now.Sub(l.turned) >= turn {
 		*l = lately[K]{older: l.newer, turned: now}
 	}
-	return frequent.Top(frequent.Counts(name, l.newer, l.older), n)
+	return frequent.Counts(name, l.newer, l.older)
 }
 
 // Refused counts against a client. Under contention it skips, since a decision must not wait for a chart.
-func (a *Activity) Refused(client netip.Prefix) {
-	if a.mu.TryLock() {
-		defer a.mu.Unlock()
-		a.refused.newer.Add(client)
+// The stripe is any number that mostly stays with one core.
+func (a *Activity) Refused(stripe uint32, client netip.Prefix) {
+	if part := &a.refused[stripe%refusedStripes]; part.TryLock() {
+		defer part.Unlock()
+		part.newer.Add(packedClient{client.Addr().As16(), int64(client.Bits())})
 	}
 }
 
@@ -91,8 +109,15 @@ func (a *Activity) Fill(report *Report, now time.Time, allowed, refused int64) {
 	}
 	report.Minutes = slices.Clone(a.minutes)
 	report.Hours = slices.Clone(a.hours)
-	report.Shadowed = a.shadowed.top(now, shadowTurn, func(what string) string { return what }, reportedShadowed)
-	for _, count := range a.refused.top(now, offenderTurn, subject.FormatRange, reportedOffenders) {
+	report.Shadowed = frequent.Top(a.shadowed.counts(now, shadowTurn, func(what string) string { return what }), reportedShadowed)
+	var offenders []frequent.Count
+	for i := range a.refused {
+		part := &a.refused[i]
+		part.Lock()
+		offenders = append(offenders, part.counts(now, offenderTurn, packedClient.String)...)
+		part.Unlock()
+	}
+	for _, count := range frequent.Top(offenders, reportedOffenders) {
 		report.Offenders = append(report.Offenders, Offender{count.Subject, count.Times})
 	}
 }

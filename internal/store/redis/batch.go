@@ -9,7 +9,10 @@ import (
 )
 
 // fullWeight keeps one script call under a millisecond. An op on a fixed window that has a short way weighs 1.
-const fullWeight = 64
+const fullWeight = 128
+
+// usualOps fit a shared batch without its growing.
+const usualOps = 32
 
 // batch is the ops of one or more decisions on their way to one node. It holds
 // copies, because a caller that times out takes its ops away.
@@ -35,7 +38,7 @@ type reply struct {
 }
 
 func newSharedBatch() *batch {
-	return &batch{text: make([]byte, 0, 32*fullWeight), ops: make([]queued, 0, fullWeight/2), queued: time.Now(), done: make(chan struct{})}
+	return &batch{text: make([]byte, 0, 48*usualOps), ops: make([]queued, 0, usualOps), queued: time.Now(), done: make(chan struct{})}
 }
 
 func (b *batch) full() bool { return b.weight >= fullWeight }
@@ -72,7 +75,7 @@ func weight(op *store.Op) int {
 	case form == store.Fixed && (op.Verb == store.Hit || op.Verb == store.Reserve || op.Verb == store.Fail):
 		return 1
 	case form.Slides() || form.Distinct():
-		return 2 + int(op.Capacity/200)
+		return 2 + int(op.Capacity/125)
 	}
 	return 2
 }

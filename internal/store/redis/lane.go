@@ -13,7 +13,7 @@ import (
 )
 
 const (
-	// Up to directCalls go out at once from their callers' own goroutines. Callers beyond them join a batch.
+	// Up to directCalls go out without being full. Callers beyond them join a batch.
 	directCalls = 2
 	// maxCalls are in flight to one node at most; all but the direct ones are full batches.
 	maxCalls = 32
@@ -42,9 +42,10 @@ type lane struct {
 	breaker *gobreaker.TwoStepCircuitBreaker[struct{}]
 	crowd   crowding
 
-	mu       sync.Mutex
-	inFlight int
-	queue    []*batch // the last one is still taking ops, unless full
+	mu            sync.Mutex
+	callsInFlight int
+	opsInFlight   int
+	queue         []*batch // the last one is still taking ops, unless full
 }
 
 func newLane(s *Store) *lane {
@@ -63,13 +64,13 @@ func newLane(s *Store) *lane {
 // do runs the ops as one chain and fills in their results by the deadline.
 func (l *lane) do(ops []store.Op, stopped bool, deadline time.Time) {
 	l.mu.Lock()
-	if l.inFlight < directCalls && len(l.queue) == 0 {
-		l.inFlight++
+	if len(l.queue) == 0 && l.hasTurnFor(len(ops)) {
+		l.takeTurn(len(ops))
 		l.mu.Unlock()
 		var b batch
 		b.add(l.store.prefix, ops, stopped, deadline)
 		l.send(&b)
-		if next := l.next(); next != nil {
+		if next := l.next(&b); next != nil {
 			go l.drain(next)
 		}
 		b.results(ops, 0)
@@ -86,9 +87,8 @@ func (l *lane) do(ops []store.Op, stopped bool, deadline time.Time) {
 		return
 	}
 	offset := b.add(l.store.prefix, ops, stopped, deadline)
-	if b.full() && l.inFlight < maxCalls {
-		l.inFlight++
-		go l.drain(l.pop())
+	if ready := l.popReady(); ready != nil {
+		go l.drain(ready)
 	}
 	l.mu.Unlock()
 
@@ -138,26 +138,43 @@ func (l *lane) collecting() *batch {
 	return b
 }
 
-func (l *lane) pop() *batch {
+// hasTurnFor keeps a few ops from following a large call: under load more soon come, and can share the cost of a call.
+func (l *lane) hasTurnFor(ops int) bool {
+	return l.callsInFlight < directCalls && 2*ops >= l.opsInFlight
+}
+
+func (l *lane) takeTurn(ops int) {
+	l.callsInFlight++
+	l.opsInFlight += ops
+}
+
+// popReady gives the first waiting batch a turn, or returns nil if it has to wait.
+func (l *lane) popReady() *batch {
+	if len(l.queue) == 0 {
+		return nil
+	}
 	b := l.queue[0]
+	isReady := l.hasTurnFor(len(b.ops)) || b.full() && l.callsInFlight < maxCalls
+	if !isReady {
+		return nil
+	}
 	l.queue[0] = nil
 	l.queue = l.queue[1:]
+	l.takeTurn(len(b.ops))
 	return b
 }
 
 // next hands a finished call's turn to a waiting batch, or gives the turn up.
-func (l *lane) next() *batch {
+func (l *lane) next(finished *batch) *batch {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if len(l.queue) == 0 {
-		l.inFlight--
-		return nil
-	}
-	return l.pop()
+	l.callsInFlight--
+	l.opsInFlight -= len(finished.ops)
+	return l.popReady()
 }
 
 func (l *lane) drain(b *batch) {
-	for ; b != nil; b = l.next() {
+	for ; b != nil; b = l.next(b) {
 		l.send(b)
 		close(b.done)
 		l.crowd.yield() // the callers that were woken may be back at once, and can share the next call

@@ -22,6 +22,7 @@ local function parse(kind)
     verb = verb, form = form, rolling = rolling, shadow = shadow, advisory = advisory, holds = holds, ids = ids,
     forget = forget, timeout = timeout, aftermath = aftermath, limit = limit, delay = delay, ladder = sub(text, rest),
     place = NONE, value = NONE, spelling = NONE, admits = verb >= TRY and verb <= TAKE or verb == CHECK_ABSENT,
+    looks = verb == PEEK or verb == TRY or verb == CHECK_ABSENT, of_no_key = false,
     short = form == BUCKET and verb == HIT and draw or form == FIXED and ids == 1 and cost == 1 and (verb == TAKE and hold or verb == FAIL and fail),
   }
   return kinds[kind]
@@ -43,13 +44,15 @@ local function run_rest()
       if op.ids == 1 then ids, ids_at = sub(all_ids, ids_at, ids_at + IDS_SIZE - 1), ids_at + IDS_SIZE end
       now = now or clock()
       local raw, short = pcall_redis('GET', key), op.short
-      result = short and not stopped and short(key, op, raw, now, ids)
+      result = not raw and op.of_no_key or short and not stopped and short(key, op, raw, now, ids)
       if not result then
         local status
         if ids then op.value, op.spelling, op.place = unpack_at('c8c8c8', ids) end
         edit = edit or define_edit()
         result, status = edit(key, op, stopped and op.admits and PEEK or op.verb, raw, now)
         if status ~= OK and op.admits and op.advisory == 0 then stopped = true end
+        -- A look at a key that is not there has one answer for all ops of a kind.
+        if not raw and status == OK and op.looks then op.of_no_key = result end
       end
     end
     results[n] = result
