@@ -62,7 +62,10 @@ func TestGoInTheDocsCompiles(t *testing.T) {
 	files := token.NewFileSet()
 	imports := importer.ForCompiler(files, "gc", exportData(t))
 	for where, text := range found(t, "(?s)```go\n(.*?)```") {
-		file, err := parser.ParseFile(files, where, header+")\n"+text, 0)
+		if !strings.HasPrefix(text, "package ") {
+			text = header + ")\n" + text
+		}
+		file, err := parser.ParseFile(files, where, text, 0)
 		expect.NoError(t, err)
 		config := types.Config{Importer: imports, Error: func(err error) {
 			if !strings.Contains(err.Error(), "and not used") {
