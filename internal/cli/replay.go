@@ -104,7 +104,7 @@ func printOutcome(cmd *cobra.Command, r *replay.Report) {
 func printClients(cmd *cobra.Command, title string, clients []replay.Tallied) {
 	var rows [][]string
 	for _, client := range clients {
-		rows = append(rows, []string{strings.TrimSpace(client.Subject + "  " + client.Place.String()), strconv.Itoa(client.Count)})
+		rows = append(rows, []string{strings.TrimSpace(client.Subject + "  " + client.String()), strconv.Itoa(client.Count)})
 	}
 	printTable(cmd, "\n"+title+"|REFUSED", rows)
 }

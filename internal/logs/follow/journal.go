@@ -40,7 +40,7 @@ func OpenJournal(unit, folder string, saved *Position, fromStart bool) (*Journal
 	} else if fromStart {
 		j.position.Time = time.Time{}
 	}
-	args := append(selection, "--follow", "--no-tail", "--all", "--output=json")
+	args := slices.Concat(selection, []string{"--follow", "--no-tail", "--all", "--output=json"})
 	if j.position.Cursor != "" {
 		args = append(args, "--after-cursor="+j.position.Cursor)
 	} else if at := j.position.Time; !at.IsZero() {
