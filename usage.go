@@ -18,7 +18,8 @@ type Usage struct {
 }
 
 // Usage returns the client's usage of each rule that can refuse it, in a requests or concurrent scene.
-// It counts nothing. While the store is unreachable the error is an [ErrUnavailable].
+// It counts nothing, and needs an IP only for the rules by address.
+// While the store is unreachable the error is an [ErrUnavailable].
 func (g *Guard) Usage(ctx context.Context, scene string, req Request) ([]Usage, error) {
 	read, err := node.Of(g).ReadUsage(ctx, scene, req.into(&decision.Request{}))
 	var usage []Usage

@@ -50,7 +50,11 @@ func (s *Service) planUnban(ctx context.Context, u Unban) (*inspect.Lifting, err
 	if u.Rule != "" && u.Scene == "" || u.OperatorsBan && u.Scene != "" {
 		return nil, decision.Invalid("scene", "a rule needs its scene, and an operator's ban has none")
 	}
-	return s.inspect.PlanUnban(ctx, who, inspect.Only{Scene: u.Scene, Rule: u.Rule, OperatorsBan: u.OperatorsBan})
+	lifting, err := s.inspect.PlanUnban(ctx, who, inspect.Only{Scene: u.Scene, Rule: u.Rule, OperatorsBan: u.OperatorsBan})
+	if err == nil && u.Rule == "" {
+		lifting.KeepQuotas()
+	}
+	return lifting, err
 }
 
 // PreviewUnban changes nothing.
@@ -72,6 +76,7 @@ func (s *Service) PreviewUnban(ctx context.Context, u Unban) (Lifting, error) {
 }
 
 // Unban clears the subject's bans, counts and ladder levels. It holds on every node within two seconds.
+// A day's or month's count stays, unless it is used up or its rule is named.
 func (s *Service) Unban(ctx context.Context, u Unban) (Unbanned, error) {
 	lifting, err := s.planUnban(ctx, u)
 	if err == nil {

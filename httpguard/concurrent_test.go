@@ -4,6 +4,8 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"net/netip"
+	"os"
+	"path/filepath"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -67,4 +69,37 @@ func TestAPlaceLastsAsLongAsItsResponse(t *testing.T) {
 		expect.NoError(t, err)
 		expect.Equal(t, "places after the quota has refused", usage[0].Used, 0)
 	})
+}
+
+// keysSite has the key "good", and lets an address send three requests.
+func keysSite(t *testing.T) *site {
+	table := filepath.Join(t.TempDir(), "plans.csv")
+	expect.NoError(t, os.WriteFile(table, []byte("api_key,plan\ngood,pro\n"), 0o600))
+	return newSite(t, `
+attributes: {api_key: {header: X-API-Key, required: true}, plan: {from: api_key, table: `+table+`, required: true}}
+scenes:
+  export: {count: concurrent, match: {paths: [/export]}, rules: [{name: jobs, by: [api_key], limit: 1, limit_by: {plan: {pro: 2}}}]}
+  api:
+    count: requests
+    match: {}
+    charge: allowed
+    rules: [{name: key, by: [api_key], window: 1h, limit: 9, limit_by: {plan: {pro: 99}}}, {name: ip, by: [ip], window: 1h, limit: 3}]
+`, welcome)
+}
+
+func TestAPreflightNeedsNoPlace(t *testing.T) {
+	keysSite(t).answers(http.StatusOK, "OPTIONS /export", "Origin: https://app.example", "Access-Control-Request-Method: POST")
+}
+
+func TestMadeUpKeysCountAgainstTheirAddress(t *testing.T) {
+	for _, line := range []string{"GET /export", "GET /other"} {
+		s := keysSite(t)
+		for range 3 {
+			expect.Contains(t, s.answers(http.StatusBadRequest, line, "X-API-Key: guess").Body.String(), "api_key: it is not known")
+		}
+		wrong := s.answers(http.StatusTooManyRequests, line, "X-API-Key: guess")
+		right := s.answers(http.StatusTooManyRequests, line, "X-API-Key: good")
+		expect.Equal(t, "the answer tells the keys apart", wrong.Body.String(), right.Body.String())
+		s.answers(http.StatusOK, line, "X-API-Key: good", "From: 198.51.100.1")
+	}
 }

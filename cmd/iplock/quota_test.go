@@ -47,12 +47,42 @@ func TestTheRecipeForPlansThroughARestart(t *testing.T) {
 		d.callWithKey("/v1/check", "free-key", `,"path":"/api/export"`)
 		d.callWithKey("/v1/check", "paid-key", `,"path":"/api/export"`)
 	}
-	expect.Equal(t, "a key that the table lacks", d.callWithKey("/v1/check", "made-up", "").Field, "plan")
+	expect.Equal(t, "a key that the table lacks", d.callWithKey("/v1/check", "made-up", "").Field, "api_key")
 	d.stop()
 	d = d.restart()
 	expect.Contains(t, d.callWithKey("/v1/usage", "free-key", "").body, `"rule":"month","limit":1000,"used":60,"remaining":940`)
 	expect.Contains(t, d.callWithKey("/v1/usage", "paid-key", "").body, `"rule":"month","limit":100000,"used":70`)
 	expect.Contains(t, d.iplock("status", "api_key:paid-key"), "70 of 100000", "a month", "at once")
+
+	const byKeyAlone = `{"scene":"api","attrs":{"api_key":"paid-key"}}`
+	d.iplock("ban", "api_key:paid-key", "--for", "1h")
+	d.iplock("unban", "api_key:paid-key")
+	expect.Contains(t, d.post("/v1/usage", byKeyAlone).body, `"rule":"month","limit":100000,"used":70`)
+	d.iplock("unban", "api_key:paid-key", "--scene", "api", "--rule", "month")
+	expect.Contains(t, d.post("/v1/usage", byKeyAlone).body, `"rule":"month","limit":100000,"used":0`)
+}
+
+func TestAQuotaThatRefusesACostlyRequestIsInTheAuditAsUsedUp(t *testing.T) {
+	t.Parallel()
+	d := serve(t, "--policy", writeFile(t, "policy.yaml", "scenes: {api: {count: requests, rules: [{name: n, by: [api_key], calendar: month, limit: 10}]}}"))
+	for range 2 {
+		d.callWithKey("/v1/check", "key", `,"cost":9`)
+	}
+	d.awaitOutput("100% of 10 used", "audit")
+	expect.Contains(t, d.iplock("audit", "--format", "csv"), "80% of 10 used")
+}
+
+func TestPolicyCheckNamesAPlanOrCountryThatFitsNobody(t *testing.T) {
+	path := writeFile(t, "policy.yaml", `
+geo: {country_file: country.mmdb}
+lists: {deny: [country:UK, country:GB]}
+attributes: {plan: {from: api_key, table: plans.csv}}
+scenes: {api: {count: requests, rules: [{name: n, by: [api_key], window: 1h, limit: 1, limit_by: {plan: {por: 2, team: 3}}}]}}`)
+	writeFile(t, filepath.Join(filepath.Dir(path), "plans.csv"), "api_key,plan\na,pro\nb,Team\n")
+	mmdb.Write(t, filepath.Join(filepath.Dir(path), "country.mmdb"), mmdb.Records{"203.0.113.0/24": mmdb.Country("GB")})
+	_, _, stderr := run("policy", "check", path)
+	expect.Contains(t, stderr, "has the plan por", "has the country UK: write GB")
+	expect.Equal(t, stderr, strings.Count(stderr, "fits nobody"), 2)
 }
 
 func TestAKilledNodesPlacesLapseAndNoneIsHandedOutTwice(t *testing.T) {
@@ -159,6 +189,7 @@ scenes: {api: {count: requests, match: {}, rules: [{name: owner, by: [asn], wind
 	d.check("api", "203.0.113.99")
 	expect.Contains(t, d.iplock("status", home), "is refused", "From: AS64500 Example <b>Hosting, DE", "asn:AS64500")
 	expect.Contains(t, d.iplock("status", elsewhere), "on the policy's deny list")
+	expect.Contains(t, d.iplock("status", "country:fr"), "on the policy's deny list")
 	expect.Contains(t, call(t, "GET", "http://"+d.admin+"/v1/blocks.txt", "", "Authorization: Bearer "+opsToken).body, "198.51.100.0/24")
 
 	b := browser.Start(t)

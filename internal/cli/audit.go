@@ -135,7 +135,7 @@ func spreadsheet(records []admin.Record, withHeader bool) (rows [][]string) {
 		}
 		row := []string{
 			r.ID, r.Time.Format(time.RFC3339), r.Action, r.Subject, r.Scene, r.Rule, strconv.Itoa(r.Count), strconv.Itoa(r.Level),
-			until, r.IP, r.UserAgent, r.Node, r.Operator, r.Reason, r.Detail,
+			until, r.IP, r.UserAgent, r.Node, r.Operator, r.Reason, cmp.Or(quotaUsed(r), r.Detail),
 		}
 		for i, cell := range row {
 			row[i] = plain(cell)
@@ -143,6 +143,14 @@ func spreadsheet(records []admin.Record, withHeader bool) (rows [][]string) {
 		rows = append(rows, row)
 	}
 	return rows
+}
+
+// quotaUsed is empty for a record that is about no quota.
+func quotaUsed(r admin.Record) string {
+	if r.Percent == 0 {
+		return ""
+	}
+	return fmt.Sprintf("%d%% of %d used", r.Percent, r.Count)
 }
 
 func printRecords(cmd *cobra.Command, before string, records []admin.Record) {
@@ -155,7 +163,9 @@ func printRecords(cmd *cobra.Command, before string, records []admin.Record) {
 		if r.Operator != "" && r.Scene != "" {
 			detail += " in " + strings.TrimSuffix(r.Scene+"/"+r.Rule, "/")
 		}
-		if !r.Until.IsZero() {
+		if r.Percent > 0 {
+			detail = quotaUsed(r)
+		} else if !r.Until.IsZero() {
 			detail = "for " + policy.FormatDuration(r.Until.Sub(r.Time).Round(time.Second)) + " " + detail
 		}
 		if r.IP != "" && r.IP != r.Subject {

@@ -72,8 +72,9 @@ func (e *Engine) callAbout(who plan.Subject) *call {
 			e.matchNamed(c, part.Name, []byte(part.String()))
 		}
 	}
-	if c.req.IP.IsValid() {
-		e.matchAddress(c)
+	e.matchAddress(c)
+	if !c.req.IP.IsValid() {
+		c.lists.denyListed = slices.ContainsFunc(who, c.plan.DeniesPlace)
 	}
 	return c
 }

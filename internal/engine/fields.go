@@ -126,7 +126,11 @@ func (c *call) lookUp(field *plan.Field) (string, error) {
 	if len(key) == 0 {
 		return "", err
 	}
-	return (*field.Lookup.Get())[subject.DigestOf(key)], nil
+	value := (*field.Lookup.Get())[subject.DigestOf(key)]
+	if value == "" && field.Required {
+		return "", decision.Invalid(field.Key.Name, "it is not known")
+	}
+	return value, nil
 }
 
 // typed returns an attribute, or the account, as the client gave it.

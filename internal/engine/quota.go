@@ -48,7 +48,8 @@ func (e *Engine) announceQuotas(c *call) {
 			continue
 		}
 		for _, percent := range quotaMarks {
-			if 100*op.Count >= percent*op.Limit {
+			// A costly request can be refused before the count reaches the limit.
+			if 100*op.Count >= percent*op.Limit || op.Status == store.Limited {
 				e.announceQuota(c, rule, op, percent)
 			}
 		}

@@ -97,6 +97,9 @@ func (c *call) isOutside(scene *plan.Scene) bool {
 func (e *Engine) matchAddress(c *call) {
 	m := &c.lists
 	addr := c.req.IP
+	if !addr.IsValid() {
+		return
+	}
 	refusable := !c.req.FromProxy
 	m.allowListed = c.plan.Allow.Contains(addr)
 	m.denyListed = refusable && c.plan.Deny.Contains(addr)

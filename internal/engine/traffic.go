@@ -30,6 +30,21 @@ func (e *Engine) CheckTraffic(req *decision.Request) (decision.Decision, error) 
 	return e.finish(c, err)
 }
 
+// CheckAddress counts an HTTP request whose values are not valid, in the rules that need only its address.
+func (e *Engine) CheckAddress(req *decision.Request) (d decision.Decision, refused bool) {
+	c, err := e.newCall(req, policy.Requests)
+	if err != nil {
+		return d, false
+	}
+	defer c.release()
+	c.selectMatchingScenes()
+	if err := e.decide(c, c.plan.AddressRules); err != nil || c.decision.Allowed() {
+		return d, false
+	}
+	d, _ = e.finish(c, nil)
+	return d, true
+}
+
 // checkNamedValues keeps HTTP traffic from hiding a banned value behind a second one.
 func (e *Engine) checkNamedValues(c *call) error {
 	for _, name := range e.Entries.Names() {

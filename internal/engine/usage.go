@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/iplock/iplock/internal/base/match"
 	"github.com/iplock/iplock/internal/decision"
 	"github.com/iplock/iplock/internal/store"
 	"github.com/iplock/iplock/policy"
@@ -20,14 +21,15 @@ type Usage struct {
 var errNoUsage = fmt.Errorf("the usage is unknown: %w", store.ErrUnavailable)
 
 // ReadUsage returns the client's usage of each rule that can refuse it, and counts nothing.
+// Without an address, the rules by address are left out.
 func (e *Engine) ReadUsage(ctx context.Context, sceneName string, req *decision.Request) ([]Usage, error) {
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
-	c, err := e.newCall(req, policy.Requests)
-	if err != nil {
-		return nil, err
+	if len(req.Path) > match.MaxPath {
+		return nil, errLongPath
 	}
+	c := e.uncheckedCall(req, policy.Requests)
 	defer c.release()
 	if err := e.addUsageOps(c, sceneName); err != nil {
 		return nil, err

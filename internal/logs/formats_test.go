@@ -207,3 +207,9 @@ func FuzzFormats(f *testing.F) {
 		}
 	})
 }
+
+func TestASpaceAfterEachSeparatorChangesNothing(t *testing.T) {
+	clean, _ := readWith(t, Options{}, sample(t, "okta.csv"))
+	spaced, _ := readWith(t, Options{}, strings.ReplaceAll(sample(t, "okta.csv"), ",", ", "))
+	expect.Equal(t, "events", fmt.Sprint(spaced), fmt.Sprint(clean))
+}

@@ -131,7 +131,8 @@ func (t *table) w3cRow(line string) (format.Row, error) {
 }
 
 func split(line string, separator rune) ([]string, error) {
-	if !strings.Contains(line, `"`) {
+	isPlain := !strings.Contains(line, `"`) && !strings.Contains(line, string(separator)+" ")
+	if isPlain {
 		return strings.Split(line, string(separator)), nil
 	}
 	reader := csv.NewReader(strings.NewReader(line))

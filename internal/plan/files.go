@@ -169,7 +169,7 @@ func (l *Loader) openTables(p policy.Policy) (map[tableSource]*lookup.File, erro
 			return nil, err
 		}
 		tables[source] = table
-		l.log.Info("table loaded", "file", source.path, "rows", len(*table.Get()))
+		l.logFile(table)
 	}
 	return tables, nil
 }

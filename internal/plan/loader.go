@@ -13,6 +13,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/iplock/iplock/internal/base/lookup"
 	"github.com/iplock/iplock/internal/base/netlist"
 	"github.com/iplock/iplock/internal/events"
 	"github.com/iplock/iplock/policy"
@@ -58,6 +59,7 @@ func (l *Loader) Load(source policy.Policy) error {
 	}
 	l.current.Store(Compile(source, files, l.stats))
 	l.warnOfPrivateRanges()
+	l.warnOfUnmatched()
 	return nil
 }
 
@@ -90,7 +92,8 @@ func (l *Loader) ReloadFiles() {
 			l.stats.ListErrors.Add(1)
 			l.log.Error("the file cannot be used; what it held before stays in force", "error", err)
 		} else {
-			l.log.Info("file loaded", "file", file.Name())
+			l.logFile(file)
+			l.warnOfUnmatched()
 		}
 	}
 	for _, file := range l.inUse().lists {
@@ -165,6 +168,20 @@ func (l *Loader) logList(path string, report netlist.Report) {
 		l.log.Warn("a line of a list file was skipped", "file", path, "problem", problem)
 	}
 	l.log.Info("list file loaded", "file", path, "entries", report.Entries, "bad_lines", report.BadLines)
+}
+
+func (l *Loader) logFile(file reloadable) {
+	if table, isTable := file.(*lookup.File); isTable {
+		l.log.Info("table loaded", "file", table.Name(), "rows", len(*table.Get()))
+		return
+	}
+	l.log.Info("file loaded", "file", file.Name())
+}
+
+func (l *Loader) warnOfUnmatched() {
+	for _, problem := range l.Current().unmatched() {
+		l.log.Warn("a name in the policy fits nobody", "problem", problem)
+	}
 }
 
 func (l *Loader) warnOfPrivateRanges() {

@@ -2,6 +2,7 @@ package plan
 
 import (
 	"net/netip"
+	"slices"
 
 	"github.com/iplock/iplock/internal/base/geo"
 )
@@ -29,4 +30,10 @@ func (p *Plan) GeoParts(addr netip.Addr) (parts []Part) {
 // IsAboutAddresses reports whether a subject's name stands for addresses: it is empty, or their owner or country.
 func (p *Plan) IsAboutAddresses(name string) bool {
 	return name == "" || p.Fields[name] != nil && p.Fields[name].Geo != nil
+}
+
+// DeniesPlace reports whether the part is an owner or a country that the deny list names.
+func (p *Plan) DeniesPlace(part Part) bool {
+	file := p.files.geo[geo.Kind(part.Name)]
+	return file != nil && slices.Contains(file.Kind.Select(p.Source.Lists.Deny), part.Text)
 }

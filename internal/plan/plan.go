@@ -33,6 +33,8 @@ type Plan struct {
 	ShareRules []*Rule
 	// TrafficRules are what a request is held to before the application sees it, in order.
 	TrafficRules []*Rule
+	// AddressRules are those of TrafficRules that need no value from the client.
+	AddressRules []*Rule
 	// ResponseRules are those of the matched scenes that count responses.
 	ResponseRules []*Rule
 
@@ -128,6 +130,7 @@ func (p *Plan) orderTrafficRules() {
 	responseBans = slices.DeleteFunc(responseBans, func(r *Rule) bool { return r.SiteWide })
 	orderForRefunds(limits)
 	p.TrafficRules = slices.Concat(traps, responseBans, limits)
+	p.AddressRules = slices.DeleteFunc(slices.Clone(p.TrafficRules), (*Rule).readsValues)
 }
 
 func (p *Plan) compileNetwork(name string) Network {

@@ -185,3 +185,9 @@ func (r *Rule) FillOp(op *store.Op, verb store.Verb, key []byte, limit int64) {
 	op.Capacity = r.Capacity(limit)
 	op.Cost = 1
 }
+
+// readsValues reports whether the rule needs more of a request than its address and path.
+func (r *Rule) readsValues() bool {
+	isValue := func(f Field) bool { return !f.IsAddress() && f.Geo == nil && f.Name != policy.ByPath }
+	return len(r.LimitBy) > 0 || slices.ContainsFunc(r.By, isValue) || r.Distinct != nil && isValue(*r.Distinct)
+}

@@ -17,6 +17,7 @@ const maxNetworks = 30_000_000
 type database struct {
 	reader  *maxminddb.Reader
 	records map[uintptr]Record // by offset
+	values  map[string]bool
 }
 
 // parse walks the whole file, which also shows any damage. Only then does it replace the tables.
@@ -32,7 +33,7 @@ func (f *File) parse(data []byte) (*database, error) {
 			wantedBy[value] = append(wantedBy[value], &ranges[i])
 		}
 	}
-	db := &database{reader: reader, records: map[uintptr]Record{}}
+	db := &database{reader: reader, records: map[uintptr]Record{}, values: map[string]bool{}}
 	networks, hasKind := 0, false
 	for network := range reader.Networks() {
 		record, err := db.recordOf(network, f.Kind)
@@ -76,6 +77,7 @@ func (db *database) recordOf(network maxminddb.Result, kind Kind) (Record, error
 		record.Owner = field[string](&fields, "as_name")
 	}
 	db.records[network.Offset()] = record
+	db.values[record.Value] = true
 	return record, fields.damage
 }
 

@@ -88,6 +88,9 @@ func (f *File) TableOf(entries []string) *netlist.Table {
 	return nil
 }
 
+// Has reports whether some address has the value, such as DE.
+func (f *File) Has(value string) bool { return f.Get().values[value] }
+
 // Lookup allocates nothing.
 func (f *File) Lookup(addr netip.Addr) Record {
 	if f == nil || !addr.IsValid() {

@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -52,6 +53,7 @@ func Open(path string, columns Columns) (*File, error) {
 type layout struct {
 	separator  rune
 	key, value int
+	width      int
 	hashed     bool
 	// line is the header's number.
 	line int
@@ -96,7 +98,7 @@ func (c Columns) readHeader(line []byte) (header layout, found bool) {
 				return strings.EqualFold(withoutPunctuation.Replace(strings.TrimSpace(name)), withoutPunctuation.Replace(wanted))
 			})
 		}
-		header = layout{separator: separator, key: column(c.Key), value: column(c.Value)}
+		header = layout{separator: separator, key: column(c.Key), value: column(c.Value), width: len(names)}
 		if header.key < 0 {
 			header.key = column(c.Key + hashedSuffix)
 			header.hashed = true
@@ -109,6 +111,9 @@ func (c Columns) readHeader(line []byte) (header layout, found bool) {
 }
 
 func (c Columns) readRows(text []byte, header layout) (*Table, error) {
+	if err := header.checkComments(text); err != nil {
+		return nil, err
+	}
 	table := Table{}
 	reader := newReader(text, header.separator)
 	for {
@@ -126,6 +131,20 @@ func (c Columns) readRows(text []byte, header layout) (*Table, error) {
 	}
 }
 
+var numberSign = regexp.MustCompile(`^#\d`)
+
+// checkComments finds a line such as "#1042,key,pro", which may as well be a row that starts with a customer's number.
+func (l layout) checkComments(text []byte) error {
+	number := l.line
+	for line := range bytes.Lines(text) {
+		number++
+		if l.key > 0 && numberSign.Match(line) && bytes.ContainsRune(line, l.separator) {
+			return fmt.Errorf("line %d: it may be a row or a comment: put quotes around its first cell, or a space after the #", number)
+		}
+	}
+	return nil
+}
+
 func (c Columns) addRow(table Table, row []string, header layout) error {
 	if strings.TrimSpace(strings.Join(row, "")) == "" {
 		return nil
@@ -133,7 +152,13 @@ func (c Columns) addRow(table Table, row []string, header layout) error {
 	if len(row) <= max(header.key, header.value) {
 		return errors.New("it has fewer columns than the header")
 	}
+	if len(row) > header.width && strings.TrimSpace(strings.Join(row[header.width:], "")) != "" {
+		return errors.New("it has more columns than the header: put quotes around a cell that holds the separator")
+	}
 	key, value := strings.TrimSpace(row[header.key]), strings.TrimSpace(row[header.value])
+	if strings.Contains(key, " #") || strings.Contains(value, " #") {
+		return errors.New("give the comment a line of its own")
+	}
 	if key == "" || value == "" {
 		return nil
 	}

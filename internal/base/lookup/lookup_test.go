@@ -18,6 +18,7 @@ func TestTablesAsPeopleSaveThem(t *testing.T) {
 		"Windows":        "\ufeffAPI Key;Plan\r\n;\r\n\r\nsecret1;pro\r\n",
 		"a title":        "Our \"keys\", as of today\n\napi_key\tplan\nsecret1\tpro",
 		"more columns":   "id, plan, note, apiKey\n# a comment\n1, pro, \"a, b\", secret1 \n2,,,secret2\n",
+		"numbers":        "id,api_key,plan\n\"#1\",secret1,pro,\n# 2,secret2,pro\n",
 		"the same twice": "api_key,plan\nsecret1,pro\nsecret1,pro\n",
 		"hashed":         fmt.Sprintf("api_key_sha256,plan\n%X,pro\n", sha256.Sum256([]byte("secret1"))),
 	} {
@@ -32,9 +33,12 @@ func TestABadTableNamesItsLineAndNoKey(t *testing.T) {
 		"":                                 "start the file with the line api_key,plan",
 		"secret1,pro\n":                    "no header names the columns",
 		"title\napi_key,plan\n\nsecret1\n": "line 4: it has fewer columns",
-		"api_key,plan\nsecret1,pro\nsecret1,free\n":  "line 3: an earlier line gives this api_key another plan",
-		"api_key_sha256,plan\nsecret1,pro\n":         "line 2: the key is not a SHA-256",
-		"api_key,plan\n\"secret1,pro\nsecret2,pro\n": "line 2: extraneous or missing",
+		"api_key,plan\nsecret1,pro\nsecret1,free\n":    "line 3: an earlier line gives this api_key another plan",
+		"name,api_key,plan\nAcme, Inc,secret1,pro\n":   "line 2: it has more columns",
+		"name,api_key,plan\n#1 Plumbing,secret1,pro\n": "line 2: it may be a row or a comment",
+		"api_key,plan\nsecret1,pro # Acme\n":           "line 2: give the comment a line",
+		"api_key_sha256,plan\nsecret1,pro\n":           "line 2: the key is not a SHA-256",
+		"api_key,plan\n\"secret1,pro\nsecret2,pro\n":   "line 2: extraneous or missing",
 	} {
 		_, err := plans.parse([]byte(text))
 		expect.Contains(t, fmt.Sprint(err), want)

@@ -1,6 +1,7 @@
 package httpgate
 
 import (
+	"errors"
 	"net/http"
 	"regexp"
 	"strings"
@@ -26,7 +27,17 @@ func (g *Gate) Admit(req *decision.Request, header http.Header, hasBody bool) (d
 	} else {
 		d, err = g.Node.CheckTraffic(req)
 	}
-	return d, g.refusalOf(req, &d, err)
+	return d, g.refusalOfTraffic(req, &d, err)
+}
+
+// refusalOfTraffic counts an invalid request against its address, or made-up API keys could be tried without end.
+func (g *Gate) refusalOfTraffic(req *decision.Request, d *decision.Decision, err error) *Refusal {
+	if errors.Is(err, decision.ErrInvalid) {
+		if byAddress, refused := g.Node.CheckAddress(req); refused {
+			return g.refusalOf(req, &byAddress, nil)
+		}
+	}
+	return g.refusalOf(req, d, err)
 }
 
 // credentialHeader fits the names of headers that a browser never puts on a preflight.

@@ -27,7 +27,7 @@ type place struct {
 // takePlaces comes before the rules that count requests, so that a request without a place spends nothing there.
 func (v *visit) takePlaces() *Refusal {
 	scenes := v.Node.Plan().ConcurrentScenes
-	if len(scenes) == 0 {
+	if len(scenes) == 0 || v.r.ContentLength == 0 && v.isPreflight(v.req.Method, v.r.Header) {
 		return nil
 	}
 	target := plan.TargetOf(&v.req)
@@ -37,7 +37,7 @@ func (v *visit) takePlaces() *Refusal {
 		}
 		d, ticket, err := v.Node.Begin(v.r.Context(), scene.Name, &v.req)
 		if ticket == nil {
-			return v.refusalOf(&v.req, &d, err)
+			return v.refusalOfTraffic(&v.req, &d, err)
 		}
 		p := &place{node: v.Node, ticket: ticket, interval: scene.AttemptTimeout / renewalsPerTimeout}
 		p.mu.Lock()

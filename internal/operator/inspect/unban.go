@@ -68,11 +68,18 @@ func (l *Lifting) findEntries() {
 	}
 }
 
+// KeepQuotas leaves out the days and months that are not used up, so that lifting a ban gives no quota away.
+func (l *Lifting) KeepQuotas() {
+	l.states = slices.DeleteFunc(l.states, func(s State) bool { return s.Rule.Calendar != nil && !isRefusing(s) })
+}
+
+func isRefusing(s State) bool {
+	return s.Status == store.Banned || s.Status == store.Limited && s.Count > 0
+}
+
 // Refusing returns the bans and full windows among the counts.
 func (l *Lifting) Refusing() []State {
-	return slices.DeleteFunc(slices.Clone(l.states), func(s State) bool {
-		return s.Status != store.Banned && (s.Status != store.Limited || s.Count == 0)
-	})
+	return slices.DeleteFunc(slices.Clone(l.states), func(s State) bool { return !isRefusing(s) })
 }
 
 // OtherEntries returns the bans that are entries, but for those that are among the counts too.

@@ -28,6 +28,18 @@ func chosenLimit(p policy.Policy, r policy.Rule) string {
 	return ""
 }
 
+// limitWithoutSource finds a value of limit_by that HTTP traffic never has, as after a typing error.
+func limitWithoutSource(p policy.Policy, scene policy.Scene, r policy.Rule) string {
+	for _, name := range slices.Sorted(maps.Keys(r.LimitBy)) {
+		source := cmp.Or(p.Attributes[name].From, name)
+		_, declared := p.Attributes[source]
+		if scene.Match != nil && !declared && !isGeo(source) && source != policy.ByAccount {
+			return fmt.Sprintf("its limit_by never applies to HTTP traffic unless the program supplies %s, which is not under attributes", source)
+		}
+	}
+	return ""
+}
+
 func unpayable(scene policy.Scene, r policy.Rule) string {
 	lowest := r.Limit
 	for _, limits := range r.LimitBy {

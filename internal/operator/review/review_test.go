@@ -66,6 +66,7 @@ func TestWarnings(t *testing.T) {
 		requests + "match: {paths: [/a/**]}, " + first + "by: [ip], limit: 1, window: 1m, match: {paths: [/b/*]}}]":                      "b it can never fire: nothing fits",
 		requests + "match: {paths: [/a/**]}, " + first + "by: [ip], limit: 1, window: 1m, match: {paths: [/a/b]}}]":                      "",
 		requests + "match: {}, " + first + "by: [tenant], limit: 1, window: 1m}]":                                                        "b it can never fire on HTTP traffic",
+		requests + "match: {}, " + first + "by: [ip], limit: 1, window: 1m, limit_by: {plna: {pro: 2}}}]":                                "b its limit_by never applies",
 		requests + first + "by: [ip], limit: 50, window: 1h, ban: [10m]}]":                                                               "b its ban of 10m is shorter than its window of 1h",
 		failures + first + "by: [account], limit: 5, window: 15m, ban: [30m]}]":                                                          "b a victim can be kept locked out by anyone who sends 240",
 		failures + first + "by: [account], limit: 5, window: 15m, action: challenge}]":                                                   "",

@@ -19,7 +19,11 @@ func Warnings(p policy.Policy) (warnings []Warning) {
 		scene := p.Scenes[name]
 		warnings = append(warnings, loginWarnings(name, scene)...)
 		for i, r := range scene.Rules {
-			for _, message := range []string{outOfScene(scene, r), preempted(scene, i), withoutSource(p, scene, r), shortBan(r), lockout(scene, r), spentByChallenge(scene, r), chosenLimit(p, r), unpayable(scene, r), withoutGeo(p, r)} {
+			messages := []string{
+				outOfScene(scene, r), preempted(scene, i), withoutSource(p, scene, r), shortBan(r), lockout(scene, r), spentByChallenge(scene, r),
+				chosenLimit(p, r), limitWithoutSource(p, scene, r), unpayable(scene, r), withoutGeo(p, r),
+			}
+			for _, message := range messages {
 				if message != "" {
 					warnings = append(warnings, Warning{name, r.Name, message})
 				}
