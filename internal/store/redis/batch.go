@@ -8,7 +8,7 @@ import (
 	"github.com/iplock/iplock/internal/store"
 )
 
-// fullWeight keeps one script call under a millisecond. An op on a fixed window that has a short way weighs 1.
+// fullWeight keeps one script call under a millisecond. A request on a fixed window weighs 1.
 const fullWeight = 128
 
 // usualOps fit a shared batch without its growing.
@@ -72,7 +72,7 @@ func (b *batch) add(prefix string, ops []store.Op, stopped bool, deadline time.T
 
 func weight(op *store.Op) int {
 	switch form := op.Rule.Form; {
-	case form == store.Fixed && (op.Verb == store.Hit || op.Verb == store.Reserve || op.Verb == store.Fail):
+	case form == store.Fixed && op.Verb == store.Hit:
 		return 1
 	case form.Slides() || form.Distinct():
 		return 2 + int(op.Capacity/125)
