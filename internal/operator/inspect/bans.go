@@ -49,7 +49,6 @@ func (in *Inspector) Bans(ctx context.Context, q BanQuery) (banned []State, next
 
 // CountBans returns how many keys the index lists, but for those that are left out. It gives up if that takes long.
 func (in *Inspector) CountBans(ctx context.Context, q BanQuery, leaveOut func(key string) bool) (count int, whole bool, err error) {
-	const mostScans = 3
 	fits := q.filter(in.core.Plan())
 	scan := store.BanScan{Shadow: q.Shadow, Limit: 1, Keep: func(key string) bool {
 		if fits(key) && !leaveOut(key) {
@@ -57,11 +56,8 @@ func (in *Inspector) CountBans(ctx context.Context, q BanQuery, leaveOut func(ke
 		}
 		return false
 	}}
-	for scans := 0; !whole && err == nil && scans < mostScans; scans++ {
-		_, scan.From, err = in.core.Store.ScanBans(ctx, scan)
-		whole = scan.From == store.BanCursor{}
-	}
-	return count, whole, err
+	_, next, err := in.core.Store.ScanBans(ctx, scan)
+	return count, next == store.BanCursor{}, err
 }
 
 func (q BanQuery) filter(p *plan.Plan) func(key string) bool {
