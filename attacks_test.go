@@ -82,6 +82,22 @@ func TestAnAttackOnTheWholeSiteFlagsStrangersUntilItEnds(t *testing.T) {
 	})
 }
 
+func TestOnePersonsTyposDoNotBringAnAttackBack(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var heard findings
+		s := newSite(t, "", heard.hook())
+		s.pool(0, 100)
+		time.Sleep(40 * time.Minute)
+		s.fail(4, as("ann", home))
+		s.logIn(as("ann", home))
+		s.flags(s.probe(as("bob", elsewhere)), "[]")
+		s.pool(100, 1)
+		s.flags(s.probe(as("bob", elsewhere)), "[surge]")
+		synctest.Wait()
+		expect.Equal(t, "events", heard.String(), "[attack_start: attack_end: attack_start:]")
+	})
+}
+
 func TestABusySitesTyposAreNoAttack(t *testing.T) {
 	onBothStores(t, "", func(a, b site) {
 		for i := range 40 {

@@ -24,6 +24,23 @@ const maxTypos = 4
 type attacks struct {
 	mu      sync.Mutex
 	running map[decision.RuleID]*entries.Entry
+	// excused is how many more failures start no attack. An ended attack stays
+	// in the counts for a while, and one person's typos must not bring it back.
+	excused map[decision.RuleID]int64
+}
+
+// excuses reports whether an attempt is too little to start a new attack.
+func (a *attacks) excuses(rule *plan.Rule, failed bool) bool {
+	if !failed {
+		return true
+	}
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if a.excused[rule.ID()] == 0 {
+		return false
+	}
+	a.excused[rule.ID()]--
+	return true
 }
 
 // attackEntry names the entry that says that the rule's scene is under attack.
@@ -118,6 +135,8 @@ func (e *Engine) judgeShare(rule *plan.Rule, ops []store.Op) {
 		}
 		entry.Created = running.Created
 		enough /= 2 // so that an attack near the limit does not start and end again and again
+	} else if failed := ops[failuresNow].Verb == store.Record; e.attacks.excuses(rule, failed) {
+		return
 	}
 	if failures < enough || failures < rule.Share*(failures+successes) {
 		return
@@ -136,6 +155,7 @@ func (e *Engine) WatchAttacks() {
 		e.attacks.running[rule.ID()] = now
 		if before != nil && (now == nil || now.Created.After(before.Expires)) {
 			e.announceAttack(rule, events.AttackEnd, before.Expires, "it began at "+before.Created.UTC().Format(time.RFC3339))
+			e.attacks.excused[rule.ID()] = min(maxTypos, rule.Limit-1)
 			before = nil
 		}
 		if before == nil && now != nil && e.Now().Sub(now.Created) < announceWindow {

@@ -69,7 +69,7 @@ func New(parts Parts) *Engine {
 		seenBans:   recent.New[uint64, struct{}](maxRemembered),
 		seed:       maphash.MakeSeed(),
 		settled:    recent.New[attemptID, settlement](maxRemembered),
-		attacks:    attacks{running: map[decision.RuleID]*entries.Entry{}},
+		attacks:    attacks{running: map[decision.RuleID]*entries.Entry{}, excused: map[decision.RuleID]int64{}},
 		browsing:   newBrowsing(),
 		preflights: memory.New(memory.Config{Capacity: maxRemembered, Now: parts.Now}),
 	}
