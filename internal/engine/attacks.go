@@ -29,11 +29,8 @@ type attacks struct {
 	excused map[decision.RuleID]int64
 }
 
-// excuses reports whether an attempt is too little to start a new attack.
-func (a *attacks) excuses(rule *plan.Rule, failed bool) bool {
-	if !failed {
-		return true
-	}
+// excuses reports whether a failure is too little to start a new attack.
+func (a *attacks) excuses(rule *plan.Rule) bool {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	if a.excused[rule.ID()] == 0 {
@@ -77,20 +74,40 @@ const (
 	successesNow
 	failuresBefore
 	successesBefore
-	shareOps
 )
 
-// addShareOps counts a stranger's attempt, and returns the index of the first of its [shareOps] ops.
-func (c *call) addShareOps(rule *plan.Rule, now time.Time, counted int, weight int64) (first int) {
+// addShareOp adds an op on one of the four counts.
+func (c *call) addShareOp(rule *plan.Rule, now time.Time, count int, verb store.Verb, weight int64) {
+	slot := now.UnixMilli()/rule.Window - int64(count/2)
+	key := fmt.Appendf(nil, "%s:_share:%s:%c%d", rule.Scene.Name, rule.Name, "fs"[count%2], slot)
+	c.rules = append(c.rules, rule)
+	c.ops = append(c.ops, store.Op{Rule: rule.ShareCounter, Key: key, Verb: verb, Limit: math.MaxInt32, Capacity: math.MaxInt32, Cost: weight})
+}
+
+// addShareFailure counts a stranger's failure. If the share is due to be judged, it reads the other
+// counts too, and returns where the ops start for [Engine.judgeShare]. Otherwise it returns none.
+func (e *Engine) addShareFailure(c *call, rule *plan.Rule) (first int) {
+	now := e.Now()
 	first = len(c.ops)
-	for i := range shareOps {
-		slot := now.UnixMilli()/rule.Window - int64(i/2)
-		key := fmt.Appendf(nil, "%s:_share:%s:%c%d", rule.Scene.Name, rule.Name, "fs"[i%2], slot)
-		c.rules = append(c.rules, rule)
-		c.ops = append(c.ops, store.Op{Rule: rule.ShareCounter, Key: key, Verb: store.Read, Limit: math.MaxInt32, Capacity: math.MaxInt32, Cost: weight})
+	c.addShareOp(rule, now, failuresNow, store.Record, 1)
+	if isFresh(e.Attack(rule), rule, now) {
+		return none
 	}
-	c.ops[first+counted].Verb = store.Record
+	for count := successesNow; count <= successesBefore; count++ {
+		c.addShareOp(rule, now, count, store.Read, 1)
+	}
 	return first
+}
+
+// attackLife is how long an attack lasts after the counts last showed it.
+func attackLife(rule *plan.Rule) time.Duration {
+	return time.Duration(rule.Window) * time.Millisecond / 2
+}
+
+// isFresh reports whether there is an attack, and it has used too little of its life to be worth prolonging.
+func isFresh(attack *entries.Entry, rule *plan.Rule, now time.Time) bool {
+	life := attackLife(rule)
+	return attack != nil && attack.Expires.Sub(now) > life-life/10
 }
 
 // successWeight lets a login outweigh the failures that it has shown to be honest:
@@ -111,13 +128,13 @@ func (e *Engine) countChallenge(c *call) {
 		return
 	}
 	c.clearDecision()
-	c.addShareOps(rule, e.Now(), failuresNow, 1)
-	if err := e.applyOwn(c); err == nil {
+	first := e.addShareFailure(c, rule)
+	if err := e.applyOwn(c); err == nil && first != none {
 		e.judgeShare(rule, c.ops)
 	}
 }
 
-// judgeShare starts or prolongs an attack. It ends by itself, half a window after the counts last showed it.
+// judgeShare starts or prolongs an attack, which ends by itself.
 func (e *Engine) judgeShare(rule *plan.Rule, ops []store.Op) {
 	now := e.Now()
 	stillCovered := 1 - float64(now.UnixMilli()%rule.Window)/float64(rule.Window) // of the last window
@@ -126,16 +143,16 @@ func (e *Engine) judgeShare(rule *plan.Rule, ops []store.Op) {
 
 	entry := attackEntry(rule)
 	entry.Created = now
-	life := time.Duration(rule.Window) * time.Millisecond / 2
+	life := attackLife(rule)
 	entry.Expires = now.Add(life)
 	enough := float64(rule.Limit)
 	if running := e.Attack(rule); running != nil {
-		if entry.Expires.Sub(running.Expires) < life/10 {
+		if isFresh(running, rule, now) { // another failure has just seen to it
 			return
 		}
 		entry.Created = running.Created
 		enough /= 2 // so that an attack near the limit does not start and end again and again
-	} else if failed := ops[failuresNow].Verb == store.Record; e.attacks.excuses(rule, failed) {
+	} else if e.attacks.excuses(rule) {
 		return
 	}
 	if failures < enough || failures < rule.Share*(failures+successes) {
@@ -165,7 +182,7 @@ func (e *Engine) WatchAttacks() {
 }
 
 func (e *Engine) announceAttack(rule *plan.Rule, kind events.Kind, at time.Time, why string) {
-	quiet := min(announceWindow, time.Duration(rule.Window)*time.Millisecond/2+time.Millisecond)
+	quiet := min(announceWindow, attackLife(rule)+time.Millisecond)
 	isFirst := e.Counters.UseOnce(string(kind)+":"+rule.KeyPrefix, quiet)
 	if isFirst {
 		e.Events.Publish(events.Event{Kind: kind, Time: at, Scene: rule.Scene.Name, Rule: rule.Name, Why: why})

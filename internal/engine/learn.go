@@ -1,8 +1,6 @@
 package engine
 
 import (
-	"time"
-
 	"github.com/iplock/iplock/internal/decision"
 	"github.com/iplock/iplock/internal/plan"
 	"github.com/iplock/iplock/internal/store"
@@ -19,7 +17,7 @@ func (e *Engine) learn(c *call, scene *plan.Scene, t *Ticket, outcome decision.O
 		e.Counters.Apply(c.ops)
 		return false
 	}
-	shares := c.addWatchedOps(scene, t, outcome, e.Now())
+	shares := e.addWatchedOps(c, scene, t, outcome)
 	addressOps := none
 	if familiar != nil {
 		addressOps = c.addAddressOps(familiar, outcome)
@@ -57,15 +55,17 @@ func (e *Engine) learn(c *call, scene *plan.Scene, t *Ticket, outcome decision.O
 
 // addWatchedOps counts a stranger's attempt in the rules that it reserved nothing in.
 // It returns where the ops start of each rule with a share that a failure may have set off.
-func (c *call) addWatchedOps(scene *plan.Scene, t *Ticket, outcome decision.Outcome, now time.Time) (shares []int) {
+func (e *Engine) addWatchedOps(c *call, scene *plan.Scene, t *Ticket, outcome decision.Outcome) (shares []int) {
 	for _, watched := range t.Watched {
 		rule := scene.Rule(watched.Rule)
 		switch {
 		case rule == nil:
 		case rule.Share > 0 && outcome == decision.Failure:
-			shares = append(shares, c.addShareOps(rule, now, failuresNow, 1))
+			if first := e.addShareFailure(c, rule); first != none {
+				shares = append(shares, first)
+			}
 		case rule.Share > 0:
-			c.addShareOps(rule, now, successesNow, successWeight(rule, t))
+			c.addShareOp(rule, e.Now(), successesNow, store.Record, successWeight(rule, t))
 		case outcome == decision.Failure:
 			c.addTicketOp(rule, store.Record, watched)
 		}
