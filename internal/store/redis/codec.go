@@ -39,10 +39,23 @@ func kindOf(op *store.Op, verb store.Verb, first bool) kind {
 // appendTo writes the kind as batch.lua reads it.
 func (k *kind) appendTo(b []byte) []byte {
 	rule := k.rule
-	plain := k.verb == store.Hit && rule.Form == store.Fixed && k.cost <= k.capacity && !k.hasIDs
-	b = appendDoubles(append(b, bit(k.first), bit(plain)), rule.Window, k.capacity, k.cost)
+	b = append(b, bit(k.first))
+	b = appendDoubles(b, k.plainUpTo(), rule.Window, k.capacity, k.cost)
 	b = append(b, byte(k.verb), byte(rule.Form), bit(rule.Rolling), bit(rule.Shadow), bit(rule.Advisory), bit(rule.Holds), bit(k.hasIDs))
 	return appendDoubles(appendDoubles(b, rule.Forget, rule.Timeout, rule.TTLAfterLastAttempt(), k.limit, k.delay), rule.Ban...)
+}
+
+// plainUpTo is the highest count that an op may reach by only adding to an integer, or 0 if it must do more.
+func (k *kind) plainUpTo() int64 {
+	switch {
+	case k.rule.Form != store.Fixed || k.hasIDs || k.cost > k.capacity:
+		return 0
+	case k.verb == store.Hit:
+		return k.capacity
+	case k.verb == store.Record: // its status is that of the next event
+		return k.capacity - k.cost
+	}
+	return 0
 }
 
 func appendIDs(b []byte, op *store.Op) []byte {

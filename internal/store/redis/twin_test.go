@@ -27,16 +27,24 @@ func TestStoresAgree(t *testing.T) {
 			if seed%3 == 0 {
 				next = calmOps
 			}
+			isCrowd := seed%5 == 0
 			for step := range 250 {
 				if random.IntN(4) == 0 {
 					pause := time.Duration(pick(random, -100, 1, 99, 100, 250, 333, 1000, 4000)) * time.Millisecond
+					if isCrowd { // a step back would revive an idle key that only Redis has dropped
+						pause = pause.Abs()
+					}
 					clock.Advance(pause)
 					shared.Advance(pause)
 				}
 				if i := random.IntN(60); i < len(rules) {
 					rules[i] = reloaded(random, rules[i])
 				}
-				inMemory := next(random, rules, step)
+				targets := rules
+				if isCrowd {
+					targets = crowd(rules[0], step)
+				}
+				inMemory := next(random, targets, step)
 				inRedis := slices.Clone(inMemory)
 				local.Apply(inMemory)
 				shared.Apply(inRedis)
@@ -48,6 +56,16 @@ func TestStoresAgree(t *testing.T) {
 			}
 		})
 	}
+}
+
+// crowd is three of seven subjects of one rule, since the script shares work among a call's ops of one kind.
+// They stay for two steps: an attempt and its settle.
+func crowd(rule store.Op, step int) (ops []store.Op) {
+	for _, offset := range []int{0, 1, 4} {
+		rule.Key = fmt.Append(nil, "subject ", (step/2+offset)%7)
+		ops = append(ops, rule)
+	}
+	return ops
 }
 
 func pick[T any](random *rand.Rand, choices ...T) T { return choices[random.IntN(len(choices))] }
@@ -90,7 +108,8 @@ func randomOps(random *rand.Rand, rules []store.Op, step int) []store.Op {
 		if op.Rule.Form == store.SlidingDistinct && random.IntN(3) == 0 {
 			op.Verb = pick(random, store.CheckAbsent, store.Remember, store.Remember, store.Forget)
 		}
-		if verb == store.Hit && !op.Rule.Form.Distinct() {
+		isPlain := verb == store.Hit || verb == store.Record && random.IntN(2) == 0
+		if isPlain && !op.Rule.Form.Distinct() {
 			op.Cost, op.Attempt, op.Value, op.Spelling = pick[int64](random, 1, 1, 1, 2, 5), 0, 0, 0
 		}
 		if verb >= store.Fail {
@@ -107,7 +126,14 @@ func calmOps(random *rand.Rand, rules []store.Op, step int) []store.Op {
 	for i := range ops {
 		op := &ops[i]
 		op.Limit, op.Capacity, op.Cost, op.Verb = 2*op.Limit, 2*op.Capacity, 1, store.Hit
-		if op.Rule.Form != store.Bucket {
+		switch {
+		case op.Rule.Form == store.Bucket:
+		case op.Rule.Form == store.Fixed && op.Rule.Advisory:
+			op.Verb = store.Record
+		case op.Rule.Form.Distinct() && step/2%2 == 0:
+			op.Verb = pick(random, store.Record, store.Remember, store.Read)
+			op.Value, op.Spelling = 1+random.Uint64N(3), pick[uint64](random, 0, 1)
+		default:
 			op.Verb = []store.Verb{store.Reserve, pick(random, store.Fail, store.Fail, store.Fail, store.Succeed)}[step%2]
 			op.Attempt, op.Value, op.Spelling = uint64(1+step/2), 1, pick[uint64](random, 1, 1, 1, 2)
 		}

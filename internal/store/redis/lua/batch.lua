@@ -6,30 +6,29 @@
 -- It returns the results as one string, and then the message of each op that failed.
 
 local IDS_SIZE = 24
+local NOTHING_THERE = pack(RESULT, OK, 0, 0, 0)
 
-local keys, args = KEYS, ARGV
-local total, before_keys = #args[1] / 2, 0
-if #keys == 0 then keys, before_keys = args, #args - total end
-local kinds, results, reply = {}, {}, { '' }
-local i, ids_at, stopped, edit = 0, 1, false, nil
+local kinds, reply = {}, { '' }
+local i, ids_at, stopped, edit = #results, 1, false, nil
+local declined = i + 1 -- the op that plain.lua has left
 
 local function parse(kind)
   local text = args[kind]
-  local first, plain, window, capacity, cost, verb, form, rolling, shadow, advisory, holds, ids,
+  local first, plain_up_to, window, capacity, cost, verb, form, rolling, shadow, advisory, holds, ids,
     forget, timeout, aftermath, limit, delay, rest = unpack_at(KIND_HEAD .. 'BBBBBBBddddd', text)
   kinds[kind] = {
-    first = first, plain = plain, window = window, capacity = capacity, cost = cost,
+    first = first, plain_up_to = plain_up_to, window = window, capacity = capacity, cost = cost,
     verb = verb, form = form, rolling = rolling, shadow = shadow, advisory = advisory, holds = holds, ids = ids,
     forget = forget, timeout = timeout, aftermath = aftermath, limit = limit, delay = delay, ladder = sub(text, rest),
     place = NONE, value = NONE, spelling = NONE, admits = verb >= TRY and verb <= TAKE or verb == CHECK_ABSENT,
-    looks = verb == PEEK or verb == TRY or verb == CHECK_ABSENT, of_no_key = false,
-    short = form == BUCKET and verb == HIT and draw or form == FIXED and ids == 1 and cost == 1 and (verb == TAKE and hold or verb == FAIL and fail),
+    looks = verb == PEEK or verb == TRY or verb == CHECK_ABSENT, head = MAGIC + form * FORM_AT,
+    short = short_way(verb, form, ids == 1, cost, capacity),
   }
   return kinds[kind]
 end
 
 local function run_rest()
-  local which, all_ids, now = args[1], args[2], nil
+  local all_ids, now = args[2], nil
   for n = i + 1, total do
     i = n
     local high, low = byte(which, 2 * n - 1, 2 * n)
@@ -38,21 +37,24 @@ local function run_rest()
     if op.first == 1 then stopped = false end
 
     local key = keys[before_keys + n]
-    local result = op.plain == 1 and total > 1 and not stopped and increment(key, op.window, op.capacity, op.cost)
+    local result = op.plain_up_to > 0 and n > declined and not stopped and increment(key, op.plain_up_to, op.window, op.capacity, op.cost)
     if not result then
       local ids
       if op.ids == 1 then ids, ids_at = sub(all_ids, ids_at, ids_at + IDS_SIZE - 1), ids_at + IDS_SIZE end
       now = now or clock()
       local raw, short = pcall_redis('GET', key), op.short
-      result = not raw and op.of_no_key or short and not stopped and short(key, op, raw, now, ids)
+      local held_back = stopped and op.admits
+      if held_back or op.looks then
+        result = not raw and op.cost <= op.capacity and NOTHING_THERE
+      else
+        result = short and short(key, op, raw, now, ids)
+      end
       if not result then
         local status
         if ids then op.value, op.spelling, op.place = unpack_at('c8c8c8', ids) end
         edit = edit or define_edit()
-        result, status = edit(key, op, stopped and op.admits and PEEK or op.verb, raw, now)
+        result, status = edit(key, op, held_back and PEEK or op.verb, raw, now)
         if status ~= OK and op.admits and op.advisory == 0 then stopped = true end
-        -- A look at a key that is not there has one answer for all ops of a kind.
-        if not raw and status == OK and op.looks then op.of_no_key = result end
       end
     end
     results[n] = result

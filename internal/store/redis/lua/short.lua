@@ -21,37 +21,73 @@ local function draw(key, op, raw, now)
   return pack(RESULT, OK, count, 0, reset)
 end
 
-local NO_PLACE = MAGIC + FIXED * FORM_AT
-local ONE_PLACE = NO_PLACE + PLACES_AT
-
--- calm reports whether a fixed window is sound, open or empty, and stays below its limit after one more.
-local function calm(op, count, at, now)
-  return count + 1 < op.capacity and (count >= 1 and count % 1 == 0 and at > now and at <= now + op.window or count == 0 and at == 0)
+-- open writes a window's first event. All but its spelling and value is alike for every op of this kind in the call.
+local function open(key, op, now, spelling, value)
+  if not op.answer then
+    local ends = now + op.window
+    op.record = pack('<dddddd', op.head, 1, SLIDES[op.form] and 0 or ends, 0, 0, ends)
+    op.time, op.expires = op.form == FIXED and '' or pack('>I6', now), format('%d', ends)
+    op.answer = pack(RESULT, OK + (op.verb == FAIL and FOUND * FLAGS or 0), 1, 0, op.window)
+  end
+  call('SET', key, op.record .. spelling .. op.time .. value, 'PXAT', op.expires)
+  return op.answer
 end
 
--- hold is for taking the only place of a calm window.
+-- begin_set is for the first of a key's distinct values.
+local function begin_set(key, op, raw, now, ids)
+  if raw then return nil end
+  local value, spelling = unpack_at('c8c8', ids)
+  return open(key, op, now, op.verb == RECORD and spelling or NONE, value)
+end
+
+-- calm_until returns when a window will be empty, if it is sound, has nothing to drop, and stays below its limit after one more.
+local function calm_until(op, count, at, marks, now)
+  if not (count >= 1 and count % 1 == 0 and count + 1 < op.capacity and #marks == count * MARK_SIZE[op.form]) then return nil end
+  if op.form == FIXED then return at > now and at <= now + op.window and at end
+  local oldest, newest = unpack_at('>I6', marks), unpack_at('>I6', marks, #marks - 5)
+  return at == 0 and oldest + op.window > now and newest <= now and newest + op.window
+end
+
+-- hold is for taking the only place of an absent or calm window.
 local function hold(key, op, raw, now, ids)
-  local head, count, at, spelled = NO_PLACE, 0, 0, NONE
-  if raw then
-    if #raw ~= HEADER_SIZE then return nil end
-    head, count, at = unpack_at('<ddd', raw)
-    spelled = sub(raw, -8)
-  end
-  if head ~= NO_PLACE or not calm(op, count, at, now) then return nil end
-  if not op.expires then -- alike for every op of this kind in the call
+  if not op.answer then -- alike for every op of this kind in the call
     local expires = now + op.timeout + op.aftermath
-    op.expires, op.times, op.deadline = format('%d', expires), pack('<ddd', 0, 0, expires), pack('<d', now + op.timeout)
+    op.record = pack(HEADER_AND_DEADLINE, op.head + PLACES_AT, 0, 0, 0, 0, expires, NONE, now + op.timeout)
+    op.expires, op.answer = format('%d', expires), pack(RESULT, OK + IN_FLIGHT, 0, 0, 0)
   end
-  call('SET', key, pack('<ddd', ONE_PLACE, count, at) .. op.times .. spelled .. op.deadline .. ids, 'PXAT', op.expires)
-  return pack(RESULT, OK + IN_FLIGHT, count, 0, count > 0 and at - now or 0)
+  if not raw then
+    call('SET', key, op.record .. ids, 'PXAT', op.expires)
+    return op.answer
+  end
+  if #raw < HEADER_SIZE then return nil end
+  local head, count, at, _, _, _, spelled = unpack_at(HEADER, raw)
+  local marks = #raw > HEADER_SIZE and sub(raw, HEADER_SIZE + 1) or ''
+  local ends = head == op.head and calm_until(op, count, at, marks, now)
+  if not ends then return nil end
+  local deadline = now + op.timeout
+  call('SET', key, pack(HEADER_AND_DEADLINE, head + PLACES_AT, count, at, 0, 0, deadline + op.aftermath, spelled, deadline) .. ids .. marks, 'PXAT', op.expires)
+  return pack(RESULT, OK + IN_FLIGHT, count, 0, ends - now)
 end
 
--- fail is for failing the only place of a calm window.
+-- fail is for failing the only place of an empty or calm window.
 local function fail(key, op, raw, now, ids)
-  if not raw or #raw ~= HEADER_SIZE + PLACE_SIZE then return nil end
-  local head, count, at, _, _, _, spelled, deadline, _, spelling, place = unpack_at(HEADER_AND_PLACE, raw)
-  if head ~= ONE_PLACE or not calm(op, count, at, now) or place ~= sub(ids, -8) or deadline <= now then return nil end
-  if count == 0 then at, spelled = now + op.window, spelling elseif spelled ~= spelling then spelled = NONE end
-  call('SET', key, pack(HEADER, NO_PLACE, count + 1, at, 0, 0, at, spelled), 'PXAT', format('%d', at))
-  return pack(RESULT, OK + FOUND * FLAGS, count + 1, 0, at - now)
+  if not raw or #raw < HEADER_SIZE + PLACE_SIZE then return nil end
+  local head, count, at, _, _, _, spelled, deadline, _, spelling, place, marks_at = unpack_at(HEADER_AND_PLACE, raw)
+  if head ~= op.head + PLACES_AT or place ~= sub(ids, -8) or deadline <= now then return nil end
+  local marks = #raw >= marks_at and sub(raw, marks_at) or ''
+  if count == 0 and at == 0 and marks == '' then return open(key, op, now, spelling, '') end
+  local ends = calm_until(op, count, at, marks, now)
+  if not ends then return nil end
+  if op.form == SLIDING then marks, ends = marks .. pack('>I6', now), now + op.window end
+  local header = pack(HEADER, op.head, count + 1, at, 0, 0, ends, spelled == spelling and spelled or NONE)
+  call('SET', key, header .. marks, 'PXAT', format('%d', ends))
+  return pack(RESULT, OK + FOUND * FLAGS, count + 1, 0, ends - now)
+end
+
+-- short_way returns the way that may serve a kind of op, if there is one.
+local function short_way(verb, form, has_ids, cost, capacity)
+  if form == BUCKET then return verb == HIT and draw end
+  if not has_ids or cost ~= 1 or capacity < 2 then return false end
+  if form >= FIXED_DISTINCT then return (verb == RECORD or verb == REMEMBER) and begin_set end
+  return verb == TAKE and hold or verb == FAIL and fail
 end

@@ -1,9 +1,6 @@
 -- The arithmetic of the algorithms: the twin of memory/window.go.
 -- c.marks is one string of events, oldest first: a 6-byte time and, if distinct, an 8-byte value.
 
-local SLIDES = { false, true, false, false, true }
-local MARK_SIZE = { 0, 6, 0, 14, 14 }
-
 local function mark_time(c, n) return (unpack_at('>I6', c.marks, (n - 1) * MARK_SIZE[c.form] + 1)) end
 
 local function without(rows, offset, size)
