@@ -34,8 +34,10 @@ func (s *Store) SetBan(key []byte, ban Ban) {
 func (s *Store) ChangedBans() map[string]Ban {
 	changed, now := map[string]Ban{}, s.now()
 	s.eachShard(func(sh *shard) {
-		for key, c := range sh.changed {
-			if changed[key] = (Ban{}); c != nil {
+		for key, e := range sh.changed {
+			changed[key] = Ban{}
+			if e != nil {
+				c := e.read()
 				changed[key] = Ban{Level: int64(c.level), Left: c.banUntil - now, Forget: c.expires - c.banUntil, Shadow: c.shadow}
 			}
 		}
@@ -55,7 +57,8 @@ type runningBan struct {
 func (s *Store) running(shadow bool) (bans []runningBan) {
 	now := s.now()
 	s.eachShard(func(sh *shard) {
-		for c, key := range sh.bans {
+		for e, key := range sh.bans {
+			c := e.read()
 			if c.shadow == shadow && now < c.banUntil {
 				bans = append(bans, runningBan{key, c.banUntil})
 			}

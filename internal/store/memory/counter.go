@@ -14,12 +14,10 @@ type counter struct {
 	banUntil     int64
 	expires      int64
 	level        uint8
-	shadow       bool // the ban was started in shadow mode
-	locksAccount bool // for eviction
-
-	check    uint64 // of the key's digest
-	fullness uint8  // tenths of the limit in use, for eviction
-	weight   uint16 // what it takes of the shard's capacity
+	shadow       bool   // the ban was started in shadow mode
+	locksAccount bool   // for eviction
+	fullness     uint8  // tenths of the limit in use, for eviction
+	weight       uint16 // what it takes of the shard's capacity
 }
 
 type reservation struct {
@@ -216,12 +214,9 @@ func (c *counter) report(op *store.Op, now int64) {
 	if len(c.reservations) > 0 {
 		expires = max(expires, c.reservations[len(c.reservations)-1].deadline+op.Rule.TTLAfterLastAttempt())
 	}
-	// These are on the counter's second cache line, which the cores can share for as long as none writes to it.
-	fullness := uint8(min(10, 10*float32(op.Count+op.InFlight)/float32(max(op.Capacity, 1))))
+	c.expires = expires
+	c.fullness = uint8(min(10, 10*float32(op.Count+op.InFlight)/float32(max(op.Capacity, 1))))
 	if op.Rule.Valuable {
-		fullness = max(fullness, valuableFullness)
-	}
-	if expires != c.expires || fullness != c.fullness {
-		c.expires, c.fullness = expires, fullness
+		c.fullness = max(c.fullness, valuableFullness)
 	}
 }

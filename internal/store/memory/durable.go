@@ -33,10 +33,10 @@ func (s *Store) SetCount(key []byte, count Count) {
 func (s *Store) ChangedCounts() map[string]*Count {
 	changed := map[string]*Count{}
 	s.eachShard(func(sh *shard) {
-		for key, c := range sh.changedCounts {
+		for key, e := range sh.changedCounts {
 			changed[key] = nil
-			if c != nil && c.count > 0 {
-				changed[key] = &Count{Form: c.form, Count: c.count, At: c.at, Spelling: c.spelling, Members: c.members(), Expires: c.expires, Fullness: c.fullness}
+			if e != nil {
+				changed[key] = e.saved()
 			}
 		}
 		clear(sh.changedCounts)
@@ -44,27 +44,37 @@ func (s *Store) ChangedCounts() map[string]*Count {
 	return changed
 }
 
+// saved returns nil if there is no count.
+func (e *entry) saved() *Count {
+	e.Lock()
+	defer e.Unlock()
+	if e.count <= 0 {
+		return nil
+	}
+	return &Count{Form: e.form, Count: e.count, At: e.at, Spelling: e.spelling, Members: e.members(), Expires: e.expires, Fullness: e.fullness}
+}
+
 // noteDurable marks a key's count as changed, unless it has never had one.
 func (s *Store) noteDurable(key []byte) {
 	d := s.digestOf(key)
-	sh := &s.shards[d.check%shardCount]
+	sh := &s.shards[d.shard()]
 	sh.Lock()
 	defer sh.Unlock()
-	c := sh.counters[d.slot]
-	if c == nil || c.check != d.check || sh.durable == nil {
+	e := sh.entries.find(d.slot)
+	if e == nil || e.check != d.check || sh.durable == nil {
 		return
 	}
-	if _, known := sh.durable[c]; !known && c.count > 0 {
-		sh.durable[c] = string(key)
+	if _, known := sh.durable[e]; !known && e.read().count > 0 {
+		sh.durable[e] = string(key)
 	}
-	if name, known := sh.durable[c]; known {
-		sh.changedCounts[name] = c
+	if name, known := sh.durable[e]; known {
+		sh.changedCounts[name] = e
 	}
 }
 
-func (s *shard) dropDurable(c *counter) {
-	if key, known := s.durable[c]; known {
+func (s *shard) dropDurable(e *entry) {
+	if key, known := s.durable[e]; known {
 		s.changedCounts[key] = nil
-		delete(s.durable, c)
+		delete(s.durable, e)
 	}
 }

@@ -46,11 +46,12 @@ func New(config Config) *Store {
 	s.records = &records{now: s.now, tables: map[store.Table]*table{}}
 	s.journal.streams = map[store.Stream][]store.Line{}
 	for i := range s.shards {
-		s.shards[i].counters, s.shards[i].bans = map[uint64]*counter{}, map[*counter]string{}
+		s.shards[i].entries.resize(fewestSlots)
+		s.shards[i].bans = map[*entry]string{}
 		if config.TrackChanges {
-			s.shards[i].changed = map[string]*counter{}
-			s.shards[i].durable = map[*counter]string{}
-			s.shards[i].changedCounts = map[string]*counter{}
+			s.shards[i].changed = map[string]*entry{}
+			s.shards[i].durable = map[*entry]string{}
+			s.shards[i].changedCounts = map[string]*entry{}
 		}
 		s.shards[i].capacity = max(1, cmp.Or(config.Capacity, DefaultCapacity)/shardCount)
 	}
@@ -92,7 +93,7 @@ func (s *Store) Ping(context.Context) error { return nil }
 // Usage returns how many subjects are tracked, and how many were evicted to make room.
 func (s *Store) Usage() (subjects, evictions int64) {
 	s.eachShard(func(sh *shard) {
-		subjects += int64(len(sh.counters))
+		subjects += int64(sh.entries.used)
 		evictions += sh.evictions
 	})
 	return subjects, evictions
@@ -108,9 +109,9 @@ func (s *Store) eachShard(visit func(*shard)) {
 
 func (s *Store) edit(key []byte, now int64, change func(*counter)) {
 	d := s.digestOf(key)
-	s.shards[d.check%shardCount].edit(key, d, now, change)
+	s.shards[d.shard()].edit(key, d, now, change)
 }
 
 func (s *Store) digestOf(key []byte) digest {
-	return digest{maphash.Bytes(s.seeds[0], key), maphash.Bytes(s.seeds[1], key)}
+	return digest{maphash.Bytes(s.seeds[0], key), max(1, maphash.Bytes(s.seeds[1], key))}
 }

@@ -1,9 +1,13 @@
 package memory_test
 
 import (
+	"fmt"
+	"maps"
 	"net/netip"
 	"runtime"
 	"strconv"
+	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -83,6 +87,85 @@ func TestExpiredCountersAreSweptBelowTheCap(t *testing.T) {
 	}
 	if subjects, _ := s.Usage(); subjects > 2000 {
 		t.Errorf("%d subjects are kept, of which 60 are live", subjects)
+	}
+}
+
+// Counting takes no lock of the shard, so it runs while others grow the shard, evict from it and list its bans.
+func TestCountsAreExactWhileTheShardsChange(t *testing.T) {
+	const callers, subjects, limit = 4, 300, 10
+	s := memory.New(memory.Config{Capacity: 12_800, TrackChanges: true})
+	const before = 6 // over half of the limit, which a flood does not evict
+	for i := range subjects {
+		hit(s, "subject"+strconv.Itoa(i), limit, before)
+	}
+	var admitted, bansStarted atomic.Int64
+	var wg sync.WaitGroup
+	for caller := range callers {
+		wg.Go(func() {
+			for i := range 3 * subjects {
+				result := hit(s, "subject"+strconv.Itoa(i/3), limit, 1)
+				if result.Status == store.OK {
+					admitted.Add(1)
+				}
+				if result.BanStarted {
+					bansStarted.Add(1)
+				}
+				for j := range 10 {
+					hit(s, fmt.Sprintf("flood %d %d %d", caller, i, j), limit, 1)
+				}
+			}
+		})
+	}
+	reported := map[string]memory.Ban{}
+	wg.Go(func() {
+		for range 200 {
+			maps.Copy(reported, s.ChangedBans())
+			runtime.Gosched()
+		}
+	})
+	wg.Wait()
+	maps.Copy(reported, s.ChangedBans())
+
+	if admitted.Load() != subjects*(limit-before) || bansStarted.Load() != subjects {
+		t.Errorf("%d admitted and %d bans for %d subjects", admitted.Load(), bansStarted.Load(), subjects)
+	}
+	if listed, _ := s.CountBans(t.Context(), false); listed != subjects || len(reported) != subjects {
+		t.Errorf("%d bans are listed and %d were reported", listed, len(reported))
+	}
+	if kept, evictions := s.Usage(); kept > 12_800 || evictions == 0 {
+		t.Errorf("%d subjects after %d evictions", kept, evictions)
+	}
+}
+
+// A counter that empties leaves its shard, while other callers are about to use it.
+func TestNoSlotIsGivenTwiceWhileItsCounterComesAndGoes(t *testing.T) {
+	s := memory.New(memory.Config{})
+	oneAtATime := &store.Rule{Form: store.Fixed, Window: 3_600_000, Timeout: 3_600_000, Holds: true}
+	var holders, granted atomic.Int64
+	var wg sync.WaitGroup
+	for caller := range uint64(4) {
+		wg.Go(func() {
+			op := storetest.Hit(oneAtATime, "slot", 1)
+			op.Attempt = caller + 1
+			for range 20_000 {
+				op.Verb = store.Reserve
+				if storetest.Apply(s, op).Status != store.OK {
+					continue
+				}
+				granted.Add(1)
+				shared := holders.Add(1) > 1
+				holders.Add(-1)
+				op.Verb = store.Cancel
+				if found := storetest.Apply(s, op).Found; shared || !found {
+					t.Errorf("shared with another caller: %t; still held at the end: %t", shared, found)
+					return
+				}
+			}
+		})
+	}
+	wg.Wait()
+	if kept, _ := s.Usage(); kept != 0 || granted.Load() == 0 {
+		t.Errorf("%d subjects are kept after %d reservations", kept, granted.Load())
 	}
 }
 

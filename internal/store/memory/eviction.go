@@ -1,0 +1,80 @@
+package memory
+
+import (
+	"maps"
+	"math"
+)
+
+const (
+	// Eviction looks at minSample counters, and on to maxSample while all are half full or more.
+	minSample = 8
+	maxSample = 64
+	// accountLockWorth is above any time, so that a flood of banned addresses unlocks no account.
+	accountLockWorth = 1 << 60
+)
+
+// sweep removes the expired entries.
+func (s *shard) sweep(now int64) {
+	for slot, e := range maps.Collect(s.entries.all()) {
+		e.Lock()
+		if now >= e.expires {
+			s.remove(slot, e)
+		}
+		e.Unlock()
+	}
+	s.sweepAt = 2*s.entries.used + 16
+}
+
+func (s *shard) makeRoom(keep *entry, now int64) {
+	for s.weight > s.capacity && s.entries.used > 1 {
+		slot, victim := s.lockVictim(keep, now)
+		s.remove(slot, victim)
+		victim.Unlock()
+		s.evictions++
+	}
+}
+
+// lockVictim picks the least valuable of a random sample. Bans are picked only when
+// they take over half of the shard: past that, keeping them would leave no room to count in.
+func (s *shard) lockVictim(keep *entry, now int64) (victimSlot uint64, victim *entry) {
+	amongBans := 2*len(s.bans) > s.capacity
+	least, seen := int64(math.MaxInt64), 0
+	for slot, e := range s.entries.all() {
+		if e == keep {
+			continue
+		}
+		e.Lock()
+		expired := now >= e.expires
+		value := int64(math.MaxInt64) // the wrong kind: taken only if there is nothing else
+		if expired {
+			value = math.MinInt64
+		} else if banned := e.level > 0; banned == amongBans {
+			seen++
+			value = e.worth()
+		}
+		// The choice so far stays locked, or it might be banned between the choice and the removal.
+		spared := e
+		if value <= least {
+			spared = victim
+			victimSlot, victim, least = slot, e, value
+		}
+		if spared != nil {
+			spared.Unlock()
+		}
+		if expired || seen >= maxSample || seen >= minSample && (amongBans && least < accountLockWorth || least < 5) {
+			break
+		}
+	}
+	return victimSlot, victim
+}
+
+// worth compares bans with bans, and counts with counts.
+func (c *counter) worth() int64 {
+	switch {
+	case c.level == 0:
+		return int64(c.fullness)
+	case c.locksAccount:
+		return accountLockWorth + c.banUntil
+	}
+	return c.banUntil
+}
