@@ -107,10 +107,17 @@ func TestAScriptErrorIsAFaultOfItsOwnOpOnly(t *testing.T) {
 	if err := storetest.Apply(s, storetest.Hit(minute, "bad", 5)).Err; err == nil || errors.Is(err, store.ErrUnavailable) {
 		t.Errorf("alone: got %v", err)
 	}
-	ops := []store.Op{storetest.Hit(minute, "bad2", 5), storetest.Hit(minute, "good", 5)}
+	keys := []string{"good1", "bad2", "good3", "bad4", "good5"}
+	var ops []store.Op
+	for _, key := range keys {
+		ops = append(ops, storetest.Hit(minute, key, 5))
+	}
 	s.Apply(ops)
-	if ops[0].Err == nil || errors.Is(ops[0].Err, store.ErrUnavailable) || ops[1].Err != nil {
-		t.Errorf("got %v and %v", ops[0].Err, ops[1].Err)
+	for i, op := range ops {
+		isFault := op.Err != nil && !errors.Is(op.Err, store.ErrUnavailable)
+		if isFault != strings.HasPrefix(keys[i], "bad") || !isFault && op.Count != 1 {
+			t.Errorf("%s: got count %d and %v", keys[i], op.Count, op.Err)
+		}
 	}
 }
 

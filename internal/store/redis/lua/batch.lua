@@ -62,13 +62,19 @@ local function run_rest()
 end
 
 -- One key's error must not cost the batch's other decisions their answers.
+local function note_failure(cause)
+  local unread = type(cause) == 'table' and cause.unread
+  results[i] = pack(RESULT, unread and UNREAD or FAILED, #reply, 0, 0)
+  reply[#reply + 1] = unread or tostring(type(cause) == 'table' and cause.err or cause)
+end
+
+if not plain_ran then
+  i = declined
+  note_failure(plain_cause)
+end
 repeat
   local done, cause = pcall(run_rest)
-  if not done then
-    local unread = type(cause) == 'table' and cause.unread
-    results[i] = pack(RESULT, unread and UNREAD or FAILED, #reply, 0, 0)
-    reply[#reply + 1] = unread or tostring(type(cause) == 'table' and cause.err or cause)
-  end
+  if not done then note_failure(cause) end
 until done
 reply[1] = table.concat(results)
 return reply

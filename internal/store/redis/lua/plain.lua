@@ -18,7 +18,7 @@ if #keys == 0 then keys, before_keys = args, #args - total end
 local results = {}
 
 -- Defining the rest of the script takes as long as a few ops. So plain ops are run first, for as long as they lead the batch.
-do
+local function run_plain()
   local last_kind, _, most, window, capacity, cost
   for n = 1, total do
     local high, low = byte(which, 2 * n - 1, 2 * n)
@@ -28,10 +28,12 @@ do
       _, most, window, capacity, cost = unpack_at(KIND_HEAD, args[kind])
     end
     results[n] = most > 0 and increment(keys[before_keys + n], most, window, capacity, cost) or nil
-    if not results[n] then break end
+    if not results[n] then return end
   end
-  if results[total] then return { table.concat(results) } end
 end
+
+local plain_ran, plain_cause = pcall(run_plain)
+if results[total] then return { table.concat(results) } end
 
 -- By form.
 local SLIDES = { false, true, false, false, true }
