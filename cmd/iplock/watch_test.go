@@ -136,3 +136,22 @@ func TestADaemonFollowsAListAtAURL(t *testing.T) {
 	d.stop()
 	d.restart().awaitOutput(`"refused": true`, "status", "--json", "192.0.2.2")
 }
+
+func TestAConnectionThatSpansARestartOfWatchCountsOnce(t *testing.T) {
+	t.Parallel()
+	d := serve(t)
+	line := func(process int, message string) string {
+		return fmt.Sprintf("%s host sshd[%d]: %s\n", time.Now().Format(time.RFC3339), process, message)
+	}
+	log := writeFile(t, "auth.log", strings.Repeat(line(1, "Server listening on 0.0.0.0 port 22."), 5000))
+	watch := d.watch(log)
+	appendTo(t, log, line(2, "Failed password for root from "+home+" port 4000 ssh2"))
+	d.awaitOutput("1 of 5", "status", home)
+	watch.stop()
+
+	appendTo(t, log, line(2, "Connection closed by authenticating user root "+home+" port 4000 [preauth]"))
+	appendTo(t, log, line(3, "Failed password for root from "+elsewhere+" port 4000 ssh2"))
+	d.watch(log)
+	d.awaitOutput("1 of 5", "status", elsewhere)
+	expect.Equal(t, "still one failure", strings.Contains(d.iplock("status", home), "1 of 5"), true)
+}

@@ -119,6 +119,9 @@ func (f *Feeder) feed(ctx context.Context, lines []follow.Line) error {
 func (f *Feeder) eventOf(line follow.Line) (logged api.LoggedEvent, ok bool) {
 	var event logs.Event
 	err := f.readerOf(line.Log).parse(line, &event)
+	if line.Preamble && err == nil {
+		f.connections.Times(&event) // so that the connection's later lines do not count its failure again
+	}
 	if line.Preamble || errors.Is(err, logs.ErrNoEvent) {
 		return logged, false
 	}

@@ -32,7 +32,8 @@ type Line struct {
 	// Log names the file or unit.
 	Log  string
 	Text string
-	// Preamble marks a line from the top of a file that is not read from there. It is for a table's header.
+	// Preamble marks a line from before the place that a file is read from. It counts for nothing
+	// itself, but may be a table's header, or tell of a connection that later lines go on with.
 	Preamble bool
 	// Since is zero for a line that was just written. Otherwise the line has waited, at most since then.
 	Since time.Time

@@ -16,7 +16,7 @@ import (
 
 const (
 	headSize = 1024
-	// preambleSize bytes at the top of a file may hold a table's header.
+	// preambleSize bytes are read again at the top of a file, and as many before the place to go on from.
 	preambleSize = 8 << 10
 )
 
@@ -95,12 +95,25 @@ func (t *tail) placeAt(offset int64) (preamble []Line) {
 	last := []byte{0}
 	_, _ = t.file.ReadAt(last, offset-1) // if it has just been truncated, the next read finds that
 	t.dropping = last[0] != '\n'
-	for text := range strings.Lines(string(t.start(int(min(offset, preambleSize))))) {
+	for text := range strings.Lines(t.preambleOf(offset)) {
 		if strings.HasSuffix(text, "\n") {
 			preamble = append(preamble, Line{Log: t.Path, Text: strings.TrimPrefix(text, "\ufeff"), Preamble: true})
 		}
 	}
 	return preamble
+}
+
+// preambleOf returns the first and the last of the text before an offset. Only its last line may be cut.
+func (t *tail) preambleOf(offset int64) string {
+	if offset <= 2*preambleSize {
+		return string(t.start(int(offset)))
+	}
+	top := t.start(preambleSize)
+	top = top[:bytes.LastIndexByte(top, '\n')+1]
+	latest := make([]byte, preambleSize)
+	n, _ := t.file.ReadAt(latest, offset-preambleSize) // a truncated file has less
+	_, latest, _ = bytes.Cut(latest[:n], []byte("\n"))
+	return string(top) + string(latest)
 }
 
 func (t *tail) noteBacklog(since time.Time) {
