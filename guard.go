@@ -72,7 +72,8 @@ func New(p policy.Policy, options ...Option) (*Guard, error) {
 
 // Check counts a request in a requests scene and says whether it may go on.
 func (g *Guard) Check(ctx context.Context, scene string, req Request) (d Decision, err error) {
-	answer, err := node.Of(g).Check(ctx, scene, req.into(&decision.Request{}))
+	var answer decision.Decision
+	err = node.Of(g).Check(ctx, scene, req.into(&decision.Request{}), &answer)
 	d.from(&answer)
 	return d, err
 }

@@ -194,8 +194,8 @@ func newCore(t *testing.T, text string) core {
 }
 
 func (c core) check() *decision.Decision {
-	d, err := c.Check(c.t.Context(), "api", &decision.Request{IP: from(home).IP})
-	expect.NoError(c.t, err)
+	var d decision.Decision
+	expect.NoError(c.t, c.Check(c.t.Context(), "api", &decision.Request{IP: from(home).IP}, &d))
 	return &d
 }
 

@@ -26,6 +26,8 @@ type call struct {
 	counts policy.Count
 	// scenes are those that the request is in. HTTP traffic can be in several, of every kind.
 	scenes []*plan.Scene
+	// lastNamed is the plan's scene that was last called by name. Most often it is called again, and comparing is faster than looking up.
+	lastNamed *plan.Scene
 
 	lists    listMatches
 	ops      []store.Op
@@ -89,7 +91,10 @@ func (e *Engine) newCall(req *decision.Request, counts policy.Count) (*call, err
 // uncheckedCall is for work that needs no address, or whose request was checked before.
 func (e *Engine) uncheckedCall(req *decision.Request, counts policy.Count) *call {
 	c, _ := calls.Get().(*call)
-	c.plan = e.Plans.Current()
+	if current := e.Plans.Current(); current != c.plan {
+		c.plan = current
+		c.lastNamed = nil
+	}
 	c.req = *req
 	c.req.IP = subject.Addr(req.IP)
 	c.counts = counts
@@ -126,11 +131,17 @@ func (c *call) release() {
 
 // selectScene puts the call into the named scene, unless its method, host or path rules that out.
 func (c *call) selectScene(name string) (*plan.Scene, error) {
-	scene, err := c.plan.SceneCounting(name, c.counts)
-	if err == nil && scene.Matcher.FitsAsFarAsKnown(&c.target) {
-		c.scenes = append(c.scenes, scene)
+	if c.lastNamed == nil || c.lastNamed.Name != name || c.lastNamed.Count != c.counts {
+		scene, err := c.plan.SceneCounting(name, c.counts)
+		if err != nil {
+			return nil, err
+		}
+		c.lastNamed = scene
 	}
-	return scene, err
+	if c.lastNamed.Matcher.FitsAsFarAsKnown(&c.target) {
+		c.scenes = append(c.scenes, c.lastNamed)
+	}
+	return c.lastNamed, nil
 }
 
 // selectMatchingScenes puts the call into every scene whose match fits.

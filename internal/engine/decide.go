@@ -10,22 +10,27 @@ import (
 	"github.com/iplock/iplock/policy"
 )
 
-// Check counts a request in the named scene.
-func (e *Engine) Check(ctx context.Context, sceneName string, req *decision.Request) (decision.Decision, error) {
+// Check counts a request in the named scene, and writes the decision to d, which costs
+// less than returning it. A caller's mistake leaves d as it is.
+func (e *Engine) Check(ctx context.Context, sceneName string, req *decision.Request, d *decision.Decision) error {
 	if err := ctx.Err(); err != nil {
-		return decision.Decision{}, err
+		return err
 	}
 	c, err := e.newCall(req, policy.Requests)
 	if err != nil {
-		return decision.Decision{}, err
+		return err
 	}
 	defer c.release()
 	scene, err := c.selectScene(sceneName)
 	if err != nil {
-		return decision.Decision{}, err
+		return err
 	}
 	err = e.decide(c, scene.Rules)
-	return e.finish(c, err)
+	if !c.isMistake(err) {
+		e.tally(c)
+		*d = c.decision
+	}
+	return err
 }
 
 // decide is the whole way from a request to its verdict, which it leaves in c.decision.
@@ -143,11 +148,22 @@ func (c *call) noteSkipped(rule *plan.Rule) {
 	}
 }
 
-// finish files the decision in the metrics, and returns it. A caller's mistake has no decision.
+// finish tallies the decision, and returns it. A caller's mistake has no decision.
 func (e *Engine) finish(c *call, err error) (decision.Decision, error) {
-	if err != nil && c.decision.Reason != decision.Fault {
+	if c.isMistake(err) {
 		return decision.Decision{}, err
 	}
+	e.tally(c)
+	return c.decision, err
+}
+
+// isMistake reports whether an error of [Engine.decide] is the caller's, not the store's.
+func (c *call) isMistake(err error) bool {
+	return err != nil && c.decision.Reason != decision.Fault
+}
+
+// tally files the decision in the metrics and the activity, and names the client in a refusal's reference.
+func (e *Engine) tally(c *call) {
 	if c.decision.Verdict == decision.Deny {
 		client := c.plan.ClientOf(c.req.IP)
 		c.decision.Reference.Client = client.Addr()
@@ -159,5 +175,4 @@ func (e *Engine) finish(c *call, err error) (decision.Decision, error) {
 		e.noteLimit(c)
 	}
 	c.tallyDecision()
-	return c.decision, err
 }

@@ -65,19 +65,18 @@ func Compile(m *policy.Match) *Matcher {
 }
 
 // Fits reports whether the target is among the matched traffic. A missing method is GET.
-func (m *Matcher) Fits(t *Target) bool { return m.fits(t, false) }
+func (m *Matcher) Fits(t *Target) bool { return m == nil || m.fits(t, false) }
 
 // FitsAsFarAsKnown is Fits for a scene called by name: a part that the caller left out fits.
-func (m *Matcher) FitsAsFarAsKnown(t *Target) bool { return m.fits(t, true) }
+func (m *Matcher) FitsAsFarAsKnown(t *Target) bool { return m == nil || m.fits(t, true) }
 
 func (m *Matcher) fits(t *Target, missingFits bool) bool {
-	return m == nil ||
-		(t.Status == 0 || len(m.statuses) == 0 || policy.HasStatus(m.statuses, t.Status)) &&
-			(t.Status == 0 || !m.unprompted || !t.Prompted) &&
-			(missingFits && t.Method == "" || m.fitsMethod(t.Method)) &&
-			(missingFits && t.Host == "" || m.fitsHost(t.Host)) &&
-			(missingFits && t.Path.Clean == "" || m.fitsPath(t.Path)) &&
-			(m.values == nil || missingFits && t.RawTarget == "" || m.values.fits(t))
+	return (t.Status == 0 || len(m.statuses) == 0 || policy.HasStatus(m.statuses, t.Status)) &&
+		(t.Status == 0 || !m.unprompted || !t.Prompted) &&
+		(missingFits && t.Method == "" || m.fitsMethod(t.Method)) &&
+		(missingFits && t.Host == "" || m.fitsHost(t.Host)) &&
+		(missingFits && t.Path.Clean == "" || m.fitsPath(t.Path)) &&
+		(m.values == nil || missingFits && t.RawTarget == "" || m.values.fits(t))
 }
 
 // FitsPathExactly reports whether the path is spelled as one of the globs is, so that

@@ -53,7 +53,9 @@ func (s *server) check(r *http.Request, in *checkBody) (decisionBody, error) {
 			return decisionBody{}, decision.Invalid("cost", "%d is below 1", req.Cost)
 		}
 	}
-	return answer(s.node.Check(r.Context(), in.Scene, req))
+	var d decision.Decision
+	err = s.node.Check(r.Context(), in.Scene, req, &d)
+	return answer(d, err)
 }
 
 type usageAnswer struct {

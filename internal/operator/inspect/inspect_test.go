@@ -43,7 +43,8 @@ func TestAnExplanationAgreesWithTheDecision(t *testing.T) {
 					expect.NoError(t, core.Entries.Put(t.Context(), entry))
 				}
 			}
-			d, err := core.Check(t.Context(), "staff", &decision.Request{IP: netip.MustParseAddr(ip), Account: "ann"})
+			var d decision.Decision
+			err := core.Check(t.Context(), "staff", &decision.Request{IP: netip.MustParseAddr(ip), Account: "ann"}, &d)
 			expect.NoError(t, err)
 			who, _ := core.Plan().ParseSubject(ip + ",account:ann")
 			explained := decision.NoReason
