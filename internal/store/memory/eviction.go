@@ -1,9 +1,6 @@
 package memory
 
-import (
-	"maps"
-	"math"
-)
+import "math"
 
 const (
 	// Eviction looks at minSample counters, and on to maxSample while all are half full or more.
@@ -15,11 +12,17 @@ const (
 
 // sweep removes the expired entries.
 func (s *shard) sweep(now int64) {
-	for slot, e := range maps.Collect(s.entries.all()) {
+	expired := map[uint64]*entry{} // they stay locked, or one might count again before its removal
+	for slot, e := range s.entries.all() {
 		e.Lock()
 		if now >= e.expires {
-			s.remove(slot, e)
+			expired[slot] = e
+		} else {
+			e.Unlock()
 		}
+	}
+	for slot, e := range expired {
+		s.remove(slot, e)
 		e.Unlock()
 	}
 	s.sweepAt = 2*s.entries.used + 16
