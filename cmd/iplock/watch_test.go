@@ -153,5 +153,5 @@ func TestAConnectionThatSpansARestartOfWatchCountsOnce(t *testing.T) {
 	appendTo(t, log, line(3, "Failed password for root from "+elsewhere+" port 4000 ssh2"))
 	d.watch(log)
 	d.awaitOutput("1 of 5", "status", elsewhere)
-	expect.Equal(t, "still one failure", strings.Contains(d.iplock("status", home), "1 of 5"), true)
+	expect.Contains(t, d.iplock("status", home), "1 of 5")
 }

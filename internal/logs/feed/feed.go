@@ -119,10 +119,7 @@ func (f *Feeder) feed(ctx context.Context, lines []follow.Line) error {
 func (f *Feeder) eventOf(line follow.Line) (logged api.LoggedEvent, ok bool) {
 	var event logs.Event
 	err := f.readerOf(line.Log).parse(line, &event)
-	if line.Preamble && err == nil {
-		f.connections.Times(&event) // so that the connection's later lines do not count its failure again
-	}
-	if line.Preamble || errors.Is(err, logs.ErrNoEvent) {
+	if errors.Is(err, logs.ErrNoEvent) || err != nil && line.Preamble {
 		return logged, false
 	}
 	if err != nil {
@@ -130,6 +127,9 @@ func (f *Feeder) eventOf(line follow.Line) (logged api.LoggedEvent, ok bool) {
 		return logged, false
 	}
 	times := f.connections.Times(&event)
+	if line.Preamble { // its connection is now known, so later lines do not count its failure again
+		return logged, false
+	}
 	if !line.Since.IsZero() && time.Since(cmp.Or(event.Time, line.Since)) > f.MaxAge {
 		f.old += times
 		return logged, false
