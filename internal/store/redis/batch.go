@@ -23,7 +23,7 @@ type batch struct {
 	weight   int
 	deadline time.Time // the latest of its callers'
 	queued   time.Time // zero if it went out at once
-	done     chan struct{}
+	arrival  arrival   // the same
 
 	joint reply    // of the call for all the ops
 	apart []*reply // by op, of those that had a call of their own; nil if none had
@@ -37,8 +37,8 @@ type reply struct {
 	err   error
 }
 
-func newSharedBatch() *batch {
-	return &batch{text: make([]byte, 0, 48*usualOps), ops: make([]queued, 0, usualOps), queued: time.Now(), done: make(chan struct{})}
+func newSharedBatch(deadline time.Time) *batch {
+	return &batch{text: make([]byte, 0, 48*usualOps), ops: make([]queued, 0, usualOps), queued: time.Now(), arrival: newArrival(deadline)}
 }
 
 func (b *batch) full() bool { return b.weight >= fullWeight }

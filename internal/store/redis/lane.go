@@ -13,9 +13,11 @@ import (
 )
 
 const (
-	// Up to directCalls go out without being full. Callers beyond them join a batch.
-	directCalls = 2
-	// maxCalls are in flight to one node at most; all but the direct ones are full batches.
+	// This many calls go out without being full; callers beyond them join a batch. With three, Redis has work
+	// while the node reads one answer and gathers the next call. On a Cluster the other primaries fill that time.
+	turnsAlone     = 3
+	turnsInCluster = 2
+	// maxCalls are in flight to one node at most; all beyond its turns are full batches.
 	maxCalls = 32
 	// maxQueued batches may wait. Past that a decision fails at once.
 	maxQueued = 256
@@ -33,14 +35,13 @@ var (
 	errRushed = errors.New("rushed")
 )
 
-var timers = sync.Pool{New: func() any { return time.NewTimer(time.Hour) }}
-
 // lane carries the calls to one Redis node. It joins waiting callers into one
 // script call, bounds what is in flight, and stops calling a node that is dead.
 type lane struct {
 	store   *Store
 	breaker *gobreaker.TwoStepCircuitBreaker[struct{}]
 	crowd   crowding
+	turns   int
 
 	mu            sync.Mutex
 	callsInFlight int
@@ -48,8 +49,8 @@ type lane struct {
 	queue         []*batch // the last one is still taking ops, unless full
 }
 
-func newLane(s *Store) *lane {
-	return &lane{store: s, crowd: crowding{timeout: s.timeout, started: time.Now()}, breaker: gobreaker.NewTwoStepCircuitBreaker[struct{}](gobreaker.Settings{
+func newLane(s *Store, turns int) *lane {
+	return &lane{store: s, turns: turns, crowd: crowding{timeout: s.timeout, started: time.Now()}, breaker: gobreaker.NewTwoStepCircuitBreaker[struct{}](gobreaker.Settings{
 		Timeout:     breakerPause,
 		ReadyToTrip: func(counts gobreaker.Counts) bool { return counts.ConsecutiveFailures >= breakerFailures },
 		IsExcluded:  func(err error) bool { return errors.Is(err, errRushed) },
@@ -76,7 +77,7 @@ func (l *lane) do(ops []store.Op, stopped bool, deadline time.Time) {
 		b.results(ops, 0)
 		return
 	}
-	b := l.collecting()
+	b := l.collecting(deadline)
 	if b == nil {
 		l.mu.Unlock()
 		if l.crowd.explainsLateness() {
@@ -101,46 +102,35 @@ func (l *lane) do(ops []store.Op, stopped bool, deadline time.Time) {
 
 // await waits past the deadline only while the delay is the node's own.
 func (l *lane) await(b *batch, deadline time.Time) error {
-	timer, _ := timers.Get().(*time.Timer)
-	defer timers.Put(timer)
-	defer timer.Stop()
-	for wait := time.Until(deadline); ; wait = l.store.timeout {
-		timer.Reset(wait)
-		select {
-		case <-b.done:
-			return nil
-		case <-timer.C:
-		}
+	for until := deadline; !b.arrival.waitUntil(until); until = time.Now().Add(l.store.timeout) {
 		late := !l.crowd.explainsLateness()
-		select {
-		case <-b.done: // both were ready, or it came in meanwhile
+		switch {
+		case b.arrival.hasCome(): // with the deadline, or since
 			return nil
-		default:
-		}
-		if late {
+		case late:
 			return errTimeout
-		}
-		if time.Since(deadline) > 2*l.crowd.patience() { // one to be sent in, and one to be answered in
+		case time.Since(deadline) > 2*l.crowd.patience(): // one to be sent in, and one to be answered in
 			return errShed
 		}
 	}
+	return nil
 }
 
-func (l *lane) collecting() *batch {
+func (l *lane) collecting(deadline time.Time) *batch {
 	if n := len(l.queue); n > 0 && !l.queue[n-1].full() {
 		return l.queue[n-1]
 	}
 	if len(l.queue) >= maxQueued {
 		return nil
 	}
-	b := newSharedBatch()
+	b := newSharedBatch(deadline)
 	l.queue = append(l.queue, b)
 	return b
 }
 
 // hasTurnFor keeps a few ops from following a large call: under load more soon come, and can share the cost of a call.
 func (l *lane) hasTurnFor(ops int) bool {
-	return l.callsInFlight < directCalls && 2*ops >= l.opsInFlight
+	return l.callsInFlight < l.turns && l.turns*ops >= l.opsInFlight
 }
 
 func (l *lane) takeTurn(ops int) {
@@ -176,7 +166,7 @@ func (l *lane) next(finished *batch) *batch {
 func (l *lane) drain(b *batch) {
 	for ; b != nil; b = l.next(b) {
 		l.send(b)
-		close(b.done)
+		b.arrival.announce()
 		l.crowd.yield() // the callers that were woken may be back at once, and can share the next call
 	}
 }

@@ -25,7 +25,7 @@ const (
 type link struct {
 	option  rueidis.ClientOption
 	prefix  string
-	newLane func() *lane
+	newLane func(turns int) *lane
 	main    *lane // the only lane, unless clustered
 
 	state    atomic.Pointer[linkState]
@@ -47,9 +47,9 @@ type linkState struct {
 	err    error // why there is no client
 }
 
-func newLink(option rueidis.ClientOption, prefix string, newLane func() *lane) *link {
+func newLink(option rueidis.ClientOption, prefix string, newLane func(turns int) *lane) *link {
 	ctx, stop := context.WithCancel(context.Background())
-	l := &link{option: option, prefix: prefix, newLane: newLane, main: newLane(), stop: stop, stopped: ctx.Done()}
+	l := &link{option: option, prefix: prefix, newLane: newLane, main: newLane(turnsAlone), stop: stop, stopped: ctx.Done()}
 	l.state.Store(&linkState{})
 	l.dial(ctx)
 	l.workers.Go(func() { l.supervise(ctx) })

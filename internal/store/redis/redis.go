@@ -37,7 +37,7 @@ func Open(config Config) (*Store, error) {
 	}
 	s := &Store{prefix: config.Namespace + ":" + formatVersion + ":", timeout: config.Timeout, unknownOptions: config.UnknownOptions()}
 	s.useClock(clockLua)
-	s.link = newLink(option, s.prefix, func() *lane { return newLane(s) })
+	s.link = newLink(option, s.prefix, func(turns int) *lane { return newLane(s, turns) })
 	return s, nil
 }
 

@@ -82,7 +82,7 @@ func (l *link) mapSlots(ctx context.Context, client rueidis.Client) {
 		owner := next.lanes[r.primary]
 		if owner == nil {
 			if owner = last.lanes[r.primary]; owner == nil {
-				owner = l.newLane()
+				owner = l.newLane(turnsInCluster)
 			}
 			next.lanes[r.primary] = owner
 		}
