@@ -25,6 +25,7 @@ const benchPolicy = `
 lists: {allow: [192.0.2.0/28], deny: [198.51.100.66, 198.51.100.128/25]}
 scenes:
   api: {count: requests, match: {paths: ["/api/**"]}, rules: [{name: minute, by: [ip], limit: 1000000000, window: 1h}]}
+  exempting: {count: requests, rules: [{name: minute, by: [ip], limit: 1000000000, window: 1h, exempt: [shared]}]}
   bucket: {count: requests, rules: [{name: minute, by: [ip], algorithm: bucket, limit: 10000, window: 24h}]}
   sliding: {count: requests, rules: [{name: minute, by: [ip], algorithm: sliding, limit: 100, window: 1s}]}
   flood: {count: requests, rules: [{name: minute, by: [ip], limit: 1, window: 1h, ban: [1h]}]}

@@ -138,7 +138,7 @@ func (c *call) selectScene(name string) (*plan.Scene, error) {
 		}
 		c.lastNamed = scene
 	}
-	if c.lastNamed.Matcher.FitsAsFarAsKnown(&c.target) {
+	if c.target.IsUnknown() || c.lastNamed.Matcher.FitsAsFarAsKnown(&c.target) {
 		c.scenes = append(c.scenes, c.lastNamed)
 	}
 	return c.lastNamed, nil

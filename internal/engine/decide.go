@@ -25,12 +25,11 @@ func (e *Engine) Check(ctx context.Context, sceneName string, req *decision.Requ
 	if err != nil {
 		return err
 	}
-	err = e.decide(c, scene.Rules)
-	if !c.isMistake(err) {
-		e.tally(c)
-		*d = c.decision
+	if c.isPlain(scene) {
+		return e.checkPlain(c, scene, d)
 	}
-	return err
+	err = e.decide(c, scene.Rules)
+	return e.finishInto(d, c, err)
 }
 
 // decide is the whole way from a request to its verdict, which it leaves in c.decision.
@@ -42,7 +41,11 @@ func (e *Engine) decide(c *call, rules []*plan.Rule) error {
 	if refused {
 		return nil
 	}
+	return e.count(c, rules)
+}
 
+// count holds a client whom no list refuses to the rules.
+func (e *Engine) count(c *call, rules []*plan.Rule) error {
 	// Each rule that applies becomes one op, on the key of that rule and this client.
 	for _, rule := range rules {
 		if err := c.addOp(rule); err != nil {
@@ -53,6 +56,11 @@ func (e *Engine) decide(c *call, rules []*plan.Rule) error {
 	// The store runs each op atomically, in order. Once one has refused, the later
 	// ones only read; what the earlier ones counted stays counted.
 	e.Counters.Apply(c.ops)
+	return e.judge(c, rules)
+}
+
+// judge acts on the results of the ops.
+func (e *Engine) judge(c *call, rules []*plan.Rule) error {
 	c.endWithPeriods()
 
 	// A rule with a share has no op: it acts while an entry says that its scene is under attack.
@@ -150,11 +158,18 @@ func (c *call) noteSkipped(rule *plan.Rule) {
 
 // finish tallies the decision, and returns it. A caller's mistake has no decision.
 func (e *Engine) finish(c *call, err error) (decision.Decision, error) {
-	if c.isMistake(err) {
-		return decision.Decision{}, err
+	var d decision.Decision
+	err = e.finishInto(&d, c, err)
+	return d, err
+}
+
+// finishInto is [Engine.finish] that writes the decision to d.
+func (e *Engine) finishInto(d *decision.Decision, c *call, err error) error {
+	if !c.isMistake(err) {
+		e.tally(c)
+		*d = c.decision
 	}
-	e.tally(c)
-	return c.decision, err
+	return err
 }
 
 // isMistake reports whether an error of [Engine.decide] is the caller's, not the store's.

@@ -32,17 +32,23 @@ func (c *call) key(rule *plan.Rule) ([]byte, error) {
 	c.keys = append(c.keys, rule.KeyPrefix...)
 	for i := range rule.By {
 		field := &rule.By[i]
+		if i > 0 {
+			c.keys = append(c.keys, subject.Separator)
+		}
+		if field.Name == policy.ByIP && c.req.IP.IsValid() { // the usual field needs no escaping, and so no copy
+			c.keys = subject.AppendClient(c.keys, c.req.IP, c.plan.IPv6Bits)
+			continue
+		}
 		value, err := c.read(field)
 		if len(value) == 0 {
 			c.keys = c.keys[:start]
 			return nil, err
 		}
-		if i > 0 {
-			c.keys = append(c.keys, subject.Separator)
-		}
 		c.keys = field.AppendText(c.keys, value)
 	}
-	c.keys = rule.AppendPeriod(c.keys, c.now)
+	if rule.Calendar != nil {
+		c.keys = rule.AppendPeriod(c.keys, c.now)
+	}
 	return c.keys[start:len(c.keys):len(c.keys)], nil
 }
 

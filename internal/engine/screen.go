@@ -46,6 +46,11 @@ func (m *listMatches) clear() {
 	m.refusals = m.refusals[:0]
 }
 
+// setClientApart reports whether the matches can change which rules apply, their limits, or what the decision names.
+func (m *listMatches) setClientApart() bool {
+	return m.allowListed || len(m.raised) > 0 || len(m.refusals) > 0
+}
+
 // screen reports whether the lists and entries refuse the client, and then leaves that in c.decision.
 func (e *Engine) screen(c *call) bool {
 	for _, name := range e.Entries.Names() {
@@ -54,6 +59,10 @@ func (e *Engine) screen(c *call) bool {
 		}
 	}
 	e.matchAddress(c)
+	mayBeRefused := c.lists.denyListed || len(c.lists.bans) > 0 || c.plan.HasAllowOnly
+	if !mayBeRefused { // which spares most clients the rest
+		return false
+	}
 	c.listRefusals()
 	for i := range c.lists.refusals {
 		if refusal := &c.lists.refusals[i]; !refusal.Shadow {
@@ -95,14 +104,21 @@ func (c *call) isOutside(scene *plan.Scene) bool {
 
 // matchAddress finds the lists and entries that hold the client's address.
 func (e *Engine) matchAddress(c *call) {
-	m := &c.lists
-	addr := c.req.IP
-	if !addr.IsValid() {
+	if !c.req.IP.IsValid() {
 		return
 	}
+	c.lists.allowListed = c.plan.Allow.Contains(c.req.IP)
+	c.lists.denyListed = !c.req.FromProxy && c.plan.Deny.Contains(c.req.IP)
+	if e.Entries.HasRanges() {
+		e.matchRanges(c)
+	}
+}
+
+// matchRanges finds the entries of the ranges that hold the client's address.
+func (e *Engine) matchRanges(c *call) {
+	m := &c.lists
+	addr := c.req.IP
 	refusable := !c.req.FromProxy
-	m.allowListed = c.plan.Allow.Contains(addr)
-	m.denyListed = refusable && c.plan.Deny.Contains(addr)
 	e.Entries.Covering(netip.PrefixFrom(addr, addr.BitLen()), func(entry *entries.Entry) {
 		switch entry.Effect {
 		case entries.Allow:

@@ -52,7 +52,7 @@ func (c *call) addAddressOps(familiar *plan.Familiar, outcome decision.Outcome) 
 // judgeAddress returns why an address that has failed on so many accounts is suspicious, or the empty text.
 // It then reports the strangers who have logged in from there.
 func (e *Engine) judgeAddress(c *call, scene *plan.Scene, failed int64) (why string, err error) {
-	if failed < suspectAccounts { // as most have, and then its logins need not be read
+	if failed < suspectAccounts { // most addresses stop here, which saves a call to the store
 		return "", nil
 	}
 	c.clearDecision()

@@ -52,6 +52,7 @@ type Plan struct {
 	Fields map[string]*Field
 
 	UsesSharedExits bool          // some rule treats shared exits apart
+	HasAllowOnly    bool          // some scene admits only some networks
 	HasCalendars    bool          // some rule counts by the day or month
 	HasRefunds      bool          // some scene charges only the requests that it allows
 	NeedsKeys       bool          // some scene signs device tokens or challenges, or digests passwords

@@ -32,8 +32,10 @@ scenes:
   traps: {count: requests, match: {paths: [/.env]}, rules: [{name: env, by: [ip], trap: true, ban: [1h]}]}
 `
 
-func load(t *testing.T) *plan.Loader {
-	p, err := policyfile.Parse([]byte(source))
+func load(t *testing.T) *plan.Loader { return loadText(t, source) }
+
+func loadText(t *testing.T, text string) *plan.Loader {
+	p, err := policyfile.Parse([]byte(text))
 	expect.NoError(t, err)
 	loader := plan.NewLoader(slog.New(slog.DiscardHandler), new(events.Stats))
 	expect.NoError(t, loader.Load(p))

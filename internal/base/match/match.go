@@ -36,6 +36,11 @@ func NewTarget(method, host, target string) Target {
 	return Target{Method: method, Host: strings.ToLower(strings.TrimSuffix(host, ".")), Path: ParsePath(target), RawTarget: target}
 }
 
+// IsUnknown reports whether every part is missing, so that [Matcher.FitsAsFarAsKnown] need not be asked.
+func (t *Target) IsUnknown() bool {
+	return t.Method == "" && t.Host == "" && t.RawTarget == "" && t.Path.Clean == "" && t.Status == 0
+}
+
 // Matcher is a compiled [policy.Match]. The nil Matcher fits everything.
 type Matcher struct {
 	paths, except  Globs

@@ -85,6 +85,9 @@ func (s *Set) Named(subject []byte, visit func(*Entry)) {
 	s.visitLive(s.byName[string(subject)], visit)
 }
 
+// HasRanges reports whether any entry is about an address or a range.
+func (s *Set) HasRanges() bool { return s.hasRanges.Load() }
+
 // Covering visits the live entries of every range that holds the given one, narrowest first.
 func (s *Set) Covering(prefix netip.Prefix, visit func(*Entry)) {
 	if !s.hasRanges.Load() {

@@ -6,7 +6,7 @@ import (
 )
 
 // arrival is what the callers of a shared batch wait for. They share one timer,
-// since a timer for each took a quarter of a decision's time in the node.
+// since starting and stopping one for each is a large part of a decision's work in the node.
 type arrival struct {
 	done chan struct{}
 	// alarm is closed after done, or at alarmAt if that comes first.
