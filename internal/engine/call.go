@@ -26,8 +26,8 @@ type call struct {
 	counts policy.Count
 	// scenes are those that the request is in. HTTP traffic can be in several, of every kind.
 	scenes []*plan.Scene
-	// lastNamed is the plan's scene that was last called by name. Most often it is called again, and comparing is faster than looking up.
-	lastNamed *plan.Scene
+	// lastChecked is the plan's scene that Check last named. Most often it is named again, and comparing is faster than looking up.
+	lastChecked *plan.Scene
 
 	lists    listMatches
 	ops      []store.Op
@@ -93,7 +93,7 @@ func (e *Engine) uncheckedCall(req *decision.Request, counts policy.Count) *call
 	c, _ := calls.Get().(*call)
 	if current := e.Plans.Current(); current != c.plan {
 		c.plan = current
-		c.lastNamed = nil
+		c.lastChecked = nil
 	}
 	c.req = *req
 	c.req.IP = subject.Addr(req.IP)
@@ -131,17 +131,18 @@ func (c *call) release() {
 
 // selectScene puts the call into the named scene, unless its method, host or path rules that out.
 func (c *call) selectScene(name string) (*plan.Scene, error) {
-	if c.lastNamed == nil || c.lastNamed.Name != name || c.lastNamed.Count != c.counts {
-		scene, err := c.plan.SceneCounting(name, c.counts)
-		if err != nil {
-			return nil, err
-		}
-		c.lastNamed = scene
+	scene, err := c.plan.SceneCounting(name, c.counts)
+	if err != nil {
+		return nil, err
 	}
-	if c.target.IsUnknown() || c.lastNamed.Matcher.FitsAsFarAsKnown(&c.target) {
-		c.scenes = append(c.scenes, c.lastNamed)
+	c.enterIfFitting(scene)
+	return scene, nil
+}
+
+func (c *call) enterIfFitting(scene *plan.Scene) {
+	if c.target.IsUnknown() || scene.Matcher.FitsAsFarAsKnown(&c.target) {
+		c.scenes = append(c.scenes, scene)
 	}
-	return c.lastNamed, nil
 }
 
 // selectMatchingScenes puts the call into every scene whose match fits.

@@ -10,8 +10,8 @@ import (
 	"github.com/iplock/iplock/policy"
 )
 
-// Check counts a request in the named scene, and writes the decision to d, which costs
-// less than returning it. A caller's mistake leaves d as it is.
+// Check counts a request in the named scene, and fills the decision into an empty d, which
+// costs less than returning it. A caller's mistake leaves d empty.
 func (e *Engine) Check(ctx context.Context, sceneName string, req *decision.Request, d *decision.Decision) error {
 	if err := ctx.Err(); err != nil {
 		return err
@@ -21,10 +21,14 @@ func (e *Engine) Check(ctx context.Context, sceneName string, req *decision.Requ
 		return err
 	}
 	defer c.release()
-	scene, err := c.selectScene(sceneName)
-	if err != nil {
-		return err
+	if c.lastChecked == nil || c.lastChecked.Name != sceneName {
+		c.lastChecked, err = c.plan.SceneCounting(sceneName, policy.Requests)
+		if err != nil {
+			return err
+		}
 	}
+	scene := c.lastChecked
+	c.enterIfFitting(scene)
 	if c.isPlain(scene) {
 		return e.checkPlain(c, scene, d)
 	}

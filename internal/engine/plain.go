@@ -46,7 +46,6 @@ func (e *Engine) checkPlain(c *call, scene *plan.Scene, d *decision.Decision) er
 		return e.finishInto(d, c, err)
 	}
 	op := &c.ops[tightest]
-	*d = decision.Decision{}
 	d.Verdict = decision.Allow
 	d.Scene = scene.Name
 	d.Rule = c.rules[tightest].Name

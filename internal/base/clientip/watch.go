@@ -51,9 +51,13 @@ func (s *score[T]) lower(by int64) {
 	}
 }
 
+// mayStartInternal has the first octets of the private, loopback and unknown addresses. It settles most clients in one step.
+var mayStartInternal = [256]bool{0: true, 10: true, 127: true, 172: true, 192: true}
+
 // Counted notes the address that a request was counted under.
 func (w *Watch) Counted(addr netip.Addr) {
-	if addr.IsPrivate() || addr.IsLoopback() || addr == Unknown {
+	surelyPublic := addr.Is4() && !mayStartInternal[addr.As4()[0]]
+	if !surelyPublic && (addr.IsPrivate() || addr.IsLoopback() || addr == Unknown) {
 		w.lumped.raise(addr, otherAddressWeight)
 	} else {
 		w.lumped.lower(otherAddressWeight)

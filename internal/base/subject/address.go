@@ -22,6 +22,11 @@ func Addr(addr netip.Addr) netip.Addr {
 	if addr.Is4() {
 		return addr
 	}
+	return fromIPv6(addr)
+}
+
+// fromIPv6 is apart so that [Addr] can be inlined.
+func fromIPv6(addr netip.Addr) netip.Addr {
 	addr = addr.WithZone("").Unmap()
 	if nat64.Contains(addr) {
 		bytes := addr.As16()

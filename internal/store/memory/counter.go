@@ -215,7 +215,7 @@ func (c *counter) report(op *store.Op, now int64) {
 		expires = max(expires, c.reservations[len(c.reservations)-1].deadline+op.Rule.TTLAfterLastAttempt())
 	}
 	c.expires = expires
-	c.fullness = uint8(min(10, 10*float32(op.Count+op.InFlight)/float32(max(op.Capacity, 1))))
+	c.fullness = uint8(min(10, 10*(op.Count+op.InFlight)/max(op.Capacity, 1)))
 	if op.Rule.Valuable {
 		c.fullness = max(c.fullness, valuableFullness)
 	}

@@ -53,7 +53,12 @@ func (w *window) indexOf(value uint64) int {
 	if !w.form.Distinct() {
 		return -1
 	}
-	return slices.IndexFunc(w.marks, func(m mark) bool { return m.value == value })
+	for i := range w.marks { // with slices.IndexFunc, excess would be too large to be inlined
+		if w.marks[i].value == value {
+			return i
+		}
+	}
+	return -1
 }
 
 // excess is how much must leave the window before the event fits.
