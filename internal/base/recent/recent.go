@@ -51,6 +51,18 @@ func (m *Map[K, V]) Keep(key K, value V) V {
 	return value
 }
 
+// Update changes the key's value, if it is remembered, and returns the new one.
+func (m *Map[K, V]) Update(key K, change func(V) V) (V, bool) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	value, known := m.get(key)
+	if known {
+		value = change(value)
+		m.put(key, value)
+	}
+	return value, known
+}
+
 func (m *Map[K, V]) put(key K, value V) {
 	if len(m.newer) >= m.size {
 		clear(m.older)

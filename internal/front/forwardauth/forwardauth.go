@@ -32,12 +32,12 @@ const (
 type Handler struct {
 	gate   *httpgate.Gate
 	seed   maphash.Seed
-	passed *recent.Map[uint64, *pass]
+	passed *recent.Map[uint64, pass]
 }
 
 // New returns the routes under [Prefix].
 func New(gate *httpgate.Gate) *Handler {
-	return &Handler{gate: gate, seed: maphash.MakeSeed(), passed: recent.New[uint64, *pass](maxPasses)}
+	return &Handler{gate: gate, seed: maphash.MakeSeed(), passed: recent.New[uint64, pass](maxPasses)}
 }
 
 // original is the request that a proxy asks about.

@@ -5,7 +5,6 @@ import (
 	"net/http"
 	"strconv"
 	"strings"
-	"sync/atomic"
 	"time"
 
 	"github.com/iplock/iplock/internal/front/httpgate"
@@ -23,16 +22,22 @@ const (
 // larger one would be a 502, which lets the request through. iplock.conf says that it has more.
 const defaultRoom = 3200
 
-// pass is the answer to a request that was counted and allowed.
+// pass is the answer to a request that was counted and allowed. It holds no
+// pointer, so that the garbage collector need not read the many that are kept.
 type pass struct {
 	quota   httpgate.Quota
-	until   time.Time
-	repeats atomic.Int32
+	until   int64 // Unix milliseconds
+	repeats int
 }
 
-// spend reports whether the pass covers one more subrequest.
-func (p *pass) spend(now time.Time) bool {
-	return now.Before(p.until) && p.repeats.Add(1) <= maxRepeats
+func (p pass) repeated() pass {
+	p.repeats++
+	return p
+}
+
+// holds reports whether the pass covers its latest repeat.
+func (p pass) holds(now time.Time) bool {
+	return now.UnixMilli() < p.until && p.repeats <= maxRepeats
 }
 
 var oneLine = strings.NewReplacer("\r", " ", "\n", " ")
@@ -48,7 +53,7 @@ func (h *Handler) serveNginx(w http.ResponseWriter, r *http.Request) {
 	}
 	id, now := get("X-Request-Id"), time.Now()
 	key := maphash.Comparable(h.seed, [...]string{id, o.peer, o.method, o.host, o.target})
-	if earlier, ok := h.passed.Get(key); ok && earlier.spend(now) {
+	if earlier, ok := h.passed.Update(key, pass.repeated); ok && earlier.holds(now) {
 		earlier.quota.Set(w.Header())
 		return
 	}
@@ -56,7 +61,7 @@ func (h *Handler) serveNginx(w http.ResponseWriter, r *http.Request) {
 	if refusal == nil {
 		quota.Set(w.Header())
 		if id != "" {
-			h.passed.Keep(key, &pass{quota: quota, until: now.Add(passLife)})
+			h.passed.Keep(key, pass{quota: quota, until: now.Add(passLife).UnixMilli()})
 		}
 		return
 	}
