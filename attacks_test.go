@@ -164,6 +164,24 @@ func TestASuccessAfterManyFailuresIsSuspect(t *testing.T) {
 	})
 }
 
+func TestSuccessesAtOnceDoNotVouchForEachOther(t *testing.T) {
+	s := newSite(t, "", onRedis(t, testserver.StartRedis(t).URL()))
+	for round := range 10 {
+		ip := nth(round)
+		for i := range 5 {
+			s.fail(1, as(fmt.Sprint("victim", round, i), ip))
+		}
+		var attempts [3]iplock.Attempt
+		for i := range attempts {
+			attempts[i] = s.begin(as(fmt.Sprint("taken", round, i), ip))
+		}
+		suspects := expect.Together(len(attempts), func(i int) bool {
+			return len(s.must(attempts[i].Succeed(t.Context())).Flags()) > 0
+		})
+		expect.Equal(t, "suspects", suspects, 2) // by the third, the failures are no longer twice the logins
+	}
+}
+
 func TestASuccessBeforeManyFailuresLosesWhatItEarned(t *testing.T) {
 	var heard findings
 	url := testserver.StartRedis(t).URL()

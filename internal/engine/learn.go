@@ -18,9 +18,9 @@ func (e *Engine) learn(c *call, scene *plan.Scene, t *Ticket, outcome decision.O
 		return false
 	}
 	shares := e.addWatchedOps(c, scene, t, outcome)
-	failedOp := none
+	addressOps := none
 	if familiar != nil {
-		failedOp = c.addAddressOps(familiar, outcome)
+		addressOps = c.addAddressOps(familiar, outcome)
 	}
 	if err := e.applyOwn(c); err != nil {
 		return false
@@ -29,13 +29,17 @@ func (e *Engine) learn(c *call, scene *plan.Scene, t *Ticket, outcome decision.O
 	for _, first := range shares {
 		e.judgeShare(c.rules[first], c.ops[first:])
 	}
-	if failedOp == none {
+	if addressOps == none {
 		return false
 	}
 
-	why, err := e.judgeAddress(c, scene, c.ops[failedOp].Count)
+	failed, entered := c.ops[addressOps].Count, c.ops[addressOps+1].Count
+	why := evidenceAgainst(failed, entered)
+	if why != "" && entered > 0 {
+		e.suspectEarlierLogins(c, scene, why)
+	}
 	switch {
-	case err != nil || outcome != decision.Success:
+	case outcome != decision.Success:
 		return false
 	case t.Known == stranger && why != "":
 		e.announceSuspect(c, scene, e.Now(), why)

@@ -33,42 +33,28 @@ type strangerLogin struct {
 	At      int64      `json:"t"` // Unix milliseconds
 }
 
-// addAddressOps counts the account for the client's address. It returns the index of an op whose count is the accounts that the address has failed on.
-func (c *call) addAddressOps(familiar *plan.Familiar, outcome decision.Outcome) (failed int) {
+// addAddressOps counts the account for the client's address, and returns the index of the first of its two ops.
+func (c *call) addAddressOps(familiar *plan.Familiar, outcome decision.Outcome) (first int) {
 	account, _ := c.hash(&c.plan.Account)
 	if account == 0 || !c.hasOwnAddress() {
 		return none
 	}
-	failed = len(c.ops)
-	if outcome == decision.Failure {
-		c.addSetOp(familiar.Failed, store.Record, account)
-		return failed
+	first = len(c.ops)
+	failed, entered := store.Record, store.Read
+	if outcome == decision.Success {
+		failed, entered = store.Read, store.Record
 	}
-	c.addSetOp(familiar.Failed, store.Read, account)
-	c.addSetOp(familiar.Entered, store.Record, account)
-	return failed
+	c.addSetOp(familiar.Failed, failed, account)
+	c.addSetOp(familiar.Entered, entered, account)
+	return first
 }
 
-// judgeAddress returns why an address that has failed on so many accounts is suspicious, or the empty text.
-// It then reports the strangers who have logged in from there.
-func (e *Engine) judgeAddress(c *call, scene *plan.Scene, failed int64) (why string, err error) {
-	if failed < suspectAccounts { // most addresses stop here, which saves a call to the store
-		return "", nil
+// evidenceAgainst returns why an address is suspicious, or the empty text.
+func evidenceAgainst(failed, entered int64) string {
+	if failed < suspectAccounts || failed <= suspectRatio*entered {
+		return ""
 	}
-	c.clearDecision()
-	c.addSetOp(scene.Attempts.Familiar.Entered, store.Read, 0)
-	if err := e.applyOwn(c); err != nil {
-		return "", err
-	}
-	entered := c.ops[0].Count
-	if failed <= suspectRatio*entered {
-		return "", nil
-	}
-	why = fmt.Sprintf("its address failed on %d accounts within a day, and logged in to %d", failed, entered)
-	if entered > 0 {
-		e.suspectEarlierLogins(c, scene, why)
-	}
-	return why, nil
+	return fmt.Sprintf("its address failed on %d accounts within a day, and logged in to %d", failed, entered)
 }
 
 func (c *call) memoKey(scene *plan.Scene) string { return memoKeyOf(scene, c.plan.ClientOf(c.req.IP)) }
