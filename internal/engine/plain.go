@@ -13,13 +13,13 @@ func (c *call) isPlain(scene *plan.Scene) bool {
 }
 
 // checkPlain is [Engine.decide] without the steps that can change nothing for a plain request.
-// It only ever allows: as soon as the client or a result is unusual, the steps of decide take over.
+// The only verdict that it makes itself is allow: for an unusual client or result, the steps of decide take over.
 func (e *Engine) checkPlain(c *call, scene *plan.Scene, d *decision.Decision) error {
 	refused := e.screen(c)
 	if refused {
 		return e.finishInto(d, c, nil)
 	}
-	if c.lists.setClientApart() {
+	if c.lists.affectDecision() {
 		err := e.count(c, scene.Rules)
 		return e.finishInto(d, c, err)
 	}

@@ -46,8 +46,8 @@ func (m *listMatches) clear() {
 	m.refusals = m.refusals[:0]
 }
 
-// setClientApart reports whether the matches can change which rules apply, their limits, or what the decision names.
-func (m *listMatches) setClientApart() bool {
+// affectDecision reports whether the matches can change which rules apply, their limits, or what the decision names.
+func (m *listMatches) affectDecision() bool {
 	return m.allowListed || len(m.raised) > 0 || len(m.refusals) > 0
 }
 

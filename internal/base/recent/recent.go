@@ -51,16 +51,18 @@ func (m *Map[K, V]) Keep(key K, value V) V {
 	return value
 }
 
-// Update changes the key's value, if it is remembered, and returns the new one.
+// Update changes the key's value, if it is remembered, and returns the new one. The key is not kept any longer for it.
 func (m *Map[K, V]) Update(key K, change func(V) V) (V, bool) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	value, known := m.get(key)
-	if known {
-		value = change(value)
-		m.put(key, value)
+	for _, values := range [...]map[K]V{m.newer, m.older} {
+		if value, known := values[key]; known {
+			values[key] = change(value)
+			return values[key], true
+		}
 	}
-	return value, known
+	var none V
+	return none, false
 }
 
 func (m *Map[K, V]) put(key K, value V) {

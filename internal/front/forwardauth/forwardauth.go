@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/iplock/iplock/internal/base/recent"
 	"github.com/iplock/iplock/internal/decision"
@@ -30,14 +31,15 @@ const (
 
 // Handler must get its requests as they were sent: Envoy's hold the client's own path.
 type Handler struct {
-	gate   *httpgate.Gate
-	seed   maphash.Seed
-	passed *recent.Map[uint64, pass]
+	gate    *httpgate.Gate
+	seed    maphash.Seed
+	started time.Time
+	passed  *recent.Map[uint64, pass]
 }
 
 // New returns the routes under [Prefix].
 func New(gate *httpgate.Gate) *Handler {
-	return &Handler{gate: gate, seed: maphash.MakeSeed(), passed: recent.New[uint64, pass](maxPasses)}
+	return &Handler{gate: gate, seed: maphash.MakeSeed(), started: time.Now(), passed: recent.New[uint64, pass](maxPasses)}
 }
 
 // original is the request that a proxy asks about.

@@ -26,7 +26,7 @@ const defaultRoom = 3200
 // pointer, so that the garbage collector need not read the many that are kept.
 type pass struct {
 	quota   httpgate.Quota
-	until   int64 // Unix milliseconds
+	until   time.Duration // since the handler started
 	repeats int
 }
 
@@ -36,8 +36,8 @@ func (p pass) repeated() pass {
 }
 
 // holds reports whether the pass covers its latest repeat.
-func (p pass) holds(now time.Time) bool {
-	return now.UnixMilli() < p.until && p.repeats <= maxRepeats
+func (p pass) holds(now time.Duration) bool {
+	return now < p.until && p.repeats <= maxRepeats
 }
 
 var oneLine = strings.NewReplacer("\r", " ", "\n", " ")
@@ -51,7 +51,7 @@ func (h *Handler) serveNginx(w http.ResponseWriter, r *http.Request) {
 		misconfigured(w, "X-Real-IP or X-Original-URI")
 		return
 	}
-	id, now := get("X-Request-Id"), time.Now()
+	id, now := get("X-Request-Id"), time.Since(h.started)
 	key := maphash.Comparable(h.seed, [...]string{id, o.peer, o.method, o.host, o.target})
 	if earlier, ok := h.passed.Update(key, pass.repeated); ok && earlier.holds(now) {
 		earlier.quota.Set(w.Header())
@@ -61,7 +61,7 @@ func (h *Handler) serveNginx(w http.ResponseWriter, r *http.Request) {
 	if refusal == nil {
 		quota.Set(w.Header())
 		if id != "" {
-			h.passed.Keep(key, pass{quota: quota, until: now.Add(passLife).UnixMilli()})
+			h.passed.Keep(key, pass{quota: quota, until: now + passLife})
 		}
 		return
 	}

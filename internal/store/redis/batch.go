@@ -23,7 +23,7 @@ type batch struct {
 	weight   int
 	deadline time.Time // the latest of its callers'
 	queued   time.Time // zero if it went out at once
-	arrival  arrival   // the same
+	arrival  arrival   // zero if it went out at once
 
 	joint reply    // of the call for all the ops
 	apart []*reply // by op, of those that had a call of their own; nil if none had
