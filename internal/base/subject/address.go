@@ -3,6 +3,7 @@
 package subject
 
 import (
+	"encoding/binary"
 	"fmt"
 	"net/netip"
 	"strconv"
@@ -92,7 +93,7 @@ func AppendClient(b []byte, addr netip.Addr, ipv6Bits int) []byte {
 	}
 	for _, octet := range addr.As4() {
 		text := &octets[octet]
-		b = append(b, text[0], text[1], text[2], text[3])
+		b = binary.LittleEndian.AppendUint32(b, binary.LittleEndian.Uint32(text[:])) // four bytes in one write
 		b = b[:len(b)-4+int(text[4])]
 	}
 	return b[:len(b)-1]

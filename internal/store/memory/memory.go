@@ -74,7 +74,8 @@ func (s *Store) Apply(ops []store.Op) {
 	stopped := false
 	for i := range ops {
 		op := &ops[i]
-		s.edit(op.Key, now, func(c *counter) {
+		d := s.digestOf(op.Key) // as in edit, but with one call fewer in every decision
+		s.shards[d.shard()].edit(op.Key, d, now, func(c *counter) {
 			if op.Verb == store.Inspect {
 				c = c.clone()
 			}

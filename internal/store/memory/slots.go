@@ -29,9 +29,9 @@ func (s *slot) set(hash uint64, e *entry) {
 }
 
 // probe returns the index of the hash's slot, or of the free one where it belongs.
-func probe(array []slot, hash uint64) int {
+func probe(array []slot, hash uint64) (i int) {
 	mask := len(array) - 1
-	i := int(hash) & mask
+	i = int(hash) & mask
 	for array[i].entry.Load() != nil && array[i].hash.Load() != hash {
 		i = (i + 1) & mask
 	}
