@@ -46,7 +46,7 @@ func (c *call) key(rule *plan.Rule) ([]byte, error) {
 		}
 		c.keys = field.AppendText(c.keys, value)
 	}
-	if rule.Calendar != nil {
+	if rule.Calendar != nil { // AppendPeriod checks this too, but most keys are spared the call
 		c.keys = rule.AppendPeriod(c.keys, c.now)
 	}
 	return c.keys[start:len(c.keys):len(c.keys)], nil

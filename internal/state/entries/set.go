@@ -90,7 +90,7 @@ func (s *Set) HasRanges() bool { return s.hasRanges.Load() }
 
 // Covering visits the live entries of every range that holds the given one, narrowest first.
 func (s *Set) Covering(prefix netip.Prefix, visit func(*Entry)) {
-	if !s.hasRanges.Load() {
+	if !s.HasRanges() {
 		return
 	}
 	s.RLock()

@@ -29,6 +29,7 @@ func (s *slot) set(hash uint64, e *entry) {
 }
 
 // probe returns the index of the hash's slot, or of the free one where it belongs.
+// Its result is named because that leaves [slots.find] just small enough to be inlined.
 func probe(array []slot, hash uint64) (i int) {
 	mask := len(array) - 1
 	i = int(hash) & mask
