@@ -57,8 +57,9 @@ func (m *Map[K, V]) Update(key K, change func(V) V) (V, bool) {
 	defer m.mu.Unlock()
 	for _, values := range [...]map[K]V{m.newer, m.older} {
 		if value, known := values[key]; known {
-			values[key] = change(value)
-			return values[key], true
+			value = change(value)
+			values[key] = value
+			return value, true
 		}
 	}
 	var none V
