@@ -49,12 +49,13 @@ function restoreFocus() {
 /**
  * Replaces only the parts that differ, so that what is being typed or chosen stays.
  * @param {unknown[]} content
+ * @param {boolean} isSameQuery A part of another query may look the same, but its handlers act on that one.
  */
-function redraw(content) {
+function redraw(content, isSameQuery) {
   const fresh = /** @type {HTMLElement} */ (h('div', content));
   const opened = [...main.querySelectorAll('details[open] > summary')].map(keyOf);
   fresh.querySelectorAll('summary').forEach(summary => summary.parentElement?.toggleAttribute('open', opened.includes(keyOf(summary))));
-  const parts = [...fresh.children].map(part => [...main.children].find(old => old.isEqualNode(part)) ?? part);
+  const parts = [...fresh.children].map(part => [...main.children].find(old => isSameQuery && old.isEqualNode(part)) ?? part);
   const hadFocus = main.contains(document.activeElement) || document.activeElement === document.body;
   const scrolled = scrollY;
   [...main.children].filter(old => !parts.includes(old)).forEach(old => old.remove());
@@ -100,11 +101,12 @@ export async function show(page, query, { navigated = false, quietly = false } =
     return;
   }
   const isSamePage = shown?.page === page && shown.query.q === query.q;
+  const isSameQuery = JSON.stringify(shown?.query) === JSON.stringify(query);
   shown = { page, query, loaded: content ? now() : 0 };
   markStale('');
   content ??= [heading('That did not work'), notice('bad', h('span', problem), button('Try again', refresh, 'small'))];
   if (isSamePage && !page.isForm) {
-    redraw(content);
+    redraw(content, isSameQuery);
     return;
   }
   put(main, content);
