@@ -167,7 +167,7 @@ func TestPolicyCheckWarnsOfALimitThatAClientCanChoose(t *testing.T) {
 		"{plan: {from: api_key, table: plans.csv}, api_key: {header: X-API-Key}}": false, "{}": false,
 	} {
 		path := writeFile(t, "policy.yaml", "attributes: "+attributes+"\nscenes: {api: {count: requests, rules: [{name: n, by: [ip], window: 1h, limit: 1, limit_by: {plan: {pro: 2}}}]}}")
-		writeFile(t, filepath.Join(filepath.Dir(path), "plans.csv"), "api_key,tenant,plan\n")
+		writeFile(t, filepath.Join(filepath.Dir(path), "plans.csv"), "api_key,tenant,plan\nk,t,pro\n")
 		code, stdout, stderr := run("policy", "check", path)
 		expect.Equal(t, stderr, code, 0)
 		expect.Equal(t, attributes, strings.Contains(stdout, "a client can choose its own limit"), warns)

@@ -59,10 +59,15 @@ type layout struct {
 	line int
 }
 
+var bareReturn = regexp.MustCompile(`\r[^\r\n]`)
+
 func (c Columns) parse(data []byte) (*Table, error) {
 	text, _, err := transform.Bytes(unicode.BOMOverride(unicode.UTF8.NewDecoder()), data)
 	if err != nil {
 		return nil, err
+	}
+	if bareReturn.Match(text) {
+		return nil, errors.New("its lines end in CR alone: save it with LF or CRLF line ends")
 	}
 	number := 0
 	for line := range bytes.Lines(text) {
@@ -118,6 +123,9 @@ func (c Columns) readRows(text []byte, header layout) (*Table, error) {
 	reader := newReader(text, header.separator)
 	for {
 		row, err := reader.Read()
+		if errors.Is(err, io.EOF) && len(table) == 0 { // more likely a failed export than a wish
+			return nil, fmt.Errorf("it has a header but no row with a %s, which would leave everyone without one", c.Value)
+		}
 		if errors.Is(err, io.EOF) {
 			return &table, nil
 		}

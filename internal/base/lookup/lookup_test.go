@@ -31,6 +31,8 @@ func TestTablesAsPeopleSaveThem(t *testing.T) {
 func TestABadTableNamesItsLineAndNoKey(t *testing.T) {
 	for text, want := range map[string]string{
 		"":                                 "start the file with the line api_key,plan",
+		"api_key,plan\rsecret1,pro\r":      "its lines end in CR alone",
+		"api_key,plan\n":                   "a header but no row",
 		"secret1,pro\n":                    "no header names the columns",
 		"title\napi_key,plan\n\nsecret1\n": "line 4: it has fewer columns",
 		"api_key,plan\nsecret1,pro\nsecret1,free\n":    "line 3: an earlier line gives this api_key another plan",
