@@ -44,7 +44,7 @@ type Event struct {
 	Percent int
 	// Until is when the ban ends, or the quota starts afresh.
 	Until time.Time
-	// SiteWide means that the ban holds in every scene.
+	// SiteWide means that the ban holds beyond its own scene: on the web, or everywhere.
 	SiteWide bool
 	// Paths are the last few that a trap or a responses rule counted, percent-encoded and separated by spaces.
 	Paths string

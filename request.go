@@ -22,6 +22,8 @@ type Request struct {
 	UserAgent string
 	// Prompted says that a page led to the request, or that it carries credentials. A match with unprompted leaves it out.
 	Prompted bool
+	// Embedded says that the request is for a picture, or for a part of another site's page. A match can pick those or leave them out.
+	Embedded bool
 	// Cost is how much of a limit [Guard.Check] spends. Zero means what the scene's costs say, or else 1.
 	Cost int
 	// DeviceToken is what an earlier success gave this client. A bad one is ignored.
@@ -43,6 +45,7 @@ func (r *Request) into(e *decision.Request) *decision.Request {
 	e.Host = r.Host
 	e.UserAgent = r.UserAgent
 	e.Prompted = r.Prompted
+	e.Embedded = r.Embedded
 	e.Cost = r.Cost
 	e.PasswordFingerprint = r.PasswordFingerprint
 	e.DeviceToken = r.DeviceToken

@@ -144,20 +144,55 @@ func (s site) scan(ip string, pages int) {
 	}
 }
 
-func TestScannersAreBannedEverywhereForADay(t *testing.T) {
+func TestAScannersBanStartsShortAndReachesOnlyTheWeb(t *testing.T) {
 	onFakeClock(t, "", func(s site) {
 		for i := range 60 {
-			s.observe(at(fmt.Sprint("/Logo.png?v=", i), home), 404)
+			s.observe(at(fmt.Sprint("/logo?v=", i), home), 404)
 		}
 		s.scan(home, 28)
 		s.allowed(s.probe(from(home)))
-		s.scan(home, 29)
-		time.Sleep(time.Hour)
-		s.scan(home, 40)
-		s.waits(s.check("sms", from(home)), 23*time.Hour)
-		time.Sleep(23 * time.Hour)
-		s.allowed(s.probe(from(home)))
+		for _, length := range []time.Duration{10 * time.Minute, time.Hour, 24 * time.Hour} {
+			s.scan(home, 30)
+			s.waits(s.probe(from(home)), length)
+			for _, scene := range []string{"ssh", "mail"} {
+				attempt, err := s.Begin(t.Context(), scene, as("ann", home))
+				s.allowed(s.must(attempt.Decision, err))
+				s.must(attempt.Cancel(t.Context()))
+			}
+			time.Sleep(length)
+			s.allowed(s.probe(from(home)))
+		}
 	})
+}
+
+func TestARunningBanNarrowsWithItsRule(t *testing.T) {
+	const text = `
+scenes:
+  scanner: {count: responses, match: {status: [404]}, rules: [{name: r, by: [ip], limit: 1, window: 1h, ban: [1h], ban_scope: all}]}
+  login: {count: failures, firewall: {ports: [22]}, rules: [{name: r, by: [ip], limit: 5, window: 1h}]}
+`
+	s := newSite(t, text)
+	s.scan(home, 1)
+	s.refused(s.probe(from(home)), iplock.ReasonBanned, "r")
+	s.reload(strings.Replace(text, "ban_scope: all", "ban_scope: web", 1))
+	s.allowed(s.probe(from(home)))
+}
+
+func TestAnSMSNeedsItsPhone(t *testing.T) {
+	undemanding := "attributes: {phone: {normalize: digits}}\nscenes: {sms: {count: requests, rules: [{name: r, by: [phone], limit: 1, window: 1h}]}}"
+	for _, c := range []struct{ policy, phone string }{{"", ""}, {"", "abc"}, {undemanding, "abc"}} {
+		req := from(home)
+		req.Attrs = map[string]string{"phone": c.phone}
+		_, err := newSite(t, c.policy).Check(t.Context(), "sms", req)
+		expect.Equal(t, "it is the caller's mistake", errors.Is(err, iplock.ErrInvalid), true)
+		expect.Contains(t, fmt.Sprint(err), "phone: ")
+	}
+}
+
+func TestOnlyItsOwnNodeSettlesAnAttemptWithoutRedis(t *testing.T) {
+	attempt := newSite(t, "").begin(as("ann", home))
+	_, err := newSite(t, "").Settle(t.Context(), attempt.Token(), iplock.Success)
+	expect.Contains(t, fmt.Sprint(err), "another node began it", "Redis")
 }
 
 func TestLoopbackAndProxiesAreNeverBannedEverywhere(t *testing.T) {

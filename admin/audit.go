@@ -1,6 +1,7 @@
 package admin
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strings"
@@ -96,7 +97,11 @@ func (s *Service) Audit(ctx context.Context, q AuditQuery) (page AuditPage, err 
 		query.Only = store.OperatorStream
 	}
 	records, cursor, more, err := audit.Read(ctx, s.node.Store, query)
-	return AuditPage{Records: recordsOf(records), Cursor: cursor.String(), More: more}, err
+	if err != nil {
+		return page, err
+	}
+	shown, err := s.hideRecords(ctx, recordsOf(records), cmp.Or(q.Subject, q.Search))
+	return AuditPage{Records: shown, Cursor: cursor.String(), More: more}, err
 }
 
 // auditFilter also returns texts of which a record that fits has one, if there are any.

@@ -64,7 +64,7 @@ func (s *Service) Restore(ctx context.Context, b Backup) (Restored, error) {
 	}
 	err = file.Restore(ctx, s.node.Core)
 	if err == nil && own.Number > 0 && latest.Number > 0 && own.Text != latest.Text {
-		_, err = s.Apply(ctx, Edit{Text: latest.Text, Base: own.Number, Reason: "restored from a backup"})
+		_, err = s.store(ctx, s.nextVersion(ctx, latest.Text, "restored from a backup", own))
 	}
 	if err == nil {
 		err = s.versions.Sync(ctx)
@@ -96,5 +96,5 @@ func (s *Service) latestPolicyOf(file *backup.File) (latest livepolicy.Version, 
 	if latest.Number == 0 {
 		return latest, nil
 	}
-	return latest, s.versions.Check(latest.Text)
+	return latest, s.versions.CheckStored(latest.Text)
 }

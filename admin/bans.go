@@ -23,9 +23,11 @@ type Ban struct {
 	// Until is zero for a permanent ban.
 	Until    time.Time `json:"until,omitzero"`
 	SiteWide bool      `json:"site_wide"`
-	Shadow   bool      `json:"shadow"`
-	Operator string    `json:"operator,omitempty"`
-	Reason   string    `json:"reason,omitempty"`
+	// Reach narrows a site-wide ban: to the web, or to its embedded requests, such as pictures.
+	Reach    string `json:"reach,omitempty"`
+	Shadow   bool   `json:"shadow"`
+	Operator string `json:"operator,omitempty"`
+	Reason   string `json:"reason,omitempty"`
 }
 
 // BanQuery is optional in every field.
@@ -53,6 +55,17 @@ type BanPage struct {
 // Bans lists the operators' bans, newest first. Then come the rules' site-wide bans and
 // their other bans, each with those that end last first.
 func (s *Service) Bans(ctx context.Context, q BanQuery) (BanPage, error) {
+	page, err := s.readBans(ctx, q)
+	if err != nil {
+		return BanPage{}, err
+	}
+	read := len(page.Bans)
+	page.Bans, err = s.hideBans(ctx, page.Bans, q.Search)
+	page.Total = max(0, page.Total-read+len(page.Bans))
+	return page, err
+}
+
+func (s *Service) readBans(ctx context.Context, q BanQuery) (BanPage, error) {
 	limit, err := pageSize(q.Limit)
 	if err != nil {
 		return BanPage{}, err
@@ -102,7 +115,7 @@ func (s *Service) Bans(ctx context.Context, q BanQuery) (BanPage, error) {
 
 func (s *Service) banOf(state inspect.State) Ban {
 	c := s.countOf(state)
-	return Ban{Subject: c.Subject, Scene: c.Scene, Rule: c.Rule, Level: c.Level, Until: c.Until, SiteWide: c.SiteWide, Shadow: c.Shadow}
+	return Ban{Subject: c.Subject, Scene: c.Scene, Rule: c.Rule, Level: c.Level, Until: c.Until, SiteWide: c.SiteWide, Reach: c.Reach, Shadow: c.Shadow}
 }
 
 // banCursor is how many entries were passed, and where to go on in the index of the rules' bans.
@@ -159,7 +172,7 @@ func (s *Service) bansOfEntries(found []*entries.Entry) ([]Ban, error) {
 	for _, e := range found {
 		bans = append(bans, Ban{
 			Subject: e.Subject, Scene: e.Scene, Rule: e.Rule, Level: levels[e.CounterKey()], Until: entryOf(e).Until,
-			SiteWide: true, Shadow: s.node.Plan().Shadows(e.Scene, e.Rule), Operator: e.Operator, Reason: e.Note,
+			SiteWide: true, Reach: string(s.node.Plan().ReachOf(e)), Shadow: s.node.Plan().Shadows(e.Scene, e.Rule), Operator: e.Operator, Reason: e.Note,
 		})
 	}
 	return bans, err
@@ -168,7 +181,9 @@ func (s *Service) bansOfEntries(found []*entries.Entry) ([]Ban, error) {
 // hasSiteBan reports whether a rule's ban is an entry too, and so is listed already.
 func (s *Service) hasSiteBan(key string) bool {
 	rule := s.node.Plan().RuleOfKey(key)
-	wanted := entries.Entry{Effect: entries.SiteBan, Subject: key[len(rule.KeyPrefix):]}
-	entry := s.node.Entries.Get(wanted.Key())
-	return entry != nil && entry.CounterKey() == key
+	return slices.ContainsFunc([]entries.Reach{rule.Reach, entries.Everywhere}, func(reach entries.Reach) bool {
+		wanted := entries.Entry{Effect: entries.SiteBan, Subject: key[len(rule.KeyPrefix):], Reach: reach}
+		entry := s.node.Entries.Get(wanted.Key())
+		return entry != nil && entry.CounterKey() == key
+	})
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/iplock/iplock/internal/base/subject"
 	"github.com/iplock/iplock/internal/decision"
 	"github.com/iplock/iplock/internal/operator/blocks"
+	"github.com/iplock/iplock/internal/state/nodes"
 	"github.com/iplock/iplock/internal/store"
 )
 
@@ -22,6 +23,8 @@ type BlockQuery struct {
 	Have string `json:"have,omitempty"`
 	// WaitSeconds, up to 20, is how long to wait for anything else than those.
 	WaitSeconds int `json:"wait_seconds,omitempty"`
+	// Host names the machine of a firewall that keeps asking, so that doctor can tell when it stops.
+	Host string `json:"host,omitempty"`
 }
 
 // Blocks is what a firewall should keep out. Allowed addresses, trusted proxies and loopback are in no list.
@@ -33,10 +36,12 @@ type Blocks struct {
 
 // BlockSet is ranges that do not overlap.
 type BlockSet struct {
-	// Name is deny_list for the policy's, bans for operators' entries and site-wide bans, or scene_ and a scene's name.
+	// Name is deny_list for the policy's, bans for operators' entries and bans that hold everywhere, web_bans, or scene_ and a scene's name.
 	Name string `json:"name"`
 	// Ports is empty for every port.
-	Ports   []int  `json:"ports,omitempty"`
+	Ports []int `json:"ports,omitempty"`
+	// Cuts means that open connections to those ports should end too.
+	Cuts    bool   `json:"cuts,omitempty"`
 	Version string `json:"version"`
 	// Unchanged means that the caller has this version.
 	Unchanged bool    `json:"unchanged,omitempty"`
@@ -52,6 +57,13 @@ type Block struct {
 
 // Blocks returns the whole state, so that a firewall depends on no event.
 func (s *Service) Blocks(ctx context.Context, q BlockQuery) (Blocks, error) {
+	if q.Host != "" {
+		firewall := nodes.Helper{Kind: nodes.Firewall, Host: fmt.Sprintf("%.100s", q.Host)}
+		if q.Have == "" {
+			firewall.Problem = firewall.Host + " is not in step yet"
+		}
+		s.node.NoteHelper(firewall)
+	}
 	have := strings.Split(q.Have, ",")
 	isNew := func(list *blocks.List) bool { return !slices.Contains(have, list.Version) }
 	ctx, cancel := context.WithTimeout(ctx, min(time.Duration(q.WaitSeconds)*time.Second, maxBlockWait))
@@ -61,7 +73,7 @@ func (s *Service) Blocks(ctx context.Context, q BlockQuery) (Blocks, error) {
 	})
 	answer := Blocks{Partial: state.Partial}
 	for _, list := range state.Lists {
-		set := BlockSet{Name: list.Name, Ports: list.Ports, Version: list.Version, Unchanged: !isNew(list), Ranges: []Block{}}
+		set := BlockSet{Name: list.Name, Ports: list.Ports, Cuts: list.Cuts, Version: list.Version, Unchanged: !isNew(list), Ranges: []Block{}}
 		if isNew(list) {
 			set.Ranges = s.running(list.Blocks)
 		}
@@ -85,13 +97,18 @@ func (s *Service) running(all []blocks.Block) []Block {
 
 // BlockList writes what is kept out of every port, one range a line. With a scene, it is what that scene's ports keep out besides.
 func (s *Service) BlockList(ctx context.Context, scene string) (string, error) {
+	s.node.NoteHelper(nodes.Helper{Kind: nodes.Router})
 	state := s.blocks.Current(ctx)
 	if state.Partial {
 		return "", fmt.Errorf("%w: the list would be incomplete", store.ErrUnavailable)
 	}
+	named := s.node.Plan().Scenes[scene]
 	lists := slices.DeleteFunc(slices.Clone(state.Lists), func(list *blocks.List) bool {
 		if scene == "" {
 			return list.Ports != nil
+		}
+		if list.Name == blocks.WebBans {
+			return named == nil || !named.BansOnWeb()
 		}
 		return list.Name != "scene_"+scene
 	})

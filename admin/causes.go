@@ -10,6 +10,7 @@ import (
 	"github.com/iplock/iplock"
 	"github.com/iplock/iplock/internal/base/subject"
 	"github.com/iplock/iplock/internal/plan"
+	"github.com/iplock/iplock/internal/state/entries"
 	"github.com/iplock/iplock/policy"
 )
 
@@ -50,13 +51,13 @@ func causeOfCount(c Count) Cause {
 		what = "is banned"
 	}
 	if c.SiteWide && c.State == "banned" {
-		where = "everywhere"
+		where = entries.Reach(c.Reach).InWords()
 	}
 	if c.Reached > 0 {
 		limit = fmt.Sprintf(" (%d %s)", c.Reached, c.Per)
 	}
 	text := fmt.Sprintf("%s %s by the rule %s%s", what, where, c.Rule, limit)
-	return Cause{Subject: c.Subject, Text: text, Until: c.Until, Lift: &Unban{Subject: c.Subject, Scene: c.Scene, Rule: c.Rule}}
+	return Cause{Subject: c.Subject, Text: text, Until: c.Until, Lift: &Unban{Subject: c.Subject, Scene: c.Scene, Rule: c.Rule}, Related: c.Reach == string(entries.Embedded)}
 }
 
 func causeOfRefusal(who string, r Refusal) Cause {
@@ -75,7 +76,8 @@ func causeOfRefusal(who string, r Refusal) Cause {
 		cause.Text = "was banned everywhere by " + e.Operator
 		cause.Lift = &Unban{Subject: e.Subject, OperatorsBan: true}
 	default:
-		cause.Text = "is banned everywhere by the rule " + e.Rule
+		cause.Text = "is banned " + entries.Reach(e.Reach).InWords() + " by the rule " + e.Rule
+		cause.Related = e.Reach == string(entries.Embedded)
 		cause.Lift = &Unban{Subject: e.Subject, Scene: e.Scene, Rule: e.Rule}
 	}
 	if e.Reason != "" {
@@ -112,14 +114,26 @@ func (s *Service) ownCauses(who plan.Subject) ([]Cause, error) {
 	refusals := slices.DeleteFunc(refusalsOf(s.inspect.Refusals(who, netip.Addr{})), func(r Refusal) bool {
 		return r.Reason == iplock.ReasonAllowOnly && s.node.Plan().Scenes[r.Scene].Count != policy.Failures
 	})
-	return causesOf(who.String(), refusals, counts), err
+	return slices.DeleteFunc(causesOf(who.String(), refusals, counts), func(c Cause) bool { return c.Related }), err
+}
+
+// sceneChallenges are those that everyone is asked for, which no count of a subject shows.
+func (s *Service) sceneChallenges() ([]Cause, error) {
+	rules, err := s.inspect.ChallengingEveryone()
+	var causes []Cause
+	for _, rule := range rules {
+		text := "asks every stranger for a challenge, under the rule " + rule.Name
+		causes = append(causes, Cause{Subject: policy.ByScene + ":" + rule.Scene.Name, Text: text, Related: true})
+	}
+	return causes, err
 }
 
 // explain sums the status up, once all else is in it.
-func (s *Service) explain(status *Status, isKnown bool) {
+func (s *Service) explain(status *Status, everyone []Cause, isKnown bool) {
 	status.Causes = causesOf(status.Subject, status.Refusals, status.Rules)
-	status.Refused = len(status.Causes) > 0
+	status.Refused = slices.ContainsFunc(status.Causes, func(c Cause) bool { return !c.Related })
 	status.Causes = append(status.Causes, possibleCauses(status.Rules)...)
+	status.Causes = append(status.Causes, everyone...)
 	status.Causes = append(status.Causes, relatedCauses(status)...)
 	status.Causes = append(status.Causes, s.passwordCause(status)...)
 	name := subject.Readable(status.Subject)
@@ -157,6 +171,8 @@ func possibleCauses(counts []Count) (causes []Cause) {
 		text := ""
 		switch {
 		case c.Shadow:
+		case c.State == "challenged":
+			text = fmt.Sprintf("has to pass a challenge in %s, under the rule %s", c.Scene, c.Rule)
 		case c.State == "full":
 			text = fmt.Sprintf("has all its %d places in %s taken, under the rule %s", c.Limit, c.Scene, c.Rule)
 		case c.State == "depends":

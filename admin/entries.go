@@ -20,7 +20,7 @@ import (
 
 const maxFor = Duration(3660 * 24 * time.Hour)
 
-// Effect is what an entry does. Entries that iplock makes by itself have others too: site_ban, stuffing, targeted, revoked and attack.
+// Effect is what an entry does. Entries that iplock makes by itself have others too: site_ban, stuffing, targeted, gateway, revoked and attack.
 type Effect string
 
 // The effects that an operator can give.
@@ -41,6 +41,8 @@ type Entry struct {
 	Scene   string `json:"scene,omitempty"`
 	Rule    string `json:"rule,omitempty"`
 	Limit   int    `json:"limit,omitempty"`
+	// Reach narrows a site_ban, as in [Ban].
+	Reach string `json:"reach,omitempty"`
 	// Reason is the operator's note or, if there is no Operator, iplock's evidence.
 	Reason   string    `json:"reason,omitempty"`
 	Operator string    `json:"operator,omitempty"`
@@ -51,7 +53,7 @@ type Entry struct {
 
 func entryOf(e *entries.Entry) Entry {
 	return Entry{
-		Effect: Effect(e.Effect), Subject: e.Subject, Scene: e.Scene, Rule: e.Rule, Limit: int(e.Limit), Reason: e.Note, Operator: e.Operator,
+		Effect: Effect(e.Effect), Subject: e.Subject, Scene: e.Scene, Rule: e.Rule, Limit: int(e.Limit), Reach: string(e.Reach), Reason: e.Note, Operator: e.Operator,
 		Created: e.Created.UTC().Truncate(time.Millisecond), Until: e.Expires.UTC().Truncate(time.Millisecond),
 	}
 }
@@ -141,6 +143,10 @@ func (s *Service) Remove(ctx context.Context, c Change) (Entry, error) {
 		return Entry{}, err
 	}
 	e := s.node.Entries.Get(named.Key())
+	if e == nil { // a proxy of the web alone
+		named.Reach = entries.Web
+		e = s.node.Entries.Get(named.Key())
+	}
 	switch {
 	case e == nil && c.Effect == EffectLimit:
 		return Entry{}, decision.Invalid("subject", "%s has no limit entry with scene %.60q and rule %.60q: name both as the entry has them", named.Subject, c.Scene, c.Rule)

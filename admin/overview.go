@@ -27,10 +27,20 @@ type Overview struct {
 	Nodes      []Node `json:"nodes"`
 	// Lost are the nodes that have gone silent within the last hour, without saying that they stop.
 	Lost []Node `json:"lost"`
+	// Findings are what doctor says of the nodes, their logs, scenes, rules and firewalls.
+	Findings []Finding `json:"findings"`
 	// Minutes is the last hour and Hours the last day, oldest first.
 	Minutes   []Traffic  `json:"minutes"`
 	Hours     []Traffic  `json:"hours"`
 	Offenders []Offender `json:"offenders"`
+}
+
+// Finding is one thing that was checked.
+type Finding struct {
+	Severity string `json:"severity" enum:"ok,warning,problem"`
+	Topic    string `json:"topic"`
+	Message  string `json:"message"`
+	Fix      string `json:"fix,omitempty"`
 }
 
 // Node is a running guard or daemon.
@@ -61,7 +71,7 @@ type Offender struct {
 // Overview adds up what the nodes report every five seconds.
 func (s *Service) Overview(ctx context.Context) (Overview, error) {
 	n, start := s.node, time.Now()
-	o := Overview{Store: "memory", Nodes: []Node{}, Lost: []Node{}, Offenders: []Offender{}}
+	o := Overview{Store: "memory", Nodes: []Node{}, Lost: []Node{}, Findings: []Finding{}, Offenders: []Offender{}}
 	if n.Shared {
 		o.Store = "redis"
 	}
@@ -72,6 +82,9 @@ func (s *Service) Overview(ctx context.Context) (Overview, error) {
 		o.Outage = err.Error()
 	}
 
+	for _, f := range nodes.Diagnose(reports) {
+		o.Findings = append(o.Findings, Finding{string(f.Severity), f.Topic, f.Message, f.Fix})
+	}
 	o.Bans += len(s.findEntries("", entries.Ban))
 	o.Minutes, o.Hours = timeline(n.Now(), time.Minute, 60), timeline(n.Now(), time.Hour, 24)
 	var offenders []frequent.Count

@@ -10,6 +10,7 @@ import (
 
 	"github.com/aymanbagabas/go-udiff"
 
+	"github.com/iplock/iplock/internal/base/netlist"
 	"github.com/iplock/iplock/internal/decision"
 	"github.com/iplock/iplock/internal/operator/livepolicy"
 	"github.com/iplock/iplock/internal/state/audit"
@@ -33,20 +34,25 @@ type Version struct {
 	Message string `json:"message,omitempty"`
 }
 
-func (s *Service) versionOf(v livepolicy.Version) Version {
+// versionOf shows the secrets in lists' URLs only to who may edit the policy.
+func (s *Service) versionOf(ctx context.Context, v livepolicy.Version) Version {
+	if !hasRole(ctx, RoleAdmin) {
+		v.Text = netlist.HideSecrets(v.Text)
+		v.Diff = netlist.HideSecrets(v.Diff)
+	}
 	return Version{Version: v.Number, Author: v.Author, Time: v.Time, Reason: v.Reason, Diff: v.Diff, Text: v.Text, Pinned: s.node.PolicyOrigin().Pinned}
 }
 
 // Policy returns the policy that this node is to enforce. On a pinned node, Version is that of the store, to base an edit on.
 func (s *Service) Policy(ctx context.Context) (Version, error) {
 	_ = s.versions.Sync(ctx) // in an outage, what the node knows is what is in force
-	current := s.versionOf(s.versions.Latest())
+	current := s.versionOf(ctx, s.versions.Latest())
 	if current.Pinned == "" {
 		current.Problem = s.node.PolicyOrigin().Problem
 		return current, nil
 	}
 	text, err := policyfile.Marshal(s.node.Policy())
-	return Version{Version: current.Version, Text: string(text), Pinned: current.Pinned}, err
+	return s.versionOf(ctx, livepolicy.Version{Number: current.Version, Text: string(text)}), err
 }
 
 // Version returns one of the last 100 versions.
@@ -58,7 +64,7 @@ func (s *Service) Version(ctx context.Context, number int) (Version, error) {
 	if !ok {
 		return Version{}, decision.Invalid("version", "there is no version %d", number)
 	}
-	return s.versionOf(v), nil
+	return s.versionOf(ctx, v), nil
 }
 
 // History returns the last 100 versions, newest first, without their texts.
@@ -67,7 +73,7 @@ func (s *Service) History(ctx context.Context) ([]Version, error) {
 	history := []Version{}
 	for _, v := range s.versions.NewestFirst() {
 		v.Text = ""
-		history = append(history, s.versionOf(v))
+		history = append(history, s.versionOf(ctx, v))
 	}
 	return history, nil
 }
@@ -98,22 +104,31 @@ func (s *Service) Preview(ctx context.Context, edit Edit) (Version, error) {
 		return Version{}, fmt.Errorf("the policy was %w: the edit is based on version %d, and the store has version %d by %s",
 			ErrConflict, edit.Base, latest.Number, cmp.Or(latest.Author, "default"))
 	}
-	next := livepolicy.Version{Number: latest.Number + 1, Author: operatorOf(ctx), Time: s.node.Now().UTC().Truncate(time.Second), Reason: edit.Reason, Text: text}
+	return s.nextVersion(ctx, text, edit.Reason, latest), nil
+}
+
+func (s *Service) nextVersion(ctx context.Context, text, reason string, latest livepolicy.Version) Version {
+	next := livepolicy.Version{Number: latest.Number + 1, Author: operatorOf(ctx), Time: s.node.Now().UTC().Truncate(time.Second), Reason: reason, Text: text}
 	next.Diff = udiff.Unified(fmt.Sprint("version ", latest.Number), fmt.Sprint("version ", next.Number), latest.Text, text)
-	return s.versionOf(next), nil
+	return s.versionOf(ctx, next)
 }
 
 // Apply stores a new version, which nodes follow within two seconds. Counts and bans are kept.
 func (s *Service) Apply(ctx context.Context, edit Edit) (Version, error) {
 	v, err := s.Preview(ctx, edit)
-	if err == nil {
-		err = s.versions.Add(ctx, livepolicy.Version{Number: v.Version, Author: v.Author, Time: v.Time, Reason: v.Reason, Diff: v.Diff, Text: v.Text})
+	if err != nil {
+		return Version{}, err
 	}
+	return s.store(ctx, v)
+}
+
+func (s *Service) store(ctx context.Context, v Version) (Version, error) {
+	err := s.versions.Add(ctx, livepolicy.Version{Number: v.Version, Author: v.Author, Time: v.Time, Reason: v.Reason, Diff: v.Diff, Text: v.Text})
 	if err != nil {
 		return Version{}, err
 	}
 	v.Message = sentences(fmt.Sprintf("Stored as version %d.", v.Version), s.unreached(ctx, true))
-	return v, s.record(ctx, audit.Record{Action: "policy", Reason: edit.Reason, Detail: fmt.Sprintf("version %d\n%.*s", v.Version, maxRecordedDiff, v.Diff)})
+	return v, s.record(ctx, audit.Record{Action: "policy", Reason: v.Reason, Detail: fmt.Sprintf("version %d\n%.*s", v.Version, maxRecordedDiff, v.Diff)})
 }
 
 // maxRecordedDiff characters of a diff go into the audit trail.

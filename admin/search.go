@@ -106,6 +106,15 @@ func (s *Service) withSuggestions(ctx context.Context, status Status) (Status, e
 		rule := p.RuleOfKey(key)
 		return rule != nil && len(rule.By) == 1 && rule.CountsBy(name) && consider(name+":"+key[len(rule.KeyPrefix):])
 	}})
+	if err != nil {
+		return status, err
+	}
+	var suggested []*string
+	for i := range status.Suggestions {
+		suggested = append(suggested, &status.Suggestions[i])
+	}
+	err = s.hideNames(ctx, suggested)
+	status.Suggestions = slices.DeleteFunc(status.Suggestions, func(other string) bool { return other == HiddenAccount })
 	return status, err
 }
 

@@ -43,7 +43,7 @@ type Status struct {
 	ASN     string `json:"asn,omitempty"`
 	Owner   string `json:"owner,omitempty"`
 	Country string `json:"country,omitempty"`
-	// Class is shared, stuffing, targeted, or empty. Its entry has the evidence.
+	// Class is shared, stuffing, targeted, gateway, or empty. Its entry has the evidence.
 	Class  string   `json:"class,omitempty"`
 	Events []Record `json:"events"`
 	// Related has an account's recent addresses or an address's accounts, and Attempts its logins, the latest first.
@@ -94,6 +94,8 @@ type Count struct {
 	// Shadow means that the rule refuses nothing.
 	Shadow   bool `json:"shadow"`
 	SiteWide bool `json:"site_wide"`
+	// Reach narrows its site-wide bans, as in [Ban].
+	Reach string `json:"reach,omitempty"`
 }
 
 func (c *Count) refuses() bool { return !c.Shadow && (c.State == "banned" || c.State == "limited") }
@@ -102,7 +104,7 @@ func (s *Service) countOf(state inspect.State) Count {
 	c := Count{
 		Subject: state.Subject, Scene: state.Rule.Scene.Name, Rule: state.Rule.Name, State: "ok", Count: int(state.Count), InFlight: int(state.InFlight),
 		Limit: int(state.Limit), Window: windowOf(state.Rule), Per: perOf(state.Rule), LimitBy: state.DependsOn,
-		Level: int(state.Level), Shadow: state.Shadow(), SiteWide: state.Rule.SiteWide,
+		Level: int(state.Level), Shadow: state.Shadow(), SiteWide: state.Rule.SiteWide, Reach: string(state.Rule.Reach),
 	}
 	if state.Rule.Calendar != nil {
 		c.Calendar = state.Rule.Calendar.Unit
@@ -178,9 +180,16 @@ func (s *Service) Status(ctx context.Context, typed string) (Status, error) {
 			status.Rules = append(status.Rules, s.countOf(state))
 		}
 	}
+	everyone, err := s.sceneChallenges()
+	if err != nil {
+		return Status{}, err
+	}
 	status.Events, err = s.eventsOf(ctx, who, status.Rules)
 	status.noteReached()
-	s.explain(&status, who.Addr().IsValid() || status.hasTrace())
+	if err == nil && !isReference { // whoever has a reference is shown its account
+		err = s.hideInStatus(ctx, &status)
+	}
+	s.explain(&status, everyone, who.Addr().IsValid() || status.hasTrace())
 	return status, err
 }
 
@@ -280,7 +289,7 @@ func refusalsOf(explained []engine.Refusal) []Refusal {
 
 // classOf names the address's class. An attack outranks being shared.
 func classOf(found []Entry) string {
-	for _, class := range []entries.Effect{entries.Stuffing, entries.Targeted, entries.Shared} {
+	for _, class := range []entries.Effect{entries.Stuffing, entries.Targeted, entries.Shared, entries.Gateway} {
 		if slices.ContainsFunc(found, func(e Entry) bool { return e.Effect == Effect(class) }) {
 			return string(class)
 		}

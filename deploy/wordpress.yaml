@@ -44,21 +44,22 @@ scenes:
       - {name: surge, by: [scene], limit: 30, window: 1h, share: 0.5, action: challenge}
   scanner:
     count: responses
-    match: {status: [401, 403, 404]}
+    match: {status: [401, 403, 404, 444]}
     credit_served: true
     rules:
       - name: probes
-        match: {status: [403, 404], methods: [GET, HEAD, POST], unprompted: true}
+        match: {status: [403, 404, 444], methods: [GET, HEAD, POST], unprompted: true}
         by: [ip]
         distinct: path
         limit: 30
         window: 10m
-        ban: [24h]
-        ban_scope: all
+        ban: [10m, 1h, 24h]
+        ban_scope: web
         exempt: [shared]
-      - {name: misses, by: [ip], distinct: path, limit: 400, window: 10m, ban: [10m, 1h, 24h], ban_scope: all, exempt: [shared]}
+      - {name: misses, match: {embedded: false}, by: [ip], distinct: path, limit: 400, window: 10m, ban: [10m, 1h, 24h], ban_scope: web, exempt: [shared]}
+      - {name: embedded, match: {embedded: true}, by: [ip], distinct: path, limit: 400, window: 10m, ban: [10m, 1h, 24h], ban_scope: web, exempt: [shared]}
   traps:
     count: requests
     match: {paths: [/.env, /.git/config, /wp-config.php.bak]}
     rules:
-      - {name: secrets, by: [ip], trap: true, ban: [24h], ban_scope: all, exempt: [shared]}
+      - {name: secrets, by: [ip], trap: true, ban: [10m, 1h, 24h], ban_scope: web, exempt: [shared]}

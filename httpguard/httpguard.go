@@ -64,7 +64,7 @@ func (m *Middleware) Request(r *http.Request) (iplock.Request, error) {
 	}
 	return iplock.Request{
 		IP: req.IP, Attrs: attrs, Method: req.Method, Path: req.Path, Host: req.Host, UserAgent: req.UserAgent,
-		DeviceToken: httpgate.DeviceToken(r), ChallengePassed: m.gate.Redeem(r), Prompted: req.Prompted,
+		DeviceToken: httpgate.DeviceToken(r), ChallengePassed: m.gate.Redeem(r), Prompted: req.Prompted, Embedded: req.Embedded,
 	}, nil
 }
 

@@ -140,21 +140,21 @@ func TestScannerBans(t *testing.T) {
 			}
 		})
 		for i := range 60 {
-			s.answers(404, "GET /broken.png?v="+fmt.Sprint(i))
+			s.answers(404, "GET /broken?v="+fmt.Sprint(i))
 			s.answers(401, "POST /login/"+fmt.Sprint(i))
 		}
 		for i := range 30 { // the front page makes up for one
 			s.answers(200, "GET /")
 			s.answers(404, "GET /probe"+fmt.Sprint(i))
 		}
-		time.Sleep(23 * time.Hour)
-		expect.Contains(t, headerText(s.answers(429, "GET /other")), "Retry-After: 3600")
+		time.Sleep(9 * time.Minute)
+		expect.Contains(t, headerText(s.answers(429, "GET /other")), "Retry-After: 60\r")
 		s.answers(200, "GET /", "From: 198.51.100.9")
-		time.Sleep(time.Hour)
+		time.Sleep(time.Minute)
 		s.answers(200, "GET /")
 
 		s.answers(429, "GET /.env")
-		expect.Contains(t, headerText(s.answers(429, "GET /")), "Retry-After: 86400")
+		expect.Contains(t, headerText(s.answers(429, "GET /")), "Retry-After: 600")
 		s.answers(404, "GET /.env", "From: 127.0.0.1")
 	})
 }

@@ -8,7 +8,7 @@ func Default() Policy {
 		Version: 1,
 		Outage:  OutageLocal,
 		Attributes: map[string]Attribute{
-			"phone": {Normalize: Digits},
+			"phone": {Normalize: Digits, Required: true},
 		},
 		Scenes: map[string]Scene{
 			"login":   loginScene(),
@@ -26,7 +26,7 @@ func loginScene() Scene {
 	return Scene{Count: Failures, Devices: new(Devices{}.WithDefaults()), Familiar: &Familiar{}, Rules: []Rule{
 		{
 			Name: "ip", By: []string{ByIP}, Limit: 10, Window: 15 * time.Minute,
-			Ban: []time.Duration{10 * time.Minute, time.Hour, day}, Exempt: []string{Shared},
+			Ban: ladder(), Exempt: []string{Shared},
 		},
 		{
 			Name: "account", By: []string{ByAccount}, Limit: 5, Window: 15 * time.Minute,
@@ -45,7 +45,7 @@ func sshScene() Scene {
 	return Scene{Count: Failures, Firewall: &Firewall{Ports: []Port{22}}, Rules: []Rule{
 		{
 			Name: "ip", By: []string{ByIP}, Limit: 5, Window: 10 * time.Minute,
-			Ban: []time.Duration{10 * time.Minute, time.Hour, day}, LimitFor: map[string]int{Shared: 50},
+			Ban: ladder(), LimitFor: map[string]int{Shared: 50},
 		},
 		{Name: "daily_ip", By: []string{ByIP}, Limit: 30, Window: day, Ban: []time.Duration{day}, LimitFor: map[string]int{Shared: 300}},
 	}}
@@ -56,23 +56,20 @@ func mailScene() Scene {
 	return Scene{Count: Failures, Familiar: &Familiar{}, Firewall: &Firewall{Ports: []Port{110, 143, 465, 587, 993, 995, 4190}}, Rules: []Rule{
 		{
 			Name: "ip", By: []string{ByIP}, Limit: 10, Window: 15 * time.Minute,
-			Ban: []time.Duration{10 * time.Minute, time.Hour, day}, Exempt: []string{Shared},
+			Ban: ladder(), Exempt: []string{Shared},
 		},
 		{Name: "account", By: []string{ByAccount}, Limit: 5, Window: 15 * time.Minute},
 		{Name: "daily", By: []string{ByAccount}, Algorithm: Sliding, Limit: 20, Window: day, KeepOnSuccess: true},
 	}}
 }
 
+// apiScene counts embedded reads apart, so that a page full of image tags cannot spend a visitor's limit.
 func apiScene() Scene {
+	reading := func() []string { return []string{"GET", "HEAD", "OPTIONS"} }
 	return Scene{Count: Requests, Match: &Match{Paths: []string{"/api/**"}}, Rules: []Rule{
-		{
-			Name: "reads", By: []string{ByIP}, Limit: 100, Window: time.Minute,
-			Match: &Match{Methods: []string{"GET", "HEAD", "OPTIONS"}},
-		},
-		{
-			Name: "writes", By: []string{ByIP}, Limit: 30, Window: time.Minute,
-			Match: &Match{ExceptMethods: []string{"GET", "HEAD", "OPTIONS"}},
-		},
+		{Name: "reads", By: []string{ByIP}, Limit: 100, Window: time.Minute, Match: &Match{Methods: reading(), Embedded: new(false)}},
+		{Name: "writes", By: []string{ByIP}, Limit: 30, Window: time.Minute, Match: &Match{ExceptMethods: reading()}},
+		{Name: "embedded", By: []string{ByIP}, Limit: 100, Window: time.Minute, Match: &Match{Methods: reading(), Embedded: new(true)}},
 	}}
 }
 
@@ -88,21 +85,26 @@ func smsScene() Scene {
 // scannerScene holds a client that only guesses at paths to a low limit. Whatever else could
 // explain a miss is in the client's hands, so it earns a higher limit and no free pass.
 func scannerScene() Scene {
-	probes := Rule{
-		Name: "probes", By: []string{ByIP}, Distinct: ByPath, Limit: 30, Window: 10 * time.Minute,
-		Match: &Match{Status: []int{403, 404}, Methods: []string{"GET", "HEAD", "POST"}, Unprompted: true},
-		Ban:   []time.Duration{day}, BanScope: BanAll, Exempt: []string{Shared},
+	rule := func(name string, limit int, match Match) Rule {
+		return Rule{
+			Name: name, By: []string{ByIP}, Distinct: ByPath, Limit: limit, Window: 10 * time.Minute, Match: &match,
+			Ban: ladder(), BanScope: BanWeb, Exempt: []string{Shared},
+		}
 	}
-	misses := Rule{
-		Name: "misses", By: []string{ByIP}, Distinct: ByPath, Limit: 400, Window: 10 * time.Minute,
-		Ban: []time.Duration{10 * time.Minute, time.Hour, day}, BanScope: BanAll, Exempt: []string{Shared},
-	}
-	return Scene{Count: Responses, Match: &Match{Status: []int{401, 403, 404}}, CreditServed: true, Rules: []Rule{probes, misses}}
+	const closedByNginx = 444
+	return Scene{Count: Responses, Match: &Match{Status: []int{401, 403, 404, closedByNginx}}, CreditServed: true, Rules: []Rule{
+		rule("probes", 30, Match{Status: []int{403, 404, closedByNginx}, Methods: []string{"GET", "HEAD", "POST"}, Unprompted: true}),
+		rule("misses", 400, Match{Embedded: new(false)}),
+		rule("embedded", 400, Match{Embedded: new(true)}),
+	}}
 }
 
 func trapsScene() Scene {
 	return Scene{Count: Requests, Match: &Match{Paths: []string{"/.env", "/.git/config", "/.aws/credentials"}}, Rules: []Rule{{
 		Name: "secrets", By: []string{ByIP}, Trap: true,
-		Ban: []time.Duration{day}, BanScope: BanAll, Exempt: []string{Shared},
+		Ban: ladder(), BanScope: BanWeb, Exempt: []string{Shared},
 	}}}
 }
+
+// ladder starts short, since a first ban may be a mistake.
+func ladder() []time.Duration { return []time.Duration{10 * time.Minute, time.Hour, day} }

@@ -79,7 +79,7 @@ type Lists struct {
 	DenyFiles []string `json:"deny_files,omitempty"`
 }
 
-// Attribute declares a value that rules count by. Declaring one is optional.
+// Attribute declares a value that rules count by. Declaring one is optional, unless its name looks like a slip for another.
 type Attribute struct {
 	// Header is the request header that holds the value in HTTP traffic.
 	Header string `json:"header,omitempty"`
@@ -122,7 +122,7 @@ type Scene struct {
 	Devices *Devices `json:"devices,omitempty"`
 	// Familiar makes the networks from which an account has logged in known to it, and reports suspected takeovers.
 	Familiar *Familiar `json:"familiar,omitempty"`
-	// Firewall makes `iplock firewall` enforce the scene's bans of addresses.
+	// Firewall makes `iplock firewall` enforce the scene's bans of addresses. For web bans the default is ports 80 and 443.
 	Firewall *Firewall `json:"firewall,omitempty"`
 	// ChallengeWhenDegraded makes a scene that has a challenge rule ask it of everyone
 	// during an outage and for two minutes after. The default is true.
@@ -233,4 +233,7 @@ type Match struct {
 	Status []int `json:"status,omitempty"`
 	// Unprompted leaves out the responses to requests that a page led to, or that carry credentials. Clients can forge both.
 	Unprompted bool `json:"unprompted,omitempty"`
+	// Embedded keeps only, or with false leaves out, what anyone's page can make a browser fetch: pictures, and parts of other sites' pages.
+	// Clients can forge it, so give those requests a rule of their own.
+	Embedded *bool `json:"embedded,omitempty"`
 }

@@ -1,6 +1,7 @@
 package policy_test
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 	"time"
@@ -61,6 +62,24 @@ func TestDurations(t *testing.T) {
 	for _, text := range []string{"", "d", "5", "1w", "999999d", "1h1d"} {
 		if _, err := policy.ParseDuration(text); err == nil {
 			t.Errorf("%q was accepted", text)
+		}
+	}
+}
+
+func TestASlipInANameIsRefusedUnlessTheNameIsDeclared(t *testing.T) {
+	for name, meant := range map[string]string{
+		"acount": "account", "accounts": "account", "acocunt": "account", "ips": "ip", "subnt": "subnet", "Phone": "phone", "phome": "phone",
+		"amount": "", "id": "", "zip": "", "tenant": "", "scope": "",
+	} {
+		p := policy.Default()
+		p.Scenes["login"].Rules[1].By = []string{name}
+		err := p.Validate()
+		if meant == "" && err != nil || meant != "" && !strings.Contains(fmt.Sprint(err), "write "+meant+", or declare") {
+			t.Errorf("%s: got %v, want a suggestion of %q", name, err, meant)
+		}
+		p.Attributes[name] = policy.Attribute{}
+		if err := p.Validate(); err != nil {
+			t.Errorf("%s, declared: %v", name, err)
 		}
 	}
 }

@@ -77,7 +77,11 @@ func (c *checker) valueName(key, name string) {
 	c.name(key, name)
 	lower := strings.ToLower(name)
 	builtIn := slices.Contains([]string{ByIP, BySubnet, ByAccount, ByPath, ByScene}, lower)
-	c.reject(builtIn && name != lower, key, fmt.Sprintf("%q is in the wrong letter case", name), "write "+lower)
+	if builtIn && name != lower {
+		c.add(key, fmt.Sprintf("%q is in the wrong letter case", name), "write "+lower)
+		return
+	}
+	c.typo(key, name)
 }
 
 func (c *checker) attribute(key, name string, a Attribute) {

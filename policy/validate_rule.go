@@ -33,7 +33,7 @@ func (c *checker) rule(key string, r Rule, s Scene) {
 	c.reject(r.Action == ActionFlag && len(r.Ban) > 0, key+".action", "a rule that only flags bans nobody", "remove ban")
 	c.reject(r.KeepOnSuccess && s.Count != Failures, key+".keep_on_success", "only failures scenes have successes", "remove it")
 	c.share(key+".share", r, s)
-	c.reject(r.Action == ActionChallenge && r.BanScope == BanAll, key+".action", "a site-wide ban cannot be a challenge", "remove ban_scope")
+	c.reject(r.Action == ActionChallenge && r.BanScope.IsSiteWide(), key+".action", "a site-wide ban cannot be a challenge", "remove ban_scope")
 	for i, name := range r.Exempt {
 		c.network(item(key+".exempt", i), name)
 	}
@@ -122,7 +122,7 @@ func (r Rule) MaxLimit() int {
 }
 
 func (c *checker) ban(key string, r Rule) {
-	oneOf(c, key+".ban_scope", r.BanScope, BanScene, BanAll)
+	oneOf(c, key+".ban_scope", r.BanScope, BanScene, BanWeb, BanAll)
 	c.optionalDuration(key+".forget", r.Forget, maxWindow)
 	if r.Review != 0 {
 		c.reject(r.Review < 0 || len(r.Ban) == 0 || slices.Max(r.Ban) < r.Review, key+".review", "no ban of the rule is that long", "give the shortest ban to be reviewed, such as 24h")
@@ -131,7 +131,7 @@ func (c *checker) ban(key string, r Rule) {
 	if len(r.Ban) == 0 {
 		c.reject(r.Rolling, key+".rolling", "the rule has no ban", "add ban: [10m], or remove it")
 		c.reject(r.Forget != 0, key+".forget", "the rule has no ban", "add ban: [10m], or remove it")
-		c.reject(r.BanScope == BanAll, key+".ban_scope", "the rule has no ban", "add ban: [10m], or remove it")
+		c.reject(r.BanScope.IsSiteWide(), key+".ban_scope", "the rule has no ban", "add ban: [10m], or remove it")
 		return
 	}
 	c.reject(len(r.Ban) > maxBanSteps, key+".ban", "the ladder has too many steps", fmt.Sprintf("use at most %d", maxBanSteps))
@@ -139,9 +139,9 @@ func (c *checker) ban(key string, r Rule) {
 		c.duration(item(key+".ban", i), length, maxBan)
 	}
 	c.reject(slices.Contains(r.By, ByScene), key+".ban", "a ban by scene would lock everyone out", "remove it")
-	if r.BanScope == BanAll {
+	if r.BanScope.IsSiteWide() {
 		byAddress := len(r.By) == 1 && (r.By[0] == ByIP || r.By[0] == BySubnet)
-		c.reject(!byAddress, key+".ban_scope", "only an address can be banned everywhere", "use by: [ip] or by: [subnet]")
+		c.reject(!byAddress, key+".ban_scope", "only an address can be banned site-wide", "use by: [ip] or by: [subnet]")
 		c.reject(r.Rolling, key+".rolling", "a site-wide ban is never rolling", "remove it")
 	}
 }

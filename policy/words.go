@@ -67,8 +67,12 @@ type BanScope string
 // The ban scopes.
 const (
 	BanScene BanScope = "scene" // in the rule's own scene
+	BanWeb   BanScope = "web"   // in every scene but those of other services, such as ssh and mail; for rules by ip or subnet
 	BanAll   BanScope = "all"   // everywhere; for rules by ip or subnet
 )
+
+// IsSiteWide reports whether a ban holds beyond its rule's own scene.
+func (s BanScope) IsSiteWide() bool { return s == BanWeb || s == BanAll }
 
 // Normalize says which spellings of a value share one count.
 type Normalize string

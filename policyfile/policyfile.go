@@ -32,7 +32,7 @@ func Load(path string) (policy.Policy, error) {
 	if err != nil {
 		return policy.Policy{}, err
 	}
-	p, problems := parse(data)
+	p, problems := parse(data, false)
 	for i := range problems {
 		problems[i].File = path
 	}
@@ -44,15 +44,29 @@ func Load(path string) (policy.Policy, error) {
 }
 
 // Parse reads and validates a policy of at most 1 MiB.
-func Parse(data []byte) (policy.Policy, error) {
-	p, problems := parse(data)
+func Parse(data []byte) (policy.Policy, error) { return resultOf(parse(data, false)) }
+
+// ParseStored is Parse for a policy that is in force already. It takes every
+// undeclared attribute as meant, even one that looks like a slip for another name.
+func ParseStored(data []byte) (policy.Policy, error) { return resultOf(parse(data, true)) }
+
+func resultOf(p policy.Policy, problems policy.Problems) (policy.Policy, error) {
 	if len(problems) > 0 {
 		return policy.Policy{}, problems
 	}
 	return p, nil
 }
 
-func parse(data []byte) (policy.Policy, policy.Problems) {
+func declareAll(p *policy.Policy) {
+	for _, name := range p.Undeclared() {
+		if p.Attributes == nil {
+			p.Attributes = map[string]policy.Attribute{}
+		}
+		p.Attributes[name] = policy.Attribute{}
+	}
+}
+
+func parse(data []byte, stored bool) (policy.Policy, policy.Problems) {
 	if len(data) > maxSize {
 		return policy.Policy{}, policy.Problems{{Message: "the policy is over 1 MiB", Fix: "move long address lists to list files"}}
 	}
@@ -62,6 +76,9 @@ func parse(data []byte) (policy.Policy, policy.Problems) {
 	}
 	d := newDecoder()
 	p := d.document(string(text))
+	if stored {
+		declareAll(&p)
+	}
 	if len(d.problems) == 0 {
 		d.problems, _ = errors.AsType[policy.Problems](p.Validate())
 		for i := range d.problems {

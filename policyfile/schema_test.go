@@ -88,7 +88,7 @@ func TestTheSchemaIsCurrent(t *testing.T) {
 		reflect.TypeFor[policy.Algorithm]():   words(policy.Fixed, policy.Sliding, policy.Bucket),
 		reflect.TypeFor[policy.Action]():      words(policy.ActionDeny, policy.ActionChallenge, policy.ActionFlag),
 		reflect.TypeFor[policy.Outage]():      words(policy.OutageLocal, policy.OutageOpen, policy.OutageClosed),
-		reflect.TypeFor[policy.BanScope]():    words(policy.BanScene, policy.BanAll),
+		reflect.TypeFor[policy.BanScope]():    words(policy.BanScene, policy.BanWeb, policy.BanAll),
 		reflect.TypeFor[policy.Normalize]():   words(policy.Exact, policy.Fold, policy.FoldAccents, policy.ASCII, policy.Digits),
 	}
 	response, err := jsonschema.For[policy.Response](&jsonschema.ForOptions{TypeSchemas: known})

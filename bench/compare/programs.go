@@ -16,13 +16,13 @@ func serveEmpty(address string) error {
 	return http.ListenAndServe(address, http.HandlerFunc(func(http.ResponseWriter, *http.Request) {})) //nolint:gosec // at its best, without timeouts
 }
 
-// The requests are made beforehand. There are more ids than iplock remembers, so every request is counted.
+// The requests are made beforehand.
 const nginxRequests = `
 local requests, n = {}, 0
 function init()
   for i = 1, 100000 do
     requests[i] = wrk.format('GET', nil, {
-      ['X-Real-IP'] = string.format('203.0.%d.%d', 100 + math.floor(i % 10000 / 100), 100 + i % 100), ['X-Request-ID'] = string.format('%032x', i),
+      ['X-Real-IP'] = string.format('203.0.%d.%d', 100 + math.floor(i % 10000 / 100), 100 + i % 100),
       ['X-Original-URI'] = '/api/orders?page=2', ['X-Original-Method'] = 'GET', ['X-Original-Host'] = 'example.org'})
   end
 end

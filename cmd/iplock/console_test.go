@@ -12,6 +12,10 @@ import (
 func TestSupportLiftsABanInTheConsole(t *testing.T) {
 	d, b := serve(t), browser.Start(t)
 	const hostile = `<img src=x onerror=alert(1)>`
+	for _, account := range []string{"Ann@example.org", hostile} { // a name that never logged in is hidden from support
+		d.settle(d.begin(account, "192.0.2.1"), "success")
+	}
+	d.iplock("status", "account:ann@example.org") // which writes the history
 	d.fail(5, "Ann@example.org", home)
 	d.fail(5, hostile, elsewhere)
 
@@ -39,8 +43,10 @@ func TestSupportLiftsABanInTheConsole(t *testing.T) {
 
 func TestAnAdminEditsListsAndThePolicyInTheConsole(t *testing.T) {
 	d, b := serve(t), browser.Start(t)
-	b.Open("http://" + d.admin + "/#lists?effect=deny")
+	b.Open("http://" + d.admin + "/#lists")
 	b.Type("#token", opsToken+"\n")
+	b.Click("Deny") // the button looks the same on both tabs
+	b.Await("These addresses are refused everywhere")
 	b.Click("Add entry")
 	b.Type("dialog input", "198.51.100.0/24\n")
 	b.Await("for good")
@@ -54,10 +60,10 @@ func TestAnAdminEditsListsAndThePolicyInTheConsole(t *testing.T) {
 	b.Click("Review changes")
 	b.Type("dialog input", "a trial\n")
 	b.Await("Version 1 is in force.", "a trial")
-	expect.Equal(t, "limit", d.check("sms", home).Limit, 7)
+	expect.Equal(t, "limit", d.smsLimit(home), 7)
 
 	b.Click("Roll back to version 0")
 	b.Type("dialog input", "\n")
 	b.Await("Version 2 is in force.")
-	expect.Equal(t, "limit", d.check("sms", home).Limit, 20)
+	expect.Equal(t, "limit", d.smsLimit(home), 20)
 }

@@ -127,3 +127,24 @@ func TestDovecotsOwnLogBansAnAddress(t *testing.T) {
 	expect.Together(10, func(i int) bool { return mail.logIn("127.0.0.9", fmt.Sprint("guess", i)) == "" })
 	d.awaitOutput("127.0.0.9", "bans", "--scene", "mail")
 }
+
+func TestDovecotsCallsArePairedThroughARewrittenName(t *testing.T) {
+	t.Parallel()
+	d := serve(t)
+	shipped, err := os.ReadFile("../../deploy/dovecot/95-iplock.conf")
+	expect.NoError(t, err)
+	mail := startDovecot(t, strings.ReplaceAll(string(shipped), "127.0.0.1:8470", d.address))
+	users := filepath.Join(filepath.Dir(mail.log), "users")
+	expect.NoError(t, os.WriteFile(users, []byte("ann:{PLAIN}right::::::user=ann@example.org\n"), 0o644))
+	for range 8 {
+		expect.Contains(t, mail.logIn("127.0.0.2", "right"), "OK")
+	}
+
+	for range 8 { // as through Postfix, which has no session
+		for _, step := range []string{"allow bob", "allow bob@example.org", "report bob@example.org"} {
+			command, login, _ := strings.Cut(step, " ")
+			got := d.post("/v1/auth/dovecot?command="+command, fmt.Sprintf(`{"login":%q,"remote":%q,"pwhash":%[1]q,"success":true}`, login, home))
+			expect.Contains(t, got.body, `"status":0`)
+		}
+	}
+}

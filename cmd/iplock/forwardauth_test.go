@@ -51,7 +51,7 @@ func front(t *testing.T, name, policy string, replacements ...string) (url, dir 
 	t.Cleanup(app.Close)
 	d, address := serve(t, "--policy", writeFile(t, "policy.yaml", policy), "IPLOCK_API_TOKEN=s3cret"), testserver.Address(t)
 	dir = deployed(t, name, append(replacements, "127.0.0.1:8470", d.address, "127.0.0.1:3000", app.Listener.Addr().String(),
-		":8080", ":"+testserver.Port(address), `X-Iplock-Token    ""`, "X-Iplock-Token s3cret")...)
+		"127.0.0.1:8081", testserver.Address(t), ":8080", ":"+testserver.Port(address), `X-Iplock-Token    ""`, "X-Iplock-Token s3cret")...)
 	cmd := exec.Command(program, map[string][]string{
 		"nginx":   {"-p", dir, "-e", "stderr", "-c", filepath.Join(dir, "nginx.conf"), "-g", "master_process off;"},
 		"caddy":   {"run", "--config", "Caddyfile"},
@@ -124,13 +124,14 @@ const htpasswd, caddyHash = "ann:{SHA}5en6G6MezRroT3XKqkdPOmY/BfQ=\n", "$2a$14$S
 
 func TestASitesOwnProtectionHoldsWithOurFileInPlace(t *testing.T) {
 	users := writeFile(t, "users", htpasswd)
-	inner := testserver.Address(t)
+	password := "auth_basic staff; auth_basic_user_file " + users + ";"
+	const site = "        location / {\n            try_files"
 	for name, edits := range map[string][]string{
-		"nginx": {"        location / {\n            try_files", "location /api/private { auth_basic staff; auth_basic_user_file " + users + "; try_files /none @application; }\nlocation / { try_files",
-			"    upstream iplock {", "satisfy any;\nupstream iplock {"},
-		"nginx in front": {"127.0.0.1:8081", inner, "    server {\n        listen 127.0.0.1:8080;\n        include iplock.conf;", `include front.conf;
-			server { listen ` + inner + `; set_real_ip_from 127.0.0.1;
-			location /api/private { satisfy any; allow 192.0.2.10; deny all; auth_basic staff; auth_basic_user_file ` + users + `; try_files /none @application; }`},
+		"nginx with satisfy any in a location": {site, "location /api/private { satisfy any; allow 192.0.2.10; deny all; " + password + " try_files /none @application; }\n" + site},
+		"nginx with satisfy any for all": {site, "location /api/private { " + password + " try_files /none @application; }\n" + site,
+			"    include front.conf;", "satisfy any; include front.conf;"},
+		"nginx with an auth_request for all": {site, "location = /sso { internal; if ($locked) { return 401; } return 204; }\n" + site,
+			"    include front.conf;", `map "$request_uri $http_authorization" $locked { "/api/private " 1; } auth_request /sso; include front.conf;`},
 		"caddy": {"	import iplock", "	import iplock\n	basicauth /api/private {\n		ann " + caddyHash + "\n	}\n	rewrite /api/moved /elsewhere"},
 		"traefik": {"  routers:", "    staff: {basicAuth: {usersFile: " + users + "}}\n  routers:\n" +
 			"    private: {rule: PathPrefix(`/api/private`), middlewares: [iplock, staff], service: application}"},
@@ -148,13 +149,7 @@ func TestASitesOwnProtectionHoldsWithOurFileInPlace(t *testing.T) {
 	}
 }
 
-func TestNginxDoesNotStartWithSatisfyAnyInOurServer(t *testing.T) {
-	dir := deployed(t, "nginx", "include iplock.conf;", "include iplock.conf; satisfy any;")
-	output, _ := exec.Command(testserver.Program(t, "nginx"), "-t", "-p", dir, "-e", "stderr", "-c", filepath.Join(dir, "nginx.conf")).CombinedOutput()
-	expect.Contains(t, string(output), `"satisfy" directive is duplicate`)
-}
-
-func TestARepeatedRequestIDCoversAFewSubrequests(t *testing.T) {
+func TestAClientsOwnRequestIDBuysNothing(t *testing.T) {
 	d := serve(t, "--policy", writeFile(t, "policy.yaml", frontPolicy))
 	allowed := 0
 	for range 50 {
@@ -162,7 +157,7 @@ func TestARepeatedRequestIDCoversAFewSubrequests(t *testing.T) {
 			allowed++
 		}
 	}
-	expect.Equal(t, "allowed under a limit of 3", allowed, 6)
+	expect.Equal(t, "allowed under a limit of 3", allowed, 3)
 }
 
 func TestAnOperatorsPageReachesTheVisitorThroughNginx(t *testing.T) {
@@ -185,8 +180,8 @@ func TestEnvoyIsNeverAnsweredWithA5xx(t *testing.T) {
 }
 
 func TestNginx(t *testing.T) {
-	url, _, d := front(t, "nginx", frontPolicy, "location / {", "location /closed { deny all; }\nlocation /api/ { try_files /none /again; }\nlocation / {")
-	expect.Equal(t, "allowed, with two subrequests each", expect.Together(10, func(int) bool { return call(t, "POST", url+"/api/a", "").code == http.StatusOK }), 3)
+	url, _, d := front(t, "nginx", frontPolicy, "location @application", "location /closed { deny all; }\nlocation /api/ { try_files /none /again; }\nlocation @application")
+	expect.Equal(t, "allowed, each redirected within the site", expect.Together(10, func(int) bool { return call(t, "POST", url+"/api/a", "").code == http.StatusOK }), 3)
 	own := call(t, "GET", url+"/closed", "")
 	expect.Equal(t, "nginx's own refusal", own.code, http.StatusForbidden)
 	expect.Equal(t, "its type", fmt.Sprint(own.header["Content-Type"]), "[text/html]")

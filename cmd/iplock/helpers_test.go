@@ -3,12 +3,14 @@ package main
 import (
 	"bytes"
 	"encoding/json"
+	"fmt"
 	"io"
 	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/iplock/iplock/internal/cli"
@@ -144,9 +146,20 @@ func (d daemon) get(path string, headers ...string) answer {
 	return call(d.t, http.MethodGet, "http://"+d.address+path, "", headers...)
 }
 
+var phones atomic.Int64
+
+// check has a new phone each time, so that only the address counts.
 func (d daemon) check(scene, ip string) answer {
 	d.t.Helper()
-	return d.post("/v1/check", `{"scene":"`+scene+`","ip":"`+ip+`"}`)
+	return d.post("/v1/check", fmt.Sprintf(`{"scene":%q,"ip":%q,"attrs":{"phone":"%d"}}`, scene, ip, phones.Add(1)))
+}
+
+// smsLimit is that of the scene's first rule.
+func (d daemon) smsLimit(ip string) int {
+	d.t.Helper()
+	var usage struct{ Rules []struct{ Limit int } }
+	expect.NoError(d.t, json.Unmarshal([]byte(d.post("/v1/usage", `{"scene":"sms","ip":"`+ip+`","attrs":{"phone":"1"}}`).body), &usage))
+	return usage.Rules[0].Limit
 }
 
 func (d daemon) begin(account, ip string) answer {

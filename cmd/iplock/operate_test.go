@@ -41,7 +41,7 @@ func TestTwoDaemonsAgreeWithinTwoSeconds(t *testing.T) {
 		expect.Within(t, 2*time.Second, fmt.Sprint(action, " reaches the other daemon"), func() bool { return see() == want })
 	}
 	login := func() string { return b.probe("ann", home).Reason }
-	limit := func() string { return fmt.Sprint(b.check("sms", elsewhere).Limit) }
+	limit := func() string { return fmt.Sprint(b.smsLimit(elsewhere)) }
 
 	b.fail(5, "ann", home)
 	a.awaitOutput("account:ann", "bans")
@@ -70,14 +70,14 @@ func TestAnEmptiedRedisChangesNoPolicyOrList(t *testing.T) {
 	server.Do("flushall")
 	b := serve(t, "--redis", server.URL())
 	expect.Eventually(t, "a new node gets both", func() bool {
-		return b.check("sms", home).Limit == 700 && b.check("sms", elsewhere).Reason == "denylist"
+		return b.smsLimit(home) == 700 && b.check("sms", elsewhere).Reason == "denylist"
 	})
-	expect.Equal(t, "limit on the old node", a.check("sms", home).Limit, 700)
+	expect.Equal(t, "limit on the old node", a.smsLimit(home), 700)
 
 	a.Kill()
 	b.Kill()
 	server.Do("flushall")
-	expect.Equal(t, "limit after everything restarted", serve(t, "--redis", server.URL(), "--data", data).check("sms", home).Limit, 700)
+	expect.Equal(t, "limit after everything restarted", serve(t, "--redis", server.URL(), "--data", data).smsLimit(home), 700)
 }
 
 func TestTwoEditorsCannotOverwriteEachOther(t *testing.T) {

@@ -47,7 +47,7 @@ func proxied(t testing.TB, args ...string) (string, daemon, *httptest.Server) {
 	app := httptest.NewServer(http.HandlerFunc(wordPress))
 	t.Cleanup(app.Close)
 	address := testserver.Address(t)
-	d := serve(t, append([]string{"--policy", "../../deploy/wordpress.yaml", "--upstream", app.URL, "--proxy-listen", address}, args...)...)
+	d := serve(t, append([]string{"IPLOCK_POLICY=../../deploy/wordpress.yaml", "--upstream", app.URL, "--proxy-listen", address}, args...)...)
 	return "http://" + address, d, app
 }
 

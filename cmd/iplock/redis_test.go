@@ -1,6 +1,8 @@
 package main
 
 import (
+	"fmt"
+	"net/http"
 	"strings"
 	"testing"
 
@@ -68,9 +70,16 @@ func TestStartingWhileRedisIsDown(t *testing.T) {
 	server := testserver.StartRedis(t)
 	server.Kill()
 	d := serve(t, "--redis", server.URL())
-	ready := d.get("/readyz")
-	expect.Equal(t, "status of /readyz", ready.code, 200)
-	expect.Equal(t, "degraded", ready.Degraded && d.check("sms", home).Degraded, true)
+	expect.Equal(t, "a fresh node's /readyz", d.get("/readyz").code, http.StatusServiceUnavailable)
+	expect.Equal(t, "degraded", d.check("sms", home).Degraded, true)
 	server.Start()
-	expect.Eventually(t, "the node is whole", func() bool { return !d.get("/readyz").Degraded && !d.check("sms", home).Degraded })
+	expect.Eventually(t, "the node is whole", func() bool {
+		ready := d.get("/readyz")
+		return ready.code == http.StatusOK && !ready.Degraded && !d.check("sms", home).Degraded
+	})
+
+	d.stop()
+	server.Kill()
+	ready := d.restart().get("/readyz")
+	expect.Equal(t, "once it has seen the store", fmt.Sprint(ready.code, ready.Degraded), "200 true")
 }

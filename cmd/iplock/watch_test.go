@@ -86,18 +86,31 @@ func TestWatchRefusesALogThatIsNamedTwice(t *testing.T) {
 	expect.Contains(t, stderr, "app.log is named twice")
 }
 
+func TestAFileThatComesToMatchTwoGlobsCountsOnce(t *testing.T) {
+	t.Parallel()
+	d, dir := serve(t), t.TempDir()
+	watch := d.watch(filepath.Join(dir, "a*"), filepath.Join(dir, "*.log"))
+	watch.awaitLog("*.log")
+	writeFile(t, filepath.Join(dir, "auth.log"), failedPassword(time.Now(), home))
+	d.awaitOutput("1 of 5", "status", home)
+	writeFile(t, filepath.Join(dir, "other.log"), failedPassword(time.Now(), elsewhere))
+	d.awaitOutput("1 of 5", "status", elsewhere)
+	expect.Contains(t, d.iplock("status", home), "1 of 5")
+}
+
 func TestWatchFollowsTheJournal(t *testing.T) {
 	t.Parallel()
 	testserver.Program(t, "journalctl")
 	dir := t.TempDir()
 	written := 0
-	write := func(unit, ip string) {
+	log := func(unit string, process int, message string) {
 		written++
 		writer := exec.Command(testserver.Program(t, "/lib/systemd/systemd-journal-remote"), "--output", filepath.Join(dir, "a.journal"), "-")
-		writer.Stdin = strings.NewReader(fmt.Sprintf("__REALTIME_TIMESTAMP=%d\n__MONOTONIC_TIMESTAMP=%d\n_BOOT_ID=%032d\n_SYSTEMD_UNIT=%s.service\nSYSLOG_IDENTIFIER=sshd\n_PID=%[2]d\n"+
-			"MESSAGE=Failed password for root from %[5]s port 4000 ssh2\n\n", time.Now().UnixMicro(), written, 1, unit, ip))
+		writer.Stdin = strings.NewReader(fmt.Sprintf("__REALTIME_TIMESTAMP=%d\n__MONOTONIC_TIMESTAMP=%d\n_BOOT_ID=%032d\n_SYSTEMD_UNIT=%s.service\nSYSLOG_IDENTIFIER=sshd\n_PID=%d\n"+
+			"MESSAGE=%s\n\n", time.Now().UnixMicro(), written, 1, unit, process, message))
 		expect.NoError(t, writer.Run())
 	}
+	write := func(unit, ip string) { log(unit, written+1, "Failed password for root from "+ip+" port 4000 ssh2") }
 	d := serve(t)
 	write("ssh", home)
 	first := d.watch("--journal", "ssh", "--journal-dir", dir)
@@ -105,8 +118,9 @@ func TestWatchFollowsTheJournal(t *testing.T) {
 	write("ssh", home)
 	d.awaitOutput("1 of 5", "status", home)
 	first.stop()
-	write("ssh", home)
-	write("ssh", elsewhere)
+	log("ssh", written, "Connection closed by authenticating user root "+home+" port 4000 [preauth]") // which was counted
+	write("ssh@7-192.0.2.1:22", home)
+	write("ssh@-", elsewhere)
 	d.watch("--journal", "ssh", "--journal-dir", dir)
 	d.awaitOutput("1 of 5", "status", elsewhere)
 	expect.Contains(t, d.iplock("status", home), "2 of 5")

@@ -9,11 +9,9 @@ import (
 	"os"
 	"os/signal"
 	"runtime"
-	"strings"
 	"syscall"
 
 	"github.com/spf13/cobra"
-	"github.com/spf13/pflag"
 
 	"github.com/iplock/iplock/admin"
 	"github.com/iplock/iplock/internal/version"
@@ -42,6 +40,11 @@ func Main(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error {
 		err := errors.Join(flagsFromEnvironment(cmd), cmd.ValidateRequiredFlags(), cmd.ValidateFlagGroups())
 		understood = err == nil
+		if cmd.Name() != "serve" { // which logs them, and tells doctor
+			for _, warning := range unknownVariables(root) {
+				cmd.PrintErrln("iplock:", plain(warning))
+			}
+		}
 		return err
 	}
 	root.SetArgs(args)
@@ -89,6 +92,7 @@ func newRoot() *cobra.Command {
 	group("Choose limits:", policyCommand(), learnCommand(), replayCommand(), tuneCommand())
 	group("Read logs:", formatsCommand(), parseCommand())
 	root.AddCommand(versionCommand())
+	refuseRepeats(root)
 	return root
 }
 
@@ -99,25 +103,4 @@ func versionCommand() *cobra.Command {
 			cmd.Printf("iplock %s (%s, %s/%s)\n", version.String(), runtime.Version(), runtime.GOOS, runtime.GOARCH)
 		},
 	}
-}
-
-// fromEnvironment marks flags that IPLOCK_NAME can set too.
-func fromEnvironment(flags *pflag.FlagSet) {
-	flags.VisitAll(func(flag *pflag.Flag) {
-		variable := "IPLOCK_" + strings.ToUpper(strings.ReplaceAll(flag.Name, "-", "_"))
-		_ = flags.SetAnnotation(flag.Name, "env", []string{variable}) // it fails only for an unknown flag
-	})
-}
-
-func flagsFromEnvironment(cmd *cobra.Command) (err error) {
-	cmd.Flags().VisitAll(func(flag *pflag.Flag) {
-		for _, name := range flag.Annotations["env"] {
-			if value := os.Getenv(name); value != "" && !flag.Changed {
-				if bad := cmd.Flags().Set(flag.Name, value); bad != nil {
-					err = fmt.Errorf("%s: %w", name, bad)
-				}
-			}
-		}
-	})
-	return err
 }

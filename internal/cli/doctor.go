@@ -3,11 +3,11 @@ package cli
 import (
 	"context"
 	"fmt"
-	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/iplock/iplock/admin"
+	"github.com/iplock/iplock/internal/base/finding"
 	"github.com/iplock/iplock/internal/base/plural"
 	"github.com/iplock/iplock/internal/state/nodes"
 	"github.com/iplock/iplock/internal/store/redis"
@@ -20,7 +20,7 @@ func doctorCommand() *cobra.Command {
 	)
 	cmd := &cobra.Command{
 		Use: "doctor", Short: "Say what is wrong with the set-up, and how to mend it", Args: cobra.NoArgs,
-		Long:    "Say what is wrong with the set-up, and how to mend it: Redis, with --redis, and the warnings of running nodes.\nIt exits with 1 for a problem, but not for a warning.",
+		Long:    "Say what is wrong with the set-up, and how to mend it: Redis, with --redis, and the nodes with their logs, scenes, rules and firewalls.\nIt exits with 1 for a problem, but not for a warning.",
 		Example: "  iplock doctor --redis redis://localhost:6379",
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			findings, err := diagnoseRedis(cmd.Context(), &store)
@@ -36,13 +36,13 @@ func doctorCommand() *cobra.Command {
 	return cmd
 }
 
-func diagnoseRedis(ctx context.Context, flags *redisFlags) ([]redis.Finding, error) {
+func diagnoseRedis(ctx context.Context, flags *redisFlags) ([]finding.Finding, error) {
 	config, err := flags.config()
 	if err != nil {
 		return nil, err
 	}
 	if config.URL == "" {
-		return []redis.Finding{{Severity: redis.Fine, Topic: "store", Message: "without --redis, no Redis is checked"}}, nil
+		return []finding.Finding{{Severity: finding.Fine, Topic: "store", Message: "without --redis, no Redis is checked"}}, nil
 	}
 	shared, err := redis.Open(config)
 	if err != nil {
@@ -51,53 +51,37 @@ func diagnoseRedis(ctx context.Context, flags *redisFlags) ([]redis.Finding, err
 	defer shared.Close()
 	findings := shared.Diagnose(ctx)
 	reports, _ := nodes.Read(ctx, shared) // the findings say why this would fail
-	for _, report := range reports {
-		if report.Running() {
-			findings = append(findings, nodeFindings(report.Name, report.Problems())...)
-		}
-	}
-	return findings, nil
+	nodes.DismissLost(reports)
+	return append(findings, nodes.Diagnose(reports)...), nil
 }
 
 // diagnoseNodes asks a daemon, unless the nodes' reports were read from Redis.
-func diagnoseNodes(cmd *cobra.Command, c *adminClient) (findings []redis.Finding) {
+func diagnoseNodes(cmd *cobra.Command, c *adminClient) (findings []finding.Finding) {
 	named := cmd.Flags().Changed("admin")
 	if cmd.Flags().Changed("redis") && !named {
 		return nil
 	}
 	overview, err := get[admin.Overview](cmd.Context(), &c.client, "overview", struct{}{})
 	if err != nil {
-		severity := map[bool]redis.Severity{true: redis.Problem, false: redis.Warning}[named]
-		return []redis.Finding{{Severity: severity, Topic: "daemon", Message: err.Error()}}
+		severity := finding.Warning
+		if named {
+			severity = finding.Problem
+		}
+		return []finding.Finding{{Severity: severity, Topic: "daemon", Message: err.Error()}}
 	}
 	if overview.Outage != "" {
-		findings = append(findings, redis.Finding{Severity: redis.Problem, Topic: "daemon", Message: overview.Outage, Fix: "run iplock doctor --redis URL"})
+		findings = append(findings, finding.Finding{Severity: finding.Problem, Topic: "daemon", Message: overview.Outage, Fix: "run iplock doctor --redis URL"})
 	}
-	for _, node := range overview.Lost {
-		findings = append(findings, nodeFindings(node.Name, []string{"it is lost: last heard from at " + node.LastHeard.Format(time.RFC3339)})...)
-	}
-	for _, node := range overview.Nodes {
-		if overview.Outage == "" || len(node.Warnings) > 0 {
-			findings = append(findings, nodeFindings(node.Name, node.Warnings)...)
-		}
+	for _, f := range overview.Findings {
+		findings = append(findings, finding.Finding{Severity: finding.Severity(f.Severity), Topic: f.Topic, Message: f.Message, Fix: f.Fix})
 	}
 	return findings
 }
 
-func nodeFindings(name string, warnings []string) (findings []redis.Finding) {
-	for _, warning := range warnings {
-		findings = append(findings, redis.Finding{Severity: redis.Warning, Topic: "node", Message: name + ": " + warning})
-	}
-	if findings == nil {
-		return []redis.Finding{{Severity: redis.Fine, Topic: "node", Message: name + " reports nothing wrong"}}
-	}
-	return findings
-}
-
-func reportFindings(cmd *cobra.Command, findings []redis.Finding, asJSON bool) (err error) {
+func reportFindings(cmd *cobra.Command, findings []finding.Finding, asJSON bool) (err error) {
 	problems := 0
 	for _, f := range findings {
-		if f.Severity == redis.Problem {
+		if f.Severity == finding.Problem {
 			problems++
 		}
 		if asJSON {

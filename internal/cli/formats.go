@@ -20,14 +20,14 @@ func (f *formatFlags) register(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	flags.StringVar(&f.Format, "format", "", "a format that iplock formats lists (default: told from the content)")
 	flags.StringVar(&f.LogFormat, "log-format", "", "nginx's log_format or Apache's LogFormat `string`, as it stands in the configuration")
-	flags.StringVar(&f.FormatFile, "format-file", "", "`file` that describes a format of your own")
+	flags.StringArrayVar(&f.FormatFiles, "format-file", nil, "`file` that describes a format of your own, which is read beside the built-in ones; can be repeated")
 	flags.StringArrayVar(&f.Fields, "field", nil, "where an export has a field, as `ip=client.address`; can be repeated")
 	cmd.MarkFlagsMutuallyExclusive("format", "log-format", "format-file")
 }
 
 func (f *formatFlags) load() (format.Set, error) {
 	formats, err := f.Formats()
-	if err != nil && f.FormatFile == "" {
+	if err != nil && len(f.FormatFiles) == 0 {
 		return nil, usageError{err}
 	}
 	return formats, err
@@ -116,6 +116,8 @@ func explainLines(cmd *cobra.Command, next logs.Lines, parser *logs.Parser) erro
 
 func noteOn(event *logs.Event, times int) string {
 	switch {
+	case !event.Peer.IsValid():
+		return " (counted with a later line, which has the address)"
 	case times == 0:
 		return " (counted with an earlier line)"
 	case event.StrayAddress:

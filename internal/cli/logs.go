@@ -39,7 +39,7 @@ func (f *logFlags) register(cmd *cobra.Command) {
 	flags.IntVar(&f.Year, "year", 0, "the year in which a syslog without years starts (default: the latest that is not in the future)")
 	flags.BoolVar(&f.asJSON, "json", false, "print JSON")
 	cmd.Args = cobra.MatchAll(cobra.RangeArgs(1, maxLogs), func(*cobra.Command, []string) error {
-		if f.FormatFile != "" { // a fault in that is not one of the command line
+		if len(f.FormatFiles) > 0 { // a fault in that is not one of the command line
 			return nil
 		}
 		_, err := f.load()
@@ -53,6 +53,17 @@ func loadPolicy(path string) (replay.Named, error) {
 	}
 	p, err := policyfile.Load(path)
 	return replay.Named{Name: path, Policy: p}, err
+}
+
+// checkScenes returns an error if a format of the operator's names a scene that the policy lacks.
+func (f *logFlags) checkScenes(p replay.Named) error {
+	formats, err := f.load()
+	for _, name := range formats.OwnScenes() {
+		if p.Scenes[name].Count != policy.Failures {
+			return fmt.Errorf("--format-file: %s has no scene %.70q that counts failures: add it", p.Name, name)
+		}
+	}
+	return err
 }
 
 // input reads the logs. On a terminal one progress bar spans the given number of readings.

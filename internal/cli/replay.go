@@ -30,7 +30,7 @@ func replayCommand() *cobra.Command {
 				config.Against = new(replay.Named)
 				*config.Against, err = loadPolicy(against)
 			}
-			if err = cmp.Or(err, checkNotLog("--html", htmlFile)); err != nil {
+			if err = cmp.Or(err, checkNotLog("--html", htmlFile), f.checkScenes(config.Policy)); err != nil {
 				return err
 			}
 			report, err := replay.Run(config, f.input(cmd, args, 1))

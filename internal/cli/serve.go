@@ -48,6 +48,7 @@ Without it a token is made, shown once and kept in --data.`,
 			}
 			config.APIToken, config.AdminTokens = os.Getenv("IPLOCK_API_TOKEN"), os.Getenv("IPLOCK_ADMIN_TOKENS")
 			config.WebhookSecret, config.Stdout = os.Getenv("IPLOCK_WEBHOOK_SECRET"), cmd.OutOrStdout()
+			config.Warnings = unknownVariables(cmd.Root())
 			return daemon.Run(cmd.Context(), config, log)
 		},
 	}

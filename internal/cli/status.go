@@ -12,6 +12,7 @@ import (
 	"github.com/iplock/iplock/admin"
 	"github.com/iplock/iplock/internal/base/geo"
 	"github.com/iplock/iplock/internal/base/plural"
+	"github.com/iplock/iplock/internal/state/entries"
 )
 
 const subjectHelp = "\n\nSUBJECT is an address, a CIDR range, account:NAME or ATTRIBUTE:VALUE."
@@ -57,9 +58,6 @@ func printStatus(cmd *cobra.Command, status admin.Status) {
 			state += " (shadow)"
 		}
 		count, window := fmt.Sprintf("%d of %d", c.Count, c.Limit), strings.TrimPrefix(c.Per, "in ")
-		if c.Per == "" { // the daemon is of an earlier release
-			window = c.Window.String()
-		}
 		if c.LimitBy != "" {
 			count = fmt.Sprintf("%d of up to %d", c.Count, c.Limit)
 		}
@@ -95,7 +93,7 @@ func refusalInWords(r admin.Refusal) string {
 	case r.Reason == iplock.ReasonDenylist:
 		cause = r.Entry.Subject + " is on the deny list"
 	default:
-		cause = fmt.Sprintf("%s is banned everywhere by %s", readable(r.Entry.Subject), cmp.Or(r.Entry.Operator, r.Entry.Scene+"/"+r.Entry.Rule))
+		cause = fmt.Sprintf("%s is banned %s by %s", readable(r.Entry.Subject), entries.Reach(r.Entry.Reach).InWords(), cmp.Or(r.Entry.Operator, r.Entry.Scene+"/"+r.Entry.Rule))
 	}
 	if r.Shadow {
 		return cause + ", but shadow mode sets that aside."
@@ -136,7 +134,7 @@ func printBans(cmd *cobra.Command, page admin.BanPage) {
 	for _, b := range page.Bans {
 		where := b.Scene
 		if b.SiteWide {
-			where = "everywhere"
+			where = cmp.Or(b.Reach, "everywhere")
 		}
 		if b.Shadow {
 			where += " (shadow)"

@@ -27,7 +27,7 @@ func tuneCommand() *cobra.Command {
 		Example: "  iplock tune --policy policy.yaml --out tuned.yaml /var/log/nginx/access.log*",
 		RunE: func(cmd *cobra.Command, args []string) error {
 			p, err := loadPolicy(f.policyFile)
-			if err = cmp.Or(err, checkNotLog("--out", out)); err != nil {
+			if err = cmp.Or(err, checkNotLog("--out", out), f.checkScenes(p)); err != nil {
 				return err
 			}
 			spool, err := os.MkdirTemp("", "iplock-tune")

@@ -29,6 +29,8 @@ type watcher struct {
 	journalDir string
 	dataDir    string
 	fromStart  bool
+	// patterns are those of the files that have been opened.
+	patterns []string
 }
 
 func watchCommand() *cobra.Command {
@@ -47,8 +49,8 @@ The token is IPLOCK_API_TOKEN.`,
 	flags.StringVar(&w.journalDir, "journal-dir", "", "`folder` of the journal's files (default: this machine's journal)")
 	flags.StringVar(&w.Scene, "scene", "login", "the failures `scene` that takes logins; unless it is given, ssh and mail take theirs if the policy has them")
 	flags.StringVar(&w.Header, "header", "X-Forwarded-For", "the policy's client_ip.header, as which the log's X-Forwarded-For is sent")
-	flags.BoolVar(&w.fromStart, "from-start", false, "in a log that was never watched, also feed what is there already, as if it happened now")
-	flags.DurationVar(&w.MaxAge, "max-age", 10*time.Minute, "how long a line may have waited, for this command or the daemon, and still count")
+	flags.BoolVar(&w.fromStart, "from-start", false, "in a log that was never watched, and in a pipe, also feed the old lines, as if they happened now")
+	flags.DurationVar(&w.MaxAge, "max-age", 10*time.Minute, "how old a line may be and still count")
 	flags.StringVar(&w.dataDir, "data", os.Getenv("IPLOCK_DATA"), "`folder` in which to keep the positions (default: iplock in the user's state folder)")
 	w.formats.register(cmd)
 	return cmd
@@ -65,6 +67,7 @@ func (w *watcher) run(cmd *cobra.Command, paths []string) (err error) {
 		return err
 	}
 	w.PreferUsual = !cmd.Flags().Changed("scene")
+	w.Host, _ = os.Hostname() // it only tells one machine's logs from another's
 	w.Log = slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), nil))
 	w.daemon.token = os.Getenv("IPLOCK_API_TOKEN")
 	w.Send = func(ctx context.Context, batch api.Logged) (api.Counted, error) {
@@ -129,14 +132,14 @@ func (w *watcher) open(cmd *cobra.Command, name string, isUnit bool) (*feed.Feed
 		return feed.New(w.Config, name, journal, bookmark), nil
 	}
 	if name == "-" {
-		return feed.New(w.Config, "standard input", follow.OpenStream("standard input", cmd.InOrStdin()), ""), nil
+		return feed.New(w.Config, "standard input", follow.OpenStream("standard input", cmd.InOrStdin(), w.fromStart), ""), nil
 	}
 	if info, err := os.Stat(name); err == nil && info.Mode().Type() == fs.ModeNamedPipe {
 		pipe, err := os.OpenFile(name, os.O_RDWR, 0) // also for writing, so that it does not end when its writer restarts
 		if err != nil {
 			return nil, err
 		}
-		return feed.New(w.Config, name, follow.OpenStream(name, pipe), ""), nil
+		return feed.New(w.Config, name, follow.OpenStream(name, pipe, w.fromStart), ""), nil
 	}
 	path, err := filepath.Abs(name)
 	if err != nil {
@@ -147,6 +150,8 @@ func (w *watcher) open(cmd *cobra.Command, name string, isUnit bool) (*feed.Feed
 	if err != nil {
 		return nil, err
 	}
+	files.Except = slices.Clone(w.patterns)
+	w.patterns = append(w.patterns, path)
 	return feed.New(w.Config, path, files, bookmark), nil
 }
 

@@ -47,6 +47,9 @@ type Config struct {
 	EventLogFingerprints                  bool
 	Webhook, WebhookFormat, WebhookSecret string
 
+	// Warnings are about the settings themselves.
+	Warnings []string
+
 	// Stdout shows a new admin token, which must stay out of the log.
 	Stdout io.Writer
 }
@@ -62,7 +65,7 @@ func Run(ctx context.Context, config Config, log *slog.Logger) (err error) {
 	if err != nil {
 		return err
 	}
-	settings := node.Config{Logger: log, Name: config.NodeName, Memory: memory.Config{Capacity: config.MaxSubjects}}
+	settings := node.Config{Logger: log, Name: config.NodeName, Warnings: config.Warnings, Memory: memory.Config{Capacity: config.MaxSubjects}}
 	settings.Downloads = filepath.Join(config.DataDir, "lists")
 	state, stateName, err := config.openStore(&settings)
 	if err != nil {

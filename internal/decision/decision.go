@@ -65,6 +65,9 @@ const SuspectFlag = "suspect"
 // Allowed reports whether the request may go on.
 func (d *Decision) Allowed() bool { return d.Verdict == Allow }
 
+// KeepsOut reports whether a ban or a list refuses the client, and not a mere limit.
+func (d *Decision) KeepsOut() bool { return !d.Allowed() && d.Reason != Limit }
+
 // Outcome is how an attempt ended.
 type Outcome string
 

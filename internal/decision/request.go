@@ -31,6 +31,16 @@ type Request struct {
 	Happened bool
 	// Prompted means that a page led to the request, or that it carries credentials.
 	Prompted bool
+	// Embedded means that the request is for a picture, or for a part of another site's page.
+	Embedded bool
+	// Claimed is whom the peer says that it speaks for, although it is no trusted proxy.
+	Claimed string
+	// FromBrowser means that the client looks like a browser, and that the way in can show it a challenge.
+	FromBrowser bool
+	// Redeem uses up the request's solution to a challenge. It is nil unless the request is for a page, which could show one.
+	Redeem func() bool
+	// OffWeb marks a login to another service than the web's, such as mail.
+	OffWeb bool
 	// Body is nil unless the way in can see the body.
 	Body *payload.Payload
 	// FromProxy marks a trusted proxy's own request, which the deny list does not apply to.

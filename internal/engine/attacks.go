@@ -60,7 +60,7 @@ func (e *Engine) addAttacks(c *call, rules []*plan.Rule) {
 		if rule.Share == 0 || !c.applies(rule) {
 			continue
 		}
-		op := c.appendOp(rule, store.CheckOnly, []byte(rule.KeyPrefix+everyone), rule.Limit)
+		op := c.appendOp(rule, store.CheckOnly, []byte(rule.KeyPrefix+Everyone), rule.Limit)
 		if attack := e.Attack(rule); attack != nil {
 			op.Status = store.Limited
 			op.Wait = attack.Expires.Sub(e.Now()).Milliseconds()

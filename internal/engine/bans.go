@@ -38,7 +38,7 @@ func (e *Engine) announceBan(c *call, op *store.Op, rule *plan.Rule) {
 	// An old ban is spread too, since the answer that started it may have been lost.
 	// The fallback's copy of an old ban is not: an operator may have lifted it since.
 	confirmed := running && (op.BanStarted || !op.Degraded)
-	siteWide := confirmed && rule.SiteWide && !rule.Shadow && !c.plan.Protects(c.req.IP)
+	siteWide := confirmed && rule.SiteWide && !rule.Shadow && !c.isProtected()
 	if !siteWide && !op.BanStarted {
 		return
 	}
@@ -47,8 +47,10 @@ func (e *Engine) announceBan(c *call, op *store.Op, rule *plan.Rule) {
 	who := rule.SubjectOf(string(op.Key)).String()
 	paths := e.pathsBehind(c, rule)
 	if siteWide {
+		clearable := rule.Reach == entries.Web && op.Level <= clearableBans
 		e.spread(c, entries.Entry{
 			Effect: entries.SiteBan, Subject: who, Scene: rule.Scene.Name, Rule: rule.Name, Note: strings.Join(paths, " "), Created: now, Expires: until,
+			Reach: rule.Reach, Clearable: clearable, OfBrowser: clearable && c.req.FromBrowser,
 		})
 	}
 	if !op.BanStarted {

@@ -10,8 +10,10 @@ import (
 	"sync"
 	"time"
 
+	"github.com/iplock/iplock/internal/base/match"
 	"github.com/iplock/iplock/internal/base/recent"
 	"github.com/iplock/iplock/internal/plan"
+	"github.com/iplock/iplock/internal/state/gateways"
 	"github.com/iplock/iplock/policy"
 )
 
@@ -35,7 +37,7 @@ type browsing struct {
 	seed    maphash.Seed
 	mu      sync.Mutex
 	clients *recent.Map[netip.Prefix, *browser]
-	// paths has an entry for each path that a client was served or missed.
+	// paths has an entry for each path that a client was served or missed, and each route that it was served.
 	paths *recent.Map[uint64, seenPath]
 }
 
@@ -58,16 +60,22 @@ func newBrowsing() *browsing {
 	}
 }
 
-// noteResponse credits a page that was served, or sees whether an earlier one makes up for a miss.
+// noteResponse credits a page that was served, or sees what explains a miss.
 func (e *Engine) noteResponse(c *call) {
-	client, path := c.plan.ClientOf(c.req.IP), c.target.Path.Clean
+	client, path := c.plan.ClientOf(c.req.IP), c.target.Path
 	wasServed := c.target.Status/100 == 2 || c.target.Status == http.StatusNotModified
 	switch {
-	case path == "":
+	case path.Clean == "":
 	case len(c.scenes) > 0:
-		c.madeUpFor = e.browsing.miss(client, path, e.Now())
-	case wasServed && c.creditsServed():
-		e.browsing.served(client, path, e.Now())
+		e.noteCarried(c, gateways.Missed)
+		c.madeUpFor = e.browsing.miss(client, path.Clean, e.Now())
+		// Whoever was served /authors/1/image has not guessed at /authors/2/image.
+		c.target.Prompted = c.target.Prompted || e.browsing.wasServed(client, path.Route(), e.Now())
+	case wasServed:
+		e.noteCarried(c, gateways.Served)
+		if c.creditsServed() {
+			e.browsing.served(client, path, e.Now())
+		}
 	}
 }
 
@@ -83,17 +91,33 @@ func (c *call) creditsServed() bool {
 	return false
 }
 
-func (b *browsing) served(client netip.Prefix, path string, now time.Time) {
-	key := b.keyOf(client, path, true)
+func (b *browsing) served(client netip.Prefix, path match.Path, now time.Time) {
+	key := b.keyOf(client, path.Clean, true)
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	if _, seen := b.lately(key, now); seen {
 		return
 	}
 	b.paths.Put(key, seenPath{at: now.Unix()})
+	if route := path.Route(); route != "" {
+		b.paths.Put(b.keyOf(client, route, true), seenPath{at: now.Unix()})
+	}
 	who := b.browserOf(client, now)
 	who.credit = min(who.credit+1, maxCredit)
 	who.lastServed = now
+}
+
+// wasServed takes a path or a route.
+func (b *browsing) wasServed(client netip.Prefix, path string, now time.Time) bool {
+	_, seen := b.lately(b.keyOf(client, path, true), now)
+	return seen
+}
+
+// vouchesFor reports whether a request cannot be one more probe: its path was served before, or a served page would make up for it.
+func (b *browsing) vouchesFor(client netip.Prefix, path string, now time.Time) bool {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return b.browserOf(client, now).credit > 0 || b.wasServed(client, path, now)
 }
 
 // miss reports whether a served page makes up for this one. A path that is missed again costs no more.

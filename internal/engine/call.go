@@ -106,7 +106,7 @@ func (e *Engine) uncheckedCall(req *decision.Request, counts policy.Count) *call
 	if c.plan.HasCalendars {
 		c.now = e.Now()
 	}
-	c.target = match.Target{Prompted: req.Prompted}
+	c.target = match.Target{Prompted: req.Prompted, Embedded: req.Embedded}
 	if req.Method != "" || req.Host != "" || req.Path != "" {
 		c.target = plan.TargetOf(req)
 	}
@@ -156,6 +156,7 @@ func (c *call) selectMatchingScenes() {
 
 // appendOp adds an op, and returns it to be completed.
 func (c *call) appendOp(rule *plan.Rule, verb store.Verb, key []byte, limit int64) *store.Op {
+	rule.Tally.Applied.Set()
 	c.rules = append(c.rules, rule)
 	c.ops = append(c.ops, store.Op{})
 	op := &c.ops[len(c.ops)-1]

@@ -124,6 +124,8 @@ func (c *call) applies(rule *plan.Rule) bool {
 // verbFor says what the rule's op does, which follows from what its scene counts.
 func (c *call) verbFor(rule *plan.Rule) store.Verb {
 	switch {
+	case rule.Trap && c.isExcused():
+		return store.CheckOnly // it has no room, so this refuses without a ban
 	case rule.Scene.Count == policy.Requests:
 		return store.Hit // count it now, if there is room
 	case rule.Scene.Count == policy.Failures:

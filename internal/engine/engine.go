@@ -17,6 +17,7 @@ import (
 	"github.com/iplock/iplock/internal/failover"
 	"github.com/iplock/iplock/internal/plan"
 	"github.com/iplock/iplock/internal/state/entries"
+	"github.com/iplock/iplock/internal/state/gateways"
 	"github.com/iplock/iplock/internal/state/history"
 	"github.com/iplock/iplock/internal/state/keyring"
 	"github.com/iplock/iplock/internal/store"
@@ -51,6 +52,9 @@ type Engine struct {
 	// Recorder, if it is set before the first decision, is told of logins for the history.
 	Recorder *history.Recorder
 
+	// judgesTraffic is set once a way in has asked about a whole request.
+	judgesTraffic events.Flag
+
 	waiters waiters
 	// seenBans keeps a ban from being indexed or counted again and again.
 	seenBans   *recent.Map[uint64, struct{}]
@@ -58,6 +62,7 @@ type Engine struct {
 	settled    *recent.Map[attemptID, settlement]
 	attacks    attacks
 	browsing   *browsing
+	gateways   *gateways.Detector
 	preflights *memory.Store
 }
 
@@ -71,6 +76,7 @@ func New(parts Parts) *Engine {
 		settled:    recent.New[attemptID, settlement](maxRemembered),
 		attacks:    attacks{running: map[decision.RuleID]*entries.Entry{}, excused: map[decision.RuleID]int64{}},
 		browsing:   newBrowsing(),
+		gateways:   gateways.New(),
 		preflights: memory.New(memory.Config{Capacity: maxRemembered, Now: parts.Now}),
 	}
 }

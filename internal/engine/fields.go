@@ -9,8 +9,8 @@ import (
 	"github.com/iplock/iplock/policy"
 )
 
-// everyone is the subject of a rule by scene.
-const everyone = "all"
+// Everyone is the subject of a rule by scene.
+const Everyone = "all"
 
 // subjectFor returns the rule's key for this client and, for a rule with distinct, the hash of that value.
 // The key is nil if a value is absent: those who lack one do not share a count.
@@ -98,7 +98,7 @@ func (c *call) read(field *plan.Field) ([]byte, error) {
 	case plan.ByDigest:
 		value = c.client.guess.appendTo(value)
 	case policy.ByScene:
-		value = append(value, everyone...)
+		value = append(value, Everyone...)
 	default:
 		typed, err := c.typed(field)
 		if typed == "" && err == nil {
@@ -115,6 +115,9 @@ func (c *call) read(field *plan.Field) ([]byte, error) {
 			return nil, err
 		}
 		value = field.AppendNormalized(value, typed)
+		if len(value) == 0 && typed != "" && field.Normalize == policy.Digits {
+			return nil, decision.Invalid(field.Name, "it has no digits")
+		}
 		if len(value) == 0 && field.Required {
 			return nil, decision.Invalid(field.Name, "the policy requires it")
 		}

@@ -38,6 +38,8 @@ func (e *Engine) mergeBans(c *call, latest entries.Entry) {
 		return
 	}
 	merged.Merged = true
+	merged.Clearable = false
+	merged.OfBrowser = false
 	merged.Note = fmt.Sprintf("%d clients in this range were banned", banned)
 	if e.Entries.Publish(merged) {
 		e.Events.Publish(events.Event{
@@ -45,13 +47,4 @@ func (e *Engine) mergeBans(c *call, latest entries.Entry) {
 			Count: banned, Until: merged.Expires, SiteWide: true,
 		})
 	}
-}
-
-// isSparedBy reports whether the ban is a merged one, and the client a shared exit or exempt from its rule.
-func (c *call) isSparedBy(ban *entries.Entry) bool {
-	if !ban.Merged {
-		return false
-	}
-	rule := c.plan.Rule(ban.Scene, ban.Rule)
-	return c.lists.sharedExit && !c.lists.suspended || rule != nil && c.inAny(rule.Exempt)
 }

@@ -51,8 +51,11 @@ func (c *call) isExempt(rule *plan.Rule) bool {
 		return true
 	}
 	// Such a rule does nothing but ban site-wide, and a protected address never gets that ban.
-	onlyBans := rule.SiteWide && (rule.Trap || rule.Scene.Count == policy.Responses)
-	return onlyBans && c.plan.Protects(c.req.IP)
+	if rule.SiteWide && rule.Scene.Count == policy.Responses {
+		return c.isProtected()
+	}
+	// A trap still refuses what comes through a gateway, which may be anybody's request.
+	return rule.SiteWide && rule.Trap && c.plan.Protects(c.req.IP)
 }
 
 func (c *call) in(network plan.Network) bool {

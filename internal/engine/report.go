@@ -2,12 +2,53 @@ package engine
 
 import (
 	"context"
+	"net/http"
 
 	"github.com/iplock/iplock/internal/decision"
 	"github.com/iplock/iplock/internal/plan"
+	"github.com/iplock/iplock/internal/state/gateways"
 	"github.com/iplock/iplock/internal/store"
 	"github.com/iplock/iplock/policy"
 )
+
+// ReportRequest counts a line of an access log: it springs traps, and counts as a login or a response.
+// Mere limits are left out, since they would refuse nothing. So is whatever this node has been asked about as it happened.
+func (e *Engine) ReportRequest(req *decision.Request, status int) error {
+	d, err := e.checkLogged(req)
+	if err != nil || d.KeepsOut() || status == 0 {
+		return err
+	}
+	scene, outcome := e.Plans.Current().LoggedLogin(req, status)
+	if outcome != "" && !e.judgesTraffic.Load() {
+		_, err = e.ReportLogin(scene, req, outcome)
+	} else {
+		_, err = e.Observe("", req, status)
+	}
+	return err
+}
+
+func (e *Engine) checkLogged(req *decision.Request) (decision.Decision, error) {
+	c, err := e.newCall(req, policy.Requests)
+	if err != nil {
+		return decision.Decision{}, err
+	}
+	defer c.release()
+	e.Stats.SawRequest.Set()
+	c.selectMatchingScenes()
+	var rules []*plan.Rule
+	for _, rule := range c.plan.AddressRules {
+		// A trap that had been asked would have refused, so it cannot count a request twice.
+		counts := rule.Trap || len(rule.Ban) > 0 && !e.judgesTraffic.Load()
+		if counts && req.Method != http.MethodOptions {
+			rules = append(rules, rule)
+		}
+	}
+	err = e.decide(c, rules)
+	if !c.decision.KeepsOut() {
+		e.noteCarried(c, gateways.Asked)
+	}
+	return c.decision, err
+}
 
 // ReportLogin counts a login that has happened without asking, as a log tells of it.
 // It returns what Begin would have said. A failure counts even if that is a refusal:

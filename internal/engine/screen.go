@@ -29,6 +29,7 @@ type listMatches struct {
 	denyEntry   *entries.Entry // nil if only the policy denies
 	sharedExit  bool
 	suspended   bool // as a shared exit, for attacking
+	gateway     bool
 	bans        []*entries.Entry
 	raised      []raisedLimit
 	// refusals follow from the above, in the order of precedence.
@@ -41,6 +42,7 @@ func (m *listMatches) clear() {
 	m.denyEntry = nil
 	m.sharedExit = false
 	m.suspended = false
+	m.gateway = false
 	m.bans = m.bans[:0]
 	m.raised = m.raised[:0]
 	m.refusals = m.refusals[:0]
@@ -63,14 +65,22 @@ func (e *Engine) screen(c *call) bool {
 	if !mayBeRefused { // which spares most clients the rest
 		return false
 	}
+	c.lists.bans = slices.DeleteFunc(c.lists.bans, func(ban *entries.Entry) bool { return !e.reaches(c, ban) })
 	c.listRefusals()
-	for i := range c.lists.refusals {
-		if refusal := &c.lists.refusals[i]; !refusal.Shadow {
-			e.refuse(c, refusal)
-			return true
-		}
+	first := slices.IndexFunc(c.lists.refusals, func(r Refusal) bool { return !r.Shadow })
+	if first < 0 {
+		return false
 	}
-	return false
+	mayClear := c.mayClear()
+	if mayClear && c.req.Redeem() {
+		e.clearBans(c)
+		return false
+	}
+	e.refuse(c, &c.lists.refusals[first])
+	if mayClear {
+		c.decision.Verdict = decision.Challenge
+	}
+	return true
 }
 
 // listRefusals is the precedence, and the only place that has it: the deny list,
@@ -127,14 +137,15 @@ func (e *Engine) matchRanges(c *call) {
 			m.denyListed = refusable
 			m.denyEntry = entry
 		case entries.Ban, entries.SiteBan:
-			protected := entry.Effect == entries.SiteBan && c.plan.Protects(addr)
-			if refusable && !protected {
+			if refusable {
 				m.bans = append(m.bans, entry)
 			}
 		case entries.Limit:
 			m.raised = append(m.raised, raisedLimit{entry, ""})
 		case entries.Shared:
 			m.sharedExit = true
+		case entries.Gateway:
+			m.gateway = true
 		case entries.Stuffing, entries.Targeted:
 			m.suspended = true
 		}
@@ -142,6 +153,21 @@ func (e *Engine) matchRanges(c *call) {
 	if len(m.bans) > 0 {
 		m.bans = slices.DeleteFunc(m.bans, c.isSparedBy)
 	}
+}
+
+// isProtected reports whether a site-wide ban of the client's address would shut everyone out who comes through it.
+func (c *call) isProtected() bool { return c.lists.gateway || c.plan.Protects(c.req.IP) }
+
+// isSparedBy reports whether a rule's site-wide ban leaves the client alone. A merged one spares shared exits and whom its rule exempts.
+func (c *call) isSparedBy(ban *entries.Entry) bool {
+	if ban.Effect == entries.SiteBan && c.isProtected() {
+		return true
+	}
+	if !ban.Merged {
+		return false
+	}
+	rule := c.plan.Rule(ban.Scene, ban.Rule)
+	return c.lists.sharedExit && !c.lists.suspended || rule != nil && c.inAny(rule.Exempt)
 }
 
 // matchNamed finds the entries about one of the client's values, given as "name:value".

@@ -18,6 +18,9 @@ var settleVerbs = map[decision.Outcome]store.Verb{
 	decision.Cancel:  store.Cancel,
 }
 
+var errOtherNode = decision.Invalid("attempt", "another node began it, or this one before a restart, and nodes without Redis share nothing: "+
+	"give them all the same Redis, or send both calls to one node")
+
 func errOutcome(outcome decision.Outcome) error {
 	return decision.Invalid("outcome", "%.40q is not success, failure or cancel", outcome)
 }
@@ -28,6 +31,9 @@ func (e *Engine) Settle(t *Ticket, outcome decision.Outcome) (decision.Decision,
 	verb, ok := settleVerbs[outcome]
 	if !ok {
 		return decision.Decision{}, errOutcome(outcome)
+	}
+	if t.Node != e.ID && e.Counters.Fallback() == nil {
+		return decision.Decision{}, errOtherNode
 	}
 	c := e.uncheckedCall(&decision.Request{IP: t.IP, Account: string(t.Account)}, policy.Failures)
 	defer c.release()
@@ -129,6 +135,7 @@ func (e *Engine) announceSettled(c *call, scene *plan.Scene, outcome decision.Ou
 	switch outcome {
 	case decision.Success:
 		e.countLoginAfterBan(c)
+		e.noteGatewayLogin(c)
 	case decision.Failure:
 		event.Guess = string(c.client.guess.appendTo(nil))
 	}

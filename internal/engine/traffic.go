@@ -10,6 +10,7 @@ import (
 	"github.com/iplock/iplock/internal/base/subject"
 	"github.com/iplock/iplock/internal/decision"
 	"github.com/iplock/iplock/internal/plan"
+	"github.com/iplock/iplock/internal/state/gateways"
 	"github.com/iplock/iplock/internal/store"
 	"github.com/iplock/iplock/policy"
 )
@@ -22,11 +23,16 @@ func (e *Engine) CheckTraffic(req *decision.Request) (decision.Decision, error) 
 		return decision.Decision{}, err
 	}
 	defer c.release()
+	e.judgesTraffic.Set()
+	e.Stats.SawRequest.Set()
 	if err := e.checkNamedValues(c); err != nil {
 		return decision.Decision{}, err
 	}
 	c.selectMatchingScenes()
 	err = e.decide(c, c.plan.TrafficRules)
+	if c.decision.Allowed() { // or a banned scanner could invent clients for free
+		e.noteCarried(c, gateways.Asked)
+	}
 	return e.finish(c, err)
 }
 
@@ -112,6 +118,7 @@ func (e *Engine) Observe(sceneName string, req *decision.Request, status int) (d
 		return decision.Decision{}, err
 	}
 	defer c.release()
+	e.Stats.SawResponse.Set()
 	c.target.Status = status
 	rules, err := c.selectResponseScenes(sceneName)
 	if err != nil {

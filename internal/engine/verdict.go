@@ -49,6 +49,9 @@ func (e *Engine) conclude(c *call) error {
 		d.Verdict = decision.Deny
 		d.Reason = found.reason
 		d.RetryAfter = retryAfter(found.wait)
+		if c.rules[found.refusing].Trap && found.reason == decision.Limit { // no wait opens a trap
+			d.RetryAfter = 0
+		}
 		d.Reference.Tag = c.referenceTag(found.refusing)
 		c.describe(found.refusing)
 		c.blamed = found.refusing

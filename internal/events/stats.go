@@ -40,6 +40,9 @@ type Stats struct {
 	ListErrors         atomic.Int64
 	UnknownClients     atomic.Int64
 
+	// These tell the node's report that traffic has come since the last one.
+	SawRequest, SawResponse Flag
+
 	// Activity is the recent traffic, for the console's charts.
 	Activity nodes.Activity
 	// Proxies notices a set-up under which everyone shares one address.

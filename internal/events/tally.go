@@ -9,6 +9,16 @@ import (
 // Stripes is how many parts the counts of decisions are spread over, since every core adds to them all the time.
 const Stripes = 16
 
+// Flag says that something has happened.
+type Flag struct{ atomic.Bool }
+
+// Set only reads a flag that is set already, so that the cores do not compete for it.
+func (f *Flag) Set() {
+	if !f.Load() {
+		f.Store(true)
+	}
+}
+
 // Tally is the counts of one rule or one scene.
 type Tally struct {
 	stripes [Stripes]struct {
@@ -16,6 +26,8 @@ type Tally struct {
 		_         [128]byte // keeps the next stripe off this one's cache lines
 	}
 
+	// Applied means that the rule has had the values that it counts by, at least once.
+	Applied       Flag
 	Skipped       atomic.Int64
 	Bans          atomic.Int64
 	WouldBans     atomic.Int64
@@ -53,4 +65,15 @@ func (t *Tally) Decisions(verdict decision.Verdict, reason decision.Reason) int6
 		n += t.stripes[i].decisions[verdict][reason].Load()
 	}
 	return n
+}
+
+// Total returns how many decisions and settled attempts there were.
+func (t *Tally) Total() int64 {
+	total := t.Successes.Load() + t.Failures.Load() + t.Cancels.Load()
+	for verdict := range decision.VerdictCount {
+		for reason := range decision.ReasonCount {
+			total += t.Decisions(verdict, reason)
+		}
+	}
+	return total
 }

@@ -20,7 +20,7 @@ func Snapshot(t testing.TB, path string, lines []string, update bool) {
 	recorded := strings.FieldsFunc(string(text), func(r rune) bool { return r == '\n' })
 	for _, line := range recorded {
 		if !slices.Contains(lines, line) {
-			t.Errorf("%s has %q, which is gone: programs may depend on it", path, line)
+			t.Errorf("%s has %q, which is gone: if no user doc shows it, or CHANGELOG.md has the upgrade step, delete its line", path, line)
 		}
 	}
 	all := slices.Concat(recorded, lines)

@@ -192,7 +192,7 @@ func (c *Counters) copyBan(op *store.Op) {
 	}
 }
 
-// Clear runs Clear ops on the store, and on everything that this node remembers of it.
+// Clear runs Clear or Lift ops on the store, and on everything that this node remembers of it.
 func (c *Counters) Clear(ops []store.Op) error {
 	if len(ops) == 0 {
 		return nil

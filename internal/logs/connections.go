@@ -37,6 +37,8 @@ type connection struct {
 	port  string
 	last  time.Time
 	stage format.Stage // the last that was counted
+	// unplaced failures were logged with a host name, and wait for a line that has the address.
+	unplaced int
 }
 
 // NewConnections returns one that knows of none.
@@ -51,19 +53,46 @@ func (c Connections) Times(event *Event) int {
 		return times
 	}
 	id := connectionID{event.Peer, strings.Clone(cmp.Or(line.pid, line.port))} // or the whole line would be kept
-	before, known := c.seen.Get(id)
-	otherPort := before.port != line.port && before.port != "" && line.port != ""
-	if !known || event.Time.Sub(before.last) > connectionLife || otherPort {
-		before = connection{}
-	}
-	if line.stage == format.GaveUp && before.stage != "" {
+	before := c.known(id, event)
+	if !event.Peer.IsValid() {
+		c.seen.Put(id, connection{last: event.Time, unplaced: before.unplaced + times})
 		return 0
 	}
-	if repeats(line.stage, before.stage) {
+	stage := line.stage
+	switch unplaced := c.takeUnplaced(id.process, event); {
+	case unplaced > 0 && (stage == format.GaveUp || stage == format.Prompt): // which tell of the same failures again
+		times = unplaced
+		stage = format.Prompt
+	case unplaced > 0 && stage == format.Password:
+		times += unplaced
+	case stage == format.GaveUp && before.stage != "":
+		return 0
+	}
+	if repeats(stage, before.stage) {
 		times--
 	}
-	c.seen.Put(id, connection{port: strings.Clone(cmp.Or(line.port, before.port)), last: event.Time, stage: line.stage})
+	c.seen.Put(id, connection{port: strings.Clone(cmp.Or(line.port, before.port)), last: event.Time, stage: stage})
 	return times
+}
+
+// known returns the zero connection if the event starts another under the same id.
+func (c Connections) known(id connectionID, event *Event) connection {
+	before, known := c.seen.Get(id)
+	port := event.connection.port
+	otherPort := before.port != port && before.port != "" && port != ""
+	if !known || event.Time.Sub(before.last) > connectionLife || otherPort {
+		return connection{}
+	}
+	return before
+}
+
+func (c Connections) takeUnplaced(process string, event *Event) int {
+	id := connectionID{process: process}
+	unplaced := c.known(id, event).unplaced
+	if unplaced > 0 {
+		c.seen.Take(id)
+	}
+	return unplaced
 }
 
 // repeats reports whether a line tells of the same failure as the one before it.

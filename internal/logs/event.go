@@ -1,8 +1,10 @@
 package logs
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
+	"net/http"
 	"net/netip"
 	"strconv"
 	"strings"
@@ -29,8 +31,10 @@ type Event struct {
 
 	// Scene is the one that the line names. UsualScene is that of its format, for a policy that has it.
 	Scene, UsualScene string
-	Account           string
-	Outcome           decision.Outcome
+	// needsUsualScene means that the format is the operator's own, so that no other scene will do.
+	needsUsualScene bool
+	Account         string
+	Outcome         decision.Outcome
 	// Fingerprint is any stable digest of the password.
 	Fingerprint string
 	// Device is the token that the client sent. No log has it.
@@ -50,6 +54,20 @@ const StrayAddressWarning = "an address stands where its meaning is unknown, so 
 // IsLogin reports whether the event is an attempt.
 func (e *Event) IsLogin() bool { return e.Outcome != "" }
 
+// IsOwnRefusal reports whether the request may be one that iplock has refused, which must not come back as evidence.
+func (e *Event) IsOwnRefusal() bool { return e.Status == http.StatusTooManyRequests }
+
+// Scenes returns those that the login may count in, the best first.
+func (e *Event) Scenes(fallback string) []string {
+	switch {
+	case e.Scene != "" || e.UsualScene == "":
+		return []string{cmp.Or(e.Scene, fallback)}
+	case e.needsUsualScene:
+		return []string{e.UsualScene}
+	}
+	return []string{e.UsualScene, fallback}
+}
+
 // String is what `iplock parse` shows, and what a format's samples must read as.
 func (e *Event) String() string {
 	var words []string
@@ -64,7 +82,9 @@ func (e *Event) String() string {
 	if !e.Time.IsZero() {
 		words = append(words, e.Time.UTC().Format(time.RFC3339))
 	}
-	add("ip", e.Peer.String())
+	if e.Peer.IsValid() {
+		add("ip", e.Peer.String())
+	}
 	add("forwarded", e.Forwarded)
 	add("method", e.Method)
 	add("host", e.Host)
@@ -105,7 +125,11 @@ func (e *Event) readAddresses(values *format.Values) error {
 		e.Forwarded = e.Forwarded[:max(comma, 0)]
 	}
 	var ok bool
-	if e.Peer, ok = subject.ParseAddr(peer); !ok {
+	e.Peer, ok = subject.ParseAddr(peer)
+	if !ok && e.connection.stage == format.PAM && e.connection.pid != "" { // under UseDNS it is a name, and a later line has the address
+		return nil
+	}
+	if !ok {
 		return fmt.Errorf("the address is not an IP address: %.60q", peer)
 	}
 	if e.Forwarded != "" && e.Forwarded == e.Peer.String() {

@@ -173,8 +173,8 @@ func TestExports(t *testing.T) {
 
 func TestAFormatFile(t *testing.T) {
 	load := func(text string) (Options, error) {
-		options := Options{FormatFile: filepath.Join(t.TempDir(), "app.yaml")}
-		expect.NoError(t, os.WriteFile(options.FormatFile, []byte(text), 0o600))
+		options := Options{FormatFiles: []string{filepath.Join(t.TempDir(), "app.yaml")}}
+		expect.NoError(t, os.WriteFile(options.FormatFiles[0], []byte(text), 0o600))
 		_, err := options.Formats()
 		return options, err
 	}

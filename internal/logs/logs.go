@@ -7,6 +7,7 @@ package logs
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/iplock/iplock/internal/logs/format"
@@ -14,8 +15,10 @@ import (
 
 // Options are optional. Without any, the format is told from the content.
 type Options struct {
-	// Format names a built-in format, FormatFile a user's, and LogFormat is a server's own format string.
-	Format, FormatFile, LogFormat string
+	// Format names a built-in format, and LogFormat is a server's own format string.
+	Format, LogFormat string
+	// FormatFiles are the operator's own formats, which are tried before the built-in ones.
+	FormatFiles []string
 	// Fields map fields to an export's columns, as "ip=client.address".
 	Fields []string
 	// Year is that of the first time that has none. The default is the latest that is not in the future.
@@ -40,15 +43,12 @@ func (o Options) Formats() (formats format.Set, err error) {
 
 func (o Options) namedFormats() (format.Set, error) {
 	switch {
-	case o.FormatFile != "":
-		f, err := format.Load(o.FormatFile)
-		if err == nil {
-			err = CheckSamples(f)
-		}
+	case len(o.FormatFiles) > 0:
+		own, err := loadOwn(o.FormatFiles)
 		if err != nil {
 			return nil, fmt.Errorf("--format-file: %w", err)
 		}
-		return format.Set{f}, nil
+		return slices.Concat(own, format.BuiltIn()), nil
 	case o.LogFormat != "":
 		f, err := format.FromServer(o.LogFormat)
 		if err != nil {
@@ -63,6 +63,21 @@ func (o Options) namedFormats() (format.Set, error) {
 		return formats, nil
 	}
 	return format.BuiltIn(), nil
+}
+
+func loadOwn(paths []string) (own format.Set, err error) {
+	for _, path := range paths {
+		f, err := format.Load(path)
+		if err != nil {
+			return nil, err
+		}
+		if err := CheckSamples(f); err != nil {
+			return nil, fmt.Errorf("%s: %w", path, err)
+		}
+		f.Own = true
+		own = append(own, f)
+	}
+	return own, nil
 }
 
 // CheckSamples returns an error for a sample that is not read as it says. One that names no time may have any.

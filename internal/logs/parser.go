@@ -26,6 +26,7 @@ var (
 //
 // The first event settles what its layer of the source holds. From then on no other format or
 // envelope is looked for there, so that a client cannot pass its own text off as one.
+// The operator's own formats settle nothing: they are always tried first.
 type Parser struct {
 	formats format.Set
 	// live means that a line needs no time.
@@ -37,6 +38,9 @@ type Parser struct {
 	// settled has each layer's format, or nil for a layer that is an envelope.
 	settled map[layer]*format.Format
 	passed  []layer
+	// own are the operator's formats, and hasOwn means that one of them has read a line.
+	own    format.Set
+	hasOwn bool
 
 	// Format is that of the latest event, and Envelopes are those of the latest line.
 	Format, Envelopes string
@@ -46,7 +50,8 @@ type Parser struct {
 type layer struct{ envelopes, container, program string }
 
 func newParser(formats format.Set, years *stamp.Calendar) *Parser {
-	return &Parser{formats: formats, stamps: stamp.Reader{Calendar: years}, settled: map[layer]*format.Format{}}
+	own := slices.DeleteFunc(slices.Clone(formats), func(f *format.Format) bool { return !f.Own })
+	return &Parser{formats: formats, own: own, stamps: stamp.Reader{Calendar: years}, settled: map[layer]*format.Format{}}
 }
 
 // NewLiveParser returns a parser for lines that are being written now. An event's time is zero if it cannot be read.
@@ -69,12 +74,17 @@ func (p *Parser) Parse(text string, event *Event) error {
 			return ErrNoEvent
 		}
 		here := layer{line.Envelopes, line.Container, line.Program}
-		own, isSettled := p.settled[here]
-		if own != nil {
-			return p.explainMiss(&line, format.Set{own}, p.read(&line, here, format.Set{own}, event))
+		settled, isSettled := p.settled[here]
+		formats := p.ownFor(line.Program)
+		if settled != nil {
+			formats = append(formats, settled)
+			return p.explainMiss(&line, formats, p.read(&line, here, formats, event))
 		}
 		if !isSettled {
-			if err := p.read(&line, here, p.candidates(line.Program), event); !errors.Is(err, errUnknownFormat) {
+			formats = append(formats, p.candidates(line.Program)...)
+		}
+		if len(formats) > 0 {
+			if err := p.read(&line, here, formats, event); !errors.Is(err, errUnknownFormat) {
 				return err
 			}
 		}
@@ -92,20 +102,34 @@ func (p *Parser) Parse(text string, event *Event) error {
 	}
 }
 
-// candidates are the formats that name the program or, if none does, those that name no program.
-func (p *Parser) candidates(program string) (formats format.Set) {
-	if program == "" {
-		return p.formats
-	}
-	for _, f := range p.formats {
-		if f.IsOf(program) {
+// ownFor returns the operator's formats that may read a program's lines.
+func (p *Parser) ownFor(program string) (formats format.Set) {
+	for _, f := range p.own {
+		if program == "" || len(f.Programs) == 0 || f.IsOf(program) {
 			formats = append(formats, f)
 		}
 	}
-	if formats != nil {
-		return formats
+	return formats
+}
+
+// candidates are the other formats that name the program or, if none does, those that name no program.
+// In a log that one of the operator's formats reads, the general ones would only misread its other lines.
+func (p *Parser) candidates(program string) format.Set {
+	var named, general format.Set
+	for _, f := range p.formats {
+		isGeneral := len(f.Programs) == 0
+		switch {
+		case f.Own, isGeneral && p.hasOwn && program == "":
+		case program == "" || f.IsOf(program):
+			named = append(named, f)
+		case isGeneral:
+			general = append(general, f)
+		}
 	}
-	return slices.DeleteFunc(slices.Clone(p.formats), func(f *format.Format) bool { return len(f.Programs) > 0 })
+	if named != nil {
+		return named
+	}
+	return general
 }
 
 // read returns errUnknownFormat if no format has a rule for the message.
@@ -132,7 +156,7 @@ func (p *Parser) read(line *envelope.Line, here layer, formats format.Set, event
 			return nil
 		}
 		closest = err
-		if rule.Kinds != "" || rule.Columns == nil && rule.JSON == nil { // no more general format may have it then
+		if f.Own || rule.Kinds != "" || rule.Columns == nil && rule.JSON == nil { // no more general format may have it then
 			break
 		}
 	}
@@ -141,7 +165,8 @@ func (p *Parser) read(line *envelope.Line, here layer, formats format.Set, event
 
 func (p *Parser) settle(here layer, f *format.Format) {
 	p.Format = f.Name
-	if _, known := p.settled[here]; known || len(p.settled) >= maxLayers {
+	p.hasOwn = p.hasOwn || f.Own
+	if _, known := p.settled[here]; known || f.Own || len(p.settled) >= maxLayers {
 		return
 	}
 	p.settled[here] = f
@@ -156,7 +181,7 @@ func (p *Parser) explainMiss(line *envelope.Line, formats format.Set, err error)
 		return err
 	}
 	for _, f := range formats {
-		if f.IsOf(line.Program) || f.Ignores(line.Message) || len(formats) == 1 && f.PicksLogins() {
+		if f.IsOf(line.Program) || f.Ignores(line.Message) || (len(formats) == 1 || f.Own) && f.PicksLogins() {
 			return ErrNoEvent
 		}
 	}
@@ -169,7 +194,7 @@ func (p *Parser) explainMiss(line *envelope.Line, formats format.Set, err error)
 		return missingColumnError{lacks[0]}
 	case resembles:
 		return errHeader
-	case len(formats) == 1:
+	case len(formats) == 1 || len(p.own) == 1:
 		return fmt.Errorf("the line does not fit the format %s", formats[0].Name)
 	}
 	return err
@@ -182,6 +207,7 @@ func (p *Parser) build(line *envelope.Line, f *format.Format, rule *format.Rule,
 	*event = Event{times: max(line.Repeats, 1)}
 	if rule.IsLogin() {
 		event.UsualScene = f.Scene
+		event.needsUsualScene = f.Own
 		event.connection = connectionLine{stage: rule.Stage, pid: line.PID, port: values[format.Port]}
 		err = event.readLogin(rule, values)
 	} else {

@@ -26,27 +26,10 @@ func (c *Core) classifyExits(_ context.Context, batch []events.Event) {
 		c.Store.Apply(ops)
 		start := 0
 		for i, end := range ends {
-			c.publishClass(some[i].Login.Address, exits.Judge(settings, ops[start:end]))
+			if class := exits.Judge(settings, ops[start:end]); class.Effect != "" {
+				c.PublishClass(entries.Entry{Effect: class.Effect, Subject: some[i].Login.Address, Note: class.Evidence}, class.For)
+			}
 			start = end
 		}
-	}
-}
-
-// publishClass leaves an operator's word alone, and renews a class only once a tenth of it has run out.
-func (c *Core) publishClass(address string, class exits.Class) {
-	if class.Effect == "" {
-		return
-	}
-	now := c.Now()
-	entry := entries.Entry{Effect: class.Effect, Subject: address, Note: class.Evidence, Created: now, Expires: now.Add(class.For)}
-	if old := c.Entries.Get(entry.Key()); old != nil {
-		stillFresh := entry.Expires.Sub(old.Expires) < class.For/10
-		if old.Operator != "" || stillFresh {
-			return
-		}
-	}
-	published := c.Entries.Publish(entry)
-	if !published {
-		c.Stats.DroppedEntries.Add(1)
 	}
 }

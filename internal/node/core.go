@@ -34,6 +34,8 @@ type Config struct {
 	// Downloads is a folder for the copies of lists that have a URL. The default is in the user's cache folder.
 	Downloads string
 	Demo      bool
+	// Warnings are what was found wrong before the start, for the log and doctor.
+	Warnings []string
 	// Name is the node's, for people. The default is the host's.
 	Name string
 }

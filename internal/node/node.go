@@ -28,12 +28,14 @@ type Node struct {
 	// Demo means that its traffic is simulated.
 	Demo bool
 
-	started  time.Time
-	reporter reporter
-	sources  sources
-	stop     context.CancelFunc
-	workers  sync.WaitGroup
-	closing  sync.Once
+	started       time.Time
+	startWarnings []string
+	reporter      reporter
+	helpers       helpers
+	feeding       feeding
+	stop          context.CancelFunc
+	workers       sync.WaitGroup
+	closing       sync.Once
 }
 
 // Start returns a node that must be closed. It does not fail for an unreachable store.
@@ -44,12 +46,13 @@ func Start(p policy.Policy, config Config) (*Node, error) {
 	}
 	host, _ := os.Hostname()
 	ctx, stop := context.WithCancel(context.Background())
-	n := &Node{Core: core, Name: cmp.Or(config.Name, host), Demo: config.Demo, started: time.Now(), stop: stop}
+	n := &Node{Core: core, Name: cmp.Or(config.Name, host), Demo: config.Demo, started: time.Now(), startWarnings: config.Warnings, stop: stop}
 	n.Recorder = new(history.Recorder)
 	n.WriteHistory(ctx) // which starts the counting for attacks
 
 	n.Events.SubscribeBatches(n.auditTo(store.BanStream), events.Ban, events.WouldBan, events.Reset, events.Trust, events.Suspect, events.AttackStart, events.AttackEnd, events.Quota)
 	n.Events.SubscribeBatches(n.auditTo(store.SuspectStream), events.Suspect)
+	n.logWarnings(ctx)
 	n.every(ctx, syncInterval, n.Sync)
 	n.every(ctx, filewatch.Interval, func(context.Context) { n.Plans.ReloadFiles() })
 	n.every(ctx, filewatch.Interval, n.Plans.RefreshURLs)

@@ -2,6 +2,7 @@ package node
 
 import (
 	"context"
+	"fmt"
 	"maps"
 	"slices"
 	"strconv"
@@ -44,6 +45,8 @@ func (n *Node) Report() (id string, report nodes.Report) {
 		Uptime:   1 + int64(time.Since(n.started).Seconds()),
 		Policy:   n.PolicyOrigin(),
 		Warnings: slices.Sorted(maps.Values(n.warnings())),
+		Helpers:  n.helpers.all(n.Now()),
+		Scenes:   n.sceneUses(),
 	}
 	if cause := n.Outage(); cause != nil {
 		report.Outage = cause.Error()
@@ -82,7 +85,17 @@ func (n *Node) warnings() map[string]string {
 	warnings := map[string]string{}
 	maps.Copy(warnings, n.Stats.Proxies.Warnings())
 	maps.Copy(warnings, n.Plans.Problems())
-	n.sources.addWarnings(warnings, n.Now())
+	for _, text := range n.startWarnings {
+		warnings[text] = text
+	}
+	for _, helper := range n.helpers.all(n.Now()) {
+		if helper.Problem != "" && !helper.IsGone() {
+			warnings[helper.ID()] = "iplock " + string(helper.Kind) + ": " + helper.Problem
+		}
+	}
+	if gateways := n.Entries.Gateways(); len(gateways) > 0 {
+		warnings["gateways"] = gatewayWarning(gateways)
+	}
 	if disk, ok := n.Store.(interface{ WriteProblem() error }); ok {
 		if err := disk.WriteProblem(); err != nil {
 			warnings["disk"] = "Changes cannot be saved, and will be lost at a restart (" + err.Error() + "). Free the disk, or mend its permissions."
@@ -92,6 +105,16 @@ func (n *Node) warnings() map[string]string {
 		warnings["site bans"] = "The table of site-wide bans is full, so new ones hold only in their own scene. Deny the attacking ranges, and unban them."
 	}
 	return warnings
+}
+
+func gatewayWarning(gateways []*entries.Entry) string {
+	first := gateways[0]
+	others := ""
+	if len(gateways) > 1 {
+		others = fmt.Sprintf(" The same holds for %d more.", len(gateways)-1)
+	}
+	return fmt.Sprintf("%s seems to be a proxy or gateway (%s), so it is not dropped or banned site-wide, and an attacker behind it is not either.%s "+
+		"Let the server see its clients' own addresses: add a proxy to client_ip.trusted_proxies, and give a container the host's network.", first.Subject, first.Note, others)
 }
 
 func (n *Node) logWarnings(context.Context) {

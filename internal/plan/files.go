@@ -145,6 +145,8 @@ func (l *Loader) openLists(p policy.Policy) (map[string]*netlist.File, error) {
 
 func useOf(p policy.Policy, path string) netlist.Purpose {
 	switch {
+	case slices.Contains(p.ClientIP.TrustedProxyFiles, path):
+		return netlist.Trusting
 	case slices.Contains(p.Lists.DenyFiles, path):
 		return netlist.Denying
 	case slices.Contains(p.Lists.AllowFiles, path):

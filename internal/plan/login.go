@@ -43,5 +43,6 @@ func TargetOf(req *decision.Request) match.Target {
 	target := match.NewTarget(req.Method, req.Host, req.Path)
 	target.Body = req.Body
 	target.Prompted = req.Prompted
+	target.Embedded = req.Embedded || target.Path.IsPicture()
 	return target
 }

@@ -38,6 +38,9 @@ type Plan struct {
 	// ResponseRules are those of the matched scenes that count responses.
 	ResponseRules []*Rule
 
+	// WebPorts are those that a web ban closes in the firewall.
+	WebPorts []int
+
 	Allow    *netlist.List
 	Deny     *netlist.List
 	Networks map[string]*netlist.List
@@ -109,6 +112,7 @@ func Compile(source policy.Policy, files Files, stats *events.Stats) *Plan {
 		}
 	}
 	p.orderTrafficRules()
+	p.findWeb()
 	return p
 }
 
@@ -117,12 +121,11 @@ func Compile(source policy.Policy, files Files, stats *events.Stats) *Plan {
 func (p *Plan) orderTrafficRules() {
 	var traps, responseBans, limits []*Rule
 	for _, scene := range p.MatchedScenes {
-		hasTrap := slices.ContainsFunc(scene.Rules, func(r *Rule) bool { return r.Trap })
 		switch {
 		case scene.Count == policy.Responses:
 			p.ResponseRules = append(p.ResponseRules, scene.Rules...)
 			responseBans = append(responseBans, scene.Rules...)
-		case scene.Count == policy.Requests && hasTrap:
+		case scene.Count == policy.Requests && scene.HasTrap():
 			traps = append(traps, scene.Rules...)
 		case scene.Count == policy.Requests:
 			limits = append(limits, scene.Rules...)

@@ -9,6 +9,7 @@ import (
 	"github.com/iplock/iplock/internal/base/period"
 	"github.com/iplock/iplock/internal/decision"
 	"github.com/iplock/iplock/internal/events"
+	"github.com/iplock/iplock/internal/state/entries"
 	"github.com/iplock/iplock/internal/store"
 	"github.com/iplock/iplock/policy"
 )
@@ -43,6 +44,8 @@ type Rule struct {
 	Flag             bool
 	ClearedBySuccess bool
 	KeepOnSuccess    bool
+	// Reach is what its site-wide bans refuse.
+	Reach entries.Reach
 	// NamesGuess means that the rule counts by the password's fingerprint, unless the caller has an attribute of that name.
 	NamesGuess bool
 	// Share is above zero for a rule that acts only during an attack on its whole scene.
@@ -79,7 +82,8 @@ func (p *Plan) compileRule(scene *Scene, source policy.Rule, stats *events.Stats
 		MaxLimit:         int64(source.MaxLimit()),
 		ByAddress:        slices.ContainsFunc(source.By, isAddress),
 		ByAccount:        slices.Contains(source.By, policy.ByAccount),
-		SiteWide:         source.BanScope == policy.BanAll,
+		SiteWide:         source.BanScope.IsSiteWide(),
+		Reach:            reachOf(scene, source),
 		Trap:             source.Trap,
 		Challenge:        source.Action == policy.ActionChallenge,
 		Flag:             source.Action == policy.ActionFlag,
@@ -190,4 +194,18 @@ func (r *Rule) FillOp(op *store.Op, verb store.Verb, key []byte, limit int64) {
 func (r *Rule) readsValues() bool {
 	isValue := func(f Field) bool { return !f.IsAddress() && f.Geo == nil && f.Name != policy.ByPath }
 	return len(r.LimitBy) > 0 || slices.ContainsFunc(r.By, isValue) || r.Distinct != nil && isValue(*r.Distinct)
+}
+
+// Needs names the values without which the rule is skipped.
+func (r *Rule) Needs() (names []string) {
+	fields := r.By
+	if r.Distinct != nil {
+		fields = append(slices.Clone(fields), *r.Distinct)
+	}
+	for _, field := range fields {
+		if !field.IsAddress() && field.Name != policy.ByScene {
+			names = append(names, field.Name)
+		}
+	}
+	return names
 }

@@ -25,6 +25,8 @@ type Scene struct {
 	Costs     []Cost // highest first
 	// Ports are where the firewall enforces its bans of addresses.
 	Ports []int
+	// OffWeb means that the scene guards another service, such as ssh or mail, where no web ban holds.
+	OffWeb bool
 	// CreditServed lets the pages that a client was served make up for its misses.
 	CreditServed bool
 
@@ -78,11 +80,19 @@ func (p *Plan) compileScene(name string, source policy.Scene, stats *events.Stat
 		scene.ChallengesInOutage = source.ChallengeWhenDegraded == nil || *source.ChallengeWhenDegraded
 		p.NeedsKeys = true
 	}
+	if scene.BansOnWeb() { // a challenge clears such a ban
+		p.NeedsKeys = true
+	}
 	if source.Count == policy.Failures {
 		scene.Attempts = p.compileAttempts(scene, source, stats)
 		p.NeedsKeys = true
 	}
 	return scene
+}
+
+// HasTrap reports whether one of the scene's rules is a trap.
+func (s *Scene) HasTrap() bool {
+	return slices.ContainsFunc(s.Rules, func(r *Rule) bool { return r.Trap })
 }
 
 // EveryRule returns the policy's rules, and then the budgets that iplock adds to them.

@@ -86,6 +86,7 @@ const (
 
 	Refund // take back what a Hit has just counted; not for distinct values
 	Renew  // give the reservation a new deadline, or make it again if it is gone
+	Lift   // end the ban, but keep its level
 )
 
 // Admits reports whether the verb asks to let something in.

@@ -27,6 +27,8 @@ type Client struct {
 	IsProxy bool
 	// PeerTrusted means that the request came through a trusted proxy.
 	PeerTrusted bool
+	// Claimed is whom a peer that is not trusted says that it speaks for. It is any text.
+	Claimed string
 }
 
 // Resolver believes one header, and only from trusted proxies.
@@ -66,7 +68,7 @@ func (r *Resolver) Resolve(peer string, header http.Header) Client {
 		addr = Unknown
 	}
 	if trusted := ok && r.Trusts(addr) || r.trustUnix && (peer == "" || IsUnix(peer)); !trusted {
-		return Client{Addr: addr}
+		return Client{Addr: addr, Claimed: claimed(header)}
 	}
 	lines := header[r.header]
 	if len(lines) == 0 {
@@ -77,6 +79,19 @@ func (r *Resolver) Resolve(peer string, header http.Header) Client {
 	}
 	return Client{Addr: r.walk(strings.Join(lines, ","), r.header == "Forwarded"), PeerTrusted: true}
 }
+
+// claimed returns the client that a CDN's header names, or else the last hop of X-Forwarded-For.
+func claimed(header http.Header) string {
+	for _, name := range cdnHeaders {
+		if lines := header[name]; len(lines) > 0 && name != cloudFrontHeader { // which has a port, and comes with X-Forwarded-For
+			return lines[0]
+		}
+	}
+	return LastHop(strings.Join(header[policy.DefaultHeader], ","))
+}
+
+// LastHop returns what the peer itself has added to X-Forwarded-For.
+func LastHop(hops string) string { return hops[strings.LastIndexByte(hops, ',')+1:] }
 
 // ResolveLogged walks the X-Forwarded-For that a log has of a trusted peer, whichever header the policy names.
 func (r *Resolver) ResolveLogged(hops string) netip.Addr { return r.walk(hops, false) }

@@ -42,7 +42,7 @@ func TestResolve(t *testing.T) {
 
 func TestASocketIsNotTrustedUnlessNamed(t *testing.T) {
 	client := clientip.New(policy.ClientIP{}, nil).Resolve("@", http.Header{"X-Forwarded-For": {"203.0.113.7"}})
-	expect.Equal(t, "client", client, clientip.Client{Addr: clientip.Unknown})
+	expect.Equal(t, "client", client, clientip.Client{Addr: clientip.Unknown, Claimed: "203.0.113.7"})
 }
 
 func TestCloudFrontsViewerAddressEndsInAPort(t *testing.T) {

@@ -25,6 +25,8 @@ type Target struct {
 	Body *payload.Payload
 	// Prompted means that a page led to the request, or that it carries credentials.
 	Prompted bool
+	// Embedded means that anyone's page could have caused the request.
+	Embedded bool
 	Status   int // 0 before there is a response
 }
 
@@ -41,6 +43,9 @@ func (t *Target) IsUnknown() bool {
 	return t.Method == "" && t.Host == "" && t.RawTarget == "" && t.Path.Clean == "" && t.Status == 0
 }
 
+// IsUnprompted reports whether nothing but the client's own wish explains the request.
+func (t *Target) IsUnprompted() bool { return !t.Prompted && !t.Embedded }
+
 // Matcher is a compiled [policy.Match]. The nil Matcher fits everything.
 type Matcher struct {
 	paths, except  Globs
@@ -50,6 +55,7 @@ type Matcher struct {
 	exceptMethods  []string
 	statuses       []int
 	unprompted     bool
+	embedded       *bool         // nil for either
 	values         *valueMatcher // nil if no query or field is named
 }
 
@@ -61,7 +67,7 @@ func Compile(m *policy.Match) *Matcher {
 	compiled := &Matcher{
 		paths: CompileGlobs(m.Paths), except: CompileGlobs(m.Except), exceptAsTyped: slices.Clone(m.Except), pathsAsTyped: slices.Clone(m.Paths),
 		methods: slices.Clone(m.Methods), exceptMethods: slices.Clone(m.ExceptMethods), statuses: slices.Clone(m.Status),
-		unprompted: m.Unprompted, values: compileValues(m),
+		unprompted: m.Unprompted, embedded: m.Embedded, values: compileValues(m),
 	}
 	for _, host := range m.Hosts {
 		compiled.hosts = append(compiled.hosts, NewTarget("", host, "").Host)
@@ -77,7 +83,8 @@ func (m *Matcher) FitsAsFarAsKnown(t *Target) bool { return m == nil || m.fits(t
 
 func (m *Matcher) fits(t *Target, missingFits bool) bool {
 	return (t.Status == 0 || len(m.statuses) == 0 || policy.HasStatus(m.statuses, t.Status)) &&
-		(t.Status == 0 || !m.unprompted || !t.Prompted) &&
+		(t.Status == 0 || !m.unprompted || t.IsUnprompted()) &&
+		(m.embedded == nil || *m.embedded == t.Embedded) &&
 		(missingFits && t.Method == "" || m.fitsMethod(t.Method)) &&
 		(missingFits && t.Host == "" || m.fitsHost(t.Host)) &&
 		(missingFits && t.Path.Clean == "" || m.fitsPath(t.Path)) &&

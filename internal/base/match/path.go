@@ -64,3 +64,34 @@ func joinSegments(text string) string {
 	}
 	return b.String()
 }
+
+// IsPicture reports whether the path names a picture's file. That of /a.php/b.png does not: it runs a script.
+func (p Path) IsPicture() bool {
+	folder, name := path.Split(p.Clean)
+	switch path.Ext(name) {
+	case ".avif", ".gif", ".ico", ".jpeg", ".jpg", ".png", ".svg", ".webp":
+		return !strings.Contains(folder, ".")
+	}
+	return false
+}
+
+// Route is the path with its ids blanked, such as /authors/*/image, or empty if it has none.
+func (p Path) Route() string {
+	if !strings.ContainsAny(p.Clean, digits) {
+		return ""
+	}
+	segments := strings.Split(p.Clean, "/")
+	hasID := false
+	for i, segment := range segments {
+		if strings.ContainsAny(segment, digits) && strings.Trim(segment, digits+"abcdef-") == "" {
+			segments[i] = "*"
+			hasID = true
+		}
+	}
+	if !hasID {
+		return ""
+	}
+	return strings.Join(segments, "/")
+}
+
+const digits = "0123456789"

@@ -6,6 +6,8 @@ import (
 	"io"
 	"net/netip"
 	"os"
+	"slices"
+	"strings"
 	"sync/atomic"
 
 	"github.com/gaissmai/bart"
@@ -15,7 +17,9 @@ import (
 
 // File is a list file, or a list at a URL, that can be read again while it is in use.
 type File struct {
-	path string
+	// source is as the policy has it. With a service, only its ranges are read.
+	source, service string
+	path            string
 	// Either watch or remote is set.
 	watch  *filewatch.File
 	remote *remote
@@ -24,14 +28,21 @@ type File struct {
 	problem atomic.Pointer[error]
 	// stated is what the entries in force say of themselves, and use what the policy does with them.
 	stated, use atomic.Int32
+	// hasTenants means that anyone can rent some of the entries.
+	hasTenants atomic.Bool
 }
 
 // Open reads a list file. For a URL it reads the copy in the folder of downloads, and fetches one if there is none.
-func Open(pathOrURL, downloads string) (*File, Report, error) {
+// Either may end in [ServiceSuffix] and a name.
+func Open(source, downloads string) (*File, Report, error) {
+	pathOrURL, service, _ := strings.Cut(source, ServiceSuffix)
+	f := &File{source: source, service: service}
 	if IsURL(pathOrURL) {
-		return openURL(pathOrURL, downloads)
+		report, err := f.openURL(pathOrURL, downloads)
+		return f, report, err
 	}
-	f := &File{path: pathOrURL, watch: filewatch.New(pathOrURL)}
+	f.path = pathOrURL
+	f.watch = filewatch.New(pathOrURL)
 	report, err := f.Load()
 	return f, report, err
 }
@@ -46,10 +57,17 @@ func (f *File) Name() string {
 
 // Fits returns an error if the list says the opposite of a use.
 func (f *File) Fits(use Purpose) error {
-	if err := Purpose(f.stated.Load()).Fits(use); err != nil {
+	if err := f.check(Purpose(f.stated.Load()), f.hasTenants.Load(), use); err != nil {
 		return fmt.Errorf("%s: %w", f.Name(), err)
 	}
 	return nil
+}
+
+func (f *File) check(stated Purpose, hasTenants bool, use Purpose) error {
+	if hasTenants && use == Trusting {
+		return &WholeCloudError{Source: f.source}
+	}
+	return stated.Fits(use)
 }
 
 // UseFor makes [File.Load] refuse a later version that says the opposite.
@@ -79,12 +97,23 @@ func (f *File) Load() (report Report, err error) {
 
 func (f *File) read(text io.Reader) (Report, error) {
 	table := new(bart.Lite)
-	report, err := Parse(text, func(prefix netip.Prefix, _ string) error {
-		table.Insert(prefix)
+	hasTenants := false
+	report, err := Parse(text, func(prefix netip.Prefix, note string) error {
+		service, isNamed := strings.CutPrefix(note, serviceNote)
+		if f.service == "" || isNamed && strings.EqualFold(service, f.service) {
+			table.Insert(prefix)
+			hasTenants = hasTenants || isNamed && slices.Contains(rentedServices, service)
+		}
 		return nil
 	})
+	if err == nil && f.service != "" {
+		report.Entries = table.Size()
+	}
+	if err == nil && f.service != "" && report.Entries == 0 {
+		err = fmt.Errorf("no range in it has the service %.60q", f.service)
+	}
 	if err == nil {
-		err = report.Purpose.Fits(Purpose(f.use.Load()))
+		err = f.check(report.Purpose, hasTenants, Purpose(f.use.Load()))
 	}
 	if err == nil && report.Entries == 0 && (f.ranges.Load() != nil || f.remote != nil) {
 		err = errors.New("the file is empty") // more likely a failed download than a wish
@@ -97,6 +126,7 @@ func (f *File) read(text io.Reader) (Report, error) {
 	}
 	f.Replace(table)
 	f.stated.Store(int32(report.Purpose))
+	f.hasTenants.Store(hasTenants)
 	return report, nil
 }
 

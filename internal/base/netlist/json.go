@@ -25,6 +25,7 @@ type row struct {
 	hasFirst bool
 	hasLast  bool
 	length   string
+	note     string
 }
 
 func (p *parser) readJSON(text io.Reader) error {
@@ -105,6 +106,8 @@ func (r *jsonReader) readNested(isObject bool, depth int) error {
 func (o *row) add(key, value string) {
 	switch {
 	case o == nil:
+	case key == "service":
+		o.note = serviceNote + value
 	case looksLikeAddress(value):
 		o.words = append(o.words, value)
 		o.hasFirst = o.hasFirst || firstColumn.MatchString(key)
@@ -125,5 +128,5 @@ func (r *jsonReader) takeRow(o *row) error {
 	if o.hasFirst && len(o.words) == 1 && len(prefixes) == 1 && prefixes[0].IsSingleIP() {
 		prefixes, err = nil, fmt.Errorf("%s starts a range whose end is not an address", o.words[0])
 	}
-	return r.take("item", r.items, prefixes, "", err)
+	return r.take("item", r.items, prefixes, o.note, err)
 }

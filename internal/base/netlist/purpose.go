@@ -13,6 +13,8 @@ const (
 	Unstated Purpose = iota
 	Allowing
 	Denying
+	// Trusting is only ever a use: as the list of trusted proxies.
+	Trusting
 )
 
 var (

@@ -47,12 +47,12 @@ type remote struct {
 	asked          time.Time
 }
 
-func openURL(text, downloads string) (*File, Report, error) {
+func (f *File) openURL(text, downloads string) (Report, error) {
 	parsed, err := url.Parse(text)
 	if err != nil || parsed.Host == "" {
-		return nil, Report{}, errors.New("a list's URL is not valid")
+		return Report{}, errors.New("a list's URL is not valid")
 	}
-	f := &File{remote: &remote{url: text, name: parsed.Scheme + "://" + parsed.Host + parsed.Path}}
+	f.remote = &remote{url: text, name: HideSecrets(parsed.Scheme + "://" + parsed.Host + parsed.Path)}
 	if cache, err := os.UserCacheDir(); downloads == "" && err == nil {
 		downloads = filepath.Join(cache, "iplock", "lists")
 	}
@@ -63,11 +63,10 @@ func openURL(text, downloads string) (*File, Report, error) {
 	if info, err := os.Stat(f.path); err == nil {
 		if report, err := f.Load(); err == nil {
 			f.remote.asked = info.ModTime()
-			return f, report, nil
+			return report, nil
 		}
 	}
-	report, err := f.Fetch(context.Background())
-	return f, report, err
+	return f.Fetch(context.Background())
 }
 
 // IsDue reports whether the list has a URL that should be fetched now.

@@ -51,21 +51,6 @@ func (m *Map[K, V]) Keep(key K, value V) V {
 	return value
 }
 
-// Update changes the key's value, if it is remembered, and returns the new one. The key is not kept any longer for it.
-func (m *Map[K, V]) Update(key K, change func(V) V) (V, bool) {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	for _, values := range [...]map[K]V{m.newer, m.older} {
-		if value, known := values[key]; known {
-			value = change(value)
-			values[key] = value
-			return value, true
-		}
-	}
-	var none V
-	return none, false
-}
-
 func (m *Map[K, V]) put(key K, value V) {
 	if len(m.newer) >= m.size {
 		clear(m.older)

@@ -16,6 +16,7 @@ import (
 	"github.com/iplock/iplock/internal/front/httpgate"
 	"github.com/iplock/iplock/internal/front/rest"
 	"github.com/iplock/iplock/internal/node"
+	"github.com/iplock/iplock/internal/state/nodes"
 )
 
 const maxBody = 128 << 10
@@ -48,7 +49,7 @@ func New(gate *httpgate.Gate, token string) http.Handler {
 	rest.Handle(api, post("/v1/reset", "Lift an account's lock and forget its devices and networks, after a password reset."), s.reset)
 	rest.Handle(api, post("/v1/trust", "Make a client known to an account whose ownership it has proved in another way."), s.trust)
 	rest.Handle(api, rest.Route{Method: http.MethodGet, Path: "/healthz", Summary: "The process is alive."}, s.alive)
-	rest.Handle(api, rest.Route{Method: http.MethodGet, Path: "/readyz", Summary: "The node is deciding, perhaps without its store."}, s.ready)
+	rest.Handle(api, rest.Route{Method: http.MethodGet, Path: "/readyz", Summary: "The node has its policy and is deciding, perhaps without its store."}, s.ready)
 	return s.withForwardAuth(api, forwardauth.New(gate))
 }
 
@@ -90,6 +91,9 @@ func (s *server) alive(*http.Request, *struct{}) (status, error) {
 
 // ready answers 200 in an outage too: the node still decides, and every other node is just as degraded.
 func (s *server) ready(*http.Request, *struct{}) (status, error) {
+	if s.node.PolicyOrigin().Unknown {
+		return status{}, &rest.Problem{Status: http.StatusServiceUnavailable, Detail: nodes.UnknownPolicy}
+	}
 	if s.node.Outage() != nil {
 		return status{Status: "degraded", Degraded: true}, nil
 	}

@@ -39,7 +39,7 @@ func (s *server) request(c *client) (*decision.Request, error) {
 	if err != nil {
 		return nil, err
 	}
-	req.Prompted = httpgate.IsPrompted(header)
+	httpgate.NoteCause(req, header)
 	req.Source = &httpgate.Traffic{Header: header, Target: c.Path}
 	if len(c.Attrs) > maxAttrs {
 		return nil, decision.Invalid("attrs", "there are over %d", maxAttrs)
@@ -57,7 +57,9 @@ func (s *server) request(c *client) (*decision.Request, error) {
 			return nil, decision.Invalid("peer", "%.60q is not an IP address, or %s for a socket", c.Peer, policy.UnixSocket)
 		}
 		resolved := s.node.Resolve(c.Peer, header)
-		req.IP, req.FromProxy = resolved.Addr, resolved.IsProxy
+		req.IP = resolved.Addr
+		req.FromProxy = resolved.IsProxy
+		req.Claimed = resolved.Claimed
 		if resolved.IsProxy && len(header[policy.DefaultHeader]) > 0 {
 			s.wrongHeader.Do(func() {
 				s.node.Log.Warn("a call has X-Forwarded-For from a trusted proxy but not client_ip.header, so the proxy is taken for the client: "+

@@ -4,9 +4,10 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"slices"
 
 	"github.com/iplock/iplock/internal/decision"
+	"github.com/iplock/iplock/internal/state/nodes"
+	"github.com/iplock/iplock/policy"
 )
 
 const (
@@ -16,10 +17,19 @@ const (
 	maxRejected     = 10
 )
 
+// The states of a source in its last call.
+const (
+	SourceStopped = "stopped"
+	SourceEnded   = "ended"
+)
+
 // Logged is what has happened without asking, as iplock watch reads it from a log.
 type Logged struct {
 	Events  []LoggedEvent `json:"events"`
 	Source  string        `json:"source,omitempty"  jsonschema:"names the log"`
+	Host    string        `json:"host,omitempty"    jsonschema:"names the machine that has the log"`
+	State   string        `json:"state,omitempty"   enum:"stopped,ended" jsonschema:"in a source's last call: stopped if the log goes on unread"`
+	Scenes  []string      `json:"scenes,omitempty"  jsonschema:"failures scenes that the source needs; the call is refused if the policy lacks one"`
 	Problem string        `json:"problem,omitempty" jsonschema:"why the log's lines do not count, for doctor to show"`
 }
 
@@ -58,7 +68,12 @@ func (s *server) logged(_ *http.Request, in *Logged) (Counted, error) {
 	if len(in.Events) > maxLoggedEvents {
 		return Counted{}, decision.Invalid("events", "there are over %d", maxLoggedEvents)
 	}
-	s.node.NoteSource(fmt.Sprintf("%.200s", in.Source), fmt.Sprintf("%.600s", in.Problem))
+	for _, name := range in.Scenes {
+		if _, err := s.node.Plan().SceneCounting(name, policy.Failures); err != nil {
+			return Counted{}, decision.Invalid("scenes", "the policy has no scene %.70q that counts failures: add it", name)
+		}
+	}
+	s.noteSource(in)
 	out := Counted{Rejected: []Rejected{}}
 	for i := range in.Events {
 		err := s.count(&in.Events[i])
@@ -81,25 +96,35 @@ func (s *server) count(event *LoggedEvent) error {
 		return decision.Invalid("times", "%d is out of range: use 1 to %d", event.Times, maxTimes)
 	}
 	req.PasswordFingerprint = event.PasswordFingerprint
-	scene := s.firstKnown(event.Scenes)
 	for n := 0; n < max(event.Times, 1) && err == nil; n++ {
-		if event.Outcome == "" {
-			_, err = s.node.Observe(scene, req, event.Status)
-		} else {
-			_, err = s.node.ReportLogin(scene, req, decision.Outcome(event.Outcome))
-		}
+		err = s.countOnce(event, req)
 	}
 	return err
 }
 
-// firstKnown returns the last name if the policy has none of them, so that the error is about that.
-func (s *server) firstKnown(names []string) string {
-	if len(names) == 0 {
-		return ""
+func (s *server) countOnce(event *LoggedEvent, req *decision.Request) error {
+	if event.Outcome == "" && len(event.Scenes) == 0 {
+		return s.node.ReportRequest(req, event.Status)
 	}
-	scenes := s.node.Plan().Scenes
-	if i := slices.IndexFunc(names, func(name string) bool { return scenes[name] != nil }); i >= 0 {
-		return names[i]
+	scene, err := s.node.Plan().SceneOfLog(event.Scenes)
+	switch {
+	case err != nil:
+	case event.Outcome == "":
+		_, err = s.node.Observe(scene, req, event.Status)
+	default:
+		_, err = s.node.ReportLogin(scene, req, decision.Outcome(event.Outcome))
 	}
-	return names[len(names)-1]
+	return err
+}
+
+func (s *server) noteSource(in *Logged) {
+	source := nodes.Helper{
+		Kind: nodes.Watch, Host: fmt.Sprintf("%.100s", in.Host), Source: fmt.Sprintf("%.200s", in.Source),
+		Problem: fmt.Sprintf("%.600s", in.Problem), Stopped: in.State == SourceStopped,
+	}
+	if in.State == SourceEnded {
+		s.node.ForgetHelper(source)
+	} else if in.Source != "" {
+		s.node.NoteHelper(source)
+	}
 }

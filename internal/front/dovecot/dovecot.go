@@ -9,16 +9,13 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"hash/maphash"
 	"net/http"
 	"strings"
 	"time"
 
 	"github.com/iplock/iplock/internal/base/clientip"
-	"github.com/iplock/iplock/internal/base/recent"
 	"github.com/iplock/iplock/internal/base/subject"
 	"github.com/iplock/iplock/internal/decision"
-	"github.com/iplock/iplock/internal/engine"
 	"github.com/iplock/iplock/internal/node"
 	"github.com/iplock/iplock/policy"
 )
@@ -26,11 +23,8 @@ import (
 // Path is the route.
 const Path = "/v1/auth/dovecot"
 
-const (
-	maxOpen = 50_000
-	// patience is less than the 2 s after which Dovecot lets a login through unasked.
-	patience = 1200 * time.Millisecond
-)
+// patience is less than the 2 s after which Dovecot lets a login through unasked.
+const patience = 1200 * time.Millisecond
 
 // Call is what Dovecot sends.
 type Call struct {
@@ -61,19 +55,11 @@ type Verdict struct {
 // Policy is safe for concurrent use.
 type Policy struct {
 	node *node.Node
-	seed maphash.Seed
-	open *recent.Map[uint64, attempt]
-}
-
-type attempt struct {
-	ticket *engine.Ticket
-	began  time.Time
+	open *openAttempts
 }
 
 // New returns the protocol's handler on a node.
-func New(n *node.Node) *Policy {
-	return &Policy{node: n, seed: maphash.MakeSeed(), open: recent.New[uint64, attempt](maxOpen)}
-}
+func New(n *node.Node) *Policy { return &Policy{node: n, open: newOpenAttempts()} }
 
 // Answer takes either command.
 func (p *Policy) Answer(r *http.Request, call *Call) (Verdict, error) {
@@ -87,20 +73,19 @@ func (p *Policy) Answer(r *http.Request, call *Call) (Verdict, error) {
 	if err != nil {
 		return Verdict{}, err
 	}
-	key := maphash.Comparable(p.seed, [...]string{scene.Name, call.Login, call.Remote, call.Protocol, call.SessionID, call.Pwhash})
 	switch command {
 	case "allow":
-		if open, found := p.open.Get(key); found && time.Since(open.began) < scene.AttemptTimeout/2 {
+		if p.open.has(scene.Name, call, scene.AttemptTimeout/2) {
 			return Verdict{}, nil // the second question about a right password
 		}
-		return p.begin(r.Context(), scene.Name, key, call)
+		return p.begin(r.Context(), scene.Name, call)
 	case "report":
-		return Verdict{}, p.report(scene.Name, key, call)
+		return Verdict{}, p.report(scene.Name, call)
 	}
 	return Verdict{}, decision.Invalid("command", "%.40q is neither allow nor report", command)
 }
 
-func (p *Policy) begin(ctx context.Context, scene string, key uint64, call *Call) (Verdict, error) {
+func (p *Policy) begin(ctx context.Context, scene string, call *Call) (Verdict, error) {
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
 	d, ticket, err := p.node.Begin(ctx, scene, call.request())
@@ -110,10 +95,9 @@ func (p *Policy) begin(ctx context.Context, scene string, key uint64, call *Call
 	if ticket == nil {
 		return refusal(&d), nil
 	}
-	if earlier, found := p.open.Take(key); found { // a slow check of the same password, which has only one report
-		_, _ = p.node.Settle(earlier.ticket, decision.Cancel) // the engine reports faults
+	if earlier := p.open.add(scene, call, ticket); earlier != nil { // a slow check of the same password, which has only one report
+		_, _ = p.node.Settle(earlier, decision.Cancel) // the engine reports faults
 	}
-	p.open.Put(key, attempt{ticket, time.Now()})
 	return Verdict{}, nil
 }
 
@@ -125,12 +109,24 @@ func refusal(d *decision.Decision) Verdict {
 	return Verdict{Status: -1, Message: message}
 }
 
-func (p *Policy) report(scene string, key uint64, call *Call) (err error) {
+func (p *Policy) report(scene string, call *Call) error {
 	outcome := call.outcome()
-	if open, found := p.open.Take(key); found {
-		_, err = p.node.Settle(open.ticket, outcome)
-	} else if outcome != decision.Cancel { // it shared another's attempt, or this node was not asked
-		_, err = p.node.ReportLogin(scene, call.request(), outcome)
+	ticket := p.open.take(scene, call)
+	if ticket == nil && outcome == decision.Cancel {
+		return nil
+	}
+	if ticket == nil { // it shared another's attempt, or this node was not asked
+		_, err := p.node.ReportLogin(scene, call.request(), outcome)
+		return err
+	}
+	_, err := p.node.Settle(ticket, outcome)
+	if outcome != decision.Success || call.SessionID != "" || err != nil {
+		return err
+	}
+	// Without a session, a right password under a rewritten name has begun an attempt under each.
+	// The first earns no success, since it may be a guess at a namesake in another domain.
+	if typed := p.open.take(scene, call); typed != nil {
+		_, err = p.node.Settle(typed, decision.Cancel)
 	}
 	return err
 }
@@ -146,7 +142,7 @@ func (c *Call) outcome() decision.Outcome {
 }
 
 func (c *Call) request() *decision.Request {
-	req := &decision.Request{Account: c.Login, ChallengePassed: true} // a mail client can solve none
+	req := &decision.Request{Account: c.Login, OffWeb: true, ChallengePassed: true} // a mail client can solve no challenge
 	var known bool
 	if req.IP, known = subject.ParseAddr(c.Remote); !known {
 		req.IP = clientip.Unknown

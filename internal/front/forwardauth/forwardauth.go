@@ -5,13 +5,10 @@
 package forwardauth
 
 import (
-	"hash/maphash"
 	"net/http"
 	"slices"
 	"strings"
-	"time"
 
-	"github.com/iplock/iplock/internal/base/recent"
 	"github.com/iplock/iplock/internal/decision"
 	"github.com/iplock/iplock/internal/front/httpgate"
 	"github.com/iplock/iplock/internal/front/rest"
@@ -30,17 +27,10 @@ const (
 )
 
 // Handler must get its requests as they were sent: Envoy's hold the client's own path.
-type Handler struct {
-	gate    *httpgate.Gate
-	seed    maphash.Seed
-	started time.Time
-	passed  *recent.Map[uint64, pass]
-}
+type Handler struct{ gate *httpgate.Gate }
 
 // New returns the routes under [Prefix].
-func New(gate *httpgate.Gate) *Handler {
-	return &Handler{gate: gate, seed: maphash.MakeSeed(), started: time.Now(), passed: recent.New[uint64, pass](maxPasses)}
-}
+func New(gate *httpgate.Gate) *Handler { return &Handler{gate: gate} }
 
 // original is the request that a proxy asks about.
 type original struct{ peer, method, host, target string }
@@ -90,10 +80,8 @@ func (h *Handler) serve(w http.ResponseWriter, r *http.Request, o original, adap
 func (h *Handler) admit(r *http.Request, o original) (httpgate.Quota, *httpgate.Refusal) {
 	delete(r.Header, TokenHeader) // it is the proxy's credential, and not the client's
 	client := h.gate.Node.Resolve(o.peer, r.Header)
-	req := decision.Request{
-		IP: client.Addr, FromProxy: client.IsProxy, Method: o.method, Host: o.host, Path: o.target, UserAgent: r.UserAgent(),
-		Source: &httpgate.Traffic{Header: r.Header, Target: o.target},
-	}
+	req := decision.Request{Method: o.method, Host: o.host, Path: o.target, Source: &httpgate.Traffic{Header: r.Header, Target: o.target}}
+	httpgate.Describe(&req, client, r.Header)
 	hasBody := r.ContentLength > 0 || slices.ContainsFunc(r.Header[bodyHeader], func(size string) bool { return size != "" && size != "0" })
 	d, refusal := h.gate.Admit(&req, r.Header, hasBody)
 	return httpgate.QuotaOf(&d), refusal

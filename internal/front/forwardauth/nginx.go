@@ -1,44 +1,14 @@
 package forwardauth
 
 import (
-	"hash/maphash"
 	"net/http"
 	"strconv"
 	"strings"
-	"time"
-
-	"github.com/iplock/iplock/internal/front/httpgate"
-)
-
-// nginx asks again, under the same id, after index, try_files or error_page.
-const (
-	maxPasses = 32_000
-	passLife  = time.Minute
-	// maxRepeats bounds what a client gains from a front that passes its own X-Request-ID on.
-	maxRepeats = 3
 )
 
 // defaultRoom is what a refusal's body may take of nginx's smallest buffer for headers. A
-// larger one would be a 502, which lets the request through. iplock.conf says that it has more.
+// larger one would be a 502, which lets the request through. front.conf says that it has more.
 const defaultRoom = 3200
-
-// pass is the answer to a request that was counted and allowed. It holds no
-// pointer, so that the garbage collector need not read the many that are kept.
-type pass struct {
-	quota   httpgate.Quota
-	until   time.Duration // since the handler started
-	repeats int
-}
-
-func (p pass) repeated() pass {
-	p.repeats++
-	return p
-}
-
-// holds reports whether the pass covers its latest repeat.
-func (p pass) holds(now time.Duration) bool {
-	return now < p.until && p.repeats <= maxRepeats
-}
 
 var oneLine = strings.NewReplacer("\r", " ", "\n", " ")
 
@@ -51,24 +21,19 @@ func (h *Handler) serveNginx(w http.ResponseWriter, r *http.Request) {
 		misconfigured(w, "X-Real-IP or X-Original-URI")
 		return
 	}
-	id, now := get("X-Request-Id"), time.Since(h.started)
-	key := maphash.Comparable(h.seed, [...]string{id, o.peer, o.method, o.host, o.target})
-	if earlier, ok := h.passed.Update(key, pass.repeated); ok && earlier.holds(now) {
-		earlier.quota.Set(w.Header())
-		return
-	}
 	quota, refusal := h.admit(r, o)
 	if refusal == nil {
 		quota.Set(w.Header())
-		if id != "" {
-			h.passed.Keep(key, pass{quota: quota, until: now + passLife})
-		}
 		return
 	}
 	room, _ := strconv.Atoi(get("X-Iplock-Room"))
 	contentType, body := refusal.Body(h.gate.Page, r.Header)
-	if len(body) > max(room, defaultRoom) {
+	room = max(room, defaultRoom)
+	if len(body) > room {
 		contentType, body = refusal.Body(nil, r.Header)
+	}
+	if len(body) > room {
+		contentType, body = refusal.Body(nil, http.Header{}) // as JSON, which is short
 	}
 	header := w.Header()
 	refusal.SetHeaders(header, r.Header)

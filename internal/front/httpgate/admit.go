@@ -18,7 +18,7 @@ func (g *Gate) Admit(req *decision.Request, header http.Header, hasBody bool) (d
 		return decision.Decision{}, errFragment
 	}
 	if req.Solved == nil {
-		req.Solved, _ = g.solvers(req.IP, header)
+		g.offerChallenges(req, header)
 	}
 	var d decision.Decision
 	var err error

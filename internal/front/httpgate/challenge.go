@@ -43,6 +43,19 @@ func (g *Gate) solvers(client netip.Addr, header http.Header) (passes, redeem fu
 	return passes, redeem
 }
 
+// offerChallenges lets the engine test the request's solution, and returns the test that uses it up.
+func (g *Gate) offerChallenges(req *decision.Request, header http.Header) (redeem func() bool) {
+	req.Solved, redeem = g.solvers(req.IP, header)
+	switch {
+	case !wantsPage(header):
+	case redeem == nil:
+		req.Redeem = func() bool { return false }
+	default:
+		req.Redeem = redeem
+	}
+	return redeem
+}
+
 // Redeem reports whether the request carries a good solution to a challenge, and uses that up.
 func (g *Gate) Redeem(r *http.Request) bool {
 	_, redeem := g.solvers(g.Client(r).Addr, r.Header)

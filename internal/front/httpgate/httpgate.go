@@ -74,11 +74,22 @@ func (g *Gate) Client(r *http.Request) clientip.Client {
 func (g *Gate) Request(r *http.Request, client clientip.Client) decision.Request {
 	target := cmp.Or(r.RequestURI, r.URL.RequestURI())
 	body := g.bodyOf(r)
-	return decision.Request{
-		IP: client.Addr, FromProxy: client.IsProxy, Method: r.Method, Host: r.Host, Path: target, UserAgent: r.UserAgent(),
-		Prompted: IsPrompted(r.Header), Body: body,
+	req := decision.Request{
+		Method: r.Method, Host: r.Host, Path: target, Body: body,
 		Source: &Traffic{Header: r.Header, Target: target, request: r, body: body, functions: g.Attributes},
 	}
+	Describe(&req, client, r.Header)
+	return req
+}
+
+// Describe fills in who makes a request that the gate will answer, and why.
+func Describe(req *decision.Request, client clientip.Client, header http.Header) {
+	req.IP = client.Addr
+	req.FromProxy = client.IsProxy
+	req.Claimed = client.Claimed
+	req.UserAgent = first(header, "User-Agent")
+	req.FromBrowser = len(header["Accept-Language"]) > 0
+	NoteCause(req, header)
 }
 
 // bodyOf prefers the visit's, since the application may have wrapped or read the request's own.

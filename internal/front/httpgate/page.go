@@ -18,7 +18,16 @@ const MaxPage = 16 << 10
 //go:embed refusal.html
 var builtInHTML string
 
-var builtInPage = &Page{template.Must(template.New("page").Parse(builtInHTML))}
+//go:embed pbkdf2.js
+var pbkdf2Script string
+
+var builtInPage = &Page{parseBuiltIn()}
+
+func parseBuiltIn() *template.Template {
+	page := template.Must(template.New("built-in").Parse(builtInHTML))
+	template.Must(page.New("pbkdf2").Parse(pbkdf2Script))
+	return page
+}
 
 // Page is the template of what a refused browser is shown.
 type Page struct{ template *template.Template }
@@ -60,7 +69,7 @@ func ParsePage(text string) (*Page, error) {
 	if !utf8.ValidString(text) {
 		return nil, errors.New("it is not UTF-8: save it in that encoding")
 	}
-	parsed := template.Must(template.New("built-in").Parse(builtInHTML)).New("page") // so that it can use "check"
+	parsed := parseBuiltIn().New("page") // so that it can use "check"
 	if _, err := parsed.Parse(strings.TrimPrefix(text, "\ufeff")); err != nil {
 		return nil, err
 	}

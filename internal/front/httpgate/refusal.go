@@ -51,6 +51,8 @@ func (g *Gate) refusalOf(req *decision.Request, d *decision.Decision, err error)
 		return &Refusal{Kind: KindInvalid, Status: http.StatusBadRequest, Decision: *d, Message: "The request is not valid (" + err.Error() + ")."}
 	case err != nil || d.Reason == decision.Outage:
 		return &Refusal{Kind: KindUnavailable, Status: http.StatusServiceUnavailable, Decision: *d, Message: "This cannot be done just now. Try again in a moment."}
+	case d.RetryAfter == 0 && d.Reason == decision.Limit: // a trap that has banned nobody; in a log, only 429 is known for iplock's own
+		return &Refusal{Kind: KindDenied, Status: http.StatusTooManyRequests, Decision: *d, Message: "This page is not available."}
 	case d.RetryAfter == 0:
 		return &Refusal{Kind: KindDenied, Status: http.StatusForbidden, Decision: *d, Message: "Access from your address is not allowed."}
 	}
@@ -96,7 +98,7 @@ func (r *Refusal) SetHeaders(header, request http.Header) {
 	if wait := r.Decision.RetryAfter; wait > 0 {
 		header.Set("Retry-After", seconds(wait))
 	}
-	if r.Status == http.StatusTooManyRequests {
+	if r.Status == http.StatusTooManyRequests && r.Kind != KindDenied {
 		Quota{Limit: r.Decision.Limit, Reset: r.Decision.RetryAfter}.Set(header)
 	}
 	// A refusal holds no secret, so any page may read it. A form is only ever echoed to the site's own.
@@ -111,7 +113,7 @@ func (r *Refusal) SetHeaders(header, request http.Header) {
 
 // Body is a page for a browser and JSON for any other client. The nil page is the built-in one.
 func (r *Refusal) Body(page *Page, request http.Header) (contentType, body string) {
-	if strings.Contains(request.Get("Accept"), "text/html") {
+	if wantsPage(request) {
 		return "text/html; charset=utf-8", page.render(r, request)
 	}
 	code := strings.ToLower(strings.ReplaceAll(http.StatusText(r.Status), " ", "_"))

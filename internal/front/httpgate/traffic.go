@@ -83,10 +83,3 @@ func textsOf(values []payload.Value) (texts []string) {
 	}
 	return texts
 }
-
-// IsPrompted reports whether a page led to the request, or it carries credentials. A scanner's
-// usually has neither. Sec-Fetch-Site tells of a page even where that hides its address.
-func IsPrompted(header http.Header) bool {
-	site := header["Sec-Fetch-Site"]
-	return len(header["Referer"]) > 0 || len(header["Authorization"]) > 0 || len(site) > 0 && site[0] != "none"
-}

@@ -58,7 +58,7 @@ func (g *Gate) newVisit(r *http.Request, outer *visit) *visit {
 		if mayBeLarge && !v.client.IsProxy && v.client.Addr != clientip.Unknown { // those addresses are everyone's
 			v.req.Body.Turn = func() func() { return g.bodies.take(ctx, g.Node.Plan().ClientOf(v.client.Addr)) }
 		}
-		v.req.Solved, v.redeem = g.solvers(v.client.Addr, r.Header)
+		v.redeem = g.offerChallenges(&v.req, r.Header)
 		return v
 	}
 	v.outermost = outer.outermost

@@ -8,7 +8,6 @@ import (
 	"io"
 	"log/slog"
 	"net"
-	"net/http"
 	"time"
 
 	"golang.org/x/time/rate"
@@ -18,12 +17,13 @@ import (
 	"github.com/iplock/iplock/internal/logs"
 	"github.com/iplock/iplock/internal/logs/follow"
 	"github.com/iplock/iplock/internal/logs/format"
+	"github.com/iplock/iplock/internal/state/nodes"
 )
 
 const (
 	retryPause = 500 * time.Millisecond
-	// The daemon hears from a quiet source this often, and its position is saved.
-	quietInterval = 30 * time.Second
+	// zoneGap is the most by which a line that was just written can seem old, if its server has another time zone.
+	zoneGap = 26 * time.Hour
 )
 
 // Config is the same for all the sources of one command.
@@ -34,7 +34,9 @@ type Config struct {
 	PreferUsual bool
 	// Header is the one that the policy believes, as which X-Forwarded-For is sent.
 	Header string
-	// MaxAge is how long a line may have waited and still count.
+	// Host names this machine, for doctor.
+	Host string
+	// MaxAge is how old a line may be and still count.
 	MaxAge time.Duration
 	Send   func(context.Context, api.Logged) (api.Counted, error)
 	Log    *slog.Logger
@@ -80,12 +82,29 @@ func (f *Feeder) Run(ctx context.Context) error {
 		f.Log.Info("stopped", "events", f.fed, "skipped", f.skipped, "too_old", f.old)
 	}()
 	f.save(f.delivered)
+	err := f.follow(ctx)
+	last := api.Logged{Source: f.name, Host: f.Host, State: api.SourceStopped}
+	if errors.Is(err, io.EOF) {
+		last.State = api.SourceEnded
+		err = nil
+	}
+	grace, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Second)
+	defer cancel()
+	_, _ = f.Send(grace, last) // or else the daemon notices the silence
+	return err
+}
+
+func (f *Feeder) follow(ctx context.Context) error {
+	// The first call has no events. It finds a wrong token or scene before any line is lost to that.
+	if err := f.deliver(ctx, api.Logged{Source: f.name, Host: f.Host, Scenes: f.neededScenes()}); err != nil {
+		return err
+	}
 	for ctx.Err() == nil {
 		lines, err := f.source.Read(ctx)
-		if errors.Is(err, io.EOF) || ctx.Err() != nil {
+		if ctx.Err() != nil {
 			break
 		}
-		if errors.Is(err, follow.ErrStopped) {
+		if errors.Is(err, io.EOF) || errors.Is(err, follow.ErrStopped) {
 			return err
 		}
 		f.noteSourceProblem(err)
@@ -96,8 +115,16 @@ func (f *Feeder) Run(ctx context.Context) error {
 	return nil
 }
 
+// neededScenes are those that the operator has named: by a flag, or else in formats.
+func (f *Feeder) neededScenes() []string {
+	if !f.PreferUsual {
+		return []string{f.Scene}
+	}
+	return f.Formats.OwnScenes()
+}
+
 func (f *Feeder) feed(ctx context.Context, lines []follow.Line) error {
-	batch := api.Logged{Source: f.name}
+	batch := api.Logged{Source: f.name, Host: f.Host}
 	for _, line := range lines {
 		if event, ok := f.eventOf(line); ok {
 			batch.Events = append(batch.Events, event)
@@ -107,7 +134,7 @@ func (f *Feeder) feed(ctx context.Context, lines []follow.Line) error {
 	if batch.Problem != f.told && batch.Problem != "" {
 		f.Log.Warn(batch.Problem)
 	}
-	if len(batch.Events) == 0 && batch.Problem == f.told && time.Since(f.toldAt) < quietInterval {
+	if len(batch.Events) == 0 && batch.Problem == f.told && time.Since(f.toldAt) < nodes.Interval {
 		f.delivered = f.source.Position()
 		return nil
 	}
@@ -130,15 +157,30 @@ func (f *Feeder) eventOf(line follow.Line) (logged api.LoggedEvent, ok bool) {
 	if line.Preamble { // its connection is now known, so later lines do not count its failure again
 		return logged, false
 	}
-	if !line.Since.IsZero() && time.Since(cmp.Or(event.Time, line.Since)) > f.MaxAge {
+	if f.isOld(line, &event) {
 		f.old += times
 		return logged, false
 	}
-	// iplock's own 403s are known to the daemon; its 429s must not come back as the application's.
-	if times == 0 || !event.IsLogin() && (event.Status == http.StatusTooManyRequests || event.Status == 0) {
+	if times == 0 || event.IsOwnRefusal() {
 		return logged, false
 	}
 	return f.describe(&event, times), true
+}
+
+// isOld keeps a week's typos from arriving as one attack.
+func (f *Feeder) isOld(line follow.Line, event *logs.Event) bool {
+	written := cmp.Or(event.Time, line.Since)
+	maxAge := f.MaxAge
+	if line.Since.IsZero() {
+		maxAge += zoneGap
+	}
+	if line.AsNew || written.IsZero() || time.Since(written) <= maxAge {
+		return false
+	}
+	if justCame := line.Since.IsZero() || time.Since(line.Since) < f.MaxAge; justCame {
+		f.noteSourceProblem(errors.New("lines that are older than --max-age have come, and do not count: if they are new, check their clock and TZ"))
+	}
+	return true
 }
 
 func (f *Feeder) describe(event *logs.Event, times int) api.LoggedEvent {
@@ -158,8 +200,8 @@ func (f *Feeder) describe(event *logs.Event, times int) api.LoggedEvent {
 		return logged
 	}
 	logged.Scenes = []string{cmp.Or(event.Scene, f.Scene)}
-	if f.PreferUsual && event.Scene == "" && event.UsualScene != "" {
-		logged.Scenes = []string{event.UsualScene, f.Scene}
+	if f.PreferUsual {
+		logged.Scenes = event.Scenes(f.Scene)
 	}
 	return logged
 }
@@ -192,7 +234,7 @@ func (f *Feeder) deliver(ctx context.Context, batch api.Logged) error {
 }
 
 func (f *Feeder) noteAnswer(batch api.Logged, counted api.Counted, err error) error {
-	if rest.IsUnauthorized(err) {
+	if problem, _ := errors.AsType[*rest.Problem](err); rest.IsUnauthorized(err) || problem != nil && problem.Field == "scenes" {
 		return err
 	}
 	if err != nil {

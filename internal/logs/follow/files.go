@@ -28,6 +28,9 @@ var rotatedName = regexp.MustCompile(`(?:\.log[.-]\d[\d-]*|-\d{4}-\d\d-\d\dT[^/]
 
 // Files follows a path, or whatever a glob matches now and later. It returns each line once, however the files are rotated.
 type Files struct {
+	// Except are the patterns of other sources. A file that comes to match one of them too is left to that source.
+	Except []string
+
 	pattern string
 	tails   []*tail
 	// former are the marks of content that was read and may turn up again: renamed, or copied.
@@ -57,7 +60,8 @@ func OpenFiles(pattern string, saved *Position, fromStart bool) (*Files, error) 
 		return f, nil
 	}
 	for _, t := range f.tails {
-		t.backlogEnd = 0
+		t.noteBacklog(now)
+		t.backlogAsNew = fromStart
 		if size := t.size(); size > 0 && !fromStart {
 			f.preamble = append(f.preamble, t.placeAt(size)...)
 		}
@@ -140,7 +144,7 @@ func (f *Files) matches() ([]string, error) {
 func (f *Files) scan() (problem error) {
 	f.scanned = time.Now()
 	paths, err := f.matches()
-	for _, path := range paths {
+	for _, path := range slices.DeleteFunc(paths, f.isExcepted) {
 		if err := f.open(path); !errors.Is(err, fs.ErrNotExist) {
 			problem = errors.Join(problem, err)
 		}
@@ -154,6 +158,10 @@ func (f *Files) scan() (problem error) {
 		return done
 	})
 	return errors.Join(err, problem)
+}
+
+func (f *Files) isExcepted(path string) bool {
+	return slices.ContainsFunc(f.Except, func(pattern string) bool { return doublestar.PathMatchUnvalidated(pattern, path) })
 }
 
 func (f *Files) open(path string) error {
@@ -172,9 +180,7 @@ func (f *Files) open(path string) error {
 	if err != nil {
 		return err
 	}
-	if time.Since(info.ModTime()) > stalledAfter { // an old file that was moved here
-		t.noteBacklog(info.ModTime())
-	}
+	t.noteBacklog(info.ModTime()) // it may be an old file that was moved or copied here
 	f.tails = append(f.tails, t)
 	return nil
 }
@@ -190,7 +196,11 @@ func (f *Files) place(t *tail, size int64) {
 		marks = append(marks, other.Mark)
 	}
 	offset := int64(0)
+	var lastRead []uint64
 	for _, mark := range marks {
+		if mark.Path == t.Path && len(mark.Last) > 0 {
+			lastRead = mark.Last
+		}
 		switch {
 		case mark.HeadSize == 0 || !t.startsAs(mark):
 		case mark.Path == t.Path && mark.Offset <= size:
@@ -202,6 +212,9 @@ func (f *Files) place(t *tail, size int64) {
 		case mark.HeadSize == headSize:
 			return // a copy that is still being made
 		}
+	}
+	if offset == 0 { // it is a new log, or the old one with some lines cut out
+		offset = t.endOf(lastRead, size)
 	}
 	f.preamble = append(f.preamble, t.placeAt(offset)...)
 }
@@ -259,15 +272,16 @@ func (f *Files) Read(ctx context.Context) (lines []Line, err error) {
 
 func (f *Files) readTail(t *tail, lines []Line) ([]Line, error) {
 	size := t.size()
+	mayHaveChanged := size != t.Offset || time.Since(f.scanned) <= pollInterval
+	if t.placed && !t.packed && mayHaveChanged && t.wasTruncated(size) {
+		f.keepMark(t.Mark)
+		t.rewind()
+	}
 	if !t.placed && size > 0 {
 		f.place(t, size)
 	}
-	if !t.placed || t.packed || size == t.Offset && time.Since(f.scanned) > pollInterval {
+	if !t.placed || t.packed || size == t.Offset {
 		return lines, nil
-	}
-	if t.wasTruncated(size) {
-		f.keepMark(t.Mark)
-		t.rewind()
 	}
 	return t.read(lines, f.buffer)
 }

@@ -1,6 +1,7 @@
 package follow
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -41,7 +42,7 @@ func (f folder) open(pattern string, saved *Position) *Files {
 	return files
 }
 
-// drain reads for a second. A line that has waited is marked with a star.
+// drain reads for a second. A line that was not seen being written is marked with a star.
 func (f folder) drain(files *Files) string {
 	var got []string
 	for start := time.Now(); time.Since(start) < time.Second; {
@@ -74,10 +75,10 @@ func TestFollowingThroughRotation(t *testing.T) {
 			}{
 				{func() { f.add("a.log", "lf\na\nb") }, "a"},
 				{func() { f.add("a.log", "b\n"); f.move("a.log", "a.log.1") }, "bb"},
-				{func() { f.add("a.log", "c\n") }, "c"},
+				{func() { f.add("a.log", "c\n") }, "c*"},
 				{func() { f.add("a.log.1", "d\n") }, "d"},
 				{func() { f.copyAndTruncate("a.log", "a.log.2"); f.add("a.log", "e\nf\n") }, "e f"},
-				{func() { f.add("new", "e\nf\ng\n"); f.move("new", "a.log") }, "g"},
+				{func() { f.add("new", "e\nf\ng\n"); f.move("new", "a.log") }, "g*"},
 				{func() { f.add("a.log.3.gz", "\x1f\x8bxx\n") }, ""},
 				{func() { f.add("a.log", strings.Repeat("x", 600_000)+"\nh\n") }, "h"},
 			} {
@@ -122,9 +123,9 @@ func TestAGlobFindsNewFilesThatStartAlike(t *testing.T) {
 	inFolder(t, func(f folder) {
 		files := f.open("*.log", nil)
 		f.add("one.log", "header\n")
-		expect.Equal(t, "the first", f.drain(files), "header")
+		expect.Equal(t, "the first", f.drain(files), "header*")
 		f.add("two.log", "header\na\n")
-		expect.Equal(t, "the second", f.drain(files), "header a")
+		expect.Equal(t, "the second", f.drain(files), "header* a*")
 		time.Sleep(time.Hour)
 		f.add("one.log", "b\n")
 		expect.Equal(t, "after a stall", f.drain(files), "b*")
@@ -144,5 +145,30 @@ func TestALogThatWasEmptyAtTheStopIsFoundAfterRotation(t *testing.T) {
 			f.add("a.log", "")
 			expect.Equal(t, rotated, f.drain(f.open("a.log", &saved)), "a*")
 		})
+	}
+}
+
+func TestATrimmedLogYieldsNoLineTwice(t *testing.T) {
+	replace := func(f folder, text string) { f.add("new", text); f.move("new", "a.log") }
+	overwrite := func(f folder, text string) { expect.NoError(t, os.WriteFile(f.at("a.log"), []byte(text), 0o600)) }
+	for _, rewrite := range []func(folder, string){replace, overwrite} {
+		for _, kept := range []string{"b\nc\nd\n", "a\nb\nd\n", "a\nb\nc\n", "d\n", ""} {
+			for _, restarts := range []bool{false, true} {
+				inFolder(t, func(f folder) {
+					f.add("a.log", "a\nb\n")
+					files := f.open("a.log", nil)
+					f.add("a.log", "c\nd\n")
+					expect.Equal(t, "before", f.drain(files), "c d")
+					saved := files.Position()
+					rewrite(f, kept)
+					if restarts {
+						files = f.open("a.log", &saved)
+					}
+					expect.Equal(t, fmt.Sprintf("keeping %q", kept), f.drain(files), "")
+					f.add("a.log", "e\n")
+					expect.Equal(t, "afterwards", f.drain(files), "e")
+				})
+			}
+		}
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"io"
 	"os/exec"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/tidwall/gjson"
@@ -24,11 +25,12 @@ type Journal struct {
 	command     *exec.Cmd
 	complaint   bytes.Buffer
 	position    Position
+	preamble    []Line
 }
 
 // OpenJournal goes on from a position. Without one it starts now, or at the unit's first message. The folder is optional.
 func OpenJournal(unit, folder string, saved *Position, fromStart bool) (*Journal, error) {
-	selection := []string{"--unit=" + unit, "--no-pager", "--quiet"}
+	selection := append(unitOptions(unit), "--no-pager", "--quiet")
 	if folder != "" {
 		selection = append(selection, "--directory="+folder)
 	}
@@ -43,6 +45,7 @@ func OpenJournal(unit, folder string, saved *Position, fromStart bool) (*Journal
 	args := slices.Concat(selection, []string{"--follow", "--no-tail", "--all", "--output=json"})
 	if j.position.Cursor != "" {
 		args = append(args, "--after-cursor="+j.position.Cursor)
+		j.preamble = linesUpTo(j.position.Cursor, unit, selection)
 	} else if at := j.position.Time; !at.IsZero() {
 		args = append(args, fmt.Sprintf("--since=@%d.%06d", at.Unix(), at.Nanosecond()/1000))
 	}
@@ -55,8 +58,31 @@ func OpenJournal(unit, folder string, saved *Position, fromStart bool) (*Journal
 	if err != nil {
 		return nil, fmt.Errorf("--journal needs journalctl: %w", err)
 	}
-	j.Stream = OpenStream(unit, output)
+	j.Stream = OpenStream(unit, output, j.position.Time.IsZero())
 	return j, nil
+}
+
+// linesUpTo returns the last lines that were read before, which may tell of a connection that goes on.
+func linesUpTo(cursor, unit string, selection []string) (preamble []Line) {
+	args := slices.Concat(selection, []string{"--cursor=" + cursor, "--reverse", "--lines=100", "--all", "--output=json"})
+	output, _ := exec.Command("journalctl", args...).Output() //nolint:gosec // each value is tied to its option
+	for text := range strings.Lines(string(output)) {
+		preamble = append(preamble, Line{Log: unit, Text: text, Preamble: true})
+	}
+	slices.Reverse(preamble)
+	return preamble
+}
+
+// unitOptions also selects a service's instances: Debian's Postfix runs as postfix@-, and sshd behind a socket as ssh@ and a number.
+func unitOptions(unit string) []string {
+	options := []string{"--unit=" + unit}
+	name := strings.TrimSuffix(unit, ".service")
+	if strings.ContainsAny(name, "@.*") {
+		return options
+	}
+	// journalctl expands a pattern only at its start. The instances that come later are found by their slice.
+	slice := "system-" + strings.ReplaceAll(name, "-", `\x2d`) + ".slice"
+	return append(options, "--unit="+name+"@*.service", "--unit="+name+"@-.service", "--unit="+slice)
 }
 
 // Missing implements [Source].
@@ -78,11 +104,10 @@ func (j *Journal) Read(ctx context.Context) ([]Line, error) {
 		j.hasMessages = true
 		record := gjson.Parse(lines[i].Text)
 		j.position.Cursor = record.Get("__CURSOR").Str
-		written := time.UnixMicro(record.Get("__REALTIME_TIMESTAMP").Int())
-		if !j.position.Time.IsZero() && time.Since(written) > stalledAfter {
-			lines[i].Since = written
-		}
+		lines[i].Since = time.UnixMicro(record.Get("__REALTIME_TIMESTAMP").Int())
 	}
+	lines = append(j.preamble, lines...)
+	j.preamble = nil
 	return lines, err
 }
 

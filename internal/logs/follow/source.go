@@ -35,8 +35,10 @@ type Line struct {
 	// Preamble marks a line from before the place that a file is read from. It counts for nothing
 	// itself, but may be a table's header, or tell of a connection that later lines go on with.
 	Preamble bool
-	// Since is zero for a line that was just written. Otherwise the line has waited, at most since then.
+	// Since is zero for a line that was seen being written. Otherwise it is the best guess at the line's age, for one that has no time.
 	Since time.Time
+	// AsNew marks a line that the operator wants counted, however old it is.
+	AsNew bool
 }
 
 // Position is how far a source has been read. Its JSON is a stored format.
@@ -52,4 +54,6 @@ type Mark struct {
 	HeadSize int    `json:"head_size"`
 	HeadSum  uint64 `json:"head_sum"`
 	Offset   int64  `json:"offset"`
+	// Last has the sums of the last lines before Offset, by which the place is found again in a file that was rewritten.
+	Last []uint64 `json:"last,omitempty"`
 }

@@ -22,16 +22,17 @@ const (
 // Stream follows a pipe, which has no position to go back to.
 type Stream struct {
 	name  string
+	asNew bool
 	lines chan string
 	// err is set before lines is closed.
 	err  error
 	stop context.CancelFunc
 }
 
-// OpenStream starts to read.
-func OpenStream(name string, reader io.Reader) *Stream {
+// OpenStream starts to read. With asNew, its lines count however old they are.
+func OpenStream(name string, reader io.Reader, asNew bool) *Stream {
 	ctx, stop := context.WithCancel(context.Background())
-	s := &Stream{name: name, lines: make(chan string, batchLines), stop: stop}
+	s := &Stream{name: name, asNew: asNew, lines: make(chan string, batchLines), stop: stop}
 	go s.pump(ctx, bufio.NewReaderSize(reader, maxStreamLine))
 	return s
 }
@@ -69,7 +70,7 @@ func (s *Stream) Read(ctx context.Context) (lines []Line, err error) {
 				return nil, s.err
 			}
 			size += len(text)
-			lines = append(lines, Line{Log: s.name, Text: text})
+			lines = append(lines, Line{Log: s.name, Text: text, Since: time.Now(), AsNew: s.asNew})
 		}
 	}
 	return lines, nil

@@ -1,6 +1,7 @@
 package follow
 
 import (
+	"bufio"
 	"bytes"
 	"errors"
 	"hash/crc64"
@@ -18,6 +19,8 @@ const (
 	headSize = 1024
 	// preambleSize bytes are read again at the top of a file, and as many before the place to go on from.
 	preambleSize = 8 << 10
+	// lastLines are remembered of each file.
+	lastLines = 16
 )
 
 var sumTable = crc64.MakeTable(crc64.ISO)
@@ -36,6 +39,8 @@ type tail struct {
 	// The lines before backlogEnd have waited, at most since backlogSince.
 	backlogEnd   int64
 	backlogSince time.Time
+	// backlogAsNew means that the operator has asked for those lines.
+	backlogAsNew bool
 	// wanted is when the file last grew, or was found under a name that is followed.
 	wanted time.Time
 }
@@ -100,7 +105,39 @@ func (t *tail) placeAt(offset int64) (preamble []Line) {
 			preamble = append(preamble, Line{Log: t.Path, Text: strings.TrimPrefix(text, "\ufeff"), Preamble: true})
 		}
 	}
+	t.remember(preamble)
 	return preamble
+}
+
+// remember keeps the sums of the latest lines.
+func (t *tail) remember(lines []Line) {
+	sums := slices.Clone(t.Last) // a saved position shares the old ones
+	for _, line := range lines[max(0, len(lines)-lastLines):] {
+		sums = append(sums, sumOf(line.Text))
+	}
+	t.Last = sums[max(0, len(sums)-lastLines):]
+}
+
+func sumOf(line string) uint64 { return crc64.Checksum([]byte(strings.TrimSpace(line)), sumTable) }
+
+// endOf returns where some lines that were read before end in this file, or 0 if it does not have them.
+// One line that is alike may be chance, so the line before it must be known too.
+func (t *tail) endOf(sums []uint64, size int64) (end int64) {
+	reader := bufio.NewReaderSize(io.NewSectionReader(t.file, 0, size), envelope.MaxLine)
+	previousIsKnown := true
+	for offset := int64(0); len(sums) > 0; {
+		line, err := reader.ReadSlice('\n')
+		if err != nil && !errors.Is(err, bufio.ErrBufferFull) {
+			break
+		}
+		offset += int64(len(line))
+		isKnown := slices.Contains(sums, sumOf(string(line)))
+		if isKnown && previousIsKnown {
+			end = offset
+		}
+		previousIsKnown = isKnown
+	}
+	return end
 }
 
 // preambleOf returns the first and the last of the text before an offset. Only its last line may be cut.
@@ -119,6 +156,7 @@ func (t *tail) preambleOf(offset int64) string {
 func (t *tail) noteBacklog(since time.Time) {
 	t.backlogEnd = t.size()
 	t.backlogSince = since
+	t.backlogAsNew = false
 }
 
 // wasTruncated also tells a file that has grown again since.
@@ -126,6 +164,7 @@ func (t *tail) wasTruncated(size int64) bool { return size < t.Offset || !t.star
 
 func (t *tail) rewind() {
 	t.Mark = Mark{Path: t.Path}
+	t.placed = false
 	t.dropping = false
 	t.backlogEnd = 0
 }
@@ -137,6 +176,7 @@ func (t *tail) read(lines []Line, buffer []byte) ([]Line, error) {
 		return lines, err
 	}
 	offset := t.Offset
+	earlier := len(lines)
 	for piece := range bytes.Lines(buffer[:n]) {
 		whole := bytes.HasSuffix(piece, []byte("\n"))
 		if !whole && len(piece) <= envelope.MaxLine || len(lines) >= batchLines {
@@ -147,6 +187,7 @@ func (t *tail) read(lines []Line, buffer []byte) ([]Line, error) {
 			line := Line{Log: t.Path, Text: string(text)}
 			if offset < t.backlogEnd {
 				line.Since = t.backlogSince
+				line.AsNew = t.backlogAsNew
 			}
 			lines = append(lines, line)
 		}
@@ -155,5 +196,6 @@ func (t *tail) read(lines []Line, buffer []byte) ([]Line, error) {
 		t.wanted = time.Now()
 	}
 	t.advance(offset)
+	t.remember(lines[earlier:])
 	return lines, nil
 }

@@ -45,3 +45,13 @@ func (s Set) Named(name string) (Set, error) {
 	}
 	return found, nil
 }
+
+// OwnScenes returns those that the operator's formats name.
+func (s Set) OwnScenes() (scenes []string) {
+	for _, f := range s {
+		if f.Own && f.Scene != "" {
+			scenes = append(scenes, f.Scene)
+		}
+	}
+	return scenes
+}

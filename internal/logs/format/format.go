@@ -38,7 +38,9 @@ type Format struct {
 	Samples []Sample `json:"samples"`
 
 	// Text is the file as it was written.
-	Text   string `json:"-"`
+	Text string `json:"-"`
+	// Own marks an operator's format that stands beside the built-in ones.
+	Own    bool `json:"-"`
 	ignore []*regexp.Regexp
 }
 

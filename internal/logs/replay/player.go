@@ -2,20 +2,20 @@
 package replay
 
 import (
-	"cmp"
 	"context"
 	"log/slog"
 	"net/http"
 	"net/netip"
-	"slices"
 	"strings"
 	"time"
 
+	"github.com/iplock/iplock/internal/base/clientip"
 	"github.com/iplock/iplock/internal/decision"
 	"github.com/iplock/iplock/internal/engine"
 	"github.com/iplock/iplock/internal/front/httpgate"
 	"github.com/iplock/iplock/internal/logs"
 	"github.com/iplock/iplock/internal/node"
+	"github.com/iplock/iplock/internal/operator/blocks"
 	"github.com/iplock/iplock/internal/plan"
 	"github.com/iplock/iplock/internal/store/memory"
 	"github.com/iplock/iplock/policy"
@@ -65,13 +65,6 @@ func loginScene(p policy.Policy) string {
 	return "login"
 }
 
-func (p *Player) sceneOf(event *logs.Event) string {
-	if event.Scene == "" && p.Plan().Scenes[event.UsualScene] != nil {
-		return event.UsualScene
-	}
-	return cmp.Or(event.Scene, p.LoginScene)
-}
-
 // Client finds the event's client behind the policy's trusted proxies.
 func (p *Player) Client(event *logs.Event) netip.Addr {
 	if resolver := p.Plan().Resolver; event.Forwarded != "" && resolver.Trusts(event.Peer) {
@@ -106,94 +99,72 @@ func (p *Player) Play(event *logs.Event) (r Result) {
 	p.client = req.IP
 	r.Client = req.IP
 	r.Outcome = event.Outcome
-	if event.UsualScene != "" { // a server that goes on checking passwords, whatever iplock says
-		r.Decision, r.Unjudged = p.ReportLogin(p.sceneOf(event), &req, event.Outcome)
-		return r
-	}
 	if event.IsLogin() {
-		p.logIn(p.sceneOf(event), &req, &r)
-		return r
-	}
-	login := p.loginOf(&req)
-	if login != nil {
-		r.Outcome = outcomeByStatus(&login.Login, event.Status)
-	}
-	if event.Method == http.MethodOptions && !event.SignedIn { // a log cannot tell a preflight more exactly
-		r.Decision, r.Unjudged = p.CheckPreflight(&req)
+		p.playLogin(event, &req, &r)
 	} else {
-		r.Decision, r.Unjudged = p.CheckTraffic(&req)
-	}
-	r.Challenged = r.Verdict == decision.Challenge
-	if r.Allowed() && r.Outcome != "" {
-		p.logIn(login.Scene.Name, &req, &r)
-	} else if r.Allowed() && event.Status != 0 {
-		_, r.Unjudged = p.Observe("", &req, event.Status)
+		p.playRequest(event, &req, &r)
 	}
 	return r
 }
 
+func (p *Player) playLogin(event *logs.Event, req *decision.Request, r *Result) {
+	name, err := p.Plan().SceneOfLog(event.Scenes(p.LoginScene))
+	if err != nil {
+		r.Unjudged = err
+		return
+	}
+	scene := p.Plan().Scenes[name]
+	switch {
+	case scene.Ports != nil: // the server does not ask, so only the firewall refuses
+		r.Decision, _ = blocks.Predict(p.Core, scene, req.IP) // the memory store has no faults
+		_, r.Unjudged = p.ReportLogin(name, req, event.Outcome)
+	case event.UsualScene != "": // a server that goes on checking passwords, whatever iplock says
+		r.Decision, r.Unjudged = p.ReportLogin(name, req, event.Outcome)
+	default:
+		p.logIn(name, req, r)
+	}
+}
+
+// playRequest bans whom [engine.Engine.ReportRequest] does, and applies the mere limits besides.
+func (p *Player) playRequest(event *logs.Event, req *decision.Request, r *Result) {
+	var scene string
+	scene, r.Outcome = p.Plan().LoggedLogin(req, event.Status)
+	if event.Method == http.MethodOptions && !event.SignedIn { // a log cannot tell a preflight more exactly
+		r.Decision, r.Unjudged = p.CheckPreflight(req)
+	} else {
+		r.Decision, r.Unjudged = p.CheckTraffic(req)
+	}
+	r.Challenged = r.Verdict == decision.Challenge
+	switch {
+	case r.Allowed() && r.Outcome != "":
+		p.logIn(scene, req, r)
+	case r.Unjudged == nil && !r.KeepsOut() && r.Outcome == "" && event.Status != 0:
+		_, r.Unjudged = p.Observe("", req, event.Status)
+	}
+}
+
 // Outcome is the one that playing the event would give, found without counting anything.
 func (p *Player) Outcome(event *logs.Event) decision.Outcome {
-	if event.UsualScene != "" || event.IsLogin() {
+	if event.IsLogin() {
 		return event.Outcome
 	}
 	req := p.requestOf(event)
-	if login := p.loginOf(&req); login != nil {
-		return outcomeByStatus(&login.Login, event.Status)
-	}
-	return event.Outcome
+	_, outcome := p.Plan().LoggedLogin(&req, event.Status)
+	return outcome
 }
 
 func (p *Player) requestOf(event *logs.Event) decision.Request {
 	req := decision.Request{
 		IP: p.Client(event), Account: event.Account, Method: event.Method, Host: event.Host, Path: event.Path,
-		DeviceToken: event.Device, Prompted: event.Prompted, PasswordFingerprint: event.Fingerprint,
+		DeviceToken: event.Device, Prompted: event.Prompted || event.IsOwnRefusal(), PasswordFingerprint: event.Fingerprint,
+	}
+	if req.IP == event.Peer {
+		req.Claimed = clientip.LastHop(event.Forwarded)
 	}
 	if !event.IsLogin() && strings.Contains(event.Path, "?") {
 		req.Source = &httpgate.Traffic{Target: event.Path}
 	}
 	return req
-}
-
-// loginOf returns the login that a request of an access log tries, or nil.
-func (p *Player) loginOf(req *decision.Request) *plan.Login {
-	if req.Method == http.MethodGet || req.Method == http.MethodHead || req.Method == http.MethodOptions {
-		return nil
-	}
-	for _, login := range p.Plan().Logins(req) {
-		if showsInLog(login) {
-			return login
-		}
-	}
-	return nil
-}
-
-// showsInLog reports whether a path, which is all that an access log has, tells the login from other requests.
-func showsInLog(login *plan.Login) bool {
-	hasPaths, hasFields := false, false
-	for _, m := range []*policy.Match{login.Scene.Match, login.Match} {
-		hasPaths = hasPaths || m != nil && len(m.Paths) > 0
-		hasFields = hasFields || m != nil && len(m.Fields)+len(m.ExceptFields) > 0
-	}
-	return !login.BasicAuth && !hasFields && (hasPaths || login.PasswordField == "")
-}
-
-// outcomeByStatus is empty unless the status can tell. Of several alternatives, the first is taken for the usual one.
-func outcomeByStatus(login *policy.Login, status int) decision.Outcome {
-	usual := login.Success.Alternatives()
-	if len(usual) == 0 || len(usual[0].Status) == 0 || usual[0].ReadsBody() {
-		return ""
-	}
-	byStatusAlone := func(r policy.Response) bool { return !r.ReadsBody() && policy.HasStatus(r.Status, status) }
-	switch {
-	case policy.HasStatus(usual[0].Status, status):
-		return decision.Success
-	case slices.ContainsFunc(login.Cancel.Alternatives(), byStatusAlone):
-		return decision.Cancel
-	case login.Failure == nil || slices.ContainsFunc(login.Failure.Alternatives(), byStatusAlone):
-		return decision.Failure
-	}
-	return decision.Cancel
 }
 
 func (p *Player) logIn(scene string, req *decision.Request, r *Result) {

@@ -28,12 +28,17 @@ const (
 	maxRest    = time.Second
 )
 
+// WebBans names the list of the bans that close only the web's ports.
+const WebBans = "web_bans"
+
 // List is ranges that do not overlap, in order. It must not be changed.
 type List struct {
-	// Name is deny_list for the policy's, bans for the entries, or scene_ and a scene's name.
+	// Name is deny_list for the policy's, bans for the entries, [WebBans], or scene_ and a scene's name.
 	Name string
 	// Ports is empty for every port.
 	Ports []int
+	// Cuts means that open connections to those ports end too.
+	Cuts bool
 	// Version changes when the blocks do.
 	Version string
 	Blocks  []Block
@@ -57,10 +62,12 @@ type Source struct {
 	restUntil time.Time
 	made      inputs
 	spared    *netipx.IPSet
-	// sparedUntil is when the first allow entry ends.
+	// sparedUntil is when the first entry ends that spares an address.
 	sparedUntil time.Time
+	gateways    gateways
 	denied      *List
 	entries     *List
+	web         *List
 	scenes      sceneBans
 }
 
@@ -109,10 +116,11 @@ func (s *Source) Current(ctx context.Context) State {
 	p := s.core.Plan()
 	s.renewFromMemory(p)
 	byScene, complete := s.scenes.read(ctx, p)
-	state := State{Lists: []*List{s.denied, s.entries}, Partial: !complete}
+	state := State{Lists: []*List{s.denied, s.entries, s.web}, Partial: !complete}
 	for _, name := range slices.Sorted(maps.Keys(p.Scenes)) {
-		if ports := p.Scenes[name].Ports; ports != nil {
-			state.Lists = append(state.Lists, newList("scene_"+name, ports, flatten(byScene[name], s.spared)))
+		if scene := p.Scenes[name]; scene.Ports != nil {
+			banned := s.gateways.spare(byScene[name], scene.OffWeb)
+			state.Lists = append(state.Lists, newList("scene_"+name, scene.Ports, flatten(banned, s.spared)))
 		}
 	}
 	s.restUntil = time.Now().Add(min(restFactor*time.Since(start), maxRest))
@@ -136,7 +144,10 @@ func (s *Source) renewFromMemory(p *plan.Plan) {
 		}
 		s.denied = newList("deny_list", nil, flatten(denied, s.spared))
 	}
-	s.entries = newList("bans", nil, flatten(s.blocksOf(p, all), s.spared))
+	s.gateways = gatewaysOf(all)
+	s.entries = newList("bans", nil, flatten(s.blocksOf(p, all, entries.Everywhere), s.spared))
+	s.web = newList(WebBans, p.WebPorts, flatten(s.blocksOf(p, all, entries.Web), s.spared))
+	s.web.Cuts = !hasSSHOnWebPort(p)
 	s.made = now
 }
 
@@ -147,11 +158,11 @@ func (s *Source) noteSpared(p *plan.Plan, all []*entries.Entry) {
 	builder := builderOf(neverBlocked, p.Allow, p.Resolver.Trusted())
 	s.sparedUntil = time.Time{}
 	for _, entry := range all {
-		if entry.Effect != entries.Allow {
-			continue
+		if entry.Effect == entries.Allow {
+			builder.AddPrefix(entry.Range())
 		}
-		builder.AddPrefix(entry.Range())
-		if entries.EndsLater(s.sparedUntil, entry.Expires) {
+		spares := entry.Effect == entries.Allow || entry.Effect == entries.Gateway
+		if spares && entries.EndsLater(s.sparedUntil, entry.Expires) {
 			s.sparedUntil = entry.Expires
 		}
 	}
@@ -168,21 +179,38 @@ func builderOf(lists ...*netlist.List) *netipx.IPSetBuilder {
 	return builder
 }
 
-// blocksOf returns the entries that refuse addresses everywhere.
-func (s *Source) blocksOf(p *plan.Plan, all []*entries.Entry) (blocks []Block) {
+// blocksOf returns the entries of one reach that keep addresses out.
+func (s *Source) blocksOf(p *plan.Plan, all []*entries.Entry, reach entries.Reach) []Block {
+	var byOperators, byRules []Block
 	for _, entry := range all {
-		refuses := entry.Effect == entries.Deny || entry.Effect == entries.Ban || entry.Effect == entries.SiteBan
-		if !refuses || p.Shadows(entry.Scene, entry.Rule) {
+		if !isInFirewall(p, entry) || p.ReachOf(entry) != reach {
 			continue
 		}
 		block := Block{entry.Range(), entry.Expires}
-		if entry.Merged {
-			blocks = append(blocks, block.without(exemptWithin(s.core, block.Range, p.Rule(entry.Scene, entry.Rule), true))...)
-		} else if block.Range.IsValid() {
-			blocks = append(blocks, block)
+		switch {
+		case entry.Merged:
+			byRules = append(byRules, block.without(exemptWithin(s.core, block.Range, p.Rule(entry.Scene, entry.Rule), true))...)
+		case entry.Effect == entries.SiteBan:
+			byRules = append(byRules, block)
+		default:
+			byOperators = append(byOperators, block)
 		}
 	}
-	return blocks
+	return append(byOperators, s.gateways.spare(byRules, false)...)
+}
+
+func isInFirewall(p *plan.Plan, entry *entries.Entry) bool {
+	refuses := entry.Effect == entries.Deny || entry.Effect == entries.Ban || entry.Effect == entries.SiteBan
+	return refuses && entry.Range().IsValid() && !entry.OfBrowser && !p.Shadows(entry.Scene, entry.Rule)
+}
+
+// hasSSHOnWebPort reports whether cutting the web's connections could end an operator's session.
+func hasSSHOnWebPort(p *plan.Plan) bool {
+	sshPorts := []int{22}
+	if scene := p.Scenes["ssh"]; scene != nil {
+		sshPorts = append(sshPorts, scene.Ports...)
+	}
+	return slices.ContainsFunc(p.WebPorts, func(port int) bool { return slices.Contains(sshPorts, port) })
 }
 
 // exemptWithin returns the addresses that a rule's ban of a range leaves alone. The rule may be nil.

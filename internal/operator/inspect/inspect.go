@@ -78,6 +78,30 @@ func (in *Inspector) LoginStates(who plan.Subject) ([]State, error) {
 	return in.StatesOfKeys(keys)
 }
 
+// ChallengingEveryone returns the rules by scene that ask for a challenge now.
+func (in *Inspector) ChallengingEveryone() (rules []*plan.Rule, err error) {
+	p := in.core.Plan()
+	var keys []string
+	for _, name := range slices.Sorted(maps.Keys(p.Scenes)) {
+		for _, rule := range p.Scenes[name].Rules {
+			switch {
+			case !rule.Challenge || rule.Shadow || !rule.CountsBy(policy.ByScene):
+			case rule.Share == 0:
+				keys = append(keys, string(rule.AppendPeriod([]byte(rule.KeyPrefix+engine.Everyone), in.core.Now())))
+			case in.core.Attack(rule) != nil:
+				rules = append(rules, rule)
+			}
+		}
+	}
+	states, err := in.StatesOfKeys(keys)
+	for _, state := range states {
+		if state.Status != store.OK {
+			rules = append(rules, state.Rule)
+		}
+	}
+	return rules, err
+}
+
 // keysOf returns the keys that count the subject, and then the banned keys that it covers.
 func (in *Inspector) keysOf(ctx context.Context, who plan.Subject, limit int) ([]string, error) {
 	p := in.core.Plan()

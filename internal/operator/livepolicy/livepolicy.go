@@ -13,6 +13,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strconv"
+	"strings"
 	"sync"
 	"time"
 
@@ -81,10 +82,13 @@ func Start(n *node.Node, config Config) *Versions {
 	if v.stop, v.inForce = stop, v.first; !config.Follow {
 		return v
 	}
-	n.DescribePolicy(nodes.Policy{})
+	n.DescribePolicy(nodes.Policy{Unknown: true})
 	if _ = v.Sync(ctx); v.Latest().Number == 0 { // the engine reports an outage
 		v.restoreCopy()
 		v.adopt()
+	}
+	if n.PolicyOrigin().Unknown {
+		n.Log.Warn(nodes.UnknownPolicy)
 	}
 	v.stopped.Go(func() {
 		for tick := time.Tick(followInterval); ; {
@@ -109,7 +113,23 @@ func (v *Versions) Close() {
 func (v *Versions) Sync(ctx context.Context) error {
 	err := v.mirror.Sync(ctx)
 	v.adopt()
+	if err == nil {
+		v.noteStoreSeen()
+	}
 	return err
+}
+
+// noteStoreSeen ends the doubt of a node that has found no policy in the store, also for its later starts.
+func (v *Versions) noteStoreSeen() {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	if !v.node.PolicyOrigin().Unknown {
+		return
+	}
+	v.node.DescribePolicy(nodes.Policy{})
+	if _, err := os.Stat(v.CopyFile); err != nil { // a copy that is there is about to be written back
+		v.saveCopy()
+	}
 }
 
 // NewestFirst returns the stored versions.
@@ -149,6 +169,32 @@ func (v *Versions) Check(text string) error {
 	return nil
 }
 
+// CheckStored is Check for a text that a store has held before, as in a backup.
+func (v *Versions) CheckStored(text string) error {
+	_, _, err := v.openStored(text)
+	return err
+}
+
+// openStored opens a policy even with a flaw that Check would refuse: otherwise none of it would be in force.
+func (v *Versions) openStored(text string) (p policy.Policy, flaw, err error) {
+	p, err = policyfile.ParseStored([]byte(text))
+	if err != nil {
+		return p, nil, err
+	}
+	_, flaw = policyfile.Parse([]byte(text))
+	for {
+		err = v.node.Plans.Check(p)
+		cloud, isCloud := errors.AsType[*netlist.WholeCloudError](err)
+		if !isCloud || strings.Contains(cloud.Source, netlist.ServiceSuffix) {
+			return p, flaw, err
+		}
+		// Of a cloud's services only its CDN stands in front of other people's sites.
+		files := p.ClientIP.TrustedProxyFiles
+		files[slices.Index(files, cloud.Source)] += netlist.ServiceSuffix + "CLOUDFRONT"
+		flaw = fmt.Errorf("%w. Until then, only CloudFront is trusted", err)
+	}
+}
+
 // Add stores a version, unless its number has just been taken.
 func (v *Versions) Add(ctx context.Context, version Version) error {
 	if err := v.mirror.Put(ctx, &version, 0); err != nil {
@@ -170,7 +216,7 @@ func (v *Versions) adopt() {
 	if !v.Follow || latest.Number == 0 || same(v.inForce) || same(v.failed) && time.Since(v.failedAt) < retryInterval {
 		return
 	}
-	p, err := policyfile.Parse([]byte(latest.Text))
+	p, flaw, err := v.openStored(latest.Text)
 	if err == nil {
 		err = v.node.SetPolicy(p)
 	}
@@ -183,7 +229,12 @@ func (v *Versions) adopt() {
 		return
 	}
 	v.inForce = latest
-	v.node.DescribePolicy(nodes.Policy{Version: latest.Number})
+	origin := nodes.Policy{Version: latest.Number}
+	if flaw != nil {
+		origin.Flaw = fmt.Sprintf("policy version %d is in force, but has a mistake: %v", latest.Number, flaw)
+		v.node.Log.Warn(origin.Flaw)
+	}
+	v.node.DescribePolicy(origin)
 	v.node.Log.Info("policy in force", "version", latest.Number, "author", latest.Author)
 	v.saveCopy()
 }
@@ -204,9 +255,12 @@ func (v *Versions) restoreCopy() {
 	if err == nil {
 		err = json.Unmarshal(text, &kept)
 	}
-	if err == nil {
+	switch {
+	case err == nil && kept.Number == 0: // the store had none
+		v.noteStoreSeen()
+	case err == nil:
 		v.mirror.Publish(&kept, 0)
-	} else if !errors.Is(err, fs.ErrNotExist) {
+	case !errors.Is(err, fs.ErrNotExist):
 		v.node.Log.Warn("the copy of the policy cannot be read", "error", err)
 	}
 }

@@ -21,7 +21,7 @@ func Warnings(p policy.Policy) (warnings []Warning) {
 		for i, r := range scene.Rules {
 			messages := []string{
 				outOfScene(scene, r), preempted(scene, i), withoutSource(p, scene, r), shortBan(r), lockout(scene, r), spentByChallenge(scene, r),
-				chosenLimit(p, r), limitWithoutSource(p, scene, r), unpayable(scene, r), withoutGeo(p, r),
+				chosenLimit(p, r), limitWithoutSource(p, scene, r), unpayable(scene, r), withoutGeo(p, r), beyondWeb(scene, r),
 			}
 			for _, message := range messages {
 				if message != "" {
@@ -141,4 +141,11 @@ func spentByChallenge(scene policy.Scene, r policy.Rule) string {
 		return ""
 	}
 	return "it admits one request, and a challenged one uses that up, so the retry is refused: move it to a scene that you check afterwards"
+}
+
+func beyondWeb(scene policy.Scene, r policy.Rule) string {
+	if r.BanScope != policy.BanAll || !r.Trap && scene.Count != policy.Responses {
+		return ""
+	}
+	return "a few web requests close ssh and mail too, and no challenge clears the ban: use ban_scope: web"
 }

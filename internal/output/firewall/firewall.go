@@ -30,8 +30,10 @@ var ErrNoPrivilege = errors.New("changing the firewall needs the capability CAP_
 
 // Set is ranges that are kept out of some ports, or of all.
 type Set struct {
-	Name    string
-	Ports   []int
+	Name  string
+	Ports []int
+	// Cuts means that open connections to the ports end too, whichever set has their address.
+	Cuts    bool
 	version string
 	// Ranges has the end of each, which is zero for a permanent one.
 	Ranges map[netip.Prefix]time.Time
@@ -63,7 +65,7 @@ func (r Ruleset) size() (ranges int) {
 }
 
 func (r Ruleset) hasRulesOf(other Ruleset) bool {
-	return slices.EqualFunc(r, other, func(a, b Set) bool { return a.Name == b.Name && slices.Equal(a.Ports, b.Ports) })
+	return slices.EqualFunc(r, other, func(a, b Set) bool { return a.Name == b.Name && a.Cuts == b.Cuts && slices.Equal(a.Ports, b.Ports) })
 }
 
 // After returns the ruleset that follows from a daemon's answer.
@@ -71,10 +73,11 @@ func (r Ruleset) After(answer admin.Blocks, now time.Time) (next Ruleset) {
 	for _, list := range answer.Lists {
 		before := r.set(list.Name)
 		if list.Unchanged {
+			before.Cuts = list.Cuts
 			next = append(next, before)
 			continue
 		}
-		set := Set{Name: list.Name, Ports: list.Ports, version: list.Version, Ranges: make(map[netip.Prefix]time.Time, len(list.Ranges))}
+		set := Set{Name: list.Name, Ports: list.Ports, Cuts: list.Cuts, version: list.Version, Ranges: make(map[netip.Prefix]time.Time, len(list.Ranges))}
 		for _, block := range list.Ranges {
 			var until time.Time
 			if block.LeftMillis > 0 {
@@ -115,6 +118,8 @@ type Follower struct {
 	// IsFinal reports whether trying again is of no use after an error of Fetch.
 	IsFinal func(error) bool
 	Log     *slog.Logger
+	// Host names this machine, for doctor.
+	Host string
 
 	inForce Ruleset
 	rebuilt time.Time
@@ -128,7 +133,7 @@ func (f *Follower) Run(ctx context.Context) error {
 	}
 	waiting, wasPartial := false, false
 	for ctx.Err() == nil {
-		query := admin.BlockQuery{Have: f.inForce.versions(), WaitSeconds: waitSeconds}
+		query := admin.BlockQuery{Have: f.inForce.versions(), WaitSeconds: waitSeconds, Host: f.Host}
 		answer, err := f.Fetch(ctx, query)
 		if err == nil && wasPartial && !answer.Partial { // what was kept meanwhile may have been lifted
 			answer, err = f.Fetch(ctx, admin.BlockQuery{})

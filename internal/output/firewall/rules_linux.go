@@ -10,7 +10,7 @@ import (
 )
 
 // The hook comes before any translation of addresses, so it also guards the ports that containers publish.
-// It hands only the first packet of a connection to the other chain: one that is open is never cut.
+// It hands the other chain the first packet of a connection, and only on the web's ports the later ones too.
 const (
 	hookChain = "block"
 	newChain  = "opening"
@@ -42,8 +42,21 @@ func (t *Table) addRules(ruleset Ruleset) error {
 	pass := steps{&expr.Verdict{Kind: expr.VerdictReturn}}
 	add(hook, metaIs(expr.MetaKeyL4PROTO, unix.IPPROTO_TCP), opensTCP(), jump)
 	add(hook, metaIs(expr.MetaKeyL4PROTO, unix.IPPROTO_UDP), startsExchange(), jump)
+	for _, set := range ruleset {
+		if !set.Cuts {
+			continue
+		}
+		toPorts, err := t.goesTo(set.Ports)
+		if err != nil {
+			return err
+		}
+		add(hook, toPorts, jump)
+	}
 	add(fresh, metaIs(expr.MetaKeyIIF, binaryutil.NativeEndian.PutUint32(loopbackIndex)...), pass)
 	add(fresh, isForAnotherMachine(), pass)
+	for _, f := range families {
+		add(fresh, comesFrom(f, t.letInSet(f)), pass)
+	}
 	for _, set := range ruleset {
 		for _, f := range families {
 			toPorts, err := t.goesTo(set.Ports)

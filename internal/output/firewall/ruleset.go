@@ -32,10 +32,13 @@ type family struct {
 
 var families = []family{{true, "4", "ip", "ipv4_addr"}, {false, "6", "ip6", "ipv6_addr"}}
 
+// letInName is the set of the addresses that an operator has let in on this machine, whatever the daemon says.
+const letInName = "let_in"
+
 // Print writes the ruleset as nft -f reads it. It has the same rules as the table that is made over netlink.
 func (r Ruleset) Print(w io.Writer, table string, now time.Time) {
 	fmt.Fprintf(w, "table inet %s {\n", table)
-	for _, set := range r {
+	for _, set := range append(Ruleset{{Name: letInName}}, r...) {
 		for _, f := range families {
 			fmt.Fprintf(w, "\tset %s_%s {\n\t\ttype %s\n\t\tflags interval,timeout\n", set.Name, f.suffix, f.kind)
 			set.printElements(w, f, now)
@@ -43,18 +46,29 @@ func (r Ruleset) Print(w io.Writer, table string, now time.Time) {
 		}
 	}
 	fmt.Fprint(w, "\tchain block {\n\t\ttype filter hook prerouting priority mangle; policy accept;\n")
-	fmt.Fprint(w, "\t\ttcp flags & (syn | ack) == syn jump opening\n\t\tmeta l4proto udp ct state new jump opening\n\t}\n")
-	fmt.Fprint(w, "\tchain opening {\n\t\tiif \"lo\" return\n\t\tfib daddr type != local return\n")
+	fmt.Fprint(w, "\t\ttcp flags & (syn | ack) == syn jump opening\n\t\tmeta l4proto udp ct state new jump opening\n")
 	for _, set := range r {
-		ports := ""
-		if len(set.Ports) > 0 {
-			ports = "th dport { " + strings.ReplaceAll(strings.Trim(fmt.Sprint(set.Ports), "[]"), " ", ", ") + " } "
+		if set.Cuts {
+			fmt.Fprintf(w, "\t\t%sjump opening\n", set.portMatch())
 		}
+	}
+	fmt.Fprint(w, "\t}\n\tchain opening {\n\t\tiif \"lo\" return\n\t\tfib daddr type != local return\n")
+	for _, f := range families {
+		fmt.Fprintf(w, "\t\t%s saddr @%s_%s return\n", f.keyword, letInName, f.suffix)
+	}
+	for _, set := range r {
 		for _, f := range families {
-			fmt.Fprintf(w, "\t\t%s%s saddr @%s_%s counter drop\n", ports, f.keyword, set.Name, f.suffix)
+			fmt.Fprintf(w, "\t\t%s%s saddr @%s_%s counter drop\n", set.portMatch(), f.keyword, set.Name, f.suffix)
 		}
 	}
 	fmt.Fprint(w, "\t}\n}\n")
+}
+
+func (s Set) portMatch() string {
+	if len(s.Ports) == 0 {
+		return ""
+	}
+	return "th dport { " + strings.ReplaceAll(strings.Trim(fmt.Sprint(s.Ports), "[]"), " ", ", ") + " } "
 }
 
 func (s Set) printElements(w io.Writer, f family, now time.Time) {

@@ -88,6 +88,33 @@ func (t *Table) setOf(name string, f family) *nftables.Set {
 	return &nftables.Set{Table: t.table, Name: name + "_" + f.suffix + t.generation, KeyType: keyType, Interval: true, HasTimeout: true}
 }
 
+// letInSet has no generation, so that it outlives each rebuilding of the table.
+func (t *Table) letInSet(f family) *nftables.Set {
+	set := t.setOf(letInName, f)
+	set.Name = letInName + "_" + f.suffix
+	return set
+}
+
+// LetIn lets an address connect until some time. It needs neither the daemon nor its store.
+func (t *Table) LetIn(addr netip.Addr, until time.Time) error {
+	exists, err := t.Exists()
+	if err != nil {
+		return err
+	}
+	if !exists {
+		return fmt.Errorf("there is no table inet %s, so iplock blocks nobody here", t.table.Name)
+	}
+	set := t.letInSet(families[slices.IndexFunc(families, func(f family) bool { return f.is4 == addr.Is4() })])
+	ranges := []netip.Prefix{netip.PrefixFrom(addr, addr.BitLen())}
+	if t.conn.SetDeleteElements(set, elementsOf(ranges, Set{})) == nil { // old kernels renew no timeout
+		_ = t.conn.Flush() // it fails if the address was not in the set
+	}
+	if err := t.conn.SetAddElements(set, elementsOf(ranges, Set{Ranges: map[netip.Prefix]time.Time{ranges[0]: until}})); err != nil {
+		return explain(err)
+	}
+	return explain(t.conn.Flush())
+}
+
 // Replace implements [Kernel].
 func (t *Table) Replace(ruleset Ruleset) error { return explain(t.replace(ruleset)) }
 
@@ -100,7 +127,12 @@ func (t *Table) replace(ruleset Ruleset) error {
 	if err != nil {
 		return err
 	}
-	old = slices.DeleteFunc(old, func(s *nftables.Set) bool { return s.Anonymous })
+	old = slices.DeleteFunc(old, func(s *nftables.Set) bool { return s.Anonymous || strings.HasPrefix(s.Name, letInName) })
+	for _, f := range families {
+		if err := t.conn.AddSet(t.letInSet(f), nil); err != nil {
+			return err
+		}
+	}
 	t.generation = freeGeneration(old)
 	for _, set := range ruleset {
 		for _, f := range families {

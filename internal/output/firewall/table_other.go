@@ -2,7 +2,11 @@
 
 package firewall
 
-import "errors"
+import (
+	"errors"
+	"net/netip"
+	"time"
+)
 
 // Table exists only on Linux.
 type Table struct{ Kernel }
@@ -14,3 +18,6 @@ func OpenTable(string) (*Table, error) { return nil, errNotLinux }
 
 // Remove always fails.
 func (*Table) Remove() error { return errNotLinux }
+
+// LetIn always fails.
+func (*Table) LetIn(netip.Addr, time.Time) error { return errNotLinux }

@@ -18,14 +18,36 @@ const (
 	Allow    Effect = "allow"
 	Deny     Effect = "deny"
 	Ban      Effect = "ban"      // an operator's ban
-	SiteBan  Effect = "site_ban" // a rule's ban with ban_scope all
+	SiteBan  Effect = "site_ban" // a rule's ban with ban_scope web or all
 	Limit    Effect = "limit"    // an operator's higher limit
 	Shared   Effect = "shared"   // many people use the address
 	Stuffing Effect = "stuffing" // a shared address that fails on many accounts, and so is no longer treated as shared
 	Targeted Effect = "targeted" // a shared address that keeps failing on one account, and so is no longer treated as shared
+	Gateway  Effect = "gateway"  // other clients come through the address, which is no trusted proxy
 	Revoked  Effect = "revoked"  // the account's earlier device tokens are void
 	Attack   Effect = "attack"   // a rule with a share finds its whole scene under attack
 )
+
+// Reach is what a site-wide ban refuses, or where an address is a gateway.
+type Reach string
+
+// The reaches. They are part of the stored format.
+const (
+	Everywhere Reach = ""
+	Web        Reach = "web"
+	Embedded   Reach = "embedded" // of the web's requests, only those that a page can cause
+)
+
+// InWords goes on from "is banned".
+func (r Reach) InWords() string {
+	switch r {
+	case Web:
+		return "from the web"
+	case Embedded:
+		return "from loading more pictures"
+	}
+	return "everywhere"
+}
 
 // Entry is one statement about an address, a range, or "name:value".
 type Entry struct {
@@ -35,7 +57,12 @@ type Entry struct {
 	Rule    string `json:"rule,omitempty"`
 	Limit   int64  `json:"limit,omitempty"`
 	// Merged marks the site-wide ban of a range in which many clients were banned. It spares those that the rule exempts.
-	Merged bool `json:"merged,omitempty"`
+	Merged bool  `json:"merged,omitempty"`
+	Reach  Reach `json:"reach,omitempty"`
+	// Clearable marks a web ban that a solved challenge ends.
+	Clearable bool `json:"clearable,omitempty"`
+	// OfBrowser marks such a ban of what looked like a browser. The firewall leaves it alone, or it could not fetch the challenge.
+	OfBrowser bool `json:"of_browser,omitempty"`
 	// Note is an operator's reason, or the evidence for a class.
 	Note string `json:"note,omitempty"`
 	// Operator is empty for an entry that iplock made by itself.
@@ -49,7 +76,7 @@ func (e *Entry) Key() string {
 	if e.Effect == Limit || e.Effect == Revoked {
 		return strings.TrimSpace(string(e.Effect) + " " + e.Subject + " " + e.Scene + " " + e.Rule)
 	}
-	return string(e.Effect) + " " + e.Subject
+	return strings.TrimSpace(string(e.Effect) + " " + e.Subject + " " + string(e.Reach))
 }
 
 // IsPrecious reports whether a person made the entry, or an application by a reset.

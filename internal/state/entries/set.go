@@ -29,10 +29,11 @@ type Set struct {
 	*mirror.Mirror[Entry, *Entry]
 	now func() time.Time
 
-	byRange bart.Table[[]*Entry]
-	byName  map[string][]*Entry
-	counts  map[Effect]int
-	perName map[string]int
+	byRange  bart.Table[[]*Entry]
+	byName   map[string][]*Entry
+	counts   map[Effect]int
+	perName  map[string]int
+	gateways []*Entry
 
 	// These two spare a decision the lock when there is nothing to find.
 	hasRanges atomic.Bool
@@ -56,6 +57,9 @@ func New(records store.Records, now func() time.Time) *Set {
 
 func (s *Set) index(e *Entry, sign int, edit func([]*Entry) []*Entry) {
 	s.counts[e.Effect] += sign
+	if e.Effect == Gateway {
+		s.gateways = edit(s.gateways)
+	}
 	if prefix := e.Range(); prefix.IsValid() {
 		s.byRange.Modify(prefix, func(list []*Entry, _ bool) ([]*Entry, bool) {
 			list = edit(list)
@@ -83,6 +87,14 @@ func (s *Set) Named(subject []byte, visit func(*Entry)) {
 	s.RLock()
 	defer s.RUnlock()
 	s.visitLive(s.byName[string(subject)], visit)
+}
+
+// Gateways returns the live entries of that effect.
+func (s *Set) Gateways() (live []*Entry) {
+	s.RLock()
+	defer s.RUnlock()
+	s.visitLive(s.gateways, func(e *Entry) { live = append(live, e) })
+	return live
 }
 
 // HasRanges reports whether any entry is about an address or a range.

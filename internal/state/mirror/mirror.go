@@ -105,6 +105,17 @@ func (m *Mirror[T, V]) Publish(value V, revision int64) {
 	m.unsent[value.Key()] = revision
 }
 
+// Withdraw is Publish for a deletion. It does nothing without a live value.
+func (m *Mirror[T, V]) Withdraw(key string) {
+	if m.Get(key) == nil {
+		return
+	}
+	m.Lock()
+	defer m.Unlock()
+	m.set(key, nil)
+	m.unsent[key] = store.AnyRevision
+}
+
 // Put writes a value to the store, as [store.Records.Swap] does, and then puts it in force here.
 func (m *Mirror[T, V]) Put(ctx context.Context, value V, revision int64) error {
 	return m.put(ctx, value.Key(), value, revision)

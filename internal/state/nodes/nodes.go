@@ -31,6 +31,8 @@ type Report struct {
 
 	Outage    string           `json:"outage,omitempty"`
 	Warnings  []string         `json:"warnings,omitempty"`
+	Helpers   []Helper         `json:"helpers,omitempty"`
+	Scenes    []SceneUse       `json:"scenes,omitempty"`
 	Minutes   []Bucket         `json:"minutes"`
 	Hours     []Bucket         `json:"hours"`
 	Offenders []Offender       `json:"offenders"`
@@ -62,7 +64,11 @@ func DismissLost(reports map[string]Report) {
 
 // Problems returns the node's warnings and why its policy is stale.
 func (r *Report) Problems() []string {
-	return slices.DeleteFunc(append([]string{r.Policy.Problem}, r.Warnings...), func(text string) bool { return text == "" })
+	problems := append([]string{r.Policy.Problem, r.Policy.Flaw}, r.Warnings...)
+	if r.Policy.Unknown {
+		problems = append(problems, UnknownPolicy)
+	}
+	return slices.DeleteFunc(problems, func(text string) bool { return text == "" })
 }
 
 // Policy says where a node's policy is from.
@@ -72,7 +78,14 @@ type Policy struct {
 	Version int    `json:"version"`
 	// Problem is why a newer policy is not in force.
 	Problem string `json:"problem,omitempty"`
+	// Flaw is a mistake in the policy that is in force.
+	Flaw string `json:"flaw,omitempty"`
+	// Unknown means that the node follows the store, but has neither seen it nor a copy of its policy.
+	Unknown bool `json:"unknown,omitempty"`
 }
+
+// UnknownPolicy says what [Policy.Unknown] means for an operator.
+const UnknownPolicy = "the node has not seen its store yet, so it may lack the site's policy: until it has, /readyz answers 503"
 
 // Write replaces a node's report.
 func Write(ctx context.Context, records store.Records, id string, report Report) error {

@@ -69,6 +69,8 @@ func (c *counter) apply(op *store.Op, verb store.Verb, now int64, forgive bool) 
 	case store.Renew:
 		c.settle(op, store.Cancel, now)
 		c.hold(op, now)
+	case store.Lift:
+		c.banUntil = min(c.banUntil, now)
 	case store.Clear:
 		c.empty()
 		c.pardon()

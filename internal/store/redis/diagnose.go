@@ -11,52 +11,35 @@ import (
 
 	"github.com/redis/rueidis"
 
+	"github.com/iplock/iplock/internal/base/finding"
 	"github.com/iplock/iplock/internal/store"
 )
 
 const latencySamples = 50
 
-// Severity is how bad a finding is.
-type Severity string
-
-// The severities.
-const (
-	Fine    Severity = "ok"
-	Warning Severity = "warning"
-	Problem Severity = "problem"
-)
-
-// Finding is one thing that was checked.
-type Finding struct {
-	Severity Severity `json:"severity"`
-	Topic    string   `json:"topic"`
-	Message  string   `json:"message"`
-	Fix      string   `json:"fix,omitempty"`
-}
-
 type diagnosis struct {
 	*Store
-	findings []Finding
+	findings []finding.Finding
 }
 
-func (d *diagnosis) add(severity Severity, topic, message, fix string) {
-	d.findings = append(d.findings, Finding{severity, topic, message, fix})
+func (d *diagnosis) add(severity finding.Severity, topic, message, fix string) {
+	d.findings = append(d.findings, finding.Finding{Severity: severity, Topic: topic, Message: message, Fix: fix})
 }
 
 // Diagnose says what is wrong with the Redis behind the store. It writes only keys that expire.
-func (s *Store) Diagnose(ctx context.Context) []Finding {
+func (s *Store) Diagnose(ctx context.Context) []finding.Finding {
 	d := &diagnosis{Store: s}
 	client, err := s.link.current()
 	if err != nil {
 		d.failed("connection", err)
 		return d.findings
 	}
-	d.add(Fine, "connection", "Redis answers in "+string(client.Mode())+" mode", "")
+	d.add(finding.Fine, "connection", "Redis answers in "+string(client.Mode())+" mode", "")
 	if s.link.sharded.Load() {
-		d.add(Fine, "shards", "it is sharded behind one endpoint, so each rule is a call of its own", "")
+		d.add(finding.Fine, "shards", "it is sharded behind one endpoint, so each rule is a call of its own", "")
 	}
 	for _, name := range s.unknownOptions {
-		d.add(Warning, "url", fmt.Sprintf("the option %q is ignored", name), "remove it")
+		d.add(finding.Warning, "url", fmt.Sprintf("the option %q is ignored", name), "remove it")
 	}
 	if s.link.clustered() {
 		d.coverage(ctx, client)
@@ -90,7 +73,7 @@ func (d *diagnosis) failed(topic string, err error) {
 	for _, remedy := range remedies {
 		if remedy.cause.MatchString(err.Error()) {
 			namespace := strings.TrimSuffix(d.prefix, ":"+formatVersion+":")
-			d.add(Problem, topic, err.Error(), strings.Replace(remedy.fix, "%s", LeastACL(namespace), 1))
+			d.add(finding.Problem, topic, err.Error(), strings.Replace(remedy.fix, "%s", LeastACL(namespace), 1))
 			return
 		}
 	}
@@ -108,10 +91,10 @@ func (d *diagnosis) coverage(ctx context.Context, client rueidis.Client) {
 	case err != nil:
 		d.failed("slots", err)
 	case covered < slotCount:
-		d.add(Problem, "slots", fmt.Sprintf("only %d of %d slots have a primary; the subjects in the rest are not shared", covered, slotCount),
+		d.add(finding.Problem, "slots", fmt.Sprintf("only %d of %d slots have a primary; the subjects in the rest are not shared", covered, slotCount),
 			"run redis-cli --cluster fix")
 	default:
-		d.add(Fine, "slots", "every slot has a primary", "")
+		d.add(finding.Fine, "slots", "every slot has a primary", "")
 	}
 }
 
@@ -131,20 +114,20 @@ func (d *diagnosis) server(ctx context.Context, address string, node rueidis.Cli
 	var major, minor int
 	_, _ = fmt.Sscanf(info["redis_version"], "%d.%d", &major, &minor) // an unreadable version is too old
 	if version := address + " has version " + info["redis_version"]; major < 6 || major == 6 && minor < 2 {
-		d.add(Problem, "version", version, "use Redis 6.2 or later, or Valkey")
+		d.add(finding.Problem, "version", version, "use Redis 6.2 or later, or Valkey")
 	} else {
-		d.add(Fine, "version", version, "")
+		d.add(finding.Fine, "version", version, "")
 	}
 	d.eviction(address, info)
 
 	// Hosted services often forbid CONFIG.
 	switch settings, err := node.Do(ctx, node.B().ConfigGet().Parameter("save").Build()).AsStrMap(); {
 	case info["aof_enabled"] == "1" || settings["save"] != "":
-		d.add(Fine, "persistence", address+" saves to disk", "")
+		d.add(finding.Fine, "persistence", address+" saves to disk", "")
 	case err != nil:
-		d.add(Warning, "persistence", address+" has no append-only file, and does not say whether it saves snapshots", "set appendonly yes")
+		d.add(finding.Warning, "persistence", address+" has no append-only file, and does not say whether it saves snapshots", "set appendonly yes")
 	default:
-		d.add(Warning, "persistence", address+" has no persistence: a restart forgets bans and the audit trail", "set appendonly yes")
+		d.add(finding.Warning, "persistence", address+" has no persistence: a restart forgets bans and the audit trail", "set appendonly yes")
 	}
 }
 
@@ -152,11 +135,11 @@ func (d *diagnosis) eviction(address string, info map[string]string) {
 	const fix = "set maxmemory-policy noeviction"
 	switch policy := info["maxmemory_policy"]; {
 	case policy == "noeviction":
-		d.add(Fine, "eviction", address+" evicts nothing", "")
+		d.add(finding.Fine, "eviction", address+" evicts nothing", "")
 	case info["maxmemory"] == "0":
-		d.add(Warning, "eviction", address+" has the eviction policy "+policy+", which would drop bans once maxmemory is set", fix)
+		d.add(finding.Warning, "eviction", address+" has the eviction policy "+policy+", which would drop bans once maxmemory is set", fix)
 	default:
-		d.add(Problem, "eviction", address+" has the eviction policy "+policy+", so a flood of addresses can drop bans", fix)
+		d.add(finding.Problem, "eviction", address+" has the eviction policy "+policy+", so a flood of addresses can drop bans", fix)
 	}
 }
 
@@ -180,7 +163,7 @@ func (d *diagnosis) scripts(ctx context.Context) bool {
 			return false
 		}
 	}
-	d.add(Fine, "scripts", "the scripts run, and the ACL allows them", "")
+	d.add(finding.Fine, "scripts", "the scripts run, and the ACL allows them", "")
 	return true
 }
 
@@ -195,8 +178,8 @@ func (d *diagnosis) latency() {
 	median, slowest := took[len(took)/2], took[len(took)-1]
 	message := fmt.Sprintf("a call takes %v, the slowest of %d took %v, and the timeout is %v", median, len(took), slowest, d.timeout)
 	if median > d.timeout/5 || slowest > d.timeout/2 {
-		d.add(Warning, "latency", message, "raise --redis-timeout, or run iplock closer to Redis")
+		d.add(finding.Warning, "latency", message, "raise --redis-timeout, or run iplock closer to Redis")
 	} else {
-		d.add(Fine, "latency", message, "")
+		d.add(finding.Fine, "latency", message, "")
 	}
 }

@@ -99,7 +99,7 @@ func reloaded(random *rand.Rand, old store.Op) store.Op {
 
 func randomOps(random *rand.Rand, rules []store.Op, step int) []store.Op {
 	verb := pick(random, store.Hit, store.Hit, store.Hit, store.Reserve, store.Reserve, store.Reserve, store.Reserve, store.Fail, store.Fail, store.Fail,
-		store.Succeed, store.Succeed, store.Cancel, store.Record, store.Read, store.CheckOnly, pick(random, store.Read, store.Read, store.Clear), pick(random, store.Refund, store.Renew))
+		store.Succeed, store.Succeed, store.Cancel, store.Record, store.Read, store.CheckOnly, pick(random, store.Read, store.Read, store.Clear), pick(random, store.Refund, store.Renew, store.Lift))
 	ops := slices.Clone(rules)
 	for i := range ops {
 		op := &ops[i]

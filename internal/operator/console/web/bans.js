@@ -1,14 +1,14 @@
 import { addButton, liftButton, liftOf } from './actions.js';
 import { get } from './api.js';
-import { card, countdown, empty, filter, h, heading, note, number, pagedTable, select, subjectLink, tabs } from './dom.js';
+import { card, countdown, empty, filter, h, heading, isHidden, note, number, pagedTable, select, subjectLink, tabs } from './dom.js';
 
 export const banColumns = {
   Subject: ban => subjectLink(ban.subject),
-  Where: ban => ban.site_wide ? 'everywhere' : ban.scene,
+  Where: ban => ban.site_wide ? ban.reach ?? 'everywhere' : ban.scene,
   By: ban => ban.operator ? [ban.operator, ban.reason && h('div.quiet', note(ban.reason))] : [h('span.quiet', ban.scene + ' / '), ban.rule],
   Level: ban => ban.level || '–',
   'Time left': ban => countdown(ban.until),
-  '': ban => !ban.shadow && liftButton(liftOf(ban)),
+  '': ban => !ban.shadow && !isHidden(ban.subject) && liftButton(liftOf(ban)),
 };
 
 function whenEmpty(query) {

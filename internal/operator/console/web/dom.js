@@ -40,7 +40,9 @@ export function readable(subject) {
 }
 
 // A subject in brackets is one that this operator is not shown.
-export const subjectLink = subject => subject && (subject.startsWith('(') ? h('span.quiet', subject)
+export const isHidden = subject => subject.includes('(');
+
+export const subjectLink = subject => subject && (isHidden(subject) ? h('span.quiet', subject)
   : h('a.subject', { href: href('subject', { q: subject }) }, h('bdi', readable(subject))));
 
 export const causeWords = (cause, name = subject => h('bdi.subject', readable(subject))) =>

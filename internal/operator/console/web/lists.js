@@ -17,6 +17,7 @@ const kinds = {
   limit: ['Higher limits', 'A subject can be given a higher limit for a while.'],
   shared: ['Shared exits', 'Offices and carriers: addresses that many people use get no address ban. iplock finds them by itself too.'],
   stuffing: ['Stuffing', 'Shared exits on which many accounts are failing. The address rules apply to them again.'],
+  gateway: ['Gateways', 'Other clients come through these addresses, so no rule bans them site-wide or in the firewall. Trust those that are your proxies.'],
   targeted: ['Targeted', 'Shared exits from which one or two accounts are being guessed at. The address rules apply to them again.'],
 };
 

@@ -1,5 +1,5 @@
 import { get } from './api.js';
-import { badge, card, empty, figure, h, heading, href, meter, moment, notice, number, subjectLink, svg, table, tabs } from './dom.js';
+import { badge, card, empty, figure, h, heading, href, meter, notice, number, subjectLink, svg, table, tabs } from './dom.js';
 
 const sum = (points, name) => points.reduce((total, point) => total + point[name], 0);
 
@@ -32,6 +32,9 @@ function storeHealth(o) {
   return o.store === 'redis' ? ['Redis ', badge(o.latency_ms.toFixed(1) + ' ms', 'good')] : ['This node ', badge('healthy', 'good')];
 }
 
+const findingNotice = ({ severity, topic, message, fix }) =>
+  notice(severity === 'problem' ? 'bad' : 'warn', h('span', h('strong', topic + ': '), message, fix && `. To mend it, ${fix}.`));
+
 export default async function overview(query) {
   const o = await get('overview');
   const points = query.span ? o.hours : o.minutes;
@@ -41,8 +44,7 @@ export default async function overview(query) {
     heading('Overview', o.outage ? 'The other nodes are unknown' : `${o.nodes.length} ${o.nodes.length === 1 ? 'node' : 'nodes'}, updated every few seconds`,
       tabs('overview', query, 'span', { '': 'Last hour', day: 'Last day' })),
     o.outage && notice('bad', h('strong', 'The store is unreachable. '), 'This node decides by each scene’s outage mode, and shows only itself. ', o.outage),
-    o.lost.map(node => notice('bad', h('strong', node.name + ' is lost. '), 'It has stopped, or cannot reach Redis. It was last heard from at ', moment(node.last_heard), '.')),
-    o.nodes.map(node => node.warnings.map(warning => notice('warn', h('strong', node.name + ': '), warning))),
+    o.findings.filter(finding => finding.severity !== 'ok').map(findingNotice),
     h('div.grid.four',
       figure('Running bans', o.outage ? 'unknown' : number(o.bans), href('bans')),
       figure('Shadow bans', o.outage ? 'unknown' : number(o.shadow_bans), href('bans', { shadow: 'true' })),

@@ -4,14 +4,14 @@
 import { addButton, liftButton } from './actions.js';
 import { get } from './api.js';
 import { banColumns } from './bans.js';
-import { card, empty, h, heading, table } from './dom.js';
+import { card, empty, h, heading, isHidden, table } from './dom.js';
 
 /** @typedef {{subject: string, scene: string, rule: string, level: number, until: string, site_wide: boolean}} Ban */
 
 /** @type {Record<string, (ban: Ban) => unknown>} */
 const columns = {
   ...banColumns,
-  '': ({ subject, scene, rule }) => h('div.actions',
+  '': ({ subject, scene, rule }) => !isHidden(subject) && h('div.actions',
     addButton('ban', 'Extend', { subject, kind: 'small', length: '30d' }),
     addButton('ban', 'Make permanent', { subject, kind: 'small', length: '' }),
     liftButton({ subject, scene, rule }, 'Let go')),

@@ -131,6 +131,8 @@ local function apply(c, op, verb, now, flags)
   elseif verb == RENEW then
     flags = flags + settle(c, op, CANCEL, now)
     add_place(c, op, now)
+  elseif verb == LIFT then
+    c.ban_until = min(c.ban_until, now)
   elseif verb == CLEAR then
     empty(c)
     pardon(c)

@@ -1,7 +1,7 @@
 -- What the parts of the script agree on. store/counters.go and codec.go have the same numbers.
 
 local PEEK, TRY, HIT, TAKE, RECORD, FAIL, CANCEL, SUCCEED, CLEAR, LOOK = 0, 1, 2, 3, 4, 5, 6, 7, 8, 9
-local CHECK_ABSENT, REMEMBER, FORGET, REFUND, RENEW = 10, 11, 12, 13, 14
+local CHECK_ABSENT, REMEMBER, FORGET, REFUND, RENEW, LIFT = 10, 11, 12, 13, 14, 15
 local OK, BUSY, LIMITED, BANNED, UNREAD, FAILED = 0, 1, 2, 3, 254, 255
 local FIXED, SLIDING, BUCKET, FIXED_DISTINCT, SLIDING_DISTINCT = 1, 2, 3, 4, 5
 local BAN_STARTED, SHADOW_BAN, FOUND, REPAIRED, JUST_FREED = 1, 2, 4, 8, 16

@@ -1,0 +1,118 @@
+package main
+
+import (
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/iplock/iplock/internal/expect"
+	"github.com/iplock/iplock/internal/testserver"
+	"github.com/iplock/iplock/internal/testserver/browser"
+)
+
+func (d daemon) doctor() (code int, findings string) {
+	code, findings, _ = run("doctor", "--admin", d.admin)
+	return code, findings
+}
+
+func TestDoctorFollowsTheChain(t *testing.T) {
+	t.Parallel()
+	d := serve(t, "IPLOCK_REDIS_URL=redis://:hunter2@a", "IPLOCK_PORT=tcp://10.0.0.1:1", "IPLOCK_SERVICE_HOST=10.0.0.1", "IPLOCK_PORT_8470_TCP=x")
+	_, findings := d.doctor()
+	expect.Contains(t, findings, "no iplock watch is running, and nothing else has fed these scenes: mail, ssh", "no iplock firewall is running",
+		"guarded nothing: api, login, scanner, sms, traps", "IPLOCK_REDIS_URL is ignored: did you mean IPLOCK_REDIS?")
+	expect.Equal(t, "ignored variables", strings.Count(findings, "is ignored"), 1)
+	expect.Equal(t, "the value is logged", strings.Contains(d.String(), "hunter2"), false)
+
+	log := writeFile(t, "all.log", "")
+	watch := d.watch(log)
+	appendTo(t, log, failedPassword(time.Now(), home))
+	d.fail(3, "", home)
+	d.awaitOutput("guarded nothing: api, mail, scanner, sms, traps", "doctor")
+	code, findings := d.doctor()
+	expect.Equal(t, "exit code", code, 0)
+	expect.Contains(t, findings, "is running: "+log, "login/account is always skipped: none of its 3 events had account")
+	d.fail(1, "ann", home)
+	gateway, _ := os.ReadFile("testdata/docker-gateway.log")
+	d.pipe(string(gateway), "--from-start")
+
+	watch.stop()
+	code, findings = d.doctor()
+	expect.Equal(t, "exit code", code, 1)
+	expect.Contains(t, findings, "has stopped, so nobody reads "+log, "172.18.0.1 seems to be a proxy or gateway")
+	expect.Equal(t, "a rule that has counted is named", strings.Contains(findings, "always skipped"), false)
+
+	b := browser.Start(t)
+	b.Open("http://" + d.admin)
+	b.Type("#token", opsToken+"\n")
+	b.Await("has stopped, so nobody reads "+log, "172.18.0.1 seems to be", "no iplock firewall is running")
+}
+
+func TestAFlagThatTakesOneValueRefusesTwo(t *testing.T) {
+	code, _, stderr := run("serve", "--upstream", "http://127.0.0.1:1", "--upstream", "http://127.0.0.1:2", "--proxy-listen", "x")
+	expect.Equal(t, "exit code", code, 2)
+	expect.Contains(t, stderr, "--upstream", "given twice")
+}
+
+const awsRanges = `{"prefixes": [{"ip_prefix": "198.51.100.0/24", "service": "EC2"}, {"ip_prefix": "192.0.2.0/24", "service": "CLOUDFRONT"}]}`
+
+func TestMistakesAreRefusedInANewPolicyAndNamedInAStoredOne(t *testing.T) {
+	ranges := writeFile(t, "ip-ranges.json", awsRanges)
+	for mistake, text := range map[string]string{
+		"looks like a slip for account":  "lists: {deny: [" + home + "]}\nscenes: {api: {count: requests, rules: [{name: r, by: [acount], limit: 1, window: 1h}]}}",
+		"addresses that anyone can rent": "lists: {deny: [" + home + "]}\nclient_ip: {trusted_proxy_files: [" + ranges + "]}" + oneScene,
+	} {
+		path := writeFile(t, "policy.yaml", text)
+		redis := testserver.StartRedis(t)
+		d := serve(t, "--redis", redis.URL())
+		for _, args := range [][]string{{"policy", "check", path}, {"policy", "apply", path, "--admin", d.admin}} {
+			code, _, stderr := run(args...)
+			expect.Equal(t, "exit code", code, 1)
+			expect.Contains(t, stderr, mistake)
+		}
+
+		redis.Do("hset", "iplock:1:_policy", "epoch", "e", "revision", "1", "r:1", fmt.Sprintf(`1 0 {"version":1,"text":%q}`, text))
+		stored := serve(t, "--redis", redis.URL())
+		expect.Equal(t, "under the stored policy", stored.check("api", home).Reason, "denylist")
+		stored.awaitOutput(mistake, "doctor")
+		claim := func(peer string) string {
+			return stored.post("/v1/check", `{"scene":"api","peer":"`+peer+`","headers":{"X-Forwarded-For":"`+home+`"}}`).Reason
+		}
+		expect.Equal(t, "a tenant is believed", claim(elsewhere) == "denylist", false)
+		expect.Equal(t, "CloudFront is believed", claim("192.0.2.1") == "denylist", strings.Contains(text, ranges))
+	}
+}
+
+func TestOnlyAnAdminSeesWhatMayBeASecret(t *testing.T) {
+	list := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "192.0.2.1") }))
+	defer list.Close()
+	d := serve(t)
+	url := strings.Replace(list.URL, "//", "//ann:hunter2@", 1) + "/?token=hunter2"
+	d.iplock("policy", "apply", writeFile(t, "policy.yaml", "lists: {deny_files: ['"+url+"']}\n"+
+		"scenes: {login: {count: failures, rules: [{name: r, by: [account], limit: 5, window: 1h, ban: [1h], review: 1h}, {name: pair, by: [ip, account], limit: 5, window: 1h, ban: [1h]}]}}"))
+	d.fail(5, "hunter2", home)
+	d.awaitOutput("account:hunter2", "audit")
+	for _, page := range []string{
+		"policy", "policy/history", "policy/version?version=1", "audit", "bans", "bans?search=hunt", "review", "status?subject=" + home, "search?subject=hunter3",
+	} {
+		read := func(token string) string {
+			return call(t, "GET", "http://"+d.admin+"/v1/"+page, "", "Authorization: Bearer "+token).body
+		}
+		expect.Equal(t, page+" for an admin", strings.Contains(read(opsToken), "hunter2"), true)
+		expect.Equal(t, page+" for support", strings.Contains(read("help-token"), "hunter2"), false)
+	}
+	expect.Contains(t, call(t, "GET", "http://"+d.admin+"/v1/bans?search=hunt", "", "Authorization: Bearer help-token").body, `"bans":[]`, `"total":0`)
+}
+
+func TestStatusShowsAChallenge(t *testing.T) {
+	for _, by := range []string{"ip", "scene"} {
+		d := serve(t, "--policy", writeFile(t, "policy.yaml", "scenes: {api: {count: requests, rules: [{name: r, by: ["+by+"], limit: 1, window: 1h, action: challenge}]}}"))
+		expect.Contains(t, d.iplock("status", home), "not refused")
+		d.check("api", home)
+		expect.Contains(t, d.iplock("status", "--json", home), `"state": "depends"`, "a challenge")
+	}
+}

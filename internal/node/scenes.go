@@ -1,0 +1,62 @@
+package node
+
+import (
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/iplock/iplock/internal/plan"
+	"github.com/iplock/iplock/internal/state/nodes"
+	"github.com/iplock/iplock/policy"
+)
+
+// fedFor is how long a scene counts as fed after its last event.
+const fedFor = 24 * time.Hour
+
+// feeding remembers when each scene last had an event.
+type feeding struct {
+	mu      sync.Mutex
+	totals  map[string]int64
+	lastFed map[string]time.Time
+}
+
+// sceneUses says of each scene whether anything reaches it, and which of its rules could never count.
+func (n *Node) sceneUses() (uses []nodes.SceneUse) {
+	f := &n.feeding
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if f.totals == nil {
+		f.totals = map[string]int64{}
+		f.lastFed = map[string]time.Time{}
+	}
+	sawRequest := n.Stats.SawRequest.Swap(false)
+	sawResponse := n.Stats.SawResponse.Swap(false)
+	scenes := n.Plan().Scenes
+	for _, name := range slices.Sorted(maps.Keys(scenes)) {
+		scene := scenes[name]
+		total := totalOf(scene)
+		// Traps and responses scenes lie in wait, so any traffic shows that they would act.
+		isWaiting := scene.Match != nil && (scene.Count == policy.Responses && sawResponse || scene.HasTrap() && sawRequest)
+		if total != f.totals[name] || isWaiting {
+			f.lastFed[name] = n.Now()
+		}
+		f.totals[name] = total
+		use := nodes.SceneUse{Name: name, Fed: n.Now().Sub(f.lastFed[name]) < fedFor, HasPorts: scene.Ports != nil}
+		for _, rule := range scene.Rules {
+			if skipped := rule.Tally.Skipped.Load(); skipped > 0 || rule.Tally.Applied.Load() {
+				use.Rules = append(use.Rules, nodes.RuleUse{Name: rule.Name, Needs: rule.Needs(), Skipped: skipped, Applied: rule.Tally.Applied.Load()})
+			}
+		}
+		uses = append(uses, use)
+	}
+	return uses
+}
+
+func totalOf(scene *plan.Scene) int64 {
+	total := scene.Tally.Total()
+	for _, rule := range scene.Rules {
+		total += rule.Tally.Total()
+	}
+	return total
+}
