@@ -1,5 +1,5 @@
 // Package apps starts real applications for tests, each from a temporary folder.
-// Every one has the users admin, bob and eve, whose passwords come from [Password].
+// Every one with accounts has the users admin, bob and eve, whose passwords come from [Password].
 package apps
 
 import (
@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/iplock/iplock/internal/expect"
@@ -45,6 +46,14 @@ func write(t testing.TB, path, text string) {
 	expect.NoError(t, os.WriteFile(path, []byte(text), 0o644))
 }
 
+// replaceIn changes a file, such as one in which Debian has put a path under /etc.
+func replaceIn(t testing.TB, path, from, to string) {
+	t.Helper()
+	text, err := os.ReadFile(path)
+	expect.NoError(t, err)
+	write(t, path, strings.ReplaceAll(string(text), from, to))
+}
+
 // startMariaDB returns the address of a server that has the users, and the database "site".
 func startMariaDB(t testing.TB) string {
 	t.Helper()
@@ -65,11 +74,12 @@ func startMariaDB(t testing.TB) string {
 	return address
 }
 
-// servePHP returns the URL of a folder under PHP's own server.
-func servePHP(t testing.TB, dir string) string {
+// servePHP returns the URL of a folder under PHP's own server. Variables are written as NAME=value.
+func servePHP(t testing.TB, dir string, variables ...string) string {
 	t.Helper()
 	address := testserver.Address(t)
-	testserver.Start(t, address, exec.Command(testserver.Program(t, "php"),
-		"-d", "opcache.enable_cli=1", "-d", "session.save_path="+t.TempDir(), "-S", address, "-t", dir))
+	php := exec.Command(testserver.Program(t, "php"), "-d", "opcache.enable_cli=1", "-d", "session.save_path="+t.TempDir(), "-S", address, "-t", dir)
+	php.Env = append(os.Environ(), variables...)
+	testserver.Start(t, address, php)
 	return "http://" + address
 }

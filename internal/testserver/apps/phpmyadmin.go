@@ -2,13 +2,10 @@ package apps
 
 import (
 	"fmt"
-	"os"
 	"os/exec"
 	"path/filepath"
-	"strings"
 	"testing"
 
-	"github.com/iplock/iplock/internal/expect"
 	"github.com/iplock/iplock/internal/testserver"
 )
 
@@ -25,11 +22,7 @@ func PHPMyAdmin(t testing.TB) string {
 	requireFolder(t, "/usr/share/phpmyadmin")
 	dir := filepath.Join(t.TempDir(), "site")
 	run(t, exec.Command("cp", "-rL", "/usr/share/phpmyadmin", dir))
-	// Debian's build reads its configuration from /etc.
-	vendorConfig := filepath.Join(dir, "libraries/vendor_config.php")
-	text, err := os.ReadFile(vendorConfig)
-	expect.NoError(t, err)
-	write(t, vendorConfig, strings.ReplaceAll(string(text), "/etc/phpmyadmin", dir))
+	replaceIn(t, filepath.Join(dir, "libraries/vendor_config.php"), "/etc/phpmyadmin", dir)
 	write(t, filepath.Join(dir, "config.inc.php"), fmt.Sprintf(phpMyAdminConfig, t.TempDir(), testserver.Port(startMariaDB(t))))
 	return servePHP(t, dir)
 }
