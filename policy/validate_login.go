@@ -42,10 +42,10 @@ func (c *checker) credentials(key string, login Login) {
 	switch {
 	case login.Format == FormatXMLRPC:
 		c.reject(namesField || login.BasicAuth, key, "XML-RPC has the account and the password among its parameters", "remove account_field, password_field and basic_auth")
-	case (login.AccountField != "") == login.BasicAuth:
-		c.add(key, "it needs one source for the account", "set either account_field or basic_auth")
 	case login.BasicAuth:
-		c.reject(namesField || login.Format != "", key, "Basic authentication has no body", "remove password_field and format")
+		c.reject(namesField || login.Format != "", key, "Basic authentication has no body", "remove account_field, password_field and format")
+	case !namesField:
+		c.add(key, "nothing says where the account or the password is", "set account_field and password_field, or basic_auth")
 	case login.PasswordField != "":
 		c.fieldName(key+".password_field", login.PasswordField)
 		c.reject(login.PasswordField == login.AccountField, key+".password_field", "it is the account's field too", "name the field that holds the password")

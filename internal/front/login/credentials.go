@@ -15,6 +15,10 @@ import (
 	"github.com/iplock/iplock/policy"
 )
 
+// SiteAccount is the account of a login that has only a password. So the rules by account are
+// the whole site's budget, and they spare its known devices and networks as they do any account's.
+const SiteAccount = "_site"
+
 // Credentials are what a request tries.
 type Credentials struct {
 	// Account is empty if the request names none.
@@ -48,6 +52,9 @@ func Read(r *http.Request, body *payload.Payload, description *policy.Login) (*C
 
 const tokenMarker = "x-oauth-basic" //nolint:gosec // what git hosts take in place of a password
 
+// IsAPIToken reports whether this password of Basic authentication says that the name is a token, and so a secret.
+func IsAPIToken(password string) bool { return password == "" || password == tokenMarker }
+
 func fromBasicAuth(r *http.Request, _ *payload.Payload, _ *policy.Login) (*Credentials, error) {
 	lines := r.Header.Values("Authorization")
 	if len(lines) > 1 {
@@ -60,7 +67,7 @@ func fromBasicAuth(r *http.Request, _ *payload.Payload, _ *policy.Login) (*Crede
 	if !ok {
 		return nil, payload.ErrMalformed
 	}
-	if password == "" || password == tokenMarker { // then the name is an API token, and a secret
+	if IsAPIToken(password) {
 		return &Credentials{Password: account}, nil
 	}
 	return &Credentials{Account: account, Password: password, Exact: true}, nil
@@ -73,6 +80,13 @@ func fromFields(r *http.Request, body *payload.Payload, description *policy.Logi
 		if !tries {
 			return nil, err
 		}
+	}
+	if description.AccountField == "" {
+		if body.IsJSONList() { // a batch may try many passwords
+			return nil, payload.ErrMalformed
+		}
+		credentials.Account = SiteAccount
+		return credentials, nil
 	}
 	accounts, err := body.Values(description.AccountField)
 	if err != nil {

@@ -29,6 +29,7 @@ func loginWarnings(sceneName string, scene policy.Scene) (warnings []Warning) {
 var loginChecks = []func(policy.Scene, policy.Login) string{
 	successIsAnError, successByStatusAlone, successWithoutPassword, successIsAlsoFailure,
 	basicWithoutFailure, failureByTextAlone, sharedEndpoint, noPathOfItsOwn, matchByOperationName,
+	siteLockedByOneAddress, siteAmongAccounts,
 }
 
 func anyOf(description *policy.Response, test func(policy.Response) bool) bool {
@@ -137,6 +138,37 @@ func matchByOperationName(scene policy.Scene, login policy.Login) string {
 		if m != nil && m.Fields["operationName"] != nil {
 			return `wrong passwords go uncounted under another operationName, which the client chooses: match the mutation instead, as in fields: {query: ["*login*"]}`
 		}
+	}
+	return ""
+}
+
+func hasOnlyPassword(login policy.Login) bool {
+	return login.PasswordField != "" && login.AccountField == ""
+}
+
+// siteLockedByOneAddress also catches an account_field that was forgotten.
+func siteLockedByOneAddress(scene policy.Scene, login policy.Login) string {
+	if !hasOnlyPassword(login) {
+		return ""
+	}
+	for _, site := range scene.Rules {
+		if !refuses(site) || !slices.Equal(site.By, []string{policy.ByAccount}) {
+			continue
+		}
+		stopsAddressSooner := func(r policy.Rule) bool {
+			return refuses(r) && slices.Equal(r.By, []string{policy.ByIP}) && r.Limit < site.Limit
+		}
+		if !slices.ContainsFunc(scene.Rules, stopsAddressSooner) {
+			return fmt.Sprintf("one address can lock every stranger out, since all share the rule %s: add account_field, or a lower limit by ip", site.Name)
+		}
+	}
+	return ""
+}
+
+func siteAmongAccounts(scene policy.Scene, login policy.Login) string {
+	hasAccounts := func(other policy.Login) bool { return !hasOnlyPassword(other) }
+	if hasOnlyPassword(login) && slices.ContainsFunc(scene.EveryLogin(), hasAccounts) {
+		return "a user named _site would share its counts and devices: add account_field, or give it a scene of its own"
 	}
 	return ""
 }

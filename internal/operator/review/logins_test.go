@@ -32,3 +32,24 @@ func TestWarningsAboutALoginsDescription(t *testing.T) {
 		}
 	}
 }
+
+func TestWarningsAboutALoginWithoutAnAccount(t *testing.T) {
+	const (
+		onlyPassword = "{password_field: p, success: {cookie: s}}"
+		withAccount  = "{account_field: u, password_field: p, success: {cookie: s}}"
+		address      = "{name: ip, by: [ip], limit: 10, window: 1h}"
+	)
+	for _, c := range []struct{ logins, rules, want string }{
+		{onlyPassword, address + ", {name: site, by: [account], limit: 20, window: 1h}", ""},
+		{onlyPassword, address + ", {name: site, by: [account], limit: 10, window: 1h}", "one address can lock"},
+		{onlyPassword + ", " + withAccount, address, "a user named _site"},
+	} {
+		got := ""
+		for _, w := range review.Warnings(parse(t, "count: failures, familiar: {}, match: {paths: [/in]}, rules: ["+c.rules+"], logins: ["+c.logins+"]")) {
+			got += w.Message
+		}
+		if !strings.HasPrefix(got, c.want) || c.want == "" && got != "" {
+			t.Errorf("%s, %s\n got %q\nwant %q", c.logins, c.rules, got, c.want)
+		}
+	}
+}
