@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"net"
@@ -14,68 +15,65 @@ import (
 )
 
 func learnCommand() *cobra.Command {
-	var upstream, listen string
+	var upstream, listen, scene string
 	cmd := &cobra.Command{
 		Use: "learn", Short: "Work out an application's login by watching you log in", Args: cobra.NoArgs,
 		Long: `Stand in front of an application while you log in once with a wrong password and once with the right one,
-and print a policy for the reverse proxy. Nothing is guarded meanwhile, and no password is kept.`,
+prove a policy for the reverse proxy on those logins, and print it. Nothing is guarded meanwhile, and no password is kept.`,
 		Example: "  iplock learn --upstream http://127.0.0.1:3000 --proxy-listen 127.0.0.1:8080 > policy.yaml",
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			target, err := proxy.ParseUpstream(upstream)
 			if err != nil {
 				return usageError{err}
 			}
+			scene = cmp.Or(scene, learn.SceneFor(target))
+			if err := learn.CheckScene(scene); err != nil {
+				return usageError{fmt.Errorf("--scene: %w", err)}
+			}
 			listener, err := net.Listen("tcp", listen)
 			if err != nil {
 				return fmt.Errorf("--proxy-listen: %w", err)
 			}
-			recorder := learn.New(proxy.Unguarded(target, plainLogger(cmd)))
-			if err := watchLogins(cmd, listener, recorder); err != nil {
+			recorder := learn.NewRecorder(proxy.Unguarded(target, plainLogger(cmd)))
+			stop := serveRecorder(cmd.Context(), listener, recorder)
+			defer stop()
+
+			cmd.PrintErrf("Open http://%s while you are logged out.\n", listener.Addr())
+			lesson, err := recorder.Learn(cmd.Context(), func(prompt string) { cmd.PrintErrln(prompt) })
+			if err != nil {
 				return err
 			}
-			return printLearned(cmd, recorder)
+			return printProved(cmd, lesson, scene)
 		},
 	}
 	cmd.Flags().StringVar(&upstream, "upstream", "", "`URL` of the application")
 	cmd.Flags().StringVar(&listen, "proxy-listen", "", "`address` to open in your browser")
+	cmd.Flags().StringVar(&scene, "scene", "", "`name` of the login's scene, which keeps sites on one Redis apart (default: from the application's host and port)")
 	_ = cmd.MarkFlagRequired("upstream") // it fails only for an unknown flag
 	_ = cmd.MarkFlagRequired("proxy-listen")
 	return cmd
 }
 
-// watchLogins serves until two logins have been answered.
-func watchLogins(cmd *cobra.Command, listener net.Listener, recorder *learn.Recorder) error {
+func serveRecorder(ctx context.Context, listener net.Listener, recorder *learn.Recorder) (stop func()) {
 	server := &http.Server{Handler: recorder, ReadHeaderTimeout: 10 * time.Second}
 	go func() { _ = server.Serve(listener) }() // it ends with the shutdown
-	defer func() {
-		grace, cancel := context.WithTimeout(context.WithoutCancel(cmd.Context()), 2*time.Second)
+	return func() {
+		grace, cancel := context.WithTimeout(context.WithoutCancel(ctx), 2*time.Second)
 		defer cancel()
 		_ = server.Shutdown(grace) // so that the last answer reaches the browser
-	}()
-	prompts := []string{
-		fmt.Sprintf("Open http://%s while you are logged out, and log in with a WRONG password.", listener.Addr()),
-		"Now log in to the same account with the RIGHT password.",
 	}
-	for seen, prompt := range prompts {
-		cmd.PrintErrln(prompt)
-		select {
-		case <-recorder.Seen:
-		case <-cmd.Context().Done():
-			return fmt.Errorf("stopped after %d of 2 logins. A login is seen only if it goes to this address, "+
-				"as a form, JSON or Basic authentication with a password in it", seen)
-		}
-	}
-	return nil
 }
 
-func printLearned(cmd *cobra.Command, recorder *learn.Recorder) error {
-	description, err := recorder.Describe()
+func printProved(cmd *cobra.Command, lesson *learn.Lesson, scene string) error {
+	text, err := learn.Policy(scene, lesson.Description)
 	if err != nil {
 		return err
 	}
-	text, err := learn.Policy(description)
+	cmd.PrintErrln(lesson.Summary())
+	cmd.PrintErrf("Trying the scene %s on your logins, without the application:\n", scene)
+	err = lesson.Prove(cmd.Context(), text, func(fact string) { cmd.PrintErrln("  ok:", fact) })
 	if err != nil {
-		return err
+		return fmt.Errorf("the policy failed its proof, so none is printed: %w", err)
 	}
 	cmd.Print(text)
 	cmd.PrintErrln("Done. This covers the way in that you used: add any other, such as an API, under logins.")

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"maps"
 	"net/http"
-	"path"
 	"regexp"
 	"slices"
 	"strings"
@@ -16,42 +15,50 @@ import (
 	"github.com/iplock/iplock/policy"
 )
 
-func describe(wrong, right *exchange) (policy.Login, error) {
-	if wrong.basicAuth && right.basicAuth {
-		return describeBasicAuth(wrong, right)
-	}
-	if wrong.path != right.path || wrong.passwordField != right.passwordField {
-		return policy.Login{}, fmt.Errorf("the two logins went to different places (%.100q and %.100q): use the same form twice", wrong.path, right.path)
-	}
-	account, err := accountField(wrong, right)
-	if err != nil {
-		return policy.Login{}, err
-	}
-	if right.answer.Status >= http.StatusBadRequest {
-		return policy.Login{}, fmt.Errorf("the second login was answered %d, so it did not work: log in wrongly first, and rightly second", right.answer.Status)
+// describe returns a description under which the right login is a success, and each wrong one a failure.
+func describe(accountField string, right *exchange, wrongs []*exchange) (policy.Login, error) {
+	if right.request.basicAuth {
+		return describeBasicAuth(wrongs[0], right)
 	}
 	description := policy.Login{
-		Match:  &policy.Match{Paths: pathsOf(right.path)},
-		Format: right.format, AccountField: account, PasswordField: right.passwordField,
+		Match:  &policy.Match{Paths: pathsOf(right.request.url.EscapedPath(), isFromPHP(&right.answer))},
+		Format: right.format, AccountField: accountField, PasswordField: right.passwordField,
 	}
 	if right.mutation != "" {
 		description.Match.Fields = map[string][]string{"query": {"*" + right.mutation + "*"}}
 	}
-	if member := deniesSuccess(right.answer.Body); member != "" {
-		return policy.Login{}, fmt.Errorf("the second login was answered with %.100q false, so it did not work: log in wrongly first, and rightly second", member)
+	isNoFailure := func(wrong *exchange) bool {
+		asGuessersGetIt := withCarriedCookiesSet(wrong.answer)
+		outcome, _ := login.Outcome(&description, &asGuessersGetIt)
+		return outcome != decision.Failure
 	}
-	// Each guess is tried by the code that will judge real logins.
-	asGuessersGetIt := withCarriedCookiesSet(wrong.answer)
-	for _, success := range guessesAtSuccess(&wrong.answer, &right.answer) {
+	for _, success := range guessesAtSuccess(wrongs[len(wrongs)-1], right) {
 		description.Success = success
-		ifWrong, _ := login.Outcome(&description, &asGuessersGetIt)
 		ifRight, _ := login.Outcome(&description, &right.answer)
-		if ifWrong == decision.Failure && ifRight == decision.Success {
+		if ifRight == decision.Success && !slices.ContainsFunc(wrongs, isNoFailure) {
 			return description, nil
 		}
 	}
-	return policy.Login{}, fmt.Errorf("the two logins cannot be told apart: both were answered %d, with no cookie, redirect, JSON member or page title "+
-		"that only the second had. Check that the first password was wrong and the second right, or describe the success by hand, with contains", right.answer.Status)
+	return policy.Login{}, fmt.Errorf("the logins cannot be told apart: the right one was answered %d, with no cookie, redirect, JSON member or page title "+
+		"that only it had. Check that only the second password was right, or describe the success by hand, with contains", right.answer.Status)
+}
+
+// checkPair reports what shows that the first two logins were not a wrong and a right one on the same form.
+func checkPair(wrong, right *exchange) error {
+	if right.request.basicAuth {
+		return nil
+	}
+	wrongPath, rightPath := wrong.request.url.EscapedPath(), right.request.url.EscapedPath()
+	if withoutIndex(wrongPath) != withoutIndex(rightPath) || wrong.passwordField != right.passwordField {
+		return fmt.Errorf("the two logins went to different places (%.100q and %.100q): use the same form twice", wrongPath, rightPath)
+	}
+	if right.answer.Status >= http.StatusBadRequest {
+		return fmt.Errorf("the second login was answered %d, so it did not work: log in wrongly first, and rightly second", right.answer.Status)
+	}
+	if member := deniesSuccess(right.answer.Body); member != "" {
+		return fmt.Errorf("the second login was answered with %.100q false, so it did not work: log in wrongly first, and rightly second", member)
+	}
+	return nil
 }
 
 var successName = regexp.MustCompile(`(?i)(^|\.)(ok|success|authenticated|logged_?in)$`)
@@ -83,38 +90,15 @@ func describeBasicAuth(wrong, right *exchange) (policy.Login, error) {
 	return policy.Login{Match: &policy.Match{}, BasicAuth: true, Failure: &policy.Response{Status: []int{wrong.answer.Status}}}, nil
 }
 
-// accountField is the likeliest field that was the same in both logins.
-func accountField(wrong, right *exchange) (string, error) {
-	for i, field := range right.others {
-		if slices.Contains(wrong.others, field) {
-			return field.Name, nil
-		}
-		if i == 0 && accountName.MatchString(payload.Loose(field.Name)) { // the operator used two accounts
-			return field.Name, nil
-		}
-	}
-	return "", fmt.Errorf("beside the password in %.100q, no field looks like an account: log in with the same account both times", right.passwordField)
-}
-
-// pathsOf adds the other paths under which PHP runs the same script.
-func pathsOf(seen string) []string {
-	paths := []string{seen}
-	if path.Base(seen) == "index.php" {
-		paths = append(paths, path.Dir(seen))
-	}
-	if path.Ext(seen) == ".php" {
-		paths = append(paths, seen+"/**")
-	}
-	return paths
-}
-
 // guessesAtSuccess returns descriptions that the right answer fits, the soundest first.
-func guessesAtSuccess(wrong, right *login.Answer) (guesses []policy.Response) {
+func guessesAtSuccess(wrongLogin, rightLogin *exchange) (guesses []policy.Response) {
+	wrong, right := &wrongLogin.answer, &rightLogin.answer
 	status := []int{right.Status}
 	for _, members := range tellingMembers(wrong.Body, right.Body) {
 		guesses = append(guesses, policy.Response{Status: status, JSON: members})
 	}
-	if cookie := sessionCookie(wrong, right); cookie != "" {
+	if name := sessionCookie(wrong, right); name != "" {
+		cookie := cookiePattern(name, rightLogin.request.host)
 		isNew := !slices.ContainsFunc(right.CarriedCookies(), func(name string) bool { return match.Wildcard(cookie, name) })
 		guesses = append(guesses, policy.Response{Status: status, Cookie: cookie, NewCookie: isNew})
 	}
@@ -133,6 +117,7 @@ var (
 	sessionName = regexp.MustCompile(`(?i)logged|auth|sess|token|sid`)
 	// The end of a cookie's name often stands for the site's address, or for one of several servers.
 	variableEnd = regexp.MustCompile(`[0-9a-f]{16,}$|\d+$`)
+	punctuation = regexp.MustCompile(`[^A-Za-z0-9]+`)
 )
 
 // sessionCookie is the likeliest that only the right answer sets.
@@ -142,7 +127,16 @@ func sessionCookie(wrong, right *login.Answer) string {
 		return ""
 	}
 	likeliest := max(0, slices.IndexFunc(names, sessionName.MatchString))
-	return variableEnd.ReplaceAllString(names[likeliest], "*")
+	return names[likeliest]
+}
+
+// cookiePattern fits the cookie under the site's real address too. Jupyter's is username-HOST-PORT.
+func cookiePattern(name, host string) string {
+	hostInName := regexp.MustCompile(punctuation.ReplaceAllString(host, "[-_.]"))
+	if host != "" {
+		name = hostInName.ReplaceAllString(name, "*")
+	}
+	return variableEnd.ReplaceAllString(name, "*")
 }
 
 // successWords are the only texts that are copied from an answer, which may hold anything, a password too.

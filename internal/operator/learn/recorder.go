@@ -1,66 +1,58 @@
-// Package learn works out a login's description from one wrong and one right login that pass through it.
+// Package learn works out a login's description from the logins that pass through it, and proves the policy that it makes.
 package learn
 
 import (
 	"bytes"
 	"context"
-	"hash/maphash"
+	"fmt"
 	"io"
+	"maps"
 	"net/http"
 	"net/http/httputil"
 	"net/url"
-	"regexp"
 	"slices"
 	"strings"
 	"sync"
 
-	"golang.org/x/net/html"
-
 	"github.com/iplock/iplock/internal/base/payload"
 	"github.com/iplock/iplock/internal/front/login"
-	"github.com/iplock/iplock/policy"
 )
 
-// exchange is a login and its answer. It has a keyed hash of the password, and never the password.
-type exchange struct {
-	path string
-	// mutation is the GraphQL field that was called, if any.
-	mutation      string
-	basicAuth     bool
-	format        policy.Format
-	passwordField string
-	passwordHash  uint64
-	// others are the request's other fields that could be the account, the likeliest first.
-	others []payload.Named
-	answer login.Answer
+// maxLogins are kept: a wrong one, the right one, and one more if those leave a doubt.
+const maxLogins = 3
+
+// Recorder stands in front of an application, and keeps the logins that it sees.
+type Recorder struct {
+	proxy *httputil.ReverseProxy
+	// kept has a value for each login that has been added.
+	kept chan struct{}
+	// answered is how many prompts have had their login.
+	answered int
+
+	mu sync.Mutex
+	recording
 }
 
-// Recorder stands in front of an application until it has seen two logins.
-type Recorder struct {
-	// Seen is told the number of each login that has been answered: 1, and then 2.
-	Seen chan int
-
-	proxy *httputil.ReverseProxy
-	seed  maphash.Seed
-
-	mu        sync.Mutex
-	exchanges []*exchange
-	// passwordInputs are the names of the password inputs on the pages that were shown.
-	passwordInputs []string
+// recording is what a recorder has seen.
+type recording struct {
+	logins []*exchange
+	page   inputs
+	// earlierName is a field in which a name was sent without a password.
+	earlierName string
 }
 
 type exchangeKey struct{}
 
-// New returns a recorder that passes requests on as the proxy does.
-func New(proxy *httputil.ReverseProxy) *Recorder {
-	r := &Recorder{Seen: make(chan int, 2), proxy: proxy, seed: maphash.MakeSeed()}
+// NewRecorder returns a recorder that passes requests on as the proxy does.
+func NewRecorder(proxy *httputil.ReverseProxy) *Recorder {
+	r := &Recorder{proxy: proxy, kept: make(chan struct{}, maxLogins), recording: recording{page: inputs{}}}
 	proxy.ModifyResponse = r.readResponse
 	return r
 }
 
 func (r *Recorder) ServeHTTP(w http.ResponseWriter, req *http.Request) {
 	login.AskForReadableAnswer(req.Header)
-	found := r.readLogin(req)
+	found := r.readRequest(req)
 	if found == nil {
 		r.proxy.ServeHTTP(w, req)
 		return
@@ -71,114 +63,88 @@ func (r *Recorder) ServeHTTP(w http.ResponseWriter, req *http.Request) {
 	}
 }
 
-var (
-	passwordName = regexp.MustCompile(`(pass(word|wd|wort|phrase|code)?|pwd|pw|secret|kennwort)$`)
-	firstCall    = regexp.MustCompile(`\{\s*(\w+)\s*\(`)
-	accountName  = regexp.MustCompile(`user|login|^log$|mail|account|name|phone|ident|uid`)
-	// A form's own bookkeeping is never the account.
-	bookkeepingName = regexp.MustCompile(`csrf|token|nonce|redirect|next|return|session|submit|remember|cookie|route|server|lang|^query$|operationname|grant|client|scope`)
-)
+// readRequest returns nil unless the request is a login.
+func (r *Recorder) readRequest(req *http.Request) *exchange {
+	content := payload.Of(req)
+	fields, err := content.All()
+	var body []byte
+	if err == nil {
+		body, _ = content.Bytes() // it has been read already
+	} else {
+		fields = nil // a body that cannot be read has no login that iplock could guard
+	}
 
-// readLogin returns nil unless the request has a password.
-func (r *Recorder) readLogin(req *http.Request) *exchange {
-	found := &exchange{path: req.URL.EscapedPath()}
-	fields, _ := payload.Of(req).All() // a body that cannot be read has no login that iplock could guard
-	password := slices.IndexFunc(fields, r.isPassword)
-	if password < 0 {
-		account, secret, isBasic := req.BasicAuth()
-		if !isBasic {
-			return nil
-		}
-		found.basicAuth = true
-		found.passwordHash = maphash.String(r.seed, account+":"+secret)
-		return found
-	}
-	found.passwordField = fields[password].Name
-	found.passwordHash = maphash.String(r.seed, fields[password].Text)
-	found.format = policy.FormatForm
-	if fields[password].Place == payload.InJSON {
-		found.format = policy.FormatJSON
-	}
-	for _, field := range fields {
-		if called := firstCall.FindStringSubmatch(field.Text); called != nil && field.Name == "query" && payload.IsGraphQL(found.passwordField) {
-			found.mutation = called[1]
-		}
-		isSecret := r.isPassword(field) || field.Text == fields[password].Text
-		if field.Text != "" && !isSecret && !bookkeepingName.MatchString(payload.Loose(field.Name)) {
-			found.others = append(found.others, field)
-		}
-	}
-	unlikely := func(field payload.Named) int {
-		if accountName.MatchString(payload.Loose(field.Name)) {
-			return 0
-		}
-		return 1
-	}
-	slices.SortStableFunc(found.others, func(a, b payload.Named) int { return unlikely(a) - unlikely(b) })
-	return found
-}
-
-func (r *Recorder) isPassword(field payload.Named) bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	name := payload.Loose(field.Name)
-	return field.Text != "" && (slices.Contains(r.passwordInputs, name) || passwordName.MatchString(name) && !bookkeepingName.MatchString(name))
+	found := readLogin(req, body, fields, r.page)
+	if found != nil {
+		return found
+	}
+	for _, field := range fields {
+		if r.page.isTyped(field.Name) && isNamedLikeAccount(field.Name) {
+			r.earlierName = field.Name
+		}
+	}
+	return nil
 }
 
-// readResponse keeps a login's answer, and notes a page's password inputs.
+// readResponse keeps a login's answer, and notes a page's inputs.
 func (r *Recorder) readResponse(resp *http.Response) error {
 	found, isLogin := resp.Request.Context().Value(exchangeKey{}).(*exchange)
 	if !isLogin && !strings.HasPrefix(resp.Header.Get("Content-Type"), "text/html") {
 		return nil
 	}
 	sent, err := io.ReadAll(io.LimitReader(resp.Body, login.MaxAnswer+1))
+	if err != nil {
+		return err
+	}
 	resp.Body = struct {
 		io.Reader
 		io.Closer
 	}{io.MultiReader(bytes.NewReader(sent), resp.Body), resp.Body}
 	body := login.Decode(resp.Header, sent)
-	r.notePasswordInputs(body)
-	if isLogin && err == nil {
-		found.answer = login.Answer{Status: resp.StatusCode, Header: resp.Header.Clone(), URL: &url.URL{Path: found.path}, Carried: resp.Request.Header["Cookie"], Body: body}
+	if isLogin {
+		found.answerAsSent = sent
+		found.answer = login.Answer{
+			Status: resp.StatusCode, Header: resp.Header.Clone(), Body: body,
+			URL: &url.URL{Path: found.request.url.Path}, Carried: resp.Request.Header["Cookie"],
+		}
 	}
-	return err
-}
-
-// maxInputs names are remembered.
-const maxInputs = 100
-
-func (r *Recorder) notePasswordInputs(page []byte) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	for tokens := html.NewTokenizer(bytes.NewReader(page)); tokens.Next() != html.ErrorToken && len(r.passwordInputs) < maxInputs; {
-		tag := tokens.Token()
-		attributes := map[string]string{}
-		for _, attribute := range tag.Attr {
-			attributes[attribute.Key] = attribute.Val
-		}
-		name := payload.Loose(attributes["name"])
-		if tag.Data == "input" && strings.EqualFold(attributes["type"], "password") && !slices.Contains(r.passwordInputs, name) {
-			r.passwordInputs = append(r.passwordInputs, name)
-		}
-	}
+	r.page.note(body)
+	return nil
 }
 
-// keep takes the first login, and the next one with another password.
+// keep adds a login, unless it repeats the one before.
 func (r *Recorder) keep(found *exchange) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	switch {
-	case len(r.exchanges) == 1 && r.exchanges[0].basicAuth && !found.basicAuth: // that was a gate in front of the real login
-		r.exchanges[0] = found
-	case len(r.exchanges) == 0, len(r.exchanges) == 1 && r.exchanges[0].passwordHash != found.passwordHash:
-		r.exchanges = append(r.exchanges, found)
-		r.Seen <- len(r.exchanges)
+	if len(r.logins) > 0 {
+		last := r.logins[len(r.logins)-1]
+		if len(r.logins) == 1 && last.request.basicAuth && !found.request.basicAuth { // that was a gate in front of the real login
+			r.logins[0] = found
+			return
+		}
+		if len(r.logins) == maxLogins || last.request.basicAuth != found.request.basicAuth || found.repeats(last, r.page) {
+			return
+		}
 	}
+	r.logins = append(r.logins, found)
+	r.kept <- struct{}{}
 }
 
-// Describe returns the login's description, once two logins have been seen.
-func (r *Recorder) Describe() (policy.Login, error) {
+// ask shows the prompt, and returns the recording once it has the next login.
+func (r *Recorder) ask(ctx context.Context, say func(string), prompt string) (recording, error) {
+	say(prompt)
+	select {
+	case <-r.kept:
+	case <-ctx.Done():
+		return recording{}, fmt.Errorf("stopped before login %d. A login is seen only if it goes to this address, "+
+			"as a form, JSON or Basic authentication with a password in it", r.answered+1)
+	}
+	r.answered++
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	return describe(r.exchanges[0], r.exchanges[1])
+	return recording{logins: slices.Clone(r.logins[:r.answered]), page: maps.Clone(r.page), earlierName: r.earlierName}, nil
 }

@@ -1,8 +1,10 @@
 package learn
 
 import (
+	"bytes"
 	"encoding/json"
 	"fmt"
+	"regexp"
 	"strings"
 
 	"github.com/goccy/go-yaml"
@@ -12,8 +14,38 @@ import (
 	"github.com/iplock/iplock/policyfile"
 )
 
-// Policy returns a policy file around the description, with the rules that the presets have.
-func Policy(description policy.Login) (string, error) {
+// siteRules are for a login without an account. One address cannot spend the site's budget alone.
+const siteRules = `    # Everyone tries the same password. Who has logged in before is spared the site's budget.
+    devices: {}
+    familiar: {}
+    rules:
+      - {name: ip, by: [ip], limit: 5, window: 15m, ban: [15m, 1h, 24h]}
+      - {name: daily_ip, by: [ip], algorithm: sliding, limit: 10, window: 24h, keep_on_success: true}
+      - {name: site, by: [account], algorithm: sliding, limit: 20, window: 24h, keep_on_success: true}
+`
+
+var sceneStart = regexp.MustCompile(`(?m)^  \S`)
+
+// rulesFor returns the rest of the policy after the login's description.
+func rulesFor(description policy.Login) string {
+	common := presets.Common()
+	if hasAccounts(description) {
+		return common
+	}
+	otherScenes := common[sceneStart.FindStringIndex(common)[0]:]
+	return siteRules + otherScenes
+}
+
+func hasAccounts(description policy.Login) bool {
+	return description.AccountField != "" || description.BasicAuth
+}
+
+// Policy returns a policy file with the description in a scene of that name.
+func Policy(scene string, description policy.Login) (string, error) {
+	sceneKey, err := yaml.Marshal(scene) // a name such as 404 needs quotes
+	if err != nil {
+		return "", err
+	}
 	compact, err := json.Marshal(description)
 	if err != nil {
 		return "", err
@@ -23,7 +55,7 @@ func Policy(description policy.Login) (string, error) {
 		return "", err
 	}
 	var text strings.Builder
-	text.WriteString("version: 1\nscenes:\n  login:\n    count: failures\n")
+	fmt.Fprintf(&text, "version: 1\nscenes:\n  %s:\n    count: failures\n", bytes.TrimSpace(sceneKey))
 	if description.BasicAuth {
 		text.WriteString("    attempt_timeout: 15m # an upload with a password is an attempt until it is answered\n")
 	}
@@ -35,7 +67,7 @@ func Policy(description policy.Login) (string, error) {
 		}
 		fmt.Fprintf(&text, "      %s: %s", key.Key, value)
 	}
-	text.WriteString(presets.Common())
+	text.WriteString(rulesFor(description))
 	if _, err := policyfile.Parse([]byte(text.String())); err != nil {
 		return "", fmt.Errorf("what was seen makes no valid policy: %v", err) //nolint:errorlint // its line numbers are of no file
 	}
