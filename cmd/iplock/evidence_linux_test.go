@@ -22,8 +22,8 @@ import (
 // forum serves a secret by mistake. Its page /post has the tags that its query asks for, and hides its address if asked to.
 func forum(w http.ResponseWriter, r *http.Request) {
 	w.Header().Set("Cache-Control", "no-store")
-	switch {
-	case r.URL.Path == "/post":
+	switch r.URL.Path {
+	case "/post":
 		if r.FormValue("hide") != "" {
 			w.Header().Set("Referrer-Policy", "no-referrer")
 		}
@@ -33,14 +33,14 @@ func forum(w http.ResponseWriter, r *http.Request) {
 		for i := range count {
 			fmt.Fprint(w, strings.ReplaceAll(r.FormValue("tag"), "#", fmt.Sprint(i)))
 		}
-	case r.URL.Path == "/.env":
+	case "/.env":
 		fmt.Fprint(w, "the secret")
-	case r.URL.Path == "/logo":
+	case "/logo":
 		w.Header().Set("Content-Type", "image/svg+xml")
 		fmt.Fprint(w, `<svg xmlns="http://www.w3.org/2000/svg"/>`)
-	case r.URL.Path == "/api/news":
+	case "/api/news":
 		fmt.Fprint(w, "news")
-	case r.URL.Path == "/":
+	case "/":
 		fmt.Fprint(w, `<!doctype html><body><img src=/logo onload="document.body.append(' logo ')">`+
 			`<script>fetch('/api/news').then(r => r.text()).then(text => document.body.append(' ' + text + ' '))</script>`)
 	default:

@@ -52,6 +52,21 @@ func TestDoctorFollowsTheChain(t *testing.T) {
 	b.Await("has stopped, so nobody reads "+log, "172.18.0.1 seems to be", "no iplock firewall is running")
 }
 
+func TestDoctorNamesALoginThatOnlyCancelsAndADaemonThatIsDown(t *testing.T) {
+	d := serve(t)
+	for range 20 {
+		d.probe("ann", home)
+	}
+	_, findings := d.doctor()
+	expect.Contains(t, findings, "login has cancelled many attempts")
+	d.fail(1, "ann", home)
+	d.awaitOutput("reports nothing wrong", "doctor")
+	d.stop()
+	t.Setenv("IPLOCK_ADMIN", d.admin)
+	code, _, _ := run("doctor")
+	expect.Equal(t, "exit code", code, 1)
+}
+
 func TestAFlagThatTakesOneValueRefusesTwo(t *testing.T) {
 	code, _, stderr := run("serve", "--upstream", "http://127.0.0.1:1", "--upstream", "http://127.0.0.1:2", "--proxy-listen", "x")
 	expect.Equal(t, "exit code", code, 2)

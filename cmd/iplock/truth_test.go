@@ -96,6 +96,23 @@ func TestALogOfGuardedRequestsCountsNoneTwice(t *testing.T) {
 	expect.Equal(t, "bans", fmt.Sprint(d.bans()), "[web/r "+home+"]")
 }
 
+func TestALoggedRequestKeepsWhatForwardAuthSawOfIt(t *testing.T) {
+	d := serve(t)
+	visit := func(ip, accept string) {
+		var log strings.Builder
+		for i := range 40 {
+			path := fmt.Sprint("/gone", i)
+			d.get("/v1/auth/nginx", "X-Real-IP: "+ip, "X-Original-URI: "+path, "Accept: "+accept, "Accept-Language: en")
+			log.WriteString(accessLine(0, ip, "GET "+path, 404))
+		}
+		d.pipe(log.String())
+	}
+	visit(home, "image/avif")
+	visit(elsewhere, "*/*")
+	expect.Equal(t, "bans, and those in the firewall", fmt.Sprint(d.bans(), d.blocked()), "[scanner/probes "+elsewhere+"] []")
+	expect.Contains(t, d.get("/v1/auth/caddy", "X-Forwarded-For: "+elsewhere, "X-Forwarded-Uri: /", "Accept: text/html").body, "short check")
+}
+
 func TestOldLinesNeverCountAsNew(t *testing.T) {
 	t.Parallel()
 	d := serve(t)

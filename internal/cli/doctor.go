@@ -57,17 +57,12 @@ func diagnoseRedis(ctx context.Context, flags *redisFlags) ([]finding.Finding, e
 
 // diagnoseNodes asks a daemon, unless the nodes' reports were read from Redis.
 func diagnoseNodes(cmd *cobra.Command, c *adminClient) (findings []finding.Finding) {
-	named := cmd.Flags().Changed("admin")
-	if cmd.Flags().Changed("redis") && !named {
+	if cmd.Flags().Changed("redis") && !cmd.Flags().Changed("admin") {
 		return nil
 	}
 	overview, err := get[admin.Overview](cmd.Context(), &c.client, "overview", struct{}{})
 	if err != nil {
-		severity := finding.Warning
-		if named {
-			severity = finding.Problem
-		}
-		return []finding.Finding{{Severity: severity, Topic: "daemon", Message: err.Error()}}
+		return []finding.Finding{{Severity: finding.Problem, Topic: "daemon", Message: err.Error()}}
 	}
 	if overview.Outage != "" {
 		findings = append(findings, finding.Finding{Severity: finding.Problem, Topic: "daemon", Message: overview.Outage, Fix: "run iplock doctor --redis URL"})

@@ -62,7 +62,7 @@ It needs CAP_NET_ADMIN, and a viewer's token. When it stops the table stays, and
 	cmd.Flags().BoolVar(&dryRun, "dry-run", false, "print the ruleset, and change nothing")
 	cmd.Flags().BoolVar(&remove, "remove", false, "delete the table, and so let everyone back in")
 	cmd.Flags().StringVar(&letIn, "let-in", "", "let this `address` connect to this machine, even while the daemon or Redis is down")
-	cmd.Flags().DurationVar(&letInFor, "for", 24*time.Hour, "how long --let-in lasts")
+	cmd.Flags().DurationVar(&letInFor, "for", 24*time.Hour, "how long --let-in lasts; give it again with 1s to end it")
 	cmd.MarkFlagsMutuallyExclusive("dry-run", "remove", "let-in")
 	return cmd
 }

@@ -32,7 +32,9 @@ func statusCommand() *cobra.Command {
 func printStatus(cmd *cobra.Command, status admin.Status) {
 	cmd.Printf("%s is %s\n", plain(readable(status.Subject)), map[bool]string{true: "refused", false: "not refused"}[status.Refused])
 	for _, refusal := range status.Refusals {
-		cmd.Println(plain(refusalInWords(refusal)))
+		if refusal.Entry == nil || refusal.Entry.Reach != string(entries.Embedded) { // which is among the causes below
+			cmd.Println(plain(refusalInWords(refusal)))
+		}
 	}
 	for _, cause := range status.Causes {
 		if cause.Related {

@@ -39,6 +39,8 @@ type Request struct {
 	FromBrowser bool
 	// Redeem uses up the request's solution to a challenge. It is nil unless the request is for a page, which could show one.
 	Redeem func() bool
+	// AwaitsLog means that the way in will not see the response, which only a log can tell of.
+	AwaitsLog bool
 	// OffWeb marks a login to another service than the web's, such as mail.
 	OffWeb bool
 	// Body is nil unless the way in can see the body.

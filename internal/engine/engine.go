@@ -62,6 +62,7 @@ type Engine struct {
 	settled    *recent.Map[attemptID, settlement]
 	attacks    attacks
 	browsing   *browsing
+	causes     *recent.Map[uint64, cause]
 	gateways   *gateways.Detector
 	preflights *memory.Store
 }
@@ -76,6 +77,7 @@ func New(parts Parts) *Engine {
 		settled:    recent.New[attemptID, settlement](maxRemembered),
 		attacks:    attacks{running: map[decision.RuleID]*entries.Entry{}, excused: map[decision.RuleID]int64{}},
 		browsing:   newBrowsing(),
+		causes:     recent.New[uint64, cause](maxRemembered),
 		gateways:   gateways.New(),
 		preflights: memory.New(memory.Config{Capacity: maxRemembered, Now: parts.Now}),
 	}

@@ -14,6 +14,7 @@ import (
 // ReportRequest counts a line of an access log: it springs traps, and counts as a login or a response.
 // Mere limits are left out, since they would refuse nothing. So is whatever this node has been asked about as it happened.
 func (e *Engine) ReportRequest(req *decision.Request, status int) error {
+	req = e.withCause(req)
 	d, err := e.checkLogged(req)
 	if err != nil || d.KeepsOut() || status == 0 {
 		return err

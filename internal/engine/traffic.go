@@ -32,6 +32,7 @@ func (e *Engine) CheckTraffic(req *decision.Request) (decision.Decision, error) 
 	err = e.decide(c, c.plan.TrafficRules)
 	if c.decision.Allowed() { // or a banned scanner could invent clients for free
 		e.noteCarried(c, gateways.Asked)
+		e.keepCause(c)
 	}
 	return e.finish(c, err)
 }

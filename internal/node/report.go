@@ -93,6 +93,12 @@ func (n *Node) warnings() map[string]string {
 			warnings[helper.ID()] = "iplock " + string(helper.Kind) + ": " + helper.Problem
 		}
 	}
+	for name, scene := range n.Plan().Scenes {
+		if cancelsEverything(scene) {
+			warnings["cancels "+name] = "The scene " + name + " has cancelled many attempts and counted no failure, so it may check any number of guesses. " +
+				"Try a wrong password, and see that it is settled as a failure."
+		}
+	}
 	if gateways := n.Entries.Gateways(); len(gateways) > 0 {
 		warnings["gateways"] = gatewayWarning(gateways)
 	}

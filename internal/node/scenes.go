@@ -60,3 +60,14 @@ func totalOf(scene *plan.Scene) int64 {
 	}
 	return total
 }
+
+// cancelsEverything reports whether wrong passwords seem to be settled as cancels, as under a login that is described wrongly.
+func cancelsEverything(scene *plan.Scene) bool {
+	const many = 20
+	describesSuccess := func(login *plan.Login) bool { return !login.Success.IsZero() }
+	if len(scene.Logins) > 0 && !slices.ContainsFunc(scene.Logins, describesSuccess) { // then every right password is a cancel
+		return false
+	}
+	tally := scene.Tally
+	return scene.Count == policy.Failures && tally.Failures.Load() == 0 && tally.Cancels.Load() >= many+tally.Successes.Load()
+}

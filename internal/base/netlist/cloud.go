@@ -1,6 +1,6 @@
 package netlist
 
-// ServiceSuffix, after a list's path or URL, picks one service out of a cloud's ranges.
+// ServiceSuffix follows a list's path or URL, and picks one service out of a cloud's ranges.
 const ServiceSuffix = "#service="
 
 // serviceNote starts the note of a range whose list names its service.

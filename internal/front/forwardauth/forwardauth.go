@@ -80,7 +80,7 @@ func (h *Handler) serve(w http.ResponseWriter, r *http.Request, o original, adap
 func (h *Handler) admit(r *http.Request, o original) (httpgate.Quota, *httpgate.Refusal) {
 	delete(r.Header, TokenHeader) // it is the proxy's credential, and not the client's
 	client := h.gate.Node.Resolve(o.peer, r.Header)
-	req := decision.Request{Method: o.method, Host: o.host, Path: o.target, Source: &httpgate.Traffic{Header: r.Header, Target: o.target}}
+	req := decision.Request{Method: o.method, Host: o.host, Path: o.target, AwaitsLog: true, Source: &httpgate.Traffic{Header: r.Header, Target: o.target}}
 	httpgate.Describe(&req, client, r.Header)
 	hasBody := r.ContentLength > 0 || slices.ContainsFunc(r.Header[bodyHeader], func(size string) bool { return size != "" && size != "0" })
 	d, refusal := h.gate.Admit(&req, r.Header, hasBody)
