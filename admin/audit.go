@@ -90,7 +90,7 @@ func (s *Service) Audit(ctx context.Context, q AuditQuery) (page AuditPage, err 
 	} else if q.Cursor != "" {
 		return page, errCursor
 	}
-	if query.Containing, query.Keep, err = s.auditFilter(q); err != nil {
+	if query.Containing, query.Keep, err = s.auditFilter(ctx, q); err != nil {
 		return page, err
 	}
 	if q.Operator != "" && query.Only == "" {
@@ -100,12 +100,12 @@ func (s *Service) Audit(ctx context.Context, q AuditQuery) (page AuditPage, err 
 	if err != nil {
 		return page, err
 	}
-	shown, err := s.hideRecords(ctx, recordsOf(records), cmp.Or(q.Subject, q.Search))
-	return AuditPage{Records: shown, Cursor: cursor.String(), More: more}, err
+	page = AuditPage{Records: recordsOf(records), Cursor: cursor.String(), More: more}
+	return page, s.hideRecords(ctx, page.Records, cmp.Or(q.Subject, q.Search))
 }
 
 // auditFilter also returns texts of which a record that fits has one, if there are any.
-func (s *Service) auditFilter(q AuditQuery) (containing []string, keep func(*audit.Record) bool, err error) {
+func (s *Service) auditFilter(ctx context.Context, q AuditQuery) (containing []string, keep func(*audit.Record) bool, err error) {
 	p := s.node.Plan()
 	var who plan.Subject
 	if q.Subject != "" {
@@ -117,11 +117,15 @@ func (s *Service) auditFilter(q AuditQuery) (containing []string, keep func(*aud
 	typed := strings.TrimSpace(q.Search)
 	whole, _ := p.ParseSubject(typed) // it may be only a part
 	search := p.NewSearch(typed)
+	mayFind := s.finder(ctx, typed)
 	isFound := func(r *audit.Record) bool {
 		if typed == "" || len(whole) > 0 && whole[0].Range.IsValid() {
 			return typed == "" || concerns(r, whole)
 		}
-		return search.Finds(r.Subject + " " + r.IP + " " + r.Operator + " " + r.Reason + " " + importedIn(r))
+		if search.Finds(r.IP + " " + r.Operator + " " + r.Reason + " " + importedIn(r)) {
+			return true
+		}
+		return search.Finds(r.Subject) && (!mayNamePassword(r.Action, r.Operator) || mayFind(r.Subject))
 	}
 	return containing, func(r *audit.Record) bool {
 		return (q.Operator == "" || strings.EqualFold(r.Operator, q.Operator)) && (q.Action == "" || r.Action == q.Action) && concerns(r, who) && isFound(r)

@@ -59,10 +59,7 @@ func (s *Service) Bans(ctx context.Context, q BanQuery) (BanPage, error) {
 	if err != nil {
 		return BanPage{}, err
 	}
-	read := len(page.Bans)
-	page.Bans, err = s.hideBans(ctx, page.Bans, q.Search)
-	page.Total = max(0, page.Total-read+len(page.Bans))
-	return page, err
+	return page, s.hideBans(ctx, page.Bans, q.Search)
 }
 
 func (s *Service) readBans(ctx context.Context, q BanQuery) (BanPage, error) {
@@ -75,7 +72,7 @@ func (s *Service) readBans(ctx context.Context, q BanQuery) (BanPage, error) {
 		return BanPage{}, err
 	}
 	page := BanPage{Bans: []Ban{}}
-	query := inspect.BanQuery{From: cursor.index, Shadow: q.Shadow, Scene: q.Scene, Search: strings.TrimSpace(q.Search)}
+	query := inspect.BanQuery{From: cursor.index, Shadow: q.Shadow, Scene: q.Scene, Search: strings.TrimSpace(q.Search), MayFind: s.finder(ctx, q.Search)}
 	if q.Cursor == "" {
 		count, whole, err := s.inspect.CountBans(ctx, query, func(key string) bool { return !q.Shadow && s.hasSiteBan(key) })
 		if err != nil {

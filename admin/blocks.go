@@ -97,7 +97,6 @@ func (s *Service) running(all []blocks.Block) []Block {
 
 // BlockList writes what is kept out of every port, one range a line. With a scene, it is what that scene's ports keep out besides.
 func (s *Service) BlockList(ctx context.Context, scene string) (string, error) {
-	s.node.NoteHelper(nodes.Helper{Kind: nodes.Router})
 	state := s.blocks.Current(ctx)
 	if state.Partial {
 		return "", fmt.Errorf("%w: the list would be incomplete", store.ErrUnavailable)
@@ -115,6 +114,7 @@ func (s *Service) BlockList(ctx context.Context, scene string) (string, error) {
 	if len(lists) == 0 {
 		return "", decision.Invalid("scene", "the policy has no scene %.70q with a firewall", scene)
 	}
+	s.node.NoteHelper(nodes.Helper{Kind: nodes.Router, Source: scene})
 	var text []byte
 	for _, block := range s.running(blocks.Merge(lists)) {
 		text = append(subject.AppendRange(text, block.Range), '\n')

@@ -46,47 +46,55 @@ func (s *Service) partsOf(typed string) (parts []string) {
 	return parts
 }
 
-// hideBans leaves operators' bans alone, whose names a person chose. A search
-// finds no hidden name, or it could be spelled out letter by letter.
-func (s *Service) hideBans(ctx context.Context, bans []Ban, search string) ([]Ban, error) {
+// finder returns a test of whether a search may find a subject. A hidden name is not
+// found by a part of it, or it could be spelled out letter by letter.
+func (s *Service) finder(ctx context.Context, search string) func(who string) bool {
+	search = strings.TrimSpace(search)
+	_, notRange := subject.ParseRange(search)
+	if search == "" || notRange == nil || hasRole(ctx, RoleAdmin) {
+		return func(string) bool { return true }
+	}
+	typed := s.partsOf(search)
+	return func(who string) bool {
+		err := s.hideNames(ctx, []*string{&who}, typed...)
+		return err == nil && !strings.Contains(who, HiddenAccount)
+	}
+}
+
+// hideBans leaves operators' bans alone, whose names a person chose.
+func (s *Service) hideBans(ctx context.Context, bans []Ban, typed string) error {
 	var subjects []*string
 	for i := range bans {
 		if bans[i].Operator == "" {
 			subjects = append(subjects, &bans[i].Subject)
 		}
 	}
-	err := s.hideNames(ctx, subjects, s.partsOf(search)...)
-	return slices.DeleteFunc(bans, func(ban Ban) bool { return findsHidden(search, ban.Subject) }), err
+	return s.hideNames(ctx, subjects, s.partsOf(typed)...)
 }
 
-// hideRecords is hideBans for the audit trail. Records from before URLs were hidden in it are mended as they are read.
-func (s *Service) hideRecords(ctx context.Context, records []Record, search string) ([]Record, error) {
+func (s *Service) hideCounts(ctx context.Context, counts []Count, typed string) error {
+	var subjects []*string
+	for i := range counts {
+		subjects = append(subjects, &counts[i].Subject)
+	}
+	return s.hideNames(ctx, subjects, s.partsOf(typed)...)
+}
+
+// hideRecords also hides the secrets in URLs, which an earlier release has recorded.
+func (s *Service) hideRecords(ctx context.Context, records []Record, typed string) error {
 	var subjects []*string
 	for i := range records {
-		records[i].Detail = netlist.HideSecrets(records[i].Detail)
-		if records[i].Action == "would_ban" || records[i].Action == "ban" && records[i].Operator == "" || records[i].Action == "unban" {
-			subjects = append(subjects, &records[i].Subject)
+		r := &records[i]
+		r.Detail = netlist.HideSecrets(r.Detail)
+		if mayNamePassword(r.Action, r.Operator) {
+			subjects = append(subjects, &r.Subject)
 		}
 	}
-	err := s.hideNames(ctx, subjects, s.partsOf(search)...)
-	return slices.DeleteFunc(records, func(r Record) bool { return findsHidden(search, r.Subject) }), err
+	return s.hideNames(ctx, subjects, s.partsOf(typed)...)
 }
 
-func findsHidden(search, who string) bool {
-	_, err := subject.ParseRange(strings.TrimSpace(search))
-	byName := strings.TrimSpace(search) != "" && err != nil
-	return byName && strings.Contains(who, HiddenAccount)
-}
-
-// hideInStatus hides the accounts that a subject has led to, such as those that an address got banned.
-func (s *Service) hideInStatus(ctx context.Context, status *Status) (err error) {
-	var subjects []*string
-	for i := range status.Rules {
-		subjects = append(subjects, &status.Rules[i].Subject)
-	}
-	if err := s.hideNames(ctx, subjects, s.partsOf(status.Subject)...); err != nil {
-		return err
-	}
-	status.Events, err = s.hideRecords(ctx, status.Events, status.Subject)
-	return err
+// mayNamePassword reports whether a record's subject can be whatever a client has typed.
+func mayNamePassword(action, operator string) bool {
+	isRulesBan := action == "would_ban" || action == "ban" && operator == ""
+	return isRulesBan || action == "unban"
 }

@@ -128,7 +128,7 @@ func (s *Service) store(ctx context.Context, v Version) (Version, error) {
 		return Version{}, err
 	}
 	v.Message = sentences(fmt.Sprintf("Stored as version %d.", v.Version), s.unreached(ctx, true))
-	return v, s.record(ctx, audit.Record{Action: "policy", Reason: v.Reason, Detail: fmt.Sprintf("version %d\n%.*s", v.Version, maxRecordedDiff, v.Diff)})
+	return v, s.record(ctx, audit.Record{Action: "policy", Reason: v.Reason, Detail: fmt.Sprintf("version %d\n%.*s", v.Version, maxRecordedDiff, netlist.HideSecrets(v.Diff))})
 }
 
 // maxRecordedDiff characters of a diff go into the audit trail.

@@ -47,9 +47,8 @@ func (s *Service) Review(ctx context.Context) (ReviewQueue, error) {
 	}
 	slices.SortFunc(queue.Bans, func(a, b Ban) int { return a.Until.Compare(b.Until) })
 	queue.More = queue.More || len(queue.Bans) > maxPage
-	var err error
-	queue.Bans, err = s.hideBans(ctx, queue.Bans[:min(maxPage, len(queue.Bans))], "")
-	return queue, err
+	queue.Bans = queue.Bans[:min(maxPage, len(queue.Bans))]
+	return queue, s.hideBans(ctx, queue.Bans, "")
 }
 
 func (s *Service) needsReview(state inspect.State, ban Ban) bool {

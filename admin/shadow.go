@@ -58,9 +58,7 @@ func (s *Service) Shadow(ctx context.Context) (ShadowReport, error) {
 			err = cmp.Or(err, failed)
 			row.LoggedIn = slices.ContainsFunc(attempts, func(a history.Attempt) bool { return a.Outcome == history.Success })
 		}
-		if strings.Contains(row.Subject, accountPrefix) && !row.LoggedIn && !hasRole(ctx, RoleAdmin) {
-			row.Subject = HiddenAccount
-		}
+		err = cmp.Or(err, s.hideNames(ctx, []*string{&row.Subject}))
 		report.Subjects = append(report.Subjects, row)
 	}
 	return report, err

@@ -2,6 +2,7 @@ package admin
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"strings"
 	"time"
@@ -187,7 +188,7 @@ func (s *Service) Status(ctx context.Context, typed string) (Status, error) {
 	status.Events, err = s.eventsOf(ctx, who, status.Rules)
 	status.noteReached()
 	if err == nil && !isReference { // whoever has a reference is shown its account
-		err = s.hideInStatus(ctx, &status)
+		err = errors.Join(s.hideCounts(ctx, status.Rules, status.Subject), s.hideRecords(ctx, status.Events, status.Subject))
 	}
 	s.explain(&status, everyone, who.Addr().IsValid() || status.hasTrace())
 	return status, err

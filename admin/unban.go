@@ -68,8 +68,16 @@ func (s *Service) PreviewUnban(ctx context.Context, u Unban) (Lifting, error) {
 	for _, e := range lifting.OtherEntries() {
 		preview.Causes = append(preview.Causes, causeOfRefusal(e.Subject, Refusal{Entry: new(entryOf(e))}))
 	}
-	for _, state := range lifting.Refusing() {
-		preview.Causes = append(preview.Causes, causeOfCount(s.countOf(state)))
+	var counts []Count
+	refusing := lifting.Refusing()
+	for _, state := range refusing[:min(shown, len(refusing))] {
+		counts = append(counts, s.countOf(state))
+	}
+	if err := s.hideCounts(ctx, counts, u.Subject); err != nil {
+		return Lifting{}, err
+	}
+	for _, count := range counts {
+		preview.Causes = append(preview.Causes, causeOfCount(count))
 	}
 	preview.Causes = preview.Causes[:min(shown, len(preview.Causes))]
 	return preview, nil

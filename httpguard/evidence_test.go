@@ -69,11 +69,17 @@ func TestAForgedExcuseIsBounded(t *testing.T) {
 	expect.Equal(t, "a new forwarded address for each", newSite(t, "", shop).probesThrough(2000, "X-Forwarded-For: 10.1.#"), 30)
 	expect.Equal(t, "a new agent for each, from a private address", newSite(t, "", shop).probesThrough(2000, "User-Agent: #", "From: 10.0.0.1"), 30)
 
-	s := newSite(t, "", shop)
-	for i := range 10 {
-		s.answers(200, "GET /", fmt.Sprint("X-Forwarded-For: 10.2.0.", i))
+	for _, c := range []struct{ peer, scanner, claim string }{
+		{home, home, "X-Forwarded-For: 10.1.0.1"},
+		{home, home, "X: none"},
+		{"[2001:db8::1]", "[2001:db8::1:10.1.#]", "X-Forwarded-For: 10.1.0.1"},
+	} {
+		s := newSite(t, "", shop)
+		for i := range 10 {
+			s.answers(200, "GET /", "From: "+c.peer, fmt.Sprint("X-Forwarded-For: 10.2.0.", i))
+		}
+		expect.Equal(t, "after inventing ten visitors", s.probesThrough(2000, "From: "+c.scanner, c.claim), 529)
 	}
-	expect.Equal(t, "after inventing ten visitors", s.probesThrough(2000, "X-Forwarded-For: 10.1.0.1"), 529)
 }
 
 func TestAPeerThatCarriesManyVisitorsIsNotBanned(t *testing.T) {

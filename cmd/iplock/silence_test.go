@@ -120,7 +120,14 @@ func TestOnlyAnAdminSeesWhatMayBeASecret(t *testing.T) {
 		expect.Equal(t, page+" for an admin", strings.Contains(read(opsToken), "hunter2"), true)
 		expect.Equal(t, page+" for support", strings.Contains(read("help-token"), "hunter2"), false)
 	}
-	expect.Contains(t, call(t, "GET", "http://"+d.admin+"/v1/bans?search=hunt", "", "Authorization: Bearer help-token").body, `"bans":[]`, `"total":0`)
+	asSupport := func(method, page, body string) string {
+		return call(t, method, "http://"+d.admin+"/v1/"+page, body, "Authorization: Bearer help-token").body
+	}
+	for _, search := range []string{"bans?limit=1&search=", "audit?limit=1&search=", "audit?subject=0.0.0.0/0&search="} {
+		expect.Equal(t, search+" tells a right start from a wrong one", asSupport("GET", search+"hunt", ""), asSupport("GET", search+"hunx", ""))
+	}
+	expect.Contains(t, asSupport("POST", "unban/preview", `{"subject":"`+home+`"}`), home+",(a name that never logged in)")
+	expect.Contains(t, asSupport("GET", "bans?search=account:hunter2", ""), "account:hunter2")
 }
 
 func TestStatusShowsAChallenge(t *testing.T) {

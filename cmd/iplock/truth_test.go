@@ -113,6 +113,27 @@ func TestALoggedRequestKeepsWhatForwardAuthSawOfIt(t *testing.T) {
 	expect.Contains(t, d.get("/v1/auth/caddy", "X-Forwarded-For: "+elsewhere, "X-Forwarded-Uri: /", "Accept: text/html").body, "short check")
 }
 
+func TestForwardAuthLeavesTheLoginsToTheLog(t *testing.T) {
+	d := serve(t, "--policy", writeFile(t, "policy.yaml", `scenes: {login: {count: failures, match: {paths: [/login]},
+  login: {account_field: u, success: {status: [302]}}, rules: [{name: r, by: [ip], limit: 3, window: 1h, ban: [1h]}]}}`))
+	d.get("/v1/auth/nginx", "X-Real-IP: "+home, "X-Original-URI: /")
+	d.pipe(strings.Repeat(accessLine(0, home, "POST /login", 200), 3))
+	expect.Equal(t, "bans", fmt.Sprint(d.bans()), "[login/r "+home+"]")
+}
+
+func TestWebHeadersExcuseNoGuessAtSSH(t *testing.T) {
+	for scope, list := range map[string]string{"scene": "scene_ssh", "all": "bans"} {
+		d := serve(t, "--policy", writeFile(t, "policy.yaml",
+			"scenes: {ssh: {count: failures, firewall: {ports: [22]}, rules: [{name: r, by: [ip], limit: 1, window: 1h, ban: [1h], ban_scope: "+scope+"}]}}"))
+		for i := range 10 {
+			d.get("/v1/auth/nginx", "X-Real-IP: "+home, "X-Original-URI: /", fmt.Sprint("X-Forwarded-For: 192.0.2.", i))
+		}
+		expect.Contains(t, d.iplock("status", home), "Class: gateway")
+		d.pipe(failedPassword(time.Now(), home))
+		expect.Equal(t, "blocked", fmt.Sprint(d.blocked()), "["+list+" "+home+"]")
+	}
+}
+
 func TestOldLinesNeverCountAsNew(t *testing.T) {
 	t.Parallel()
 	d := serve(t)
@@ -137,8 +158,14 @@ func TestOldLinesNeverCountAsNew(t *testing.T) {
 	d.awaitOutput("1 of 5", "status", elsewhere)
 	expect.Contains(t, d.iplock("status", home), "1 of 5")
 
-	appendTo(t, log, typos(8*time.Hour, "192.0.2.9")) // as from a server in another time zone
-	d.awaitOutput("192.0.2.9", "bans")
+	appendTo(t, log, strings.Repeat(time.Now().Format(time.RFC3339)+" host CRON[1]: a job has run\n", 20)+typos(time.Hour, home))
+	inAnotherZone := time.Now().Add(-8 * time.Hour).Format(time.Stamp)
+	appendTo(t, log, inAnotherZone+" host sshd[1]: Failed password for root from 192.0.2.9 port 4000 ssh2\n")
+	d.awaitOutput("1 of 5", "status", "192.0.2.9")
+	expect.NoError(t, exec.Command("sed", "-i", "/CRON/,$d", log).Run()) // which leaves none of the last lines
+	appendTo(t, log, failedPassword(time.Now(), "192.0.2.10"))
+	d.awaitOutput("1 of 5", "status", "192.0.2.10")
+	expect.Contains(t, d.iplock("status", home), "1 of 5")
 }
 
 func TestOwnFormatsAreReadBesideTheBuiltInOnes(t *testing.T) {

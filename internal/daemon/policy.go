@@ -16,6 +16,7 @@ import (
 	"github.com/aymanbagabas/go-udiff"
 
 	"github.com/iplock/iplock/internal/base/filewatch"
+	"github.com/iplock/iplock/internal/base/netlist"
 	"github.com/iplock/iplock/internal/node"
 	"github.com/iplock/iplock/internal/state/audit"
 	"github.com/iplock/iplock/internal/state/nodes"
@@ -92,7 +93,7 @@ func (s *policySource) reload(ctx context.Context, n *node.Node) {
 	s.describe(n, "")
 	s.log.Info("policy reloaded", "file", s.path, "scenes", strings.Join(slices.Sorted(maps.Keys(p.Scenes)), ","))
 	after, _ := policyfile.Marshal(p)
-	detail := fmt.Sprintf("%s\n%.8000s", s.path, udiff.Unified("before", "after", string(before), string(after)))
+	detail := fmt.Sprintf("%s\n%.8000s", s.path, netlist.HideSecrets(udiff.Unified("before", "after", string(before), string(after))))
 	if err := n.Audit(ctx, audit.Record{Action: "policy_reload", Detail: detail}); err != nil {
 		s.log.Warn("the reload could not be recorded", "error", err)
 	}

@@ -38,7 +38,7 @@ func (e *Engine) announceBan(c *call, op *store.Op, rule *plan.Rule) {
 	// An old ban is spread too, since the answer that started it may have been lost.
 	// The fallback's copy of an old ban is not: an operator may have lifted it since.
 	confirmed := running && (op.BanStarted || !op.Degraded)
-	siteWide := confirmed && rule.SiteWide && !rule.Shadow && !c.isProtected()
+	siteWide := confirmed && rule.SiteWide && !rule.Shadow && !c.isProtected(rule.Scene.Name)
 	if !siteWide && !op.BanStarted {
 		return
 	}

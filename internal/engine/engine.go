@@ -54,6 +54,8 @@ type Engine struct {
 
 	// judgesTraffic is set once a way in has asked about a whole request.
 	judgesTraffic events.Flag
+	// judgesLogins is set once one has that sees the response too, and so settles described logins.
+	judgesLogins events.Flag
 
 	waiters waiters
 	// seenBans keeps a ban from being indexed or counted again and again.

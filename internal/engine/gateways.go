@@ -15,10 +15,12 @@ func (e *Engine) noteCarried(c *call, sign gateways.Sign) {
 	if client == "" && c.req.IP.IsPrivate() {
 		client = c.req.UserAgent
 	}
-	if client == "" || c.plan.Protects(c.req.IP) {
+	// A miss that names no client uses the excuse up like any other.
+	isExcusedMiss := sign == gateways.Missed && e.Entries.Get(c.gatewayEntry(entries.Web).Key()) != nil
+	if client == "" && !isExcusedMiss || c.plan.Protects(c.req.IP) {
 		return
 	}
-	finding := e.gateways.NoteRequest(c.req.IP, client, sign, e.Now())
+	finding := e.gateways.NoteRequest(c.plan.ClientOf(c.req.IP), client, sign, e.Now())
 	switch {
 	case finding.Spent:
 		e.Entries.Withdraw(c.gatewayEntry(entries.Web).Key())

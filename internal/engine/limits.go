@@ -52,7 +52,7 @@ func (c *call) isExempt(rule *plan.Rule) bool {
 	}
 	// Such a rule does nothing but ban site-wide, and a protected address never gets that ban.
 	if rule.SiteWide && rule.Scene.Count == policy.Responses {
-		return c.isProtected()
+		return c.isProtected(rule.Scene.Name)
 	}
 	// A trap still refuses what comes through a gateway, which may be anybody's request.
 	return rule.SiteWide && rule.Trap && c.plan.Protects(c.req.IP)

@@ -20,7 +20,7 @@ func (e *Engine) ReportRequest(req *decision.Request, status int) error {
 		return err
 	}
 	scene, outcome := e.Plans.Current().LoggedLogin(req, status)
-	if outcome != "" && !e.judgesTraffic.Load() {
+	if outcome != "" && !e.judgesLogins.Load() {
 		_, err = e.ReportLogin(scene, req, outcome)
 	} else {
 		_, err = e.Observe("", req, status)

@@ -24,14 +24,15 @@ type Refusal struct {
 
 // listMatches is what the policy's lists and the entries say of a client.
 type listMatches struct {
-	allowListed bool
-	denyListed  bool
-	denyEntry   *entries.Entry // nil if only the policy denies
-	sharedExit  bool
-	suspended   bool // as a shared exit, for attacking
-	gateway     bool
-	bans        []*entries.Entry
-	raised      []raisedLimit
+	allowListed   bool
+	denyListed    bool
+	denyEntry     *entries.Entry // nil if only the policy denies
+	sharedExit    bool
+	suspended     bool // as a shared exit, for attacking
+	gateway       bool // on the web
+	gatewayOffWeb bool
+	bans          []*entries.Entry
+	raised        []raisedLimit
 	// refusals follow from the above, in the order of precedence.
 	refusals []Refusal
 }
@@ -43,6 +44,7 @@ func (m *listMatches) clear() {
 	m.sharedExit = false
 	m.suspended = false
 	m.gateway = false
+	m.gatewayOffWeb = false
 	m.bans = m.bans[:0]
 	m.raised = m.raised[:0]
 	m.refusals = m.refusals[:0]
@@ -146,6 +148,7 @@ func (e *Engine) matchRanges(c *call) {
 			m.sharedExit = true
 		case entries.Gateway:
 			m.gateway = true
+			m.gatewayOffWeb = m.gatewayOffWeb || entry.Reach == entries.Everywhere
 		case entries.Stuffing, entries.Targeted:
 			m.suspended = true
 		}
@@ -155,12 +158,17 @@ func (e *Engine) matchRanges(c *call) {
 	}
 }
 
-// isProtected reports whether a site-wide ban of the client's address would shut everyone out who comes through it.
-func (c *call) isProtected() bool { return c.lists.gateway || c.plan.Protects(c.req.IP) }
+// isProtected reports whether a scene's site-wide ban of the client's address would shut everyone out who comes through it.
+func (c *call) isProtected(scene string) bool {
+	if c.plan.IsOffWeb(scene) { // a few headers must not excuse guesses at ssh
+		return c.lists.gatewayOffWeb || c.plan.Protects(c.req.IP)
+	}
+	return c.lists.gateway || c.plan.Protects(c.req.IP)
+}
 
 // isSparedBy reports whether a rule's site-wide ban leaves the client alone. A merged one spares shared exits and whom its rule exempts.
 func (c *call) isSparedBy(ban *entries.Entry) bool {
-	if ban.Effect == entries.SiteBan && c.isProtected() {
+	if ban.Effect == entries.SiteBan && c.isProtected(ban.Scene) {
 		return true
 	}
 	if !ban.Merged {

@@ -24,6 +24,9 @@ func (e *Engine) CheckTraffic(req *decision.Request) (decision.Decision, error) 
 	}
 	defer c.release()
 	e.judgesTraffic.Set()
+	if !req.AwaitsLog {
+		e.judgesLogins.Set()
+	}
 	e.Stats.SawRequest.Set()
 	if err := e.checkNamedValues(c); err != nil {
 		return decision.Decision{}, err

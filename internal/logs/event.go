@@ -18,6 +18,8 @@ import (
 // Event is a request with its response or, with an outcome, a login.
 type Event struct {
 	Time time.Time
+	// HasZone means that the line said which time zone it is in.
+	HasZone bool
 	// Peer is the address that connected, and Forwarded the X-Forwarded-For that it sent.
 	Peer      netip.Addr
 	Forwarded string

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -234,6 +235,9 @@ func (p *Parser) build(line *envelope.Line, f *format.Format, rule *format.Rule,
 	return nil
 }
 
+// zoned fits a time that ends in its zone, and Unix time.
+var zoned = regexp.MustCompile(`(?:Z|UTC|GMT|[+-]\d\d:?\d\d)$|^[\d.]+$`)
+
 // readTime prefers the message's own time to the envelope's.
 func (p *Parser) readTime(line *envelope.Line, f *format.Format, values *format.Values, event *Event) (err error) {
 	own := cmp.Or(values[format.Time], values[format.Date])
@@ -248,5 +252,6 @@ func (p *Parser) readTime(line *envelope.Line, f *format.Format, values *format.
 	default:
 		err = errNoTime
 	}
+	event.HasZone = p.live && zoned.MatchString(cmp.Or(own, line.Stamp)) // only watch asks
 	return err
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"time"
 
-	"github.com/iplock/iplock/internal/base/netlist"
 	"github.com/iplock/iplock/internal/events"
 	"github.com/iplock/iplock/internal/state/audit"
 	"github.com/iplock/iplock/internal/store"
@@ -16,7 +15,6 @@ const auditRetryPause = time.Second
 func (n *Node) Audit(ctx context.Context, record audit.Record) error {
 	record.Time = n.Now()
 	record.Node = n.Name
-	record.Detail = netlist.HideSecrets(record.Detail)
 	n.Events.Publish(events.Event{Kind: events.Operator, Action: &record})
 	return audit.Append(context.WithoutCancel(ctx), n.Store, store.OperatorStream, record)
 }

@@ -59,3 +59,6 @@ func (p *Plan) ReachOf(ban *entries.Entry) entries.Reach {
 	}
 	return ban.Reach
 }
+
+// IsOffWeb is false for a scene that the policy no longer has.
+func (p *Plan) IsOffWeb(scene string) bool { return p.Scenes[scene] != nil && p.Scenes[scene].OffWeb }

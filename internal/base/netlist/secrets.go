@@ -8,12 +8,12 @@ import (
 const hidden = "(hidden)"
 
 var (
-	// A URL ends where YAML would end it. A comma or a bracket does only if nothing but such signs follow.
-	urlInText = regexp.MustCompile(`https?://[^\s"']*[^\s"',\]}]`)
+	// A URL ends where YAML would end it. A comma, a bracket or a single quote does only if nothing but such signs follow.
+	urlInText = regexp.MustCompile(`https?://[^\s"]*[^\s"',\]}]`)
 	userInfo  = regexp.MustCompile(`//[^/]*@`)
 	query     = regexp.MustCompile(`\?[^#]*`)
 	// A token in a path is a long run of letters and digits, perhaps with dashes.
-	longWord = regexp.MustCompile(`/[\w-]{16,}`)
+	longWord = regexp.MustCompile(`[\w-]{16,}`)
 )
 
 // HideSecrets takes out of each URL in a text its password, its query, and whatever looks like a token in its path.
@@ -22,11 +22,17 @@ func HideSecrets(text string) string {
 		url = userInfo.ReplaceAllLiteralString(url, "//"+hidden+"@")
 		url = query.ReplaceAllLiteralString(url, "?"+hidden)
 		scheme, rest, _ := strings.Cut(url, "//")
-		return scheme + "//" + longWord.ReplaceAllStringFunc(rest, func(word string) string {
-			if strings.ContainsAny(word, "0123456789") || word != strings.ToLower(word) {
-				return "/" + hidden
-			}
-			return word
-		})
+		host, path, hasPath := strings.Cut(rest, "/")
+		if !hasPath {
+			return url
+		}
+		return scheme + "//" + host + "/" + longWord.ReplaceAllStringFunc(path, hideToken)
 	})
+}
+
+func hideToken(word string) string {
+	if strings.ContainsAny(word, "0123456789") || word != strings.ToLower(word) {
+		return hidden
+	}
+	return word
 }

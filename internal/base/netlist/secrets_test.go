@@ -13,6 +13,8 @@ func TestHideSecrets(t *testing.T) {
 		`- http://a.example/0123456789abcdef0123/l.txt`:                      `- http://a.example/(hidden)/l.txt`,
 		`https://a.example/r.json?sig=s#service=CLOUDFRONT`:                  `https://a.example/r.json?(hidden)#service=CLOUDFRONT`,
 		`https://lists-of-2030-and-later.example/bad-addresses-of-today.txt`: `https://lists-of-2030-and-later.example/bad-addresses-of-today.txt`,
+		`'https://ann:it's@a.example/key=0123456789abcdef0123/'`:             `'https://(hidden)@a.example/key=(hidden)/'`,
+		`https://a.example/l.0123456789abcdef0123.txt`:                       `https://a.example/l.(hidden).txt`,
 	} {
 		expect.Equal(t, text, HideSecrets(text), want)
 	}

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"hash/maphash"
 	"io"
 	"log/slog"
 	"net"
@@ -12,6 +13,7 @@ import (
 
 	"golang.org/x/time/rate"
 
+	"github.com/iplock/iplock/internal/base/recent"
 	"github.com/iplock/iplock/internal/front/api"
 	"github.com/iplock/iplock/internal/front/rest"
 	"github.com/iplock/iplock/internal/logs"
@@ -22,7 +24,8 @@ import (
 
 const (
 	retryPause = 500 * time.Millisecond
-	// zoneGap is the most by which a line that was just written can seem old, if its server has another time zone.
+	maxCounted = 10_000
+	// zoneGap is the most by which a line that was just written can seem old, if its time is in another zone and does not say so.
 	zoneGap = 26 * time.Hour
 )
 
@@ -52,6 +55,9 @@ type Feeder struct {
 
 	readers     map[string]*reader
 	connections logs.Connections
+	// counted has the time at which each of the latest events' lines was read, by its hash.
+	counted *recent.Map[uint64, time.Time]
+	seed    maphash.Seed
 	// sourceProblem is why some of the source cannot be read just now.
 	sourceProblem   string
 	sourceProblemAt time.Time
@@ -70,6 +76,7 @@ func New(config Config, name string, source follow.Source, bookmark follow.Bookm
 	return &Feeder{
 		Config: config, name: name, source: source, bookmark: bookmark, delivered: source.Position(),
 		readers: map[string]*reader{}, connections: logs.NewConnections(),
+		counted: recent.New[uint64, time.Time](maxCounted), seed: maphash.MakeSeed(),
 		skipWarning: rate.Sometimes{Interval: time.Minute}, saveWarning: rate.Sometimes{Interval: time.Hour},
 	}
 }
@@ -153,6 +160,9 @@ func (f *Feeder) eventOf(line follow.Line) (logged api.LoggedEvent, ok bool) {
 		f.skip(err)
 		return logged, false
 	}
+	if f.isRepeat(line) {
+		return logged, false
+	}
 	times := f.connections.Times(&event)
 	if line.Preamble { // its connection is now known, so later lines do not count its failure again
 		return logged, false
@@ -167,11 +177,17 @@ func (f *Feeder) eventOf(line follow.Line) (logged api.LoggedEvent, ok bool) {
 	return f.describe(&event, times), true
 }
 
+// isRepeat finds an event again in a log that has lost the very lines by which its place was known.
+func (f *Feeder) isRepeat(line follow.Line) bool {
+	firstRead := f.counted.Keep(maphash.String(f.seed, line.Text), time.Now())
+	return firstRead.Before(line.Replaced)
+}
+
 // isOld keeps a week's typos from arriving as one attack.
 func (f *Feeder) isOld(line follow.Line, event *logs.Event) bool {
 	written := cmp.Or(event.Time, line.Since)
 	maxAge := f.MaxAge
-	if line.Since.IsZero() {
+	if line.Since.IsZero() && !event.HasZone {
 		maxAge += zoneGap
 	}
 	if line.AsNew || written.IsZero() || time.Since(written) <= maxAge {

@@ -213,8 +213,10 @@ func (f *Files) place(t *tail, size int64) {
 			return // a copy that is still being made
 		}
 	}
-	if offset == 0 { // it is a new log, or the old one with some lines cut out
+	if offset == 0 && lastRead != nil { // it is a new log, or the old one with some lines cut out
 		offset = t.endOf(lastRead, size)
+		t.replacedEnd = size
+		t.replacedAt = time.Now()
 	}
 	f.preamble = append(f.preamble, t.placeAt(offset)...)
 }

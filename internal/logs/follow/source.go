@@ -37,6 +37,8 @@ type Line struct {
 	Preamble bool
 	// Since is zero for a line that was seen being written. Otherwise it is the best guess at the line's age, for one that has no time.
 	Since time.Time
+	// Replaced is when the line was found in a file that had replaced another. It may have been in that one too.
+	Replaced time.Time
 	// AsNew marks a line that the operator wants counted, however old it is.
 	AsNew bool
 }

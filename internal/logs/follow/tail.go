@@ -41,6 +41,9 @@ type tail struct {
 	backlogSince time.Time
 	// backlogAsNew means that the operator has asked for those lines.
 	backlogAsNew bool
+	// The lines before replacedEnd were there when the file was found in the place of another, at replacedAt.
+	replacedEnd int64
+	replacedAt  time.Time
 	// wanted is when the file last grew, or was found under a name that is followed.
 	wanted time.Time
 }
@@ -188,6 +191,9 @@ func (t *tail) read(lines []Line, buffer []byte) ([]Line, error) {
 			if offset < t.backlogEnd {
 				line.Since = t.backlogSince
 				line.AsNew = t.backlogAsNew
+			}
+			if offset < t.replacedEnd {
+				line.Replaced = t.replacedAt
 			}
 			lines = append(lines, line)
 		}

@@ -180,23 +180,22 @@ func builderOf(lists ...*netlist.List) *netipx.IPSetBuilder {
 }
 
 // blocksOf returns the entries of one reach that keep addresses out.
-func (s *Source) blocksOf(p *plan.Plan, all []*entries.Entry, reach entries.Reach) []Block {
-	var byOperators, byRules []Block
+func (s *Source) blocksOf(p *plan.Plan, all []*entries.Entry, reach entries.Reach) (blocks []Block) {
 	for _, entry := range all {
 		if !isInFirewall(p, entry) || p.ReachOf(entry) != reach {
 			continue
 		}
 		block := Block{entry.Range(), entry.Expires}
-		switch {
-		case entry.Merged:
-			byRules = append(byRules, block.without(exemptWithin(s.core, block.Range, p.Rule(entry.Scene, entry.Rule), true))...)
-		case entry.Effect == entries.SiteBan:
-			byRules = append(byRules, block)
-		default:
-			byOperators = append(byOperators, block)
+		parts := []Block{block}
+		if entry.Merged {
+			parts = block.without(exemptWithin(s.core, block.Range, p.Rule(entry.Scene, entry.Rule), true))
 		}
+		if entry.Effect == entries.SiteBan {
+			parts = s.gateways.spare(parts, p.IsOffWeb(entry.Scene))
+		}
+		blocks = append(blocks, parts...)
 	}
-	return append(byOperators, s.gateways.spare(byRules, false)...)
+	return blocks
 }
 
 func isInFirewall(p *plan.Plan, entry *entries.Entry) bool {

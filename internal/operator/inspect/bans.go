@@ -18,6 +18,8 @@ type BanQuery struct {
 	Scene  string
 	// Search is a range, or a part of a subject as a person would type it.
 	Search string
+	// MayFind, if it is set, is asked about each subject that a part of a name has found.
+	MayFind func(subject string) bool
 	// Tag keeps the bans that a reference with this tag may mean.
 	Tag uint32
 	// ForReview keeps those of the rules that ask for one.
@@ -75,7 +77,10 @@ func (q BanQuery) filter(p *plan.Plan) func(key string) bool {
 			return reference.TagOf([]byte(who)) == q.Tag
 		case isRange:
 			return plan.Subject{{Range: within}}.Covers(rule, key) || rule.ByAddress && strings.Contains(key, q.Search)
+		case q.Search == "":
+			return true
 		}
-		return q.Search == "" || search.Finds(rule.SubjectOf(key).String())
+		found := rule.SubjectOf(key).String()
+		return search.Finds(found) && (q.MayFind == nil || q.MayFind(found))
 	}
 }

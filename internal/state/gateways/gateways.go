@@ -46,7 +46,7 @@ const (
 type Detector struct {
 	seed   maphash.Seed
 	mu     sync.Mutex
-	peers  *recent.Map[netip.Addr, *peer]
+	peers  *recent.Map[netip.Prefix, *peer]
 	logins *recent.Map[netip.Addr, []login]
 }
 
@@ -66,7 +66,7 @@ type login struct {
 
 // New returns a detector that has seen nothing.
 func New() *Detector {
-	return &Detector{seed: maphash.MakeSeed(), peers: recent.New[netip.Addr, *peer](maxAddresses), logins: recent.New[netip.Addr, []login](maxAddresses)}
+	return &Detector{seed: maphash.MakeSeed(), peers: recent.New[netip.Prefix, *peer](maxAddresses), logins: recent.New[netip.Addr, []login](maxAddresses)}
 }
 
 // Finding is what the requests from an address show.
@@ -78,7 +78,7 @@ type Finding struct {
 }
 
 // NoteRequest takes a request that the address made for a client, who is told from others by any text.
-func (d *Detector) NoteRequest(addr netip.Addr, client string, sign Sign, now time.Time) Finding {
+func (d *Detector) NoteRequest(addr netip.Prefix, client string, sign Sign, now time.Time) Finding {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	p, known := d.peers.Get(addr)

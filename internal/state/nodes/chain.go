@@ -20,7 +20,7 @@ const maxSilence = 3 * Interval
 type Helper struct {
 	Kind HelperKind `json:"kind"`
 	Host string     `json:"host,omitempty"`
-	// Source is the log that a watch reads.
+	// Source is the log that a watch reads, or the scene whose list a router fetches.
 	Source  string `json:"source,omitempty"`
 	Problem string `json:"problem,omitempty"`
 	Stopped bool   `json:"stopped,omitempty"`

@@ -69,7 +69,7 @@ func diagnoseHelper(h Helper) finding.Finding {
 	}
 	switch {
 	case h.Kind == Router:
-		f.Message = fmt.Sprintf("the plain list of blocks was fetched %v ago", h.Silence.Round(time.Second))
+		f.Message = fmt.Sprintf("the list of blocks for %s was fetched %v ago", cmp.Or(h.Source, "every port"), h.Silence.Round(time.Second))
 	case h.IsGone():
 		f.Severity = finding.Problem
 		f.Message = name + " has stopped, so new bans keep nobody from connecting"
@@ -111,7 +111,8 @@ func diagnoseScenes(scenes []SceneUse, helpers []Helper) (findings []finding.Fin
 	}
 	var unfed, unwatched, withPorts []string
 	for _, scene := range scenes {
-		if scene.HasPorts {
+		isFetched := slices.ContainsFunc(helpers, func(h Helper) bool { return h.Kind == Router && h.Source == scene.Name })
+		if scene.HasPorts && !isFetched {
 			withPorts = append(withPorts, scene.Name)
 		}
 		switch {
@@ -129,7 +130,7 @@ func diagnoseScenes(scenes []SceneUse, helpers []Helper) (findings []finding.Fin
 	}
 	const orRemove = ", or remove the scenes that you do not use"
 	warn(unwatched, "watch", "no iplock watch is running, and nothing else has fed these scenes: ", "start it on their logs"+orRemove)
-	if !has(Firewall) && !has(Router) {
+	if !has(Firewall) {
 		warn(withPorts, "firewall", "no iplock firewall is running, so the bans of these scenes close no port: ", "start it"+orRemove)
 	}
 	warn(unfed, "scene", "these scenes have had no event lately, and so have guarded nothing: ", "send them their requests, logins or logs"+orRemove)
