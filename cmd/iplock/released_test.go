@@ -108,8 +108,8 @@ func TestTheReleasedPolicyUsesEveryKey(t *testing.T) {
 	expect.Contains(t, stdout, "is valid: 6 scenes, 11 rules")
 }
 
-// buildRelease builds the released binary from the repository's history.
-func buildRelease(t *testing.T) string {
+// buildRelease builds a released binary from the repository's history.
+func buildRelease(t *testing.T, release string) string {
 	source := t.TempDir()
 	archive := filepath.Join(t.TempDir(), "source.tar")
 	if exec.Command(testserver.Program(t, "git"), "-C", "../..", "archive", "-o", archive, release).Run() != nil {
@@ -130,7 +130,7 @@ func buildRelease(t *testing.T) string {
 func TestAReleasedNodeSharesRedisWithANewOne(t *testing.T) {
 	t.Parallel()
 	args := []string{"--policy", releasedPolicy, "--redis", testserver.StartRedis(t).URL()}
-	nodes := []daemon{serveProgram(t, buildRelease(t), args...), serve(t, args...)}
+	nodes := []daemon{serveProgram(t, buildRelease(t, release), args...), serve(t, args...)}
 
 	allowed := expect.Together(40, func(i int) bool { return nodes[i%2].check("forms", home).Verdict == "allow" })
 	expect.Equal(t, "requests allowed by both", allowed, 10)
@@ -153,5 +153,41 @@ func TestAReleasedNodeSharesRedisWithANewOne(t *testing.T) {
 		denied := fmt.Sprint("203.0.113.10", i)
 		node.iplock("deny", denied)
 		expect.Eventually(t, "one node's entry holds on the other", func() bool { return other.check("forms", denied).Reason == "denylist" })
+	}
+}
+
+// lastRelease stored more kinds of state than the first, in the same formats. It writes them afresh for each run.
+const lastRelease = "eb22f8e"
+
+func TestWhatTheLastReleaseWroteOpens(t *testing.T) {
+	t.Parallel()
+	program := buildRelease(t, lastRelease)
+	const owner, scanner = "192.0.2.1", "192.0.2.2"
+	for name, args := range map[string][]string{"folder": nil, "redis": {"--redis", testserver.StartRedis(t).URL()}} {
+		old := serveProgram(t, program, args...)
+		var login struct {
+			DeviceToken string `json:"device_token"`
+		}
+		expect.NoError(t, json.Unmarshal([]byte(old.settle(old.begin("ann", owner), "success").body), &login))
+		old.fail(5, "ann", elsewhere)
+		old.get("/v1/auth/nginx", "X-Real-IP: "+scanner, "X-Original-URI: /.env")
+		old.iplock("deny", "198.51.100.128/25")
+		old.awaitOutput("account:ann", "bans")
+		old.awaitOutput("secrets", "audit")
+		backup := filepath.Join(t.TempDir(), "backup")
+		old.iplock("backup", backup)
+		old.stop()
+
+		old.program = os.Args[0]
+		upgraded, restored := old.restart(), serve(t)
+		restored.iplock("restore", backup)
+		for _, d := range []daemon{upgraded, restored} {
+			expect.Equal(t, name+": a stranger", d.probe("ann", home).Reason, "banned")
+			expect.Equal(t, name+": the familiar network", d.probe("ann", owner).Verdict, "allow")
+			expect.Equal(t, name+": the known device", d.beginOnDevice("ann", home, login.DeviceToken).Verdict, "allow")
+			expect.Equal(t, name+": the scanner's ban, now of the web alone", fmt.Sprint(d.blocked()), "[bans 198.51.100.128 web_bans "+scanner+"]")
+			expect.Equal(t, name+": bans", fmt.Sprint(d.bans()), "[login/account account:ann traps/secrets "+scanner+"]")
+		}
+		expect.Contains(t, upgraded.iplock("status", "account:ann"), "5 of 20")
 	}
 }

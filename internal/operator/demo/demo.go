@@ -76,7 +76,8 @@ func (s *Site) setUp(ctx context.Context) error {
 	api := p.Scenes["api"]
 	api.Rules = append(api.Rules, policy.Rule{Name: "stricter", By: []string{policy.ByIP}, Limit: 40, Window: time.Minute, Shadow: true})
 	p.Scenes["api"] = api
-	p.Scenes["traps"].Rules[0].Review = p.Scenes["traps"].Rules[0].Ban[0]
+	p.Scenes["traps"].Rules[0].Ban = []time.Duration{day}
+	p.Scenes["traps"].Rules[0].Review = day
 	text, err := policyfile.Marshal(p)
 	if err != nil {
 		return err
