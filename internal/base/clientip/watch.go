@@ -66,6 +66,10 @@ func (w *Watch) Counted(addr netip.Addr) {
 
 // Resolved notes whether a request's headers name another client than the one that was believed.
 func (w *Watch) Resolved(client Client, header http.Header) {
+	if !client.PeerTrusted && client.Claimed == "" { // which spares most requests a second look at their headers
+		w.ignored.lower(1)
+		return
+	}
 	for _, name := range cdnHeaders {
 		if lines := header[name]; len(lines) > 0 {
 			named, _ := subject.ParseAddr(lines[0])
