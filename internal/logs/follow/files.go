@@ -195,16 +195,12 @@ func (f *Files) place(t *tail, size int64) {
 	for _, other := range f.tails {
 		marks = append(marks, other.Mark)
 	}
-	offset := int64(0)
-	var lastRead []uint64
+	offset := t.findPlace(marks, size)
 	for _, mark := range marks {
-		if mark.Path == t.Path && len(mark.Last) > 0 {
-			lastRead = mark.Last
-		}
 		switch {
 		case mark.HeadSize == 0 || !t.startsAs(mark):
 		case mark.Path == t.Path && mark.Offset <= size:
-			f.preamble = append(f.preamble, t.placeAt(f.furthest(t, marks, size))...)
+			f.preamble = append(f.preamble, t.placeAt(max(offset, f.furthest(t, marks, size)))...)
 			return
 		case mark.Path == t.Path || !isNamedAfter(t.Path, mark.Path):
 		case mark.Offset <= size:
@@ -212,11 +208,6 @@ func (f *Files) place(t *tail, size int64) {
 		case mark.HeadSize == headSize:
 			return // a copy that is still being made
 		}
-	}
-	if offset == 0 && lastRead != nil { // it is a new log, or the old one with some lines cut out
-		offset = t.endOf(lastRead, size)
-		t.replacedEnd = size
-		t.replacedAt = time.Now()
 	}
 	f.preamble = append(f.preamble, t.placeAt(offset)...)
 }

@@ -172,3 +172,18 @@ func TestATrimmedLogYieldsNoLineTwice(t *testing.T) {
 		}
 	}
 }
+
+func TestALogThatIsTrimmedTwiceBelowItsHeadYieldsNoLineTwice(t *testing.T) {
+	inFolder(t, func(f folder) {
+		head := strings.Repeat("head\n", headSize)
+		f.add("a.log", head+"a\nb\n")
+		files := f.open("a.log", nil)
+		for _, step := range []struct{ kept, added string }{{"b\n", "c\nd\ne\n"}, {"c\nd\ne\n", "f\n"}} {
+			f.add("new", head+step.kept)
+			f.move("new", "a.log")
+			expect.Equal(t, "after a trim", f.drain(files), "")
+			f.add("a.log", step.added)
+			expect.Equal(t, "what is added", f.drain(files), strings.Join(strings.Fields(step.added), " "))
+		}
+	})
+}

@@ -123,12 +123,29 @@ func (t *tail) remember(lines []Line) {
 
 func sumOf(line string) uint64 { return crc64.Checksum([]byte(strings.TrimSpace(line)), sumTable) }
 
+// findPlace is for a file that has replaced the last one of its name, and may be that one with some lines cut out.
+// It returns 0 for any other.
+func (t *tail) findPlace(marks []Mark, size int64) int64 {
+	for _, mark := range slices.Backward(marks) {
+		if mark.Path != t.Path || len(mark.Last) == 0 {
+			continue
+		}
+		if t.startsAs(mark) && mark.Offset <= size {
+			return 0
+		}
+		t.replacedEnd = size
+		t.replacedAt = time.Now()
+		return t.endOf(mark.Last, size)
+	}
+	return 0
+}
+
 // endOf returns where some lines that were read before end in this file, or 0 if it does not have them.
 // One line that is alike may be chance, so the line before it must be known too.
 func (t *tail) endOf(sums []uint64, size int64) (end int64) {
 	reader := bufio.NewReaderSize(io.NewSectionReader(t.file, 0, size), envelope.MaxLine)
 	previousIsKnown := true
-	for offset := int64(0); len(sums) > 0; {
+	for offset := int64(0); ; {
 		line, err := reader.ReadSlice('\n')
 		if err != nil && !errors.Is(err, bufio.ErrBufferFull) {
 			break
