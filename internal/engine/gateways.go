@@ -15,9 +15,7 @@ func (e *Engine) noteCarried(c *call, sign gateways.Sign) {
 	if client == "" && c.req.IP.IsPrivate() {
 		client = c.req.UserAgent
 	}
-	// A miss that names no client uses the excuse up like any other.
-	isExcusedMiss := sign == gateways.Missed && e.Entries.Get(c.gatewayEntry(entries.Web).Key()) != nil
-	if client == "" && !isExcusedMiss || c.plan.Protects(c.req.IP) {
+	if client == "" && !e.isExcusedMiss(c, sign) || c.plan.Protects(c.req.IP) {
 		return
 	}
 	finding := e.gateways.NoteRequest(c.plan.ClientOf(c.req.IP), client, sign, e.Now())
@@ -27,6 +25,11 @@ func (e *Engine) noteCarried(c *call, sign gateways.Sign) {
 	case finding.Evidence != "":
 		e.markGateway(c, entries.Web, finding.Evidence, gateways.Span)
 	}
+}
+
+// isExcusedMiss reports whether a gateway has missed, which uses its excuse up even if it names no client.
+func (e *Engine) isExcusedMiss(c *call, sign gateways.Sign) bool {
+	return sign == gateways.Missed && e.Entries.Get(c.gatewayEntry(entries.Web).Key()) != nil
 }
 
 // noteGatewayLogin watches for an address behind which all logins hide, such as a container's gateway.

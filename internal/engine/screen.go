@@ -148,7 +148,7 @@ func (e *Engine) matchRanges(c *call) {
 			m.sharedExit = true
 		case entries.Gateway:
 			m.gateway = true
-			m.gatewayOffWeb = m.gatewayOffWeb || entry.Reach == entries.Everywhere
+			m.gatewayOffWeb = m.gatewayOffWeb || entry.IsGateway(true)
 		case entries.Stuffing, entries.Targeted:
 			m.suspended = true
 		}

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/iplock/iplock/internal/base/clientip"
 	"github.com/iplock/iplock/internal/base/subject"
 	"github.com/iplock/iplock/internal/decision"
 	"github.com/iplock/iplock/internal/logs/format"
@@ -144,7 +145,7 @@ func (e *Event) readAddresses(values *format.Values) error {
 
 // readAppended takes a field for X-Forwarded-For if it ends in an address. A private one with a port is an upstream.
 func (e *Event) readAppended(field string) {
-	lastHop := strings.TrimSpace(field[strings.LastIndexByte(field, ',')+1:])
+	lastHop := strings.TrimSpace(clientip.LastHop(field))
 	if len(lastHop) < len("::1") {
 		return
 	}

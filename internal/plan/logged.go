@@ -15,15 +15,13 @@ func (p *Plan) SceneOfLog(names []string) (string, error) {
 		return "", decision.Invalid("scene", "a login needs one")
 	}
 	for i, name := range names {
-		if scene := p.Scenes[name]; scene != nil && (i == 0 || !scene.guardsWebLogin()) {
+		if scene := p.Scenes[name]; scene != nil && (i == 0 || !scene.takesHTTP()) {
 			return name, nil
 		}
 	}
 	_, err := p.Scene(names[0])
 	return "", err
 }
-
-func (s *Scene) guardsWebLogin() bool { return s.Match != nil || len(s.Logins) > 0 }
 
 // LoggedLogin returns the scene and the outcome of a login that a line of an access log tells of. The outcome is empty if it tells of none.
 func (p *Plan) LoggedLogin(req *decision.Request, status int) (scene string, outcome decision.Outcome) {

@@ -28,6 +28,8 @@ func (s *Scene) BansOnWeb() bool {
 	return slices.ContainsFunc(s.Rules, func(r *Rule) bool { return r.Reach != entries.Everywhere })
 }
 
+func (s *Scene) takesHTTP() bool { return s.Match != nil || len(s.Logins) > 0 }
+
 // findWeb sets the web's ports, and marks the scenes that have only others.
 func (p *Plan) findWeb() {
 	for _, scene := range p.Scenes {
@@ -47,8 +49,7 @@ func (p *Plan) findWeb() {
 
 	isWebPort := func(port int) bool { return slices.Contains(p.WebPorts, port) || slices.Contains(usualWebPorts, port) }
 	for _, scene := range p.Scenes {
-		takesHTTP := scene.Match != nil || len(scene.Logins) > 0
-		scene.OffWeb = scene.Ports != nil && !takesHTTP && !slices.ContainsFunc(scene.Ports, isWebPort)
+		scene.OffWeb = scene.Ports != nil && !scene.takesHTTP() && !slices.ContainsFunc(scene.Ports, isWebPort)
 	}
 }
 

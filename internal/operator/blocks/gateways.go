@@ -12,21 +12,16 @@ type gateways struct{ onWeb, offWeb *netipx.IPSet }
 func gatewaysOf(all []*entries.Entry) (g gateways) {
 	var onWeb, offWeb netipx.IPSetBuilder
 	for _, entry := range all {
-		if isGateway(entry, false) {
+		if entry.IsGateway(false) {
 			onWeb.AddPrefix(entry.Range())
 		}
-		if isGateway(entry, true) {
+		if entry.IsGateway(true) {
 			offWeb.AddPrefix(entry.Range())
 		}
 	}
 	g.onWeb, _ = onWeb.IPSet() // the ranges are valid
 	g.offWeb, _ = offWeb.IPSet()
 	return g
-}
-
-// isGateway lets no web evidence, which is only headers, excuse guesses at ssh or mail.
-func isGateway(entry *entries.Entry, offWeb bool) bool {
-	return entry.Effect == entries.Gateway && (!offWeb || entry.Reach == entries.Everywhere)
 }
 
 func (g gateways) spare(banned []Block, offWeb bool) (left []Block) {

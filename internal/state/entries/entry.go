@@ -89,6 +89,12 @@ func (e *Entry) IsPrecious() bool {
 	}
 }
 
+// IsGateway reports whether the entry makes its address a gateway, on the web or off it.
+// Evidence from the web is only headers, which must not excuse guesses at ssh or mail.
+func (e *Entry) IsGateway(offWeb bool) bool {
+	return e.Effect == Gateway && (!offWeb || e.Reach == Everywhere)
+}
+
 // Expiry is zero for a permanent entry.
 func (e *Entry) Expiry() *time.Time { return &e.Expires }
 
