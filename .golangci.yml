@@ -48,7 +48,7 @@ linters:
             - github.com/iplock/iplock/internal/base
             - github.com/iplock/iplock/internal/decision
         store:
-          files: ["${config-path}/internal/store/**.go", "!$test", "!**/storetest/*.go"]
+          files: ["${config-path}/internal/store/**.go", "${config-path}/internal/attempt/**.go", "!$test", "!**/storetest/*.go"]
           list-mode: lax
           deny: *module
           allow:
@@ -56,6 +56,7 @@ linters:
             - github.com/iplock/iplock/internal/base
             - github.com/iplock/iplock/internal/decision
             - github.com/iplock/iplock/internal/store
+            - github.com/iplock/iplock/internal/attempt
         state:
           files: ["${config-path}/internal/state/**.go", "!$test", "!**/storetest/*.go"]
           list-mode: lax
@@ -65,6 +66,7 @@ linters:
             - github.com/iplock/iplock/internal/base
             - github.com/iplock/iplock/internal/decision
             - github.com/iplock/iplock/internal/store
+            - github.com/iplock/iplock/internal/attempt
             - github.com/iplock/iplock/internal/state
         events:
           files: ["${config-path}/internal/events/**.go", "!$test", "!**/storetest/*.go"]
@@ -75,6 +77,7 @@ linters:
             - github.com/iplock/iplock/internal/base
             - github.com/iplock/iplock/internal/decision
             - github.com/iplock/iplock/internal/store
+            - github.com/iplock/iplock/internal/attempt
             - github.com/iplock/iplock/internal/state
             - github.com/iplock/iplock/internal/events
         plan-and-failover:
@@ -86,12 +89,13 @@ linters:
             - github.com/iplock/iplock/internal/base
             - github.com/iplock/iplock/internal/decision
             - github.com/iplock/iplock/internal/store
+            - github.com/iplock/iplock/internal/attempt
             - github.com/iplock/iplock/internal/state
             - github.com/iplock/iplock/internal/events
             - github.com/iplock/iplock/internal/plan
             - github.com/iplock/iplock/internal/failover
         engine:
-          files: ["${config-path}/internal/engine/**.go", "!$test", "!**/storetest/*.go"]
+          files: ["${config-path}/internal/ledger/**.go", "${config-path}/internal/engine/**.go", "!$test", "!**/storetest/*.go"]
           list-mode: lax
           deny: *module
           allow:
@@ -99,13 +103,15 @@ linters:
             - github.com/iplock/iplock/internal/base
             - github.com/iplock/iplock/internal/decision
             - github.com/iplock/iplock/internal/store
+            - github.com/iplock/iplock/internal/attempt
             - github.com/iplock/iplock/internal/state
             - github.com/iplock/iplock/internal/events
             - github.com/iplock/iplock/internal/plan
             - github.com/iplock/iplock/internal/failover
+            - github.com/iplock/iplock/internal/ledger
             - github.com/iplock/iplock/internal/engine
         node:
-          files: ["${config-path}/internal/node/**.go", "!$test", "!**/storetest/*.go"]
+          files: ["${config-path}/internal/migrate/**.go", "${config-path}/internal/node/**.go", "!$test", "!**/storetest/*.go"]
           list-mode: lax
           deny: *module
           allow:
@@ -113,11 +119,14 @@ linters:
             - github.com/iplock/iplock/internal/base
             - github.com/iplock/iplock/internal/decision
             - github.com/iplock/iplock/internal/store
+            - github.com/iplock/iplock/internal/attempt
             - github.com/iplock/iplock/internal/state
             - github.com/iplock/iplock/internal/events
             - github.com/iplock/iplock/internal/plan
             - github.com/iplock/iplock/internal/failover
+            - github.com/iplock/iplock/internal/ledger
             - github.com/iplock/iplock/internal/engine
+            - github.com/iplock/iplock/internal/migrate
             - github.com/iplock/iplock/internal/node
             - github.com/iplock/iplock/internal/version
         guard:

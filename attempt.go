@@ -54,5 +54,5 @@ func (a Attempt) settle(outcome decision.Outcome) (Decision, error) {
 	if a.ticket == nil {
 		return a.Decision, nil
 	}
-	return decided(node.Of(a.guard).Settle(a.ticket, outcome))
+	return decided(node.Of(a.guard).Engine.Settle(a.ticket, outcome))
 }

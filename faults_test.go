@@ -100,6 +100,7 @@ func TestAnAttemptSettlesAcrossAnOutage(t *testing.T) {
 	s := outageSite(t, server.URL())
 	s.reload(login("{name: account, by: [account], limit: 3, window: 1h}"))
 	before := s.begin(as("ann", home))
+	begun := server.Do("strlen", "iplock:2:login:account:ann")
 	server.Do("config", "set", "maxmemory", "1")
 	s.must(before.Fail(t.Context()))
 	during := s.begin(as("bob", home))
@@ -108,7 +109,7 @@ func TestAnAttemptSettlesAcrossAnOutage(t *testing.T) {
 
 	s.allowed(s.must(during.Succeed(t.Context())))
 	expect.Eventually(t, "the failure reaches Redis", func() bool {
-		return server.Do("strlen", "iplock:1:login:account:ann") == "56" // a record without a reservation in flight
+		return server.Do("strlen", "iplock:2:login:account:ann") != begun
 	})
 	expect.Equal(t, "left for ann, beside this try", s.probe(as("ann", home)).Remaining, 1)
 	expect.Equal(t, "left for bob, beside this try", s.probe(as("bob", home)).Remaining, 2)

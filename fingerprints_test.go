@@ -1,13 +1,18 @@
 package iplock_test
 
 import (
+	"bytes"
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/iplock/iplock"
+	"github.com/iplock/iplock/internal/attempt"
 	"github.com/iplock/iplock/internal/expect"
+	"github.com/iplock/iplock/internal/store"
+	"github.com/iplock/iplock/internal/store/redis"
 	"github.com/iplock/iplock/internal/testserver"
 )
 
@@ -103,19 +108,32 @@ func TestAnAttributeNamedGuessKeepsItsMeaning(t *testing.T) {
 }
 
 func TestNothingOfARightPasswordReachesRedis(t *testing.T) {
-	keysAfter := func(password string, outcome iplock.Outcome) string {
+	// traces are the keys by guess and the records that have a digest, while the attempt is in flight and after it.
+	traces := func(outcome iplock.Outcome) (found []string) {
 		server := testserver.StartRedis(t)
+		shared, err := redis.Open(redis.Config{URL: server.URL()})
+		expect.NoError(t, err)
+		defer shared.Close()
+		look := func() {
+			expect.NoError(t, shared.ScanLogs(t.Context(), "login:", func(keys []string) error {
+				for _, key := range slices.Sorted(slices.Values(keys)) {
+					ops := []store.LogOp{{Key: key}}
+					shared.ApplyLogs(ops)
+					expect.Equal(t, "the password in "+key, strings.Contains(key+string(ops[0].Rows), "hunter2"), false)
+					if kind := strings.Split(key, ":")[1]; kind == "guess" || !bytes.Equal(attempt.WithoutDigests(ops[0].Rows), ops[0].Rows) {
+						found = append(found, kind)
+					}
+				}
+				return nil
+			}))
+		}
 		s := newSite(t, "", onRedis(t, server.URL()))
-		attempt := s.begin(with(password, as("ann", home)))
-		inFlight := server.Do("keys", "iplock:1:login:*")
-		s.must(s.Settle(t.Context(), attempt.Token(), outcome))
-		return inFlight + server.Do("keys", "iplock:1:login:*")
+		begun := s.begin(with("hunter2", as("ann", home)))
+		look()
+		s.must(s.Settle(t.Context(), begun.Token(), outcome))
+		look()
+		return found
 	}
-	afterRight := keysAfter("right", iplock.Success)
-	for _, key := range []string{":_wrong:", ":_repeats:", ":spray:"} {
-		expect.Equal(t, "a key "+key, strings.Contains(afterRight, key), false)
-	}
-	afterWrong := keysAfter("hunter2", iplock.Failure)
-	expect.Contains(t, afterWrong, ":_wrong:", ":spray:")
-	expect.Equal(t, "the password in a key", strings.Contains(afterWrong, "hunter2"), false)
+	expect.Equal(t, "of a right password", fmt.Sprint(traces(iplock.Success)), "[]")
+	expect.Equal(t, "of a wrong one", fmt.Sprint(traces(iplock.Failure)), "[account guess]")
 }

@@ -73,7 +73,7 @@ func New(p policy.Policy, options ...Option) (*Guard, error) {
 // Check counts a request in a requests scene and says whether it may go on.
 func (g *Guard) Check(ctx context.Context, scene string, req Request) (d Decision, err error) {
 	var answer decision.Decision
-	err = node.Of(g).Check(ctx, scene, req.into(&decision.Request{}), &answer)
+	err = node.Of(g).Engine.Check(ctx, scene, req.into(&decision.Request{}), &answer)
 	d.from(&answer)
 	return d, err
 }
@@ -87,7 +87,7 @@ func (g *Guard) Check(ctx context.Context, scene string, req Request) (d Decisio
 // In a concurrent scene it takes a place for a piece of work. Settling gives
 // the place back, whatever the outcome, and so does the scene's attempt_timeout.
 func (g *Guard) Begin(ctx context.Context, scene string, req Request) (Attempt, error) {
-	d, ticket, err := node.Of(g).Begin(ctx, scene, req.into(&decision.Request{}))
+	d, ticket, err := node.Of(g).Engine.Begin(ctx, scene, req.into(&decision.Request{}))
 	attempt := Attempt{guard: g, ticket: ticket}
 	attempt.from(&d)
 	return attempt, err
@@ -101,14 +101,14 @@ func (g *Guard) Settle(_ context.Context, token string, outcome Outcome) (Decisi
 	if err != nil {
 		return Decision{}, err
 	}
-	return decided(node.Of(g).Settle(ticket, decision.Outcome(outcome)))
+	return decided(node.Of(g).Engine.Settle(ticket, decision.Outcome(outcome)))
 }
 
 // Observe counts the response to a request in every responses scene that
 // matches, and returns the decision for the client's next request. It goes
 // through even if ctx has ended.
 func (g *Guard) Observe(_ context.Context, req Request, resp Response) (Decision, error) {
-	return decided(node.Of(g).Observe(resp.Scene, req.into(&decision.Request{}), resp.Status))
+	return decided(node.Of(g).Engine.Observe(resp.Scene, req.into(&decision.Request{}), resp.Status))
 }
 
 // Reset lifts the locks on req.Account in a scene, revokes its devices and forgets its
@@ -117,14 +117,14 @@ func (g *Guard) Observe(_ context.Context, req Request, resp Response) (Decision
 // A rule that combines the account with the
 // address or an attribute is cleared only for the values that req gives.
 func (g *Guard) Reset(ctx context.Context, scene string, req Request) error {
-	return node.Of(g).Reset(ctx, scene, req.into(&decision.Request{}))
+	return node.Of(g).Engine.Reset(ctx, scene, req.into(&decision.Request{}))
 }
 
 // Trust lets the owner of req.Account in from req.IP while the account stays locked for
 // strangers. Call it once an e-mail link or a second factor has proved who is there.
 // In a scene with devices it returns a token, to keep like a [Decision.DeviceToken].
 func (g *Guard) Trust(ctx context.Context, scene string, req Request) (deviceToken string, err error) {
-	return node.Of(g).Trust(ctx, scene, req.into(&decision.Request{}))
+	return node.Of(g).Engine.Trust(ctx, scene, req.into(&decision.Request{}))
 }
 
 // SetPolicy replaces the policy and keeps counts and bans. After an error the old policy stays.

@@ -195,7 +195,7 @@ func newCore(t *testing.T, text string) core {
 
 func (c core) check() *decision.Decision {
 	var d decision.Decision
-	expect.NoError(c.t, c.Check(c.t.Context(), "api", &decision.Request{IP: from(home).IP}, &d))
+	expect.NoError(c.t, c.Engine.Check(c.t.Context(), "api", &decision.Request{IP: from(home).IP}, &d))
 	return &d
 }
 

@@ -21,7 +21,7 @@ type Usage struct {
 // It counts nothing, and needs an IP only for the rules by address.
 // While the store is unreachable the error is an [ErrUnavailable].
 func (g *Guard) Usage(ctx context.Context, scene string, req Request) ([]Usage, error) {
-	read, err := node.Of(g).ReadUsage(ctx, scene, req.into(&decision.Request{}))
+	read, err := node.Of(g).Engine.ReadUsage(ctx, scene, req.into(&decision.Request{}))
 	var usage []Usage
 	for _, rule := range read {
 		usage = append(usage, Usage(rule))

@@ -152,7 +152,7 @@ func TestTheIndexOfBansIsCheckedAndRepaired(t *testing.T) {
 	s.fail(2, "ann", home)
 	s.fail(2, "bob", home)
 	server.Await("2", "zcard", "iplock:1:_bans")
-	server.Do("del", "iplock:1:login:pair:"+home+",ann")
+	server.Do("del", "iplock:2:login:ip+account:"+home+",ann")
 	server.Do("zrem", "iplock:1:_bans", "login:pair:"+home+",bob")
 	expect.Equal(t, "bans listed", len(s.bans(admin.BanQuery{})), 0)
 	expect.Equal(t, "bans in the index", server.Do("zcard", "iplock:1:_bans"), "0")

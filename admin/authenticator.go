@@ -90,7 +90,7 @@ func (a *authenticator) check(r *http.Request, token string) (found caller, err 
 	if token == "" {
 		return found, errNoToken
 	}
-	d, ticket, err := a.guesses.Begin(r.Context(), "token", &decision.Request{IP: a.guarded.Plan().Resolver.Resolve(r.RemoteAddr, r.Header).Addr})
+	d, ticket, err := a.guesses.Engine.Begin(r.Context(), "token", &decision.Request{IP: a.guarded.Plan().Resolver.Resolve(r.RemoteAddr, r.Header).Addr})
 	if ticket == nil {
 		return found, cmp.Or[error](err, &rest.Problem{
 			Status: http.StatusTooManyRequests, RetryAfter: int(d.RetryAfter.Seconds()),
@@ -103,7 +103,7 @@ func (a *authenticator) check(r *http.Request, token string) (found caller, err 
 			found, outcome = operator, decision.Success
 		}
 	}
-	_, err = a.guesses.Settle(ticket, outcome)
+	_, err = a.guesses.Engine.Settle(ticket, outcome)
 	if outcome == decision.Failure {
 		err = &rest.Problem{Status: http.StatusUnauthorized, Detail: "that is no operator's token"}
 	}

@@ -30,7 +30,7 @@ type Restored struct {
 	Audit    int `json:"audit"`
 }
 
-// Backup reads the store. From a guard that has neither Redis nor a daemon's data folder, it gets no familiar networks.
+// Backup reads the store.
 func (s *Service) Backup(ctx context.Context) (Backup, error) {
 	file, err := backup.Save(ctx, s.node.Core)
 	if err != nil {
@@ -62,13 +62,14 @@ func (s *Service) Restore(ctx context.Context, b Backup) (Restored, error) {
 	if own.Number > 0 {
 		file.Policies = nil
 	}
-	err = file.Restore(ctx, s.node.Core)
-	if err == nil && own.Number > 0 && latest.Number > 0 && own.Text != latest.Text {
-		_, err = s.store(ctx, s.nextVersion(ctx, latest.Text, "restored from a backup", own))
-	}
-	if err == nil {
-		err = s.versions.Sync(ctx)
-	}
+	err = file.Restore(ctx, s.node.Core, func() error {
+		if own.Number > 0 && latest.Number > 0 && own.Text != latest.Text {
+			if _, err := s.store(ctx, s.nextVersion(ctx, latest.Text, "restored from a backup", own)); err != nil {
+				return err
+			}
+		}
+		return s.versions.Sync(ctx)
+	})
 	if err != nil {
 		return Restored{}, fmt.Errorf("only part of the backup is restored; run it again: %w", err)
 	}

@@ -151,7 +151,7 @@ func (s *Service) banEntries(q BanQuery) []*entries.Entry {
 
 // isLifted reports whether something sets a site-wide ban aside for good, such as the allow list.
 func (s *Service) isLifted(ban *entries.Entry) bool {
-	refusals := s.node.Explain(plan.Subject{{Range: ban.Range()}})
+	refusals := s.node.Engine.Explain(plan.Subject{{Range: ban.Range()}})
 	return !slices.ContainsFunc(refusals, func(r engine.Refusal) bool { return r.Entry == ban })
 }
 

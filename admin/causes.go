@@ -215,7 +215,7 @@ func (s *Service) passwordCause(status *Status) []Cause {
 	}
 	last := status.Attempts[0]
 	rule := s.node.Plan().Rule(last.Scene, last.Rule)
-	if rule == nil || last.Outcome != "refused" || !rule.NamesGuess && rule.Role != plan.Repeats {
+	if rule == nil || last.Outcome != "refused" || !rule.Login.Secret {
 		return nil
 	}
 	until := last.Time.Add(time.Duration(rule.Window) * time.Millisecond)

@@ -63,10 +63,15 @@ func (s *Service) eraseHistory(ctx context.Context, who plan.Subject) ([]history
 	if err := s.node.Recorder.EraseFromAttacks(ctx, s.node.Store, who[0].Text); err != nil {
 		return nil, err
 	}
-	return history.Erase(ctx, s.node.Store, who[0].Text, func(key string) bool {
+	stopped, err := history.Erase(ctx, s.node.Store, who[0].Text, func(key string) bool {
 		rule := s.node.Plan().RuleOfKey(key)
 		return rule != nil && who.Covers(rule, key)
 	})
+	if err != nil {
+		return nil, err
+	}
+	checked, err := s.inspect.EraseAccount(ctx, who[0].Text)
+	return append(checked, stopped...), err
 }
 
 // eraseState finds the keys that combine the account with an address through its attempts.
@@ -87,9 +92,6 @@ func (s *Service) eraseState(ctx context.Context, who plan.Subject, attempts []h
 		if err != nil {
 			return false, err
 		}
-	}
-	for _, scene := range s.node.Plan().Scenes {
-		err = errors.Join(err, s.node.ForgetNetworks(ctx, scene, who[0].Text, netip.Prefix{}), s.node.ForgetLogins(ctx, scene, who[0].Text, clients))
 	}
 	var own []*entries.Entry
 	s.node.Entries.Named([]byte(who.String()), func(e *entries.Entry) { own = append(own, e) })

@@ -1,6 +1,7 @@
 package admin
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -60,13 +61,21 @@ func (s *Service) attemptsOf(ctx context.Context, who plan.Subject) ([]history.A
 		return nil, nil
 	}
 	s.node.WriteHistory(ctx)
+	var stopped, checked []history.Attempt
+	var stoppedErr, checkedErr error
 	switch who[0].Name {
 	case policy.ByAccount:
-		return s.history().OfAccount(ctx, who[0].Text)
+		stopped, stoppedErr = s.history().OfAccount(ctx, who[0].Text)
+		checked, checkedErr = s.inspect.AttemptsOfAccount(who[0].Text)
 	case "":
-		return s.history().OfAddress(ctx, subject.FormatRange(who[0].Range))
+		address := subject.FormatRange(who[0].Range)
+		stopped, stoppedErr = s.history().OfAddress(ctx, address)
+		checked, checkedErr = s.inspect.AttemptsOfAddress(address)
 	}
-	return nil, nil
+	// Within a millisecond, a refusal most often follows the failure that caused it.
+	attempts := slices.Concat(stopped, checked)
+	slices.SortStableFunc(attempts, func(a, b history.Attempt) int { return cmp.Compare(b.At, a.At) })
+	return attempts, cmp.Or(stoppedErr, checkedErr)
 }
 
 // namer returns how the caller is shown each of some accounts, which are given as keys have them.
@@ -75,7 +84,7 @@ func (s *Service) namer(ctx context.Context, accounts []string) (func(account st
 	var loggedIn map[string]bool
 	var err error
 	if !seesAll {
-		loggedIn, err = s.history().LoggedIn(ctx, slices.Compact(slices.Sorted(slices.Values(accounts))))
+		loggedIn, err = s.inspect.LoggedIn(slices.Compact(slices.Sorted(slices.Values(accounts))))
 	}
 	return func(account string) string {
 		switch {

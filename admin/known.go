@@ -3,7 +3,6 @@ package admin
 import (
 	"cmp"
 	"context"
-	"maps"
 	"net/netip"
 	"slices"
 	"strings"
@@ -31,17 +30,11 @@ func (s *Service) familiarNetworks(ctx context.Context, who plan.Subject) ([]Fam
 	if !isAccount {
 		return all, nil
 	}
-	scenes := s.node.Plan().Scenes
-	for _, name := range slices.Sorted(maps.Keys(scenes)) {
-		networks, err := s.node.FamiliarNetworks(ctx, scenes[name], account.Text)
-		if err != nil {
-			return nil, err
-		}
-		for _, n := range networks {
-			all = append(all, FamiliarNetwork{Scene: name, Network: subject.FormatRange(n.Network), LastLogin: n.LastLogin.UTC(), Until: n.Until.UTC()})
-		}
+	networks, err := s.inspect.FamiliarNetworks(ctx, account.Text)
+	for _, n := range networks {
+		all = append(all, FamiliarNetwork{Scene: n.Scene, Network: subject.FormatRange(n.Network), LastLogin: n.LastLogin.UTC(), Until: n.Until.UTC()})
 	}
-	return all, nil
+	return all, err
 }
 
 // Forget asks to make an account's familiar networks strange again.
@@ -83,11 +76,12 @@ func (s *Service) Forget(ctx context.Context, f Forget) (Forgotten, error) {
 			return !network.Overlaps(only)
 		})
 	}
-	for _, n := range known {
-		network, _ := subject.ParseRange(n.Network)
-		if err := s.node.ForgetNetworks(ctx, p.Scenes[n.Scene], who[0].Text, network); err != nil {
-			return Forgotten{}, err
-		}
+	networks := make([]netip.Prefix, len(known))
+	for i, n := range known {
+		networks[i], _ = subject.ParseRange(n.Network)
+	}
+	if err := s.inspect.ForgetNetworks(ctx, who[0].Text, networks); err != nil {
+		return Forgotten{}, err
 	}
 	record := audit.Record{Action: "forget", Subject: who.String(), Count: len(known), Reason: f.Reason}
 	if only.IsValid() {

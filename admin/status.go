@@ -125,7 +125,7 @@ func (s *Service) countOf(state inspect.State) Count {
 		left = state.Reset
 	case state.Rule.Flag:
 		c.State = "flagged"
-	case state.Rule.Role == plan.OwnBudget:
+	case state.Rule.Login.Own:
 		c.State = "spent"
 	case state.Rule.Challenge:
 		c.State = "challenged"
@@ -243,7 +243,7 @@ func (s *Service) tagged(ctx context.Context, tag uint32, status *Status) (state
 		name, text, _ := strings.Cut(e.Subject, ":")
 		if e.Effect == entries.Ban && e.Name() != "" && reference.TagOf([]byte(text)) == tag {
 			status.Entries = append(status.Entries, entryOf(e))
-			status.Refusals = append(status.Refusals, refusalsOf(s.node.Explain(plan.Subject{{Name: name, Text: text}}))...)
+			status.Refusals = append(status.Refusals, refusalsOf(s.node.Engine.Explain(plan.Subject{{Name: name, Text: text}}))...)
 		}
 	}
 	q := inspect.BanQuery{Tag: tag, Limit: defaultPage}

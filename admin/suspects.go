@@ -134,7 +134,7 @@ func (s *Service) suspect(ctx context.Context, id string) (Suspect, error) {
 
 func (s *Service) revoke(ctx context.Context, account string) error {
 	for _, scene := range s.node.Plan().Scenes {
-		if err := s.node.RevokeClients(ctx, scene, account); err != nil {
+		if err := s.node.Engine.RevokeClients(ctx, scene, account); err != nil {
 			return err
 		}
 	}

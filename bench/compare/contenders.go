@@ -135,18 +135,19 @@ local count = redis.call('INCR', KEYS[1])
 if count == 1 then redis.call('PEXPIRE', KEYS[1], ARGV[1]) end
 if count >= tonumber(ARGV[2]) then redis.call('SET', KEYS[2], 1, 'PX', ARGV[1]) end
 return count`)
+	failureClear = goredis.NewScript(`return redis.call('DEL', KEYS[1])`)
 )
 
 // fourScripts is a login guard as people write it by hand. It does not cap parallel guesses.
-func fourScripts(client *goredis.Client, next func(int) login) contender {
+func fourScripts(client goredis.Scripter, next func(int) login, settle *goredis.Script) contender {
 	return contender{"four scripts", subjects, func(i int) bool {
 		tried := next(i)
 		right, who := true, [...]string{tried.address, tried.account}
 		for _, subject := range who {
-			right = banCheck.Run(ctx, client, []string{"ban:" + subject}).Err() == nil && right
+			right = banCheck.Run(ctx, client, []string{"ban:{" + subject + "}"}).Err() == nil && right
 		}
 		for _, subject := range who {
-			right = failureRecord.Run(ctx, client, []string{"failures:" + subject, "ban:" + subject}, 3_600_000, 1_000_000).Err() == nil && right
+			right = settle.Run(ctx, client, []string{"failures:{" + subject + "}", "ban:{" + subject + "}"}, 3_600_000, 1_000_000).Err() == nil && right
 		}
 		return right
 	}}

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"sync"
 	"time"
 
 	goredis "github.com/redis/go-redis/v9"
@@ -14,7 +13,6 @@ import (
 
 	"github.com/iplock/iplock"
 	"github.com/iplock/iplock/internal/node"
-	"github.com/iplock/iplock/policy"
 	"github.com/iplock/iplock/redisstore"
 )
 
@@ -44,22 +42,16 @@ func redisLatency(l *lab) float64 {
 	return pairedRatio(turns[0].medians, turns[1].medians)
 }
 
-func redisLogin(l *lab) float64 {
-	guard, client := l.onRedis()
-	return ratio(l.race(callers, failedLogins(guard, regular), fourScripts(client, regular)))
-}
-
-func defaultLogin(l *lab) float64 {
-	client := l.startRedis()
-	guard := l.guardOf(policy.Default(), urlOf(client))
-	return ratio(l.race(callers, failedLogins(guard, strangers()), fourScripts(client, strangers())))
-}
-
 func (l *lab) onCluster() (*iplock.Guard, *goredis.ClusterClient) {
+	url, client := l.startClusterClient()
+	return l.newGuard(url), client
+}
+
+func (l *lab) startClusterClient() (url string, client *goredis.ClusterClient) {
 	nodes := l.startCluster()
-	client := goredis.NewClusterClient(&goredis.ClusterOptions{Addrs: nodes, PoolSize: callers})
+	client = goredis.NewClusterClient(&goredis.ClusterOptions{Addrs: nodes, PoolSize: callers})
 	l.later(client.Close)
-	return l.newGuard("redis://" + strings.Join(nodes[:2], "?addr=")), client
+	return "redis://" + strings.Join(nodes[:2], "?addr="), client
 }
 
 func clusterFixed(l *lab) float64 {
@@ -118,15 +110,7 @@ func redisBytes(l *lab) float64 {
 	const million = 1_000_000
 	guard := l.newGuard(urlOf(l.startRedis()), redisstore.WithTimeout(10*time.Second))
 	before := l.info("used_memory")
-	var running sync.WaitGroup
-	for caller := range callers {
-		running.Go(func() {
-			for i := caller; i < million; i += callers {
-				must(guard.Check(ctx, "api", iplock.Request{IP: addressOf(i)}))
-			}
-		})
-	}
-	running.Wait()
+	each(million, func(i int) bool { return must(guard.Check(ctx, "api", iplock.Request{IP: addressOf(i)})).Allowed() })
 	time.Sleep(2 * time.Second) // until Redis has freed the tables that it grew out of
 	l.printf("  %d keys such as iplock:1:api:minute:%s\n", l.servers[0].DBSize(ctx).Val(), addressOf(million))
 	return (l.info("used_memory") - before) / million
@@ -148,7 +132,7 @@ func slowestScript(l *lab) (worst float64) {
 		contender
 	}{
 		{"fixed", checks(guard, "api", subjects, true)}, {"bucket", checks(guard, "bucket", subjects, true)}, {"login", failedLogins(guard, regular)},
-		{"sliding log of 5,000", checks(guard, "longest", full, true)}, {"1,000 distinct values", widest},
+		{"sliding log of 5,000", checks(guard, "longest", full, true)}, {"1,000 distinct values", widest}, {"the fullest records", l.fullestLogins(urlOf(client))},
 	} {
 		check(client.Do(ctx, "slowlog", "reset").Err())
 		check(client.ConfigSet(ctx, "slowlog-log-slower-than", "20").Err())

@@ -56,6 +56,12 @@ func serve(t testing.TB, args ...string) daemon {
 
 func serveProgram(t testing.TB, program string, args ...string) daemon {
 	t.Helper()
+	return newDaemon(t, program, args...).restart()
+}
+
+// newDaemon returns one that has not been started.
+func newDaemon(t testing.TB, program string, args ...string) daemon {
+	t.Helper()
 	d := daemon{t: t, address: testserver.Address(t), admin: testserver.Address(t), program: program}
 	d.args = []string{"serve", "--listen", d.address, "--admin-listen", d.admin}
 	d.env = append(os.Environ(), "RUN_AS_IPLOCK=1", "IPLOCK_REDIS_TIMEOUT=10s", "GORACE=halt_on_error=1",
@@ -67,7 +73,7 @@ func serveProgram(t testing.TB, program string, args ...string) daemon {
 			d.args = append(d.args, arg)
 		}
 	}
-	return d.restart()
+	return d
 }
 
 // restart starts a daemon that has stopped, as it was started before.

@@ -96,8 +96,10 @@ func TestReleasedRedisKeysOpen(t *testing.T) {
 	}
 	expect.Equal(t, "counts of every form", fmt.Sprint(counts), "map[bucket:3 fixed:3 fixed_distinct:3 sliding:3 sliding_distinct:3]")
 
-	inFlight := answer{Attempt: releasedToken(t, "redis_attempt")}
-	expect.Equal(t, "tries left after the attempt in flight succeeds", d.settle(inFlight, "success").Remaining, 5)
+	expect.Contains(t, d.settle(answer{Attempt: releasedToken(t, "redis_attempt")}, "success").body, "not a token")
+	expect.Equal(t, "tries left after two failures, beside this one", d.probe("bob", elsewhere).Remaining, 2)
+	expect.Equal(t, "those of the device, after one", d.settle(d.beginOnDevice("ann", home, releasedToken(t, "redis_device")), "cancel").Remaining, 4)
+	expect.Equal(t, "keys of logins in format 1", server.Do("keys", "iplock:1:login:*"), "")
 	d.expectReleasedState(releasedToken(t, "redis_device"))
 	expect.Contains(t, d.metrics(), "iplock_store_repairs_total 0")
 }
@@ -140,12 +142,10 @@ func TestAReleasedNodeSharesRedisWithANewOne(t *testing.T) {
 		var login struct {
 			DeviceToken string `json:"device_token"`
 		}
-		expect.NoError(t, json.Unmarshal([]byte(other.settle(node.begin(account, home), "success").body), &login))
-		attacker := fmt.Sprint("198.51.100.", i)
-		for range 5 {
-			other.settle(node.begin(account, attacker), "failure")
-		}
-		expect.Equal(t, "the account after five failures", node.probe(account, attacker).Reason, "banned")
+		expect.NoError(t, json.Unmarshal([]byte(other.settle(other.begin(account, home), "success").body), &login))
+		node.fail(5, account, fmt.Sprint("198.51.100.", i))
+		expect.Eventually(t, "the new node has the ban, whichever made it", func() bool { return nodes[1].probe(account, elsewhere).Reason == "banned" })
+		expect.Equal(t, "the account on the node that has banned it", node.probe(account, elsewhere).Reason, "banned")
 		expect.Eventually(t, "one node's device token works on the other", func() bool {
 			return node.beginOnDevice(account, elsewhere, login.DeviceToken).Verdict == "allow"
 		})
@@ -189,5 +189,18 @@ func TestWhatTheLastReleaseWroteOpens(t *testing.T) {
 			expect.Equal(t, name+": bans", fmt.Sprint(d.bans()), "[login/account account:ann traps/secrets "+scanner+"]")
 		}
 		expect.Contains(t, upgraded.iplock("status", "account:ann"), "5 of 20")
+		if name == "redis" { // a data folder had no history
+			expect.Contains(t, upgraded.iplock("status", "--json", "account:ann"), `"success"`, `"failure"`)
+		}
+		upgraded.stop()
+		expect.Equal(t, name+": after another start", upgraded.restart().probe("ann", home).Reason, "banned")
 	}
+}
+
+func TestTheHistoryOutlivesARestartWithoutRedis(t *testing.T) {
+	d := serve(t)
+	d.settle(d.begin("ann", home), "success")
+	d.fail(1, "ann", elsewhere)
+	d.stop()
+	expect.Contains(t, d.restart().iplock("status", "--json", "account:ann"), `"success"`, `"failure"`, elsewhere)
 }

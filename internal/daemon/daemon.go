@@ -66,6 +66,7 @@ func Run(ctx context.Context, config Config, log *slog.Logger) (err error) {
 		return err
 	}
 	settings := node.Config{Logger: log, Name: config.NodeName, Warnings: config.Warnings, Memory: memory.Config{Capacity: config.MaxSubjects}}
+	settings.AwaitsPolicy = config.PolicyFile == ""
 	settings.Downloads = filepath.Join(config.DataDir, "lists")
 	state, stateName, err := config.openStore(&settings)
 	if err != nil {
@@ -77,7 +78,9 @@ func Run(ctx context.Context, config Config, log *slog.Logger) (err error) {
 		return err
 	}
 	defer n.Close()
-	source.describe(n, "")
+	if !settings.AwaitsPolicy {
+		source.describe(n, "")
+	}
 	if err := config.startHooks(n); err != nil {
 		return err
 	}
@@ -104,6 +107,7 @@ func Run(ctx context.Context, config Config, log *slog.Logger) (err error) {
 		return err
 	}
 	defer service.Close()
+	n.AwaitMigration()
 	operators.Handle("/", service.Handler())
 	log.Info("iplock is ready", append(servers.addresses, "store", stateName, "policy", source.name(n), "version", version.String())...)
 	return servers.run(ctx)

@@ -6,6 +6,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/iplock/iplock/internal/attempt"
 	"github.com/iplock/iplock/internal/decision"
 	"github.com/iplock/iplock/internal/events"
 	"github.com/iplock/iplock/internal/plan"
@@ -51,52 +52,43 @@ func (e *Engine) Attack(rule *plan.Rule) *entries.Entry {
 	return e.Entries.Get(wanted.Key())
 }
 
-// addAttacks adds a result, as if from the store, for each rule with a share.
-func (e *Engine) addAttacks(c *call, rules []*plan.Rule) {
-	if len(c.plan.ShareRules) == 0 || c.counts != policy.Failures {
-		return
-	}
-	for _, rule := range rules {
-		if rule.Share == 0 || !c.applies(rule) {
+// addAttacks adds a result, as if from the store, for each rule with a share: it acts on
+// strangers while an entry says that its scene is under attack. It returns their names.
+func (e *Engine) addAttacks(c *call, scene *plan.Scene, heldAs attempt.Standing) (names []string) {
+	for _, rule := range c.plan.ShareRules {
+		if rule.Scene != scene || heldAs != attempt.Stranger || !c.applies(rule) {
 			continue
 		}
+		names = append(names, rule.Name)
 		op := c.appendOp(rule, store.CheckOnly, []byte(rule.KeyPrefix+Everyone), rule.Limit)
 		if attack := e.Attack(rule); attack != nil {
 			op.Status = store.Limited
 			op.Wait = attack.Expires.Sub(e.Now()).Milliseconds()
 		}
 	}
+	return names
 }
 
-// A share is read from four counts: the failures and the successes of this window of the clock, and of the last.
-const (
-	failuresNow = iota
-	successesNow
-	failuresBefore
-	successesBefore
-)
-
-// addShareOp adds an op on one of the four counts.
-func (c *call) addShareOp(rule *plan.Rule, now time.Time, count int, verb store.Verb, weight int64) {
-	slot := now.UnixMilli()/rule.Window - int64(count/2)
-	key := fmt.Appendf(nil, "%s:_share:%s:%c%d", rule.Scene.Name, rule.Name, "fs"[count%2], slot)
-	c.rules = append(c.rules, rule)
-	c.ops = append(c.ops, store.Op{Rule: rule.ShareCounter, Key: key, Verb: verb, Limit: math.MaxInt32, Capacity: math.MaxInt32, Cost: weight})
+// countShares counts a stranger's attempt in the rules with a share.
+func (e *Engine) countShares(scene *plan.Scene, t *Ticket, outcome decision.Outcome) {
+	for _, name := range t.Shares {
+		switch rule := scene.Rule(name); {
+		case rule == nil || rule.Share == 0:
+		case outcome == decision.Failure:
+			e.countShareFailure(rule)
+		default:
+			weight := successWeight(rule, t)
+			e.shares.add(rule, e.Now(), true, weight)
+			if weight > 1 { // its typos may have been made on another node, which must not take them for an attack
+				e.sendShares()
+			}
+		}
+	}
 }
 
-// addShareFailure counts a stranger's failure. If the share is due to be judged, it reads the other
-// counts too, and returns where the ops start for [Engine.judgeShare]. Otherwise it returns none.
-func (e *Engine) addShareFailure(c *call, rule *plan.Rule) (first int) {
-	now := e.Now()
-	first = len(c.ops)
-	c.addShareOp(rule, now, failuresNow, store.Record, 1)
-	if isFresh(e.Attack(rule), rule, now) {
-		return none
-	}
-	for count := successesNow; count <= successesBefore; count++ {
-		c.addShareOp(rule, now, count, store.Read, 1)
-	}
-	return first
+func (e *Engine) countShareFailure(rule *plan.Rule) {
+	e.shares.add(rule, e.Now(), false, 1)
+	e.judgeShare(rule)
 }
 
 // attackLife is how long an attack lasts after the counts last showed it.
@@ -124,30 +116,21 @@ func successWeight(rule *plan.Rule, t *Ticket) int64 {
 // countChallenge takes a challenged stranger for a failure. Otherwise an attack would seem to end as soon as it is stopped.
 func (e *Engine) countChallenge(c *call) {
 	rule := c.plan.Rule(c.decision.Scene, c.decision.Rule)
-	if rule == nil || rule.Share == 0 || c.decision.Degraded || c.client.repeats {
-		return
-	}
-	c.clearDecision()
-	first := e.addShareFailure(c, rule)
-	if err := e.applyOwn(c); err == nil && first != none {
-		e.judgeShare(rule, c.ops)
+	if rule != nil && rule.Share > 0 && !c.decision.Degraded {
+		e.countShareFailure(rule)
 	}
 }
 
 // judgeShare starts or prolongs an attack, which ends by itself.
-func (e *Engine) judgeShare(rule *plan.Rule, ops []store.Op) {
+func (e *Engine) judgeShare(rule *plan.Rule) {
 	now := e.Now()
-	stillCovered := 1 - float64(now.UnixMilli()%rule.Window)/float64(rule.Window) // of the last window
-	failures := float64(ops[failuresNow].Count) + math.Ceil(stillCovered*float64(ops[failuresBefore].Count))
-	successes := float64(ops[successesNow].Count) + math.Ceil(stillCovered*float64(ops[successesBefore].Count))
-
 	entry := attackEntry(rule)
 	entry.Created = now
 	life := attackLife(rule)
 	entry.Expires = now.Add(life)
 	enough := float64(rule.Limit)
 	if running := e.Attack(rule); running != nil {
-		if isFresh(running, rule, now) { // another failure has just seen to it
+		if isFresh(running, rule, now) {
 			return
 		}
 		entry.Created = running.Created
@@ -155,10 +138,15 @@ func (e *Engine) judgeShare(rule *plan.Rule, ops []store.Op) {
 	} else if e.attacks.excuses(rule) {
 		return
 	}
-	if failures < enough || failures < rule.Share*(failures+successes) {
+	failures, all, isAttack := e.shares.weigh(rule, now, enough)
+	if isAttack { // the other nodes' successes may be news to this one
+		e.sendShares()
+		failures, all, isAttack = e.shares.weigh(rule, now, enough)
+	}
+	if !isAttack {
 		return
 	}
-	entry.Note = fmt.Sprintf("%.0f of %.0f attempts by strangers failed within %s", failures, failures+successes, policy.FormatDuration(2*life))
+	entry.Note = fmt.Sprintf("%.0f of %.0f attempts by strangers failed within %s", failures, all, policy.FormatDuration(2*life))
 	e.Entries.Publish(entry) // there is room, since a policy has few such rules
 	e.WatchAttacks()
 }

@@ -1,16 +1,17 @@
 package engine
 
 import (
-	"context"
 	"crypto/sha256"
 	"encoding/hex"
 	"hash/maphash"
 	"strings"
 	"time"
 
+	"github.com/iplock/iplock/internal/attempt"
 	"github.com/iplock/iplock/internal/decision"
 	"github.com/iplock/iplock/internal/events"
 	"github.com/iplock/iplock/internal/failover"
+	"github.com/iplock/iplock/internal/ledger"
 	"github.com/iplock/iplock/internal/plan"
 	"github.com/iplock/iplock/internal/state/entries"
 	"github.com/iplock/iplock/internal/store"
@@ -92,10 +93,10 @@ func (e *Engine) indexBan(op *store.Op) {
 }
 
 // countLoginAfterBan counts the bans that a successful login followed, as a sign that they hit the owner.
-func (e *Engine) countLoginAfterBan(c *call) {
+func (e *Engine) countLoginAfterBan(c *call, heldAs attempt.Standing) {
 	for i := range c.ops {
 		op := &c.ops[i]
-		if !op.Found || !op.JustFreed || op.ShadowBan {
+		if !c.rules[i].Login.Counts.Has(heldAs) || !op.JustFreed || op.ShadowBan {
 			continue
 		}
 		isNew := e.noteSeen(op.Key, op.Level)
@@ -110,17 +111,17 @@ func (e *Engine) noteSeen(key []byte, mark int64) bool {
 	return e.seenBans.Put(maphash.Bytes(e.seed, key)+uint64(mark), struct{}{})
 }
 
-// RetrySettles sends the settles again that the store has not confirmed, and announces the bans that they start.
-func (e *Engine) RetrySettles(ctx context.Context) {
-	for _, op := range e.Counters.Retry(ctx) {
-		rule := e.Plans.Current().RuleOfKey(string(op.Key))
-		if rule == nil {
-			continue
-		}
-		c := e.uncheckedCall(&decision.Request{IP: rule.SubjectOf(string(op.Key)).Addr()}, policy.Failures)
-		e.announceBan(c, &op, rule)
-		c.release()
+// announceLoginBan is the ledger's [ledger.OnBan].
+func (e *Engine) announceLoginBan(login *ledger.Login, rule *plan.Rule, op *store.Op) {
+	if login != nil {
+		c, _ := login.Caller.(*call)
+		e.announceBan(c, op, rule)
+		return
 	}
+	c := e.uncheckedCall(&decision.Request{IP: rule.SubjectOf(string(op.Key)).Addr()}, policy.Failures)
+	defer c.release()
+	e.matchAddress(c)
+	e.announceBan(c, op, rule)
 }
 
 // agentDigest tells two clients apart without keeping text that an attacker chose.

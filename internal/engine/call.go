@@ -5,10 +5,12 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/iplock/iplock/internal/attempt"
 	"github.com/iplock/iplock/internal/base/match"
 	"github.com/iplock/iplock/internal/base/subject"
 	"github.com/iplock/iplock/internal/decision"
 	"github.com/iplock/iplock/internal/events"
+	"github.com/iplock/iplock/internal/ledger"
 	"github.com/iplock/iplock/internal/plan"
 	"github.com/iplock/iplock/internal/store"
 	"github.com/iplock/iplock/policy"
@@ -40,9 +42,14 @@ type call struct {
 
 	madeUpFor bool // a page that the client was served makes up for this response
 
-	attempt uint64 // the id that the reservations are made under
-	client  client // of an attempt
-	agent   string // the user agent's digest, if it came with a ticket
+	place  uint64 // the id under which a piece of work holds its places
+	guess  attempt.Digest
+	solved bool // it has passed a challenge that was due
+	login  ledger.Login
+	// spareOps and spareRules take turns with ops and rules, where a verdict needs only some of them.
+	spareOps   []store.Op
+	spareRules []*plan.Rule
+	agent      string // the user agent's digest, if it came with a ticket
 
 	keys   []byte // backs the ops' keys
 	value  []byte // the field that was read last
@@ -100,7 +107,7 @@ func (e *Engine) uncheckedCall(req *decision.Request, counts policy.Count) *call
 	c.counts = counts
 	c.scenes = c.scenes[:0]
 	c.clearDecision()
-	c.client = client{}
+	c.guess = 0
 	c.agent = ""
 	c.madeUpFor = false
 	if c.plan.HasCalendars {
@@ -186,7 +193,7 @@ func (c *call) tallyDecision() {
 
 // tallyOfCause is that of the rule that the decision names, or else of its scene, or else of the policy.
 func (c *call) tallyOfCause() *events.Tally {
-	if c.blamed != none && c.rules[c.blamed].Role == plan.Ordinary { // spares a flood the search by name
+	if c.blamed != none { // spares a flood the search by name
 		return c.rules[c.blamed].Tally
 	}
 	scene := c.plan.Scenes[c.decision.Scene]
@@ -201,7 +208,7 @@ func (c *call) tallyOfCause() *events.Tally {
 
 func (c *call) tallyFlags() {
 	for i, rule := range c.rules {
-		if rule.Flag && !rule.Shadow && c.ops[i].Status != store.OK && c.decides(i) {
+		if rule.Flag && !rule.Shadow && c.ops[i].Status != store.OK {
 			rule.Tally.Flagged.Add(1)
 		}
 	}

@@ -1,79 +1,59 @@
 package engine
 
 import (
-	"cmp"
+	"encoding/binary"
+	"encoding/hex"
 	"time"
 
+	"github.com/iplock/iplock/internal/attempt"
 	"github.com/iplock/iplock/internal/base/clientip"
-	"github.com/iplock/iplock/internal/decision"
+	"github.com/iplock/iplock/internal/base/subject"
 	"github.com/iplock/iplock/internal/plan"
-	"github.com/iplock/iplock/internal/store"
+	"github.com/iplock/iplock/internal/state/device"
+	"github.com/iplock/iplock/policy"
 )
 
-// standing is how an account knows a client. It is part of a ticket.
-type standing uint8
+// A digest has 24 bits under the nodes' key, and a marker bit. That tells a repeat
+// from a new guess, and is too short to be sure of a password by itself.
+const digestBits = 24
 
-const (
-	stranger standing = iota
-	knownDevice
-	knownNetwork
-)
-
-// client is what an attempt has found out about who makes it.
-type client struct {
-	device uint64 // 0 unless it has a good token
-	guess  digest
-
-	// known is what the client is, and heldAs whose rules apply: a stranger's, once its own budget is spent.
-	known  standing
-	heldAs standing
-	// repeats means that the account has had this wrong password already.
-	repeats bool
-	// ownWait is how long until a budget that it has spent has room again.
-	ownWait time.Duration
-
-	// solved means that it passed a challenge that was due.
-	solved bool
-	// budgetSpent is for the verdict of a settle that has used up the client's own budget.
-	budgetSpent bool
+// identify returns what records tell the call's client by.
+func (e *Engine) identify(c *call, scene *plan.Scene, who *subjects) attempt.Client {
+	c.guess = e.digest(c.req.PasswordFingerprint)
+	client := attempt.Client{Network: attempt.NetworkOf(c.plan.ClientOf(c.req.IP)), Guess: c.guess}
+	typed, _ := c.typed(&c.plan.Account)
+	if counted, _ := c.read(&c.plan.Account); string(counted) != typed {
+		client.Spelling = subject.Hash([]byte(typed))
+	}
+	if c.req.DeviceToken != "" && scene.Attempts.DeviceLife > 0 {
+		client.Device = e.findDevice(c.req.DeviceToken, scene, typed, who)
+	}
+	return client
 }
 
-// startOver forgets what an earlier try has found.
-func (cl *client) startOver() {
-	*cl = client{device: cl.device, guess: cl.guess}
-	if cl.device != 0 {
-		cl.known = knownDevice
-		cl.heldAs = knownDevice
+func (e *Engine) digest(fingerprint string) attempt.Digest {
+	if fingerprint == "" {
+		return 0
 	}
+	mac := e.Keys.Signing().MAC("guess ", fingerprint)
+	return attempt.Digest(binary.BigEndian.Uint32(mac[:])>>(32-digestBits) | 1<<digestBits)
 }
 
-func (cl *client) rules(scene *plan.Scene) []*plan.Rule {
-	if scene.Attempts == nil { // it is concurrent, and knows no clients
-		return scene.Rules
+func appendDigest(text []byte, d attempt.Digest) []byte {
+	if d == 0 {
+		return text
 	}
-	switch cl.heldAs {
-	case knownDevice:
-		return scene.Attempts.Device
-	case knownNetwork:
-		return scene.Attempts.Network
-	}
-	return scene.Attempts.Stranger
+	return hex.AppendEncode(text, []byte{byte(d >> 16), byte(d >> 8), byte(d)})
 }
 
-// concernsClient leaves out the rules that are about something which this attempt does not have.
-func (c *call) concernsClient(rule *plan.Rule) bool {
-	switch rule.Role {
-	case plan.NetworkLookup:
-		return c.client.known != knownNetwork && c.hasOwnAddress()
-	case plan.WrongLookup:
-		return c.client.guess != noDigest && !c.client.repeats
-	case plan.Repeats:
-		return c.client.repeats
+// countsByDigest reports whether the rule counts by guess, and no attribute has taken that name.
+func (c *call) countsByDigest(rule *plan.Rule) bool {
+	if !rule.NamesGuess {
+		return false
 	}
-	if c.countsByDigest(rule) {
-		return c.client.guess != noDigest && c.client.heldAs == stranger
-	}
-	return true
+	field := c.plan.Fields[policy.ByGuess]
+	typed, _ := c.typed(field)
+	return field.IsGuess && typed == ""
 }
 
 // hasOwnAddress is false where the address is a proxy's, or unknown, and so every client's.
@@ -81,59 +61,55 @@ func (c *call) hasOwnAddress() bool {
 	return c.req.IP != clientip.Unknown && !c.plan.Resolver.Trusts(c.req.IP)
 }
 
-func (c *call) completeLookup(op *store.Op, rule *plan.Rule) {
-	if rule.Role == plan.WrongLookup {
-		op.Value = c.wrongValue()
-		return
-	}
-	op.Key = c.familiarKey(op.Key)
-	op.Value = networkOf(c.plan.ClientOf(c.req.IP))
+// subjects are those of a login's records, as keys have them. One whose values the request lacks is empty.
+type subjects struct {
+	Account string `json:"account,omitempty"`
+	Home    string `json:"home,omitempty"`
+	Address string `json:"address,omitempty"`
 }
 
-// lookupFound reports whether the network is familiar or the password a repeat, so that nothing was reserved.
-func (c *call) lookupFound() bool {
-	for i := range c.ops {
-		if c.ops[i].Verb == store.CheckAbsent && c.ops[i].Found {
-			return true
-		}
+func (c *call) subjectsIn(attempts *plan.Attempts) subjects {
+	text := func(kind *plan.RecordKind) string {
+		start := len(c.keys)
+		values, _ := c.appendValues(kind.By) // the rules report a bad value
+		c.keys = c.keys[:start]
+		return string(values)
 	}
-	return false
+	who := subjects{Account: text(attempts.Account), Address: text(attempts.Address)}
+	who.Home = who.Account
+	if attempts.HasTenants() {
+		who.Home = text(attempts.Home)
+	}
+	return who
 }
 
-// reconsiderClient reports whether the try has shown that other rules apply.
-func (c *call) reconsiderClient() (tryAgain bool) {
-	cl := &c.client
-	for i, rule := range c.rules {
-		if rule.Role == plan.NetworkLookup && c.ops[i].Found {
-			cl.known = knownNetwork
-			cl.heldAs = knownNetwork
-			tryAgain = true
-		}
-		if rule.Role == plan.WrongLookup && c.ops[i].Found {
-			cl.repeats = true
-			tryAgain = true
-		}
+// realm is what a device token is signed for beside the account: the scene and, if there are tenants, the account within its own.
+func (s *subjects) realm(scene *plan.Scene) string {
+	if s.Home == "" || s.Home == s.Account {
+		return scene.Name
 	}
-	if !tryAgain && c.isOwnBudgetSpent() {
-		cl.heldAs = stranger
-		cl.ownWait = min(c.decision.RetryAfter, cmp.Or(cl.ownWait, c.decision.RetryAfter))
-		tryAgain = true
-	}
-	return tryAgain
+	return scene.Name + ":" + s.Home
 }
 
-// isOwnBudgetSpent reports whether the refusal is only the end of a known client's own budget.
-func (c *call) isOwnBudgetSpent() bool {
-	if c.decision.Verdict != decision.Deny || c.decision.Reason != decision.Limit {
-		return false
+// findDevice returns the id in a token, or 0 if none is good.
+func (e *Engine) findDevice(tokens string, scene *plan.Scene, typed string, who *subjects) uint64 {
+	known, signed := device.Find(e.Keys, tokens, who.realm(scene), typed)
+	if !signed && scene.Attempts.HasTenants() { // it may have been given out before the scene had them
+		known, signed = device.Find(e.Keys, tokens, scene.Name, typed)
 	}
-	rule := c.plan.Rule(c.decision.Scene, c.decision.Rule)
-	return rule != nil && rule.Role == plan.OwnBudget
+	expired := e.Now().Sub(known.Issued) > scene.Attempts.DeviceLife
+	if !signed || expired || !known.Issued.After(e.lastRevocation(scene, who)) {
+		return 0
+	}
+	return known.ID
 }
 
-// shortenWait tells a known client that its own budget comes back before the strangers' does.
-func (c *call) shortenWait() {
-	if c.client.ownWait > 0 {
-		c.decision.RetryAfter = min(c.decision.RetryAfter, c.client.ownWait)
+// deviceToken is what a success earns.
+func (e *Engine) deviceToken(scene *plan.Scene, t *Ticket) string {
+	if scene.Attempts.DeviceLife == 0 || t.Issued == 0 {
+		return ""
 	}
+	// The token dates from when the attempt began, so that a revocation since then voids it.
+	known := device.Device{ID: t.NextDevice, Issued: time.UnixMilli(t.Issued)}
+	return known.Token(e.Keys.Signing(), t.Subjects.realm(scene), string(t.Account))
 }

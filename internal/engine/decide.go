@@ -60,15 +60,12 @@ func (e *Engine) count(c *call, rules []*plan.Rule) error {
 	// The store runs each op atomically, in order. Once one has refused, the later
 	// ones only read; what the earlier ones counted stays counted.
 	e.Counters.Apply(c.ops)
-	return e.judge(c, rules)
+	return e.judge(c)
 }
 
 // judge acts on the results of the ops.
-func (e *Engine) judge(c *call, rules []*plan.Rule) error {
+func (e *Engine) judge(c *call) error {
 	c.endWithPeriods()
-
-	// A rule with a share has no op: it acts while an entry says that its scene is under attack.
-	e.addAttacks(c, rules)
 
 	// A ban that just began becomes an event and, if it is site-wide, an entry on every node.
 	e.announceBans(c)
@@ -85,7 +82,7 @@ func (e *Engine) judge(c *call, rules []*plan.Rule) error {
 
 // addOp adds the rule's op, if the rule applies and the request has the values that it counts by.
 func (c *call) addOp(rule *plan.Rule) error {
-	if !c.applies(rule) || rule.Share > 0 {
+	if !c.applies(rule) {
 		return nil
 	}
 	key, distinct, err := c.subjectFor(rule)
@@ -102,12 +99,8 @@ func (c *call) addOp(rule *plan.Rule) error {
 	}
 	op := c.appendOp(rule, c.verbFor(rule), key, limit)
 	op.Value = distinct
-	switch op.Verb {
-	case store.Reserve:
-		return c.completeReservation(op, rule)
-	case store.CheckAbsent:
-		c.completeLookup(op, rule)
-	case store.Hit:
+	op.Place = c.place
+	if op.Verb == store.Hit {
 		return c.setCost(op, rule)
 	}
 	return nil
@@ -118,7 +111,7 @@ func (c *call) applies(rule *plan.Rule) bool {
 	if c.req.Pass.IsLater() && !slices.Contains(c.req.Pass.Due, rule.ID()) {
 		return false
 	}
-	return slices.Contains(c.scenes, rule.Scene) && rule.Matcher.Fits(&c.target) && !c.isExempt(rule) && c.concernsClient(rule)
+	return slices.Contains(c.scenes, rule.Scene) && rule.Matcher.Fits(&c.target) && !c.isExempt(rule)
 }
 
 // verbFor says what the rule's op does, which follows from what its scene counts.
@@ -128,9 +121,7 @@ func (c *call) verbFor(rule *plan.Rule) store.Verb {
 		return store.CheckOnly // it has no room, so this refuses without a ban
 	case rule.Scene.Count == policy.Requests:
 		return store.Hit // count it now, if there is room
-	case rule.Scene.Count == policy.Failures:
-		return c.attemptVerb(rule)
-	case rule.Scene.Count == policy.Concurrent:
+	case rule.Scene.Count == policy.Failures || rule.Scene.Count == policy.Concurrent:
 		return store.Reserve
 	case c.madeUpFor && rule.Scene.CreditServed:
 		return store.Read

@@ -1,9 +1,9 @@
 // Package engine decides: it turns a request into ops on the counters, and their
 // results into a verdict. It starts no goroutine and owns no connection.
 //
-// Read decide.go first: every verb goes through its one function. Then attempt.go
-// has what a login adds, screen.go the lists, and verdict.go how results are weighed.
-// settle.go ends a login, and learn.go keeps what it has shown.
+// Read decide.go first: it is the way of a request. Then screen.go has the lists, and verdict.go
+// how results are weighed. begin.go and settle.go are the two halves of a login, whose rules
+// package attempt applies, to records that package ledger fetches.
 package engine
 
 import (
@@ -15,12 +15,12 @@ import (
 	"github.com/iplock/iplock/internal/decision"
 	"github.com/iplock/iplock/internal/events"
 	"github.com/iplock/iplock/internal/failover"
+	"github.com/iplock/iplock/internal/ledger"
 	"github.com/iplock/iplock/internal/plan"
 	"github.com/iplock/iplock/internal/state/entries"
 	"github.com/iplock/iplock/internal/state/gateways"
 	"github.com/iplock/iplock/internal/state/history"
 	"github.com/iplock/iplock/internal/state/keyring"
-	"github.com/iplock/iplock/internal/store"
 	"github.com/iplock/iplock/internal/store/memory"
 )
 
@@ -35,8 +35,6 @@ type Parts struct {
 	Counters *failover.Counters
 	// Entries is the node's copy of what operators and site-wide bans say about subjects.
 	Entries *entries.Set
-	// History is what the store remembers of logins beside their counts.
-	History store.History
 	// Keys sign device tokens, and digest passwords.
 	Keys   *keyring.Ring
 	Events *events.Bus
@@ -49,6 +47,10 @@ type Engine struct {
 	Parts
 	// ID tells this engine's tickets from those of other nodes.
 	ID uint64
+	// Ledger holds the records of logins.
+	Ledger *ledger.Ledger
+	// Trace is optional, and must be set before the first decision.
+	Trace Trace
 	// Recorder, if it is set before the first decision, is told of logins for the history.
 	Recorder *history.Recorder
 
@@ -61,8 +63,9 @@ type Engine struct {
 	// seenBans keeps a ban from being indexed or counted again and again.
 	seenBans   *recent.Map[uint64, struct{}]
 	seed       maphash.Seed
-	settled    *recent.Map[attemptID, settlement]
+	settled    *recent.Map[uint64, settlement]
 	attacks    attacks
+	shares     shares
 	browsing   *browsing
 	causes     *recent.Map[uint64, cause]
 	gateways   *gateways.Detector
@@ -71,16 +74,19 @@ type Engine struct {
 
 // New returns an engine, once Plans has a plan.
 func New(parts Parts) *Engine {
-	return &Engine{
+	e := &Engine{
+		shares:     shares{counts: map[shareKey]*shareCount{}},
 		Parts:      parts,
 		ID:         rand.Uint64(),
 		seenBans:   recent.New[uint64, struct{}](maxRemembered),
 		seed:       maphash.MakeSeed(),
-		settled:    recent.New[attemptID, settlement](maxRemembered),
+		settled:    recent.New[uint64, settlement](maxRemembered),
 		attacks:    attacks{running: map[decision.RuleID]*entries.Entry{}, excused: map[decision.RuleID]int64{}},
 		browsing:   newBrowsing(),
 		causes:     recent.New[uint64, cause](maxRemembered),
 		gateways:   gateways.New(),
 		preflights: memory.New(memory.Config{Capacity: maxRemembered, Now: parts.Now}),
 	}
+	e.Ledger = ledger.New(parts.Counters, parts.Plans, parts.Now, e.announceLoginBan)
+	return e
 }

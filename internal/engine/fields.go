@@ -1,8 +1,6 @@
 package engine
 
 import (
-	"strconv"
-
 	"github.com/iplock/iplock/internal/base/subject"
 	"github.com/iplock/iplock/internal/decision"
 	"github.com/iplock/iplock/internal/plan"
@@ -30,8 +28,21 @@ func (c *call) subjectFor(rule *plan.Rule) (key []byte, distinct uint64, err err
 func (c *call) key(rule *plan.Rule) ([]byte, error) {
 	start := len(c.keys)
 	c.keys = append(c.keys, rule.KeyPrefix...)
-	for i := range rule.By {
-		field := &rule.By[i]
+	if values, err := c.appendValues(rule.By); values == nil {
+		c.keys = c.keys[:start]
+		return nil, err
+	}
+	if rule.Calendar != nil { // AppendPeriod checks this too, but most keys are spared the call
+		c.keys = rule.AppendPeriod(c.keys, c.now)
+	}
+	return c.keys[start:len(c.keys):len(c.keys)], nil
+}
+
+// appendValues appends a subject to c.keys and returns it, or nil if a value is absent.
+func (c *call) appendValues(fields []plan.Field) ([]byte, error) {
+	start := len(c.keys)
+	for i := range fields {
+		field := &fields[i]
 		if i > 0 {
 			c.keys = append(c.keys, subject.Separator)
 		}
@@ -41,15 +52,11 @@ func (c *call) key(rule *plan.Rule) ([]byte, error) {
 		}
 		value, err := c.read(field)
 		if len(value) == 0 {
-			c.keys = c.keys[:start]
 			return nil, err
 		}
 		c.keys = field.AppendText(c.keys, value)
 	}
-	if rule.Calendar != nil { // AppendPeriod checks this too, but most keys are spared the call
-		c.keys = rule.AppendPeriod(c.keys, c.now)
-	}
-	return c.keys[start:len(c.keys):len(c.keys)], nil
+	return c.keys[start:], nil
 }
 
 // subjectOf returns "name:value", or nil for an absent value. It is good until the next key is made.
@@ -89,14 +96,6 @@ func (c *call) read(field *plan.Field) ([]byte, error) {
 		}
 	case policy.ByPath:
 		value = append(value, c.target.Path.Clean...)
-	case plan.ByDevice:
-		if c.client.device != 0 {
-			value = strconv.AppendUint(value, c.client.device, 36)
-		}
-	case plan.ByNetwork:
-		value = strconv.AppendUint(value, networkOf(c.plan.ClientOf(c.req.IP)), 16)
-	case plan.ByDigest:
-		value = c.client.guess.appendTo(value)
 	case policy.ByScene:
 		value = append(value, Everyone...)
 	default:
@@ -108,7 +107,7 @@ func (c *call) read(field *plan.Field) ([]byte, error) {
 			return nil, err
 		}
 		if typed == "" && field.IsGuess {
-			value = c.client.guess.appendTo(value)
+			value = appendDigest(value, c.guess)
 			break
 		}
 		if err := field.Check(typed); err != nil {

@@ -42,7 +42,7 @@ func (e *Engine) checkPlain(c *call, scene *plan.Scene, d *decision.Decision) er
 
 	tightest := c.tightestIfAllPassed()
 	if tightest == none {
-		err := e.judge(c, scene.Rules)
+		err := e.judge(c)
 		return e.finishInto(d, c, err)
 	}
 	op := &c.ops[tightest]

@@ -7,7 +7,6 @@ import (
 	"github.com/iplock/iplock/internal/decision"
 	"github.com/iplock/iplock/internal/plan"
 	"github.com/iplock/iplock/internal/state/gateways"
-	"github.com/iplock/iplock/internal/store"
 	"github.com/iplock/iplock/policy"
 )
 
@@ -55,7 +54,7 @@ func (e *Engine) checkLogged(req *decision.Request) (decision.Decision, error) {
 // It returns what Begin would have said. A failure counts even if that is a refusal:
 // otherwise a locked account would shield every address that goes on guessing at it.
 func (e *Engine) ReportLogin(sceneName string, req *decision.Request, outcome decision.Outcome) (decision.Decision, error) {
-	if _, known := settleVerbs[outcome]; !known {
+	if _, known := steps[outcome]; !known {
 		return decision.Decision{}, errOutcome(outcome)
 	}
 	if _, err := e.Plans.Current().SceneCounting(sceneName, policy.Failures); err != nil {
@@ -73,7 +72,7 @@ func (e *Engine) ReportLogin(sceneName string, req *decision.Request, outcome de
 	return d, err
 }
 
-// recordFailure counts a refused attempt in each of the policy's rules.
+// recordFailure counts a refused attempt as a stranger's, in each of the policy's rules.
 func (e *Engine) recordFailure(sceneName string, req *decision.Request) error {
 	c := e.uncheckedCall(req, policy.Failures)
 	defer c.release()
@@ -81,26 +80,13 @@ func (e *Engine) recordFailure(sceneName string, req *decision.Request) error {
 	if err != nil {
 		return err
 	}
-	c.client.guess = e.digest(req.PasswordFingerprint)
-	if e.isKnownWrong(c, scene) {
-		return nil
-	}
+	t := e.newTicket(c, scene)
+	t.ID = newAttemptID()
+	t.happened = true
 	e.screen(c) // for what the lists exempt; its refusal has come too late
-	for _, rule := range scene.Rules {
-		if err := c.addOp(rule); err != nil {
-			return err
-		}
+	if err := c.addAttemptOps(scene, t); err != nil {
+		return err
 	}
-	for i := range c.ops {
-		c.ops[i].Verb = store.Record
-	}
-	e.Counters.Apply(c.ops)
-	e.announceBans(c)
-	e.announceSettled(c, scene, decision.Failure)
-	return nil
-}
-
-// isKnownWrong reports whether the account has had this wrong password already, and remembers it if not.
-func (e *Engine) isKnownWrong(c *call, scene *plan.Scene) bool {
-	return c.client.guess != noDigest && e.turnsOutRepeated(c, scene)
+	_, err = e.Settle(t, decision.Failure)
+	return err
 }

@@ -1,21 +1,22 @@
 package engine
 
 import (
-	"github.com/iplock/iplock/internal/base/subject"
+	"slices"
+
+	"github.com/iplock/iplock/internal/attempt"
 	"github.com/iplock/iplock/internal/decision"
 	"github.com/iplock/iplock/internal/events"
-	"github.com/iplock/iplock/internal/failover"
+	"github.com/iplock/iplock/internal/ledger"
 	"github.com/iplock/iplock/internal/plan"
-	"github.com/iplock/iplock/internal/state/exits"
 	"github.com/iplock/iplock/internal/state/history"
 	"github.com/iplock/iplock/internal/store"
 	"github.com/iplock/iplock/policy"
 )
 
-var settleVerbs = map[decision.Outcome]store.Verb{
-	decision.Success: store.Succeed,
-	decision.Failure: store.Fail,
-	decision.Cancel:  store.Cancel,
+var steps = map[decision.Outcome]attempt.Step{
+	decision.Success: attempt.Succeeded,
+	decision.Failure: attempt.Failed,
+	decision.Cancel:  attempt.Cancelled,
 }
 
 var errOtherNode = decision.Invalid("attempt", "another node began it, or this one before a restart, and nodes without Redis share nothing: "+
@@ -25,10 +26,17 @@ func errOutcome(outcome decision.Outcome) error {
 	return decision.Invalid("outcome", "%.40q is not success, failure or cancel", outcome)
 }
 
+// settlement is how an attempt's first settle ended. A repeat of it on the same
+// node gets the same answer, since the first one may have been lost.
+type settlement struct {
+	step    attempt.Step
+	suspect bool
+}
+
 // Settle ends an attempt and returns the decision for the next try. It takes no
 // context: a client must not erase a failure by hanging up.
 func (e *Engine) Settle(t *Ticket, outcome decision.Outcome) (decision.Decision, error) {
-	verb, ok := settleVerbs[outcome]
+	step, ok := steps[outcome]
 	if !ok {
 		return decision.Decision{}, errOutcome(outcome)
 	}
@@ -46,106 +54,93 @@ func (e *Engine) Settle(t *Ticket, outcome decision.Outcome) (decision.Decision,
 		return decision.Decision{Verdict: decision.Allow, Scene: t.Scene}, nil
 	}
 	c.scenes = append(c.scenes, scene)
-	c.client = client{guess: t.Guess, repeats: t.Repeats}
 
-	earlier, settledHere := e.settled.Get(t.id())
-	if outcome == decision.Failure && t.mayTurnOutRepeated() && !settledHere && e.Counters.Outage() == nil {
-		c.client.repeats = e.turnsOutRepeated(c, scene)
-		if c.client.repeats {
-			verb = store.Cancel
-		}
+	result, isRepeated := e.settled.Get(t.ID)
+	if isRepeated {
+		step = result.step
 	}
-	first := e.settleReservations(c, scene, t, verb)
-	d, err := e.decideNextTry(c)
+	settled := e.settleRecords(c, scene, t, step, isRepeated)
+	if settled.First && !isRepeated {
+		result = settlement{step: step}
+		if !t.laterPass {
+			result.suspect = e.learn(c, scene, t, outcome, &settled)
+		}
+		e.settled.Put(t.ID, result)
+	}
 
-	result := earlier
-	if first && !settledHere && !t.laterPass {
-		e.announceSettled(c, scene, outcome)
-		result.succeeded = outcome == decision.Success
-		if outcome != decision.Cancel && !d.Degraded && !t.OutOfScene {
-			result.suspect = e.learn(c, scene, t, outcome)
-		}
-	}
-	if !settledHere && (first || outcome != decision.Success) {
-		e.settled.Put(t.id(), result)
-	}
+	c.keepOps(func(i int) bool {
+		return c.rules[i].Login.Judges.Has(settled.NextAs) && !c.rules[i].Login.Secret // another password is another matter
+	})
+	e.announceBans(c)
+	err := e.conclude(c)
+	d := c.decision
 	if outcome == decision.Success && result.suspect {
 		d.Flags += " " + decision.SuspectFlag
-	} else if outcome == decision.Success && result.succeeded {
+	} else if outcome == decision.Success && result.step == attempt.Succeeded {
 		d.DeviceToken = e.deviceToken(scene, t)
 	}
 	return d, err
 }
 
-// settlement is how an attempt's first settle ended. A repeat of it on the same
-// node gets the same answer, since the first one may have been lost.
-type settlement struct{ succeeded, suspect bool }
-
-// settleReservations reports whether this is the attempt's first settle, as far as the store can tell.
-func (e *Engine) settleReservations(c *call, scene *plan.Scene, t *Ticket, verb store.Verb) (first bool) {
-	c.addSettleOps(scene, t, verb, false)
-	stored := len(c.ops)
-	c.addSettleOps(scene, t, verb, true)
-	first = e.Counters.Settle(failover.Settlement{Stored: c.ops[:stored], Local: c.ops[stored:], OtherNode: t.Node != e.ID})
-	e.announceBans(c)
-	return first || t.holdsNothing()
-}
-
-func (e *Engine) decideNextTry(c *call) (decision.Decision, error) {
-	err := e.conclude(c)
-	if c.isOwnBudgetSpent() { // the next try is a stranger's, and may well have room
-		c.client.budgetSpent = true
-		c.decision = decision.Decision{}
-		err = e.conclude(c)
-	}
-	return c.decision, err
-}
-
-// addSettleOps adds an op for each of the ticket's reservations: those in the local fallback, or the others.
-func (c *call) addSettleOps(scene *plan.Scene, t *Ticket, verb store.Verb, local bool) {
-	for _, held := range t.Reservations {
-		rule := scene.Rule(held.Rule)
-		if rule == nil || held.Local != local {
-			continue
-		}
-		if held.CountOnly && rule.CountOnly != nil {
-			rule = rule.CountOnly
-		}
-		op := c.addTicketOp(rule, verb, held)
-		op.Attempt = t.ID
-		if verb == store.Succeed && !t.mayClear() {
-			op.Verb = store.Cancel
+func (e *Engine) settleRecords(c *call, scene *plan.Scene, t *Ticket, step attempt.Step, isRepeated bool) ledger.Settled {
+	for _, claim := range t.Claims {
+		if rule := scene.Rule(claim.Rule); rule != nil && rule.Record != nil {
+			c.addClaimedOp(rule, claim)
 		}
 	}
+	e.matchAddress(c)
+	end := ledger.Ending{Step: step, Verdict: t.Verdict, OtherNode: t.Node != e.ID, Happened: t.happened, IsRepeated: isRepeated}
+	if c.lists.sharedExit {
+		end.Flags |= attempt.AtSharedExit
+	}
+	if step == attempt.Succeeded {
+		end.Flags |= e.earnings(c, scene, t)
+	}
+	return e.Ledger.Settle(c.loginOf(scene, t), end)
 }
 
-func (c *call) addTicketOp(rule *plan.Rule, verb store.Verb, held reservation) *store.Op {
-	start := len(c.keys)
-	c.keys = append(c.keys, rule.KeyPrefix...)
-	c.keys = append(c.keys, held.Subject...)
-	limit := min(max(held.Limit, 1), rule.MaxLimit) // a token is not signed, so its limit may be anything
-	op := c.appendOp(rule, verb, c.keys[start:], limit)
-	op.Value = held.Value
-	return op
+// earnings are what a success does beside ending its attempt.
+func (e *Engine) earnings(c *call, scene *plan.Scene, t *Ticket) (flags attempt.Flags) {
+	if t.Clears {
+		flags |= attempt.Clears
+	}
+	// In an outage nothing is learned.
+	if !scene.Attempts.HasFamiliar || t.Issued == 0 || !c.hasOwnAddress() || t.IsHeldLocally() {
+		return flags
+	}
+	if t.Known == attempt.Stranger {
+		flags |= attempt.Unjudged
+	}
+	if !e.beganBeforeReset(scene, t) {
+		flags |= attempt.Earns
+	}
+	return flags
 }
 
-func (e *Engine) announceSettled(c *call, scene *plan.Scene, outcome decision.Outcome) {
+// learn tells everyone else of an attempt's first settle, and reports whether it is a suspected takeover.
+func (e *Engine) learn(c *call, scene *plan.Scene, t *Ticket, outcome decision.Outcome, settled *ledger.Settled) (suspect bool) {
 	scene.Tally.CountOutcome(outcome)
 	event := events.Event{Kind: events.Settled, Time: e.Now(), Scene: scene.Name, IP: c.req.IP, Account: c.loggedAccount(), Outcome: outcome}
 	switch outcome {
 	case decision.Success:
-		e.countLoginAfterBan(c)
+		e.countLoginAfterBan(c, t.HeldAs)
 		e.noteGatewayLogin(c)
 	case decision.Failure:
-		event.Guess = string(c.client.guess.appendTo(nil))
-	}
-	if outcome == decision.Success || !c.client.repeats {
-		e.announceExitLogin(c, outcome)
-	}
-	if outcome != decision.Cancel {
-		e.noteAttempt(c, scene.Name, history.Outcome(outcome), "")
+		event.Guess = string(appendDigest(nil, t.Guess))
 	}
 	e.Events.Publish(event)
+	if outcome == decision.Cancel {
+		return false
+	}
+	e.noteAttempt(c, scene.Name, history.Outcome(outcome), "")
+	if outcome == decision.Failure && settled.Repeat { // it costs nothing more
+		return false
+	}
+	e.traceSettle(c, t, outcome)
+	if !slices.ContainsFunc(c.ops, func(op store.Op) bool { return op.Degraded }) {
+		e.countShares(scene, t, outcome)
+	}
+	return settled.Address != nil && e.judgeAddress(c, scene, t, settled.Address)
 }
 
 // loggedAccount is the account as typed, unless the policy says that it is a secret.
@@ -154,22 +149,4 @@ func (c *call) loggedAccount() string {
 		return c.plan.Account.Text(c.req.Account)
 	}
 	return c.req.Account
-}
-
-// announceExitLogin passes on a login that may show its address to be a shared exit, or to have stopped being one.
-func (e *Engine) announceExitLogin(c *call, outcome decision.Outcome) {
-	// Behind a proxy that is not trusted, a protected address such as loopback is shared by every attacker too.
-	if !c.plan.UsesSharedExits || outcome == decision.Cancel || c.plan.Protects(c.req.IP) {
-		return
-	}
-	e.matchAddress(c)
-	if outcome == decision.Failure && !c.lists.sharedExit {
-		return
-	}
-	account, _ := c.hash(&c.plan.Account)
-	if account == 0 {
-		return
-	}
-	address := subject.FormatRange(c.plan.ClientOf(c.req.IP))
-	e.Events.Publish(events.Event{Kind: events.ExitLogin, Login: exits.Login{Address: address, Account: account, Success: outcome == decision.Success}})
 }

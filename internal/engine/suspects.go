@@ -1,143 +1,67 @@
 package engine
 
 import (
-	"context"
-	"encoding/json"
-	"errors"
-	"fmt"
+	"cmp"
 	"net/netip"
 	"time"
 
-	"github.com/iplock/iplock/internal/base/subject"
-	"github.com/iplock/iplock/internal/decision"
+	"github.com/iplock/iplock/internal/attempt"
 	"github.com/iplock/iplock/internal/events"
+	"github.com/iplock/iplock/internal/ledger"
 	"github.com/iplock/iplock/internal/plan"
-	"github.com/iplock/iplock/internal/store"
+	"github.com/iplock/iplock/internal/state/entries"
 	"github.com/iplock/iplock/policy"
 )
 
-// An address is suspicious once it has failed on this many accounts within a day,
-// and on over suspectRatio times as many as it has logged in to.
-const (
-	suspectAccounts = 5
-	suspectRatio    = 2
-	suspectSpan     = 24 * time.Hour
-	// memoTimeout bounds what a settle waits for the memos.
-	memoTimeout = 500 * time.Millisecond
-)
+var classEffects = map[attempt.Class]entries.Effect{attempt.Shared: entries.Shared, attempt.Stuffing: entries.Stuffing, attempt.Targeted: entries.Targeted}
 
-// strangerLogin is a stranger's success, kept for a day in case its address turns out to be suspicious. Its JSON is a stored format.
-type strangerLogin struct {
-	Account []byte     `json:"a"` // as typed
-	IP      netip.Addr `json:"ip"`
-	At      int64      `json:"t"` // Unix milliseconds
-}
-
-// addAddressOps counts the account for the client's address, and returns the index of the first of its two ops.
-func (c *call) addAddressOps(familiar *plan.Familiar, outcome decision.Outcome) (first int) {
-	account, _ := c.hash(&c.plan.Account)
-	if account == 0 || !c.hasOwnAddress() {
-		return none
+// judgeAddress acts on what a login has shown of its address, and reports whether it is a suspected takeover.
+func (e *Engine) judgeAddress(c *call, scene *plan.Scene, t *Ticket, address *attempt.Record) (suspect bool) {
+	if t.Subjects.Account == "" {
+		return false
 	}
-	first = len(c.ops)
-	failed, entered := store.Record, store.Read
-	if outcome == decision.Success {
-		failed, entered = store.Read, store.Record
-	}
-	c.addSetOp(familiar.Failed, failed, account)
-	c.addSetOp(familiar.Entered, entered, account)
-	return first
-}
-
-// evidenceAgainst returns why an address is suspicious, or the empty text.
-func evidenceAgainst(failed, entered int64) string {
-	if failed < suspectAccounts || failed <= suspectRatio*entered {
-		return ""
-	}
-	return fmt.Sprintf("its address failed on %d accounts within a day, and logged in to %d", failed, entered)
-}
-
-func (c *call) memoKey(scene *plan.Scene) string { return memoKeyOf(scene, c.plan.ClientOf(c.req.IP)) }
-
-func memoKeyOf(scene *plan.Scene, client netip.Prefix) string {
-	return scene.Name + ":_strangers:" + subject.FormatRange(client)
-}
-
-// ForgetLogins drops an account's logins from what is kept of some clients. The account is given as keys have it.
-func (e *Engine) ForgetLogins(ctx context.Context, scene *plan.Scene, account string, clients []netip.Prefix) error {
-	if scene.Attempts == nil || scene.Attempts.Familiar == nil {
-		return nil
-	}
-	for _, client := range clients {
-		memos, err := e.History.TakeMemos(ctx, memoKeyOf(scene, client))
-		for _, memo := range memos {
-			var login strangerLogin
-			if json.Unmarshal([]byte(memo), &login) == nil && e.Plans.Current().Account.Text(string(login.Account)) != account {
-				err = errors.Join(err, e.History.AddMemo(ctx, memoKeyOf(scene, client), memo, suspectSpan))
-			}
+	settings := c.plan.Source.SharedExits.WithDefaults()
+	found := address.Classify(settings)
+	// Behind a proxy that is not trusted, a protected address such as loopback is shared by every attacker too.
+	if found.Class != attempt.Unremarkable && c.plan.UsesSharedExits && !c.plan.Protects(c.req.IP) {
+		life := settings.Suspend
+		if found.Class == attempt.Shared {
+			life = settings.Keep
 		}
-		if err != nil {
-			return err
+		e.PublishClass(entries.Entry{Effect: classEffects[found.Class], Subject: t.Subjects.Address, Note: found.Evidence}, life)
+	}
+	if found.Suspicion == "" || len(address.TakeUnjudged()) == 0 {
+		return false
+	}
+
+	// Of several nodes that see this at once, the one whose edit is made reports the logins.
+	var logins []attempt.Row
+	err := e.Ledger.EditStored(ledger.Edit{Kind: scene.Attempts.Address, Subject: t.Subjects.Address, Change: func(r *attempt.Record) { logins = r.TakeUnjudged() }})
+	if err != nil { // they are taken at the address's next login
+		logins = nil
+	}
+	own := address.Ended
+	for _, login := range logins {
+		who := subjects{Account: scene.Attempts.AccountIn(login.Account), Home: login.Account}
+		isOwn := own.Is(attempt.Unjudged) && login.At == own.At && login.Account == own.Account // it has been given no token
+		if !isOwn && !e.Entries.Publish(e.newRevocation(scene, &who)) {
+			e.Stats.DroppedEntries.Add(1)
 		}
+		e.forgetNetworksSince(scene, &login)
+		e.announceSuspect(scene, who.Account, cmp.Or(login.Typed, who.Account), c.req.IP, time.UnixMilli(login.At), found.Suspicion)
 	}
-	return nil
+	return own.Is(attempt.Unjudged)
 }
 
-func (e *Engine) keepStrangerLogin(c *call, scene *plan.Scene, t *Ticket) {
-	if c.plan.Account.Secret { // its name must not be stored
-		return
-	}
-	ctx, cancel := context.WithTimeout(context.Background(), memoTimeout)
-	defer cancel()
-	text, _ := json.Marshal(strangerLogin{Account: t.Account, IP: t.IP, At: e.Now().UnixMilli()}) // plain data always encodes
-	if err := e.History.AddMemo(ctx, c.memoKey(scene), string(text), suspectSpan); err != nil {
-		e.Stats.DroppedEvents.Add(1)
-	}
+// forgetNetworksSince takes back the network of a suspect's login, and those that its client may have made known with what it earned.
+func (e *Engine) forgetNetworksSince(scene *plan.Scene, login *attempt.Row) {
+	const clocksApart = 1000                                                                                           // the two records may be on different primaries
+	_ = e.Ledger.Edit(ledger.Edit{Kind: scene.Attempts.Home, Subject: login.Account, Change: func(r *attempt.Record) { // or else the operator who is told does
+		r.ForgetNetworksSince(login.Spelling, login.At-clocksApart)
+	}})
 }
 
-// suspectEarlierLogins reports the strangers' successes from an address that has turned out
-// to be suspicious, and takes back what they earned.
-func (e *Engine) suspectEarlierLogins(c *call, scene *plan.Scene, why string) {
-	ctx, cancel := context.WithTimeout(context.Background(), memoTimeout)
-	defer cancel()
-	memos, _ := e.History.TakeMemos(ctx, c.memoKey(scene)) // what is left is taken at the address's next failure
-	for _, memo := range memos {
-		var login strangerLogin
-		if json.Unmarshal([]byte(memo), &login) != nil || e.Now().Sub(time.UnixMilli(login.At)) > suspectSpan {
-			continue
-		}
-		earlier := e.uncheckedCall(&decision.Request{IP: login.IP, Account: string(login.Account)}, policy.Failures)
-		e.takeBack(ctx, earlier, scene, time.UnixMilli(login.At))
-		e.announceSuspect(earlier, scene, time.UnixMilli(login.At), why)
-		earlier.release()
-	}
-}
-
-// takeBack voids the account's tokens, and forgets the networks that it has used since a suspect's login.
-// With what that login earned, its client may have made other devices and networks known.
-func (e *Engine) takeBack(ctx context.Context, c *call, scene *plan.Scene, since time.Time) {
-	published := e.Entries.Publish(e.newRevocation(scene, c.account()))
-	if !published {
-		e.Stats.DroppedEntries.Add(1)
-	}
-	c.addNetworkOp(scene.Attempts.Familiar, store.Forget)
-	if len(c.ops) == 0 {
-		return
-	}
-	networks, _ := e.History.Members(ctx, string(c.ops[0].Key)) // without them, only the suspect's own is forgotten
-	for _, network := range networks {
-		if network.At >= since.UnixMilli() {
-			op := c.ops[0]
-			op.Value = network.Value
-			c.ops = append(c.ops, op)
-		}
-	}
-	e.Counters.Apply(c.ops)
-}
-
-func (e *Engine) announceSuspect(c *call, scene *plan.Scene, at time.Time, why string) {
+func (e *Engine) announceSuspect(scene *plan.Scene, account, typed string, ip netip.Addr, at time.Time, why string) {
 	scene.Tally.Suspects.Add(1)
-	e.Events.Publish(events.Event{
-		Kind: events.Suspect, Time: at, Scene: scene.Name, Subject: c.account(), Account: c.loggedAccount(), IP: c.req.IP, Why: why,
-	})
+	e.Events.Publish(events.Event{Kind: events.Suspect, Time: at, Scene: scene.Name, Subject: policy.ByAccount + ":" + account, Account: typed, IP: ip, Why: why})
 }

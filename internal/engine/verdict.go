@@ -36,9 +36,6 @@ type findings struct {
 
 // conclude turns the ops' results into the decision. The error is a fault of the store, which refuses.
 func (e *Engine) conclude(c *call) error {
-	if c.lookupFound() { // there is no verdict yet: Begin tries again under other rules
-		return nil
-	}
 	var found findings
 	c.examine(&found)
 	d := &c.decision
@@ -64,7 +61,7 @@ func (e *Engine) conclude(c *call) error {
 		c.challenge(found.challenging, inOutage)
 		return nil
 	}
-	c.client.solved = challengeDue
+	c.solved = challengeDue
 
 	c.allow(&found)
 	return nil
@@ -79,8 +76,6 @@ func (c *call) examine(f *findings) {
 		f.degraded = f.degraded || op.Degraded
 		storeFailed := reason == decision.Fault || reason == decision.Outage || op.Shed
 		switch {
-		case !c.decides(i) && reason != decision.Fault && !op.Shed:
-			continue
 		case rule.Flag && !rule.Shadow:
 			if overLimit {
 				f.flags += " " + rule.Name
@@ -98,21 +93,6 @@ func (c *call) examine(f *findings) {
 			f.addEnforced(c.ops, i, reason)
 		}
 	}
-}
-
-// decides reports whether an op has a say in the verdict.
-func (c *call) decides(i int) bool {
-	switch c.rules[i].Role {
-	case plan.Ordinary:
-		return true
-	case plan.OwnBudget:
-		return !c.client.budgetSpent
-	case plan.CountOnly:
-		return c.client.budgetSpent
-	case plan.Repeats: // it refuses one password, which says nothing of the next try
-		return c.ops[i].Verb == store.Reserve
-	}
-	return false
 }
 
 func (f *findings) addEnforced(ops []store.Op, i int, reason decision.Reason) {

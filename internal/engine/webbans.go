@@ -51,7 +51,7 @@ func (e *Engine) clearBans(c *call) {
 		if rule := c.plan.Rule(ban.Scene, ban.Rule); rule != nil {
 			ops := make([]store.Op, 1)
 			rule.FillOp(&ops[0], store.Lift, []byte(ban.CounterKey()), rule.Limit)
-			_ = e.Counters.Clear(ops) // in an outage the ban may come back, and can then be cleared again
+			_ = e.Ledger.Clear(ops) // in an outage the ban may come back, and can then be cleared again
 			e.Events.Publish(events.Event{Kind: events.BanSeen, SeenBan: store.IndexedBan{Key: ban.CounterKey()}})
 		}
 		e.Entries.Withdraw(ban.Key())

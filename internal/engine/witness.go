@@ -5,6 +5,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/iplock/iplock/internal/attempt"
 	"github.com/iplock/iplock/internal/base/subject"
 	"github.com/iplock/iplock/internal/decision"
 	"github.com/iplock/iplock/internal/plan"
@@ -46,7 +47,7 @@ func (e *Engine) noteLimit(c *call) {
 		return
 	}
 	client := c.plan.ClientOf(c.req.IP)
-	isNew := e.noteSeen(op.Key, e.Now().Truncate(renoteInterval).Unix()^int64(networkOf(client)<<20))
+	isNew := e.noteSeen(op.Key, e.Now().Truncate(renoteInterval).Unix()^int64(attempt.NetworkOf(client)<<20))
 	if isNew {
 		e.Recorder.NoteLimit(client, string(op.Key), max(time.Duration(op.Wait)*time.Millisecond, renoteInterval)+renoteInterval)
 	}

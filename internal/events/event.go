@@ -10,7 +10,6 @@ import (
 
 	"github.com/iplock/iplock/internal/decision"
 	"github.com/iplock/iplock/internal/state/audit"
-	"github.com/iplock/iplock/internal/state/exits"
 	"github.com/iplock/iplock/internal/store"
 )
 
@@ -36,8 +35,7 @@ const (
 
 // The kinds that only hand work to the node's background.
 const (
-	ExitLogin Kind = "exit_login" // a login that may change its address's class
-	BanSeen   Kind = "ban_seen"   // a running ban that the index of bans may lack
+	BanSeen Kind = "ban_seen" // a running ban that the index of bans may lack
 )
 
 // Notable are the kinds that people want to hear of.
@@ -70,8 +68,8 @@ type Event struct {
 	// Guess is the digest of a wrong password.
 	Guess string
 
-	Action    *audit.Record    // of an Operator event
-	Login     exits.Login      // of an ExitLogin event
+	Action *audit.Record // of an Operator event
+
 	SeenBan   store.IndexedBan // of a BanSeen event
 	ShadowBan bool             // of a BanSeen event
 }

@@ -21,7 +21,7 @@ type switcher interface {
 	Switches() int64
 }
 
-// confirmed holds the latest successes and cancels. A failover can keep a reservation and
+// confirmed holds the latest successes and cancels. A failover can keep the start of an attempt and
 // lose its settle, and the honest attempt would then lapse into a failure.
 type confirmed struct {
 	mu       sync.Mutex
@@ -33,27 +33,33 @@ type confirmed struct {
 func (c *Counters) keepConfirmed(ops []store.Op) {
 	var kept []store.Op
 	for _, op := range ops {
-		if op.Err == nil && (op.Verb == store.Succeed || op.Verb == store.Cancel) {
+		if op.Err == nil {
 			op.Key = bytes.Clone(op.Key) // the caller reuses its buffer
 			kept = append(kept, op)
 		}
 	}
-	if kept == nil {
-		return
+	if kept != nil {
+		c.confirmed.add(retry{ops: kept})
 	}
-	c.confirmed.mu.Lock()
-	defer c.confirmed.mu.Unlock()
-	if len(c.confirmed.settles) == maxConfirmed {
-		c.confirmed.settles = c.confirmed.settles[1:]
+}
+
+func (c *confirmed) add(settle retry) {
+	settle.since = time.Now()
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if len(c.settles) == maxConfirmed {
+		c.settles = c.settles[1:]
 	}
-	c.confirmed.settles = append(c.confirmed.settles, retry{ops: kept, since: time.Now()})
+	c.settles = append(c.settles, settle)
 }
 
 // doubtedSettles returns the confirmed settles if the primary has changed since the last call.
 func (c *Counters) doubtedSettles() (doubted []retry) {
 	c.confirmed.mu.Lock()
 	defer c.confirmed.mu.Unlock()
-	c.confirmed.settles = slices.DeleteFunc(c.confirmed.settles, func(r retry) bool { return time.Since(r.since) > confirmedLife })
+	for len(c.confirmed.settles) > 0 && time.Since(c.confirmed.settles[0].since) > confirmedLife {
+		c.confirmed.settles = c.confirmed.settles[1:]
+	}
 	replicated, ok := c.store.(switcher)
 	if !ok {
 		return nil
@@ -64,7 +70,7 @@ func (c *Counters) doubtedSettles() (doubted []retry) {
 	}
 	c.confirmed.switches = switches
 	for _, settle := range c.confirmed.settles { // they stay, since a failover can look like two
-		doubted = append(doubted, retry{ops: slices.Clone(settle.ops), since: settle.since})
+		doubted = append(doubted, retry{ops: slices.Clone(settle.ops), appends: settle.appends, since: settle.since})
 	}
 	return doubted
 }

@@ -11,19 +11,14 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/iplock/iplock/internal/attempt"
 	"github.com/iplock/iplock/internal/base/recent"
 	"github.com/iplock/iplock/internal/events"
 	"github.com/iplock/iplock/internal/store"
 	"github.com/iplock/iplock/internal/store/memory"
 )
 
-const (
-	fallbackCapacity = 100_000
-	// fallbackFactor raises the limits in the fallback, since one node's counts are no fair picture of a client.
-	fallbackFactor = 2
-	// maxAdopted attempts of other nodes are remembered, so that settling one twice counts once.
-	maxAdopted = 50_000
-)
+const fallbackCapacity = 100_000
 
 // Config is required in every field.
 type Config struct {
@@ -40,7 +35,7 @@ type Config struct {
 // Over a store in the process, which cannot fail, it only passes ops on.
 type Counters struct {
 	*Health
-	store   store.Counters
+	store   store.Store
 	stats   *events.Stats
 	started time.Time
 
@@ -51,7 +46,6 @@ type Counters struct {
 	refusals        refusals
 	retries         retries
 	confirmed       confirmed
-	adopted         *recent.Map[uint64, struct{}]
 	// ownBans are when the bans end that began in the fallback, by key. The shared store knows nothing of them.
 	ownBans *recent.Map[string, time.Time]
 }
@@ -65,11 +59,9 @@ func New(config Config) *Counters {
 		started:  time.Now(),
 		refusals: newRefusals(),
 		ownBans:  recent.New[string, time.Time](fallbackCapacity),
-		adopted:  recent.New[uint64, struct{}](maxAdopted),
 	}
 	if config.Shared {
-		// An attempt may be settled on another node, so a reservation that lapses here is no failure.
-		c.fallback = memory.New(memory.Config{Capacity: fallbackCapacity, Now: config.Now, ForgiveLapsed: true})
+		c.fallback = memory.New(memory.Config{Capacity: fallbackCapacity, Now: config.Now})
 	}
 	return c
 }
@@ -87,19 +79,19 @@ func (c *Counters) Apply(ops []store.Op) {
 		c.store.Apply(ops)
 		return
 	}
-	lookup := c.refusals.find(ops)
-	if c.repeatRefusal(ops, lookup) {
+	lookup := c.refusals.find(ops, 0)
+	if c.RepeatRefusal(ops, lookup) {
 		return
 	}
 	c.applyShared(ops)
 	c.fallBack(ops)
-	c.keepRefusal(ops, lookup)
+	c.KeepRefusal(ops, lookup)
 }
 
 // Capacity is the most that an applied op's count may reach, which is more in the fallback.
 func Capacity(op *store.Op) int64 {
 	if op.Local {
-		return op.Capacity * fallbackFactor
+		return op.Capacity * attempt.LocalFactor
 	}
 	return op.Capacity
 }
@@ -146,8 +138,8 @@ func (c *Counters) noteFirstError(ops []store.Op) error {
 // answerFromFallback counts the op there if its rule asks for that. Under any rule, a ban that the node knows of holds.
 func (c *Counters) answerFromFallback(op *store.Op, stopped bool) {
 	verb := op.VerbAfter(stopped)
-	isSettle := !verb.Admits() && verb != store.Record
-	if isSettle || !op.Rule.LocalFallback { // a settle's reservation is in the shared store, where the retry will find it
+	isCancel := !verb.Admits() && verb != store.Record
+	if isCancel || !op.Rule.LocalFallback { // a cancel's place is in the shared store, where the retry will find it
 		verb = store.Read
 	}
 	c.applyLocally(op, verb)
@@ -163,8 +155,8 @@ func (c *Counters) answerFromFallback(op *store.Op, stopped bool) {
 func (c *Counters) applyLocally(op *store.Op, verb store.Verb) {
 	local := [...]store.Op{*op}
 	local[0].Verb = verb
-	local[0].Limit *= fallbackFactor
-	local[0].Capacity *= fallbackFactor
+	local[0].Limit *= attempt.LocalFactor
+	local[0].Capacity *= attempt.LocalFactor
 	c.fallback.Apply(local[:])
 	op.Result = local[0].Result
 	if op.BanStarted {

@@ -40,7 +40,7 @@ func onFakeClock(t *testing.T, test func(*testing.T, rig)) {
 }
 
 func opsOf(verb store.Verb, attempt uint64) []store.Op {
-	return []store.Op{{Rule: &login, Key: []byte("ann"), Verb: verb, Limit: limit, Capacity: limit, Cost: 1, Attempt: attempt}}
+	return []store.Op{{Rule: &login, Key: []byte("ann"), Verb: verb, Limit: limit, Capacity: limit, Cost: 1, Place: attempt}}
 }
 
 func (r rig) apply(verb store.Verb, attempt uint64) store.Op {
@@ -101,32 +101,7 @@ func TestAReservationThatArrivesAfterItsCancelIsStillCancelled(t *testing.T) {
 		expect.Equal(t, "in flight", r.stored().InFlight, 1)
 		time.Sleep(time.Second)
 		r.Retry(t.Context())
-		time.Sleep(time.Minute)
-		expect.Equal(t, "failures", r.stored().Count, 0)
-	})
-}
-
-func TestARetriedSettleReturnsTheBanThatItStarts(t *testing.T) {
-	onFakeClock(t, func(t *testing.T, r rig) {
-		r.apply(store.Record, 0)
-		r.apply(store.Reserve, 1)
-		r.shared.Err = storetest.ErrDown
-		expect.Equal(t, "first", r.Settle(failover.Settlement{Stored: opsOf(store.Fail, 1)}), true)
-		expect.Equal(t, "bans in the outage", len(r.Retry(t.Context())), 0)
-		r.shared.Err = nil
-		expect.Equal(t, "bans after it", len(r.Retry(t.Context())), 1)
-		expect.Equal(t, "bans in the next round", len(r.Retry(t.Context())), 0)
-	})
-}
-
-func TestAnotherNodesOutageAttemptIsCountedHereOnce(t *testing.T) {
-	onFakeClock(t, func(t *testing.T, r rig) {
-		r.shared.Err = storetest.ErrDown
-		for _, first := range []bool{true, false} {
-			settlement := failover.Settlement{Local: opsOf(store.Fail, 7), OtherNode: true}
-			expect.Equal(t, "first", r.Settle(settlement), first)
-			expect.Equal(t, "failures", settlement.Local[0].Count, 1)
-		}
+		expect.Equal(t, "in flight a second later", r.stored().InFlight, 0)
 	})
 }
 

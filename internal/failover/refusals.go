@@ -37,8 +37,8 @@ type refusal struct {
 	generation int64
 }
 
-// lookup is what was remembered of some keys before the store was asked.
-type lookup struct {
+// Lookup is what was remembered of some keys before the store was asked.
+type Lookup struct {
 	keys       uint64
 	generation int64
 	found      *refusal
@@ -48,12 +48,10 @@ func newRefusals() refusals {
 	return refusals{seed: maphash.MakeSeed(), byKeys: xsync.NewMap[uint64, *refusal]()}
 }
 
-func (r *refusals) find(ops []store.Op) (l lookup) {
+func (r *refusals) find(ops []store.Op, client uint64) Lookup {
+	l := Lookup{keys: client}
 	for i := range ops {
 		l.keys = bits.RotateLeft64(l.keys, 1) ^ maphash.Bytes(r.seed, ops[i].Key)
-		if ops[i].Verb == store.CheckAbsent { // its answer depends on the value
-			l.keys ^= maphash.Comparable(r.seed, ops[i].Value)
-		}
 	}
 	l.generation = r.generation.Load()
 	if kept, ok := r.byKeys.Load(l.keys); ok && kept.generation == l.generation {
@@ -67,8 +65,13 @@ func (c *Counters) ForgetRefusals() {
 	c.refusals.generation.Add(1)
 }
 
-// repeatRefusal gives the ops their remembered results, and reports whether there were any.
-func (c *Counters) repeatRefusal(ops []store.Op, l lookup) bool {
+// FindRefusal is for ops that are answered from logs. The client stands for all else that their answers depend on.
+func (c *Counters) FindRefusal(ops []store.Op, client uint64) Lookup {
+	return c.refusals.find(ops, client)
+}
+
+// RepeatRefusal gives the ops their remembered results, and reports whether there were any.
+func (c *Counters) RepeatRefusal(ops []store.Op, l Lookup) bool {
 	if l.found == nil || hasCost(ops) {
 		return false
 	}
@@ -90,8 +93,8 @@ func (c *Counters) repeatRefusal(ops []store.Op, l lookup) bool {
 	return true
 }
 
-// keepRefusal remembers the ops' results if running them again would change nothing in the store.
-func (c *Counters) keepRefusal(ops []store.Op, l lookup) {
+// KeepRefusal remembers the ops' results if running them again would change nothing in the store.
+func (c *Counters) KeepRefusal(ops []store.Op, l Lookup) {
 	// The answer took a while to arrive, so the last moments of a ban are left to the store.
 	life := min(refusalLife, repeatableBan(ops)-refusalLife)
 	if life <= 0 {

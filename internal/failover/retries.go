@@ -17,7 +17,7 @@ const (
 	maxRetryAge   = time.Hour
 
 	// A Reserve that timed out may reach Redis after its cancel. So a cancel that finds
-	// no reservation is repeated lateArrivalChecks times, lateArrivalPause apart.
+	// no place is repeated lateArrivalChecks times, lateArrivalPause apart.
 	lateArrivalChecks = 3
 	lateArrivalPause  = time.Second
 )
@@ -31,10 +31,11 @@ type retries struct {
 }
 
 type retry struct {
-	ops   []store.Op
-	since time.Time
-	due   time.Time
-	// checksLeft is how many more times an op that finds no reservation is sent.
+	ops     []store.Op // cancels of places
+	appends []Append
+	since   time.Time
+	due     time.Time
+	// checksLeft is how many more times an op that finds no place is sent.
 	checksLeft int
 }
 
@@ -46,6 +47,11 @@ func (c *Counters) retryLater(ops []store.Op, checks int) {
 	for i := range ops {
 		ops[i].Key = bytes.Clone(ops[i].Key) // the caller reuses its buffer
 	}
+	c.enqueue(retry{ops: ops, checksLeft: checks})
+}
+
+func (c *Counters) enqueue(job retry) {
+	job.since = time.Now()
 	r := &c.retries
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -54,11 +60,11 @@ func (c *Counters) retryLater(ops []store.Op, checks int) {
 		return
 	}
 	r.pending++
-	r.queue = append(r.queue, retry{ops: ops, since: time.Now(), checksLeft: checks})
+	r.queue = append(r.queue, job)
 }
 
-// Retry sends the unconfirmed settles again. It returns those that started a ban, which nobody has announced yet.
-func (c *Counters) Retry(ctx context.Context) (startedBans []store.Op) {
+// Retry sends the unconfirmed settles again. It returns the appends that have now been made.
+func (c *Counters) Retry(ctx context.Context) (appended []store.LogOp) {
 	r := &c.retries
 	r.mu.Lock()
 	round := r.queue
@@ -69,10 +75,11 @@ func (c *Counters) Retry(ctx context.Context) (startedBans []store.Op) {
 	var kept []retry
 	for _, job := range round {
 		if ctx.Err() == nil && !time.Now().Before(job.due) {
-			startedBans = append(startedBans, c.resend(&job)...)
+			c.cancelAgain(&job)
+			appended = append(appended, c.appendAgain(&job)...)
 		}
 		switch {
-		case len(job.ops) == 0:
+		case len(job.ops)+len(job.appends) == 0:
 		case time.Since(job.since) > maxRetryAge:
 			c.stats.DroppedSettles.Add(1)
 		default:
@@ -84,20 +91,15 @@ func (c *Counters) Retry(ctx context.Context) (startedBans []store.Op) {
 	defer r.mu.Unlock()
 	r.queue = append(kept, r.queue...)
 	r.pending = len(r.queue)
-	return startedBans
+	return appended
 }
 
-// resend leaves in the job what must be sent again.
-func (c *Counters) resend(job *retry) (startedBans []store.Op) {
-	for i := range job.ops {
-		job.ops[i].Delay = time.Since(job.since).Milliseconds()
+// cancelAgain leaves in the job what must be sent again.
+func (c *Counters) cancelAgain(job *retry) {
+	if len(job.ops) == 0 {
+		return
 	}
 	c.store.Apply(job.ops)
-	for _, op := range job.ops {
-		if op.BanStarted {
-			startedBans = append(startedBans, op)
-		}
-	}
 	job.ops = slices.DeleteFunc(job.ops, func(op store.Op) bool {
 		return op.Err == nil && (op.Found || job.checksLeft == 0)
 	})
@@ -105,5 +107,22 @@ func (c *Counters) resend(job *retry) (startedBans []store.Op) {
 		job.checksLeft--
 		job.due = time.Now().Add(lateArrivalPause)
 	}
-	return startedBans
+}
+
+// appendAgain dates the rows back to when they were due, so that their attempts have not lapsed before them.
+func (c *Counters) appendAgain(job *retry) (appended []store.LogOp) {
+	var ops []store.LogOp
+	for _, a := range job.appends {
+		ops = append(ops, store.LogOp{Key: a.Key, Verb: store.Append, New: store.Log{Rows: a.Rows}, Life: a.Life, Delay: time.Since(job.since).Milliseconds()})
+	}
+	job.appends = nil
+	c.store.ApplyLogs(ops)
+	for _, op := range ops {
+		if op.Err != nil {
+			job.appends = append(job.appends, AppendOf(&op))
+		} else {
+			appended = append(appended, op)
+		}
+	}
+	return appended
 }

@@ -34,6 +34,8 @@ type Config struct {
 	// Downloads is a folder for the copies of lists that have a URL. The default is in the user's cache folder.
 	Downloads string
 	Demo      bool
+	// AwaitsPolicy means that the policy is a stand-in, until [Node.DescribePolicy] says otherwise.
+	AwaitsPolicy bool
 	// Warnings are what was found wrong before the start, for the log and doctor.
 	Warnings []string
 	// Name is the node's, for people. The default is the host's.
@@ -48,7 +50,9 @@ type Local interface {
 
 // Core is an engine with all its parts, and nothing that runs by itself.
 type Core struct {
-	*engine.Engine
+	// Engine has the verbs. A way in takes those that it needs as an interface of its own.
+	Engine *engine.Engine
+	engine.Parts
 	Store store.Store
 	// Shared means that other nodes may use the store.
 	Shared bool
@@ -83,22 +87,21 @@ func assemble(p policy.Policy, config Config, newBus func(*slog.Logger, *events.
 	if c.Shared {
 		c.inProcess = counters.Fallback()
 	}
-	c.Engine = engine.New(engine.Parts{
+	c.Parts = engine.Parts{
 		Plans:    plans,
 		Counters: counters,
 		Entries:  entries.New(c.Store, now),
-		History:  c.Store,
 		Keys:     keyring.New(c.Store, now),
 		Events:   bus,
 		Stats:    stats,
 		Now:      now,
-	})
+	}
+	c.Engine = engine.New(c.Parts)
 	if config.EntryCopy != "" {
 		c.entryCopy = &entryCopy{path: config.EntryCopy, core: c}
 		c.entryCopy.load()
 	}
 	c.Sync(context.Background())
-	bus.SubscribeBatches(c.classifyExits, events.ExitLogin)
 	return c, nil
 }
 
@@ -124,7 +127,7 @@ func (c *Core) Sync(ctx context.Context) {
 		c.Counters.NoteError(err)
 	}
 	c.Counters.CheckRecovery(ctx)
-	c.WatchAttacks()
+	c.Engine.WatchAttacks()
 }
 
 // Plan returns the compiled policy that is in force.
@@ -132,15 +135,6 @@ func (c *Core) Plan() *plan.Plan { return c.Plans.Current() }
 
 // Policy returns a copy of the policy in force.
 func (c *Core) Policy() policy.Policy { return plan.Clone(c.Plan().Source) }
-
-// SetPolicy replaces the policy and keeps counts and bans. After an error the old policy stays.
-func (c *Core) SetPolicy(p policy.Policy) error {
-	if err := c.Plans.Load(p); err != nil {
-		return err
-	}
-	c.Counters.ForgetRefusals()
-	return nil
-}
 
 // Outage returns why the node is deciding without its store, or nil.
 func (c *Core) Outage() error { return c.Counters.Outage() }

@@ -15,14 +15,14 @@ func (n *Node) WriteHistory(ctx context.Context) {
 	for _, rule := range p.ShareRules {
 		scene := rule.Scene.Name
 		windows[scene] = max(windows[scene], time.Duration(rule.Window)*time.Millisecond)
-		if found := n.Attack(rule); found != nil && running[scene] == nil {
+		if found := n.Engine.Attack(rule); found != nil && running[scene] == nil {
 			running[scene] = &history.Attack{Scene: scene, Rule: rule.Name, Start: found.Created.UTC(), End: found.Expires.UTC(), Why: found.Note}
 		}
 	}
 	healthy := n.Outage() == nil
 	for scene, window := range windows {
 		if due := n.Recorder.Follow(scene, window, running[scene], n.Now().UTC()); due != nil && healthy {
-			_ = history.SaveAttack(ctx, n.Store, n.ID, due) // the next one replaces it
+			_ = history.SaveAttack(ctx, n.Store, n.Engine.ID, due) // the next one replaces it
 		}
 	}
 	if healthy {

@@ -11,6 +11,7 @@ import (
 	"github.com/iplock/iplock/internal/events"
 	"github.com/iplock/iplock/internal/failover"
 	"github.com/iplock/iplock/internal/state/history"
+	"github.com/iplock/iplock/internal/state/nodes"
 	"github.com/iplock/iplock/internal/store"
 	"github.com/iplock/iplock/policy"
 )
@@ -26,14 +27,17 @@ type Node struct {
 	*Core
 	Name string
 	// Demo means that its traffic is simulated.
-	Demo bool
+	Demo     bool
+	Recorder *history.Recorder
 
 	started       time.Time
 	startWarnings []string
 	reporter      reporter
 	helpers       helpers
 	feeding       feeding
+	migration     migration
 	stop          context.CancelFunc
+	stopped       <-chan struct{}
 	workers       sync.WaitGroup
 	closing       sync.Once
 }
@@ -46,8 +50,12 @@ func Start(p policy.Policy, config Config) (*Node, error) {
 	}
 	host, _ := os.Hostname()
 	ctx, stop := context.WithCancel(context.Background())
-	n := &Node{Core: core, Name: cmp.Or(config.Name, host), Demo: config.Demo, started: time.Now(), startWarnings: config.Warnings, stop: stop}
+	n := &Node{Core: core, Name: cmp.Or(config.Name, host), Demo: config.Demo, started: time.Now(), startWarnings: config.Warnings, stop: stop, stopped: ctx.Done()}
 	n.Recorder = new(history.Recorder)
+	n.Engine.Recorder = n.Recorder
+	if config.AwaitsPolicy {
+		n.DescribePolicy(nodes.Policy{Unknown: true})
+	}
 	n.WriteHistory(ctx) // which starts the counting for attacks
 
 	n.Events.SubscribeBatches(n.auditTo(store.BanStream), events.Ban, events.WouldBan, events.Reset, events.Trust, events.Suspect, events.AttackStart, events.AttackEnd, events.Quota)
@@ -57,15 +65,17 @@ func Start(p policy.Policy, config Config) (*Node, error) {
 	n.every(ctx, filewatch.Interval, func(context.Context) { n.Plans.ReloadFiles() })
 	n.every(ctx, filewatch.Interval, n.Plans.RefreshURLs)
 	n.every(ctx, time.Second, n.logWarnings)
+	n.every(ctx, time.Second, func(context.Context) { n.Engine.FlushShares() })
 	n.every(ctx, time.Second/2, n.writeReport)
 	n.every(ctx, history.FlushInterval, n.WriteHistory)
 	if n.Shared {
 		n.Events.SubscribeBatches(n.writeBanIndex, events.BanSeen)
-		n.every(ctx, failover.RetryInterval, n.RetrySettles)
+		n.every(ctx, failover.RetryInterval, n.Engine.Ledger.Retry)
 	}
 	if n.entryCopy != nil {
 		n.every(ctx, copyInterval, n.entryCopy.save)
 	}
+	n.startMigration(ctx)
 	return n, nil
 }
 
@@ -84,6 +94,16 @@ func (n *Node) every(ctx context.Context, interval time.Duration, work func(cont
 	})
 }
 
+// SetPolicy replaces the policy and keeps counts and bans. After an error the old policy stays.
+func (n *Node) SetPolicy(p policy.Policy) error {
+	if err := n.Plans.Load(p); err != nil {
+		return err
+	}
+	n.Counters.ForgetRefusals()
+	n.AwaitMigration()
+	return nil
+}
+
 // Close stops the background work after a last try at what is pending. It leaves the store open.
 func (n *Node) Close() { n.closing.Do(n.close) }
 
@@ -92,7 +112,8 @@ func (n *Node) close() {
 	n.workers.Wait()
 	ctx, cancel := context.WithTimeout(context.Background(), closeGrace)
 	defer cancel()
-	n.RetrySettles(ctx)
+	n.Engine.Ledger.Retry(ctx)
+	n.Engine.FlushShares()
 	if err := n.Entries.Sync(ctx); err != nil && n.Entries.HasUnsent() {
 		n.Log.Warn("site-wide bans made just now may not have reached the store", "error", err)
 	}

@@ -33,10 +33,10 @@ func TestABanThatARetriedSettleStartsIsAnnouncedLikeAnyOther(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		shared := storetest.NewScripted()
 		n := start(t, shared)
-		_, ticket, err := n.Begin(t.Context(), "login", &decision.Request{IP: netip.MustParseAddr("203.0.113.7")})
+		_, ticket, err := n.Engine.Begin(t.Context(), "login", &decision.Request{IP: netip.MustParseAddr("203.0.113.7")})
 		expect.NoError(t, err)
 		shared.Err = storetest.ErrDown
-		_, err = n.Settle(ticket, decision.Failure)
+		_, err = n.Engine.Settle(ticket, decision.Failure)
 		expect.NoError(t, err)
 		shared.Err = nil
 		n.Close() // which makes the last try
@@ -77,5 +77,5 @@ func TestAFullTableOfBansIsReportedAndLeavesRoomForResets(t *testing.T) {
 	}
 	_, report := n.Report()
 	expect.Contains(t, fmt.Sprint(report.Warnings), "The table of site-wide bans is full")
-	expect.NoError(t, n.Reset(t.Context(), "login", &decision.Request{Account: "ann"}))
+	expect.NoError(t, n.Engine.Reset(t.Context(), "login", &decision.Request{Account: "ann"}))
 }

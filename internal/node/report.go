@@ -9,6 +9,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/iplock/iplock/internal/migrate"
 	"github.com/iplock/iplock/internal/state/entries"
 	"github.com/iplock/iplock/internal/state/nodes"
 	"github.com/iplock/iplock/internal/version"
@@ -42,6 +43,7 @@ func (n *Node) Report() (id string, report nodes.Report) {
 	report = nodes.Report{
 		Name:     n.Name,
 		Version:  version.String(),
+		Format:   migrate.Format,
 		Uptime:   1 + int64(time.Since(n.started).Seconds()),
 		Policy:   n.PolicyOrigin(),
 		Warnings: slices.Sorted(maps.Values(n.warnings())),
@@ -53,7 +55,7 @@ func (n *Node) Report() (id string, report nodes.Report) {
 	}
 	allowed, refused := n.Stats.Totals()
 	n.Stats.Activity.Fill(&report, n.Now(), allowed, refused)
-	return strconv.FormatUint(n.ID, 36), report
+	return strconv.FormatUint(n.Engine.ID, 36), report
 }
 
 // writeReport is called often, so that the first report comes soon after the start.
@@ -106,6 +108,10 @@ func (n *Node) warnings() map[string]string {
 		if err := disk.WriteProblem(); err != nil {
 			warnings["disk"] = "Changes cannot be saved, and will be lost at a restart (" + err.Error() + "). Free the disk, or mend its permissions."
 		}
+	}
+	if err := n.migration.problem.Load(); err != nil && *err != nil && n.Outage() == nil {
+		warnings["migration"] = "The bans and counts of logins that an earlier release may have stored cannot be brought over (" + (*err).Error() + "). " +
+			"It is tried again by itself. If Redis has an ACL, it must allow SCAN."
 	}
 	if n.Entries.IsFull(entries.SiteBan) {
 		warnings["site bans"] = "The table of site-wide bans is full, so new ones hold only in their own scene. Deny the attacking ranges, and unban them."

@@ -2,18 +2,12 @@ package plan
 
 import (
 	"slices"
+	"strings"
 	"time"
 
+	"github.com/iplock/iplock/internal/attempt"
 	"github.com/iplock/iplock/internal/events"
-	"github.com/iplock/iplock/internal/store"
 	"github.com/iplock/iplock/policy"
-)
-
-// The values that iplock's own rules count by. They start with an underscore, which no policy's names may.
-const (
-	ByDevice  = "_device"
-	ByNetwork = "_network" // the client's address, as something that the allow list does not exempt
-	ByDigest  = "_digest"  // the password's, whatever attributes there are
 )
 
 const (
@@ -23,173 +17,201 @@ const (
 	// A shared exit's people mistype sharedFactor times as much as one household, up to the longest sliding log.
 	sharedFactor   = 10
 	maxSharedLimit = 5000
-	// maxWrongPasswords are remembered for an account.
-	maxWrongPasswords = 50
-	// maxSpellings of an account can have familiar networks, beside its plain one.
-	maxSpellings = 8
-	// maxAccountsAtAddress are counted to judge an address.
-	maxAccountsAtAddress = 1000
 )
 
-// Role says what a rule does for an attempt.
-type Role uint8
+// Attempts is how a failures scene keeps its records.
+type Attempts struct {
+	// Rules are all that count in a record, in the order in which they are named in a refusal.
+	Rules []*Rule
+	Kinds []*RecordKind
+	// Home is the account's record within its tenant: it has its networks and wrong passwords. Account and
+	// Address have the history. Home is Account, unless every rule tells accounts apart by an attribute too.
+	Home, Account, Address *RecordKind
 
-// The roles.
-const (
-	// Ordinary is any rule of the policy.
-	Ordinary Role = iota
-	// OwnBudget is a known client's. Once one is spent, the client is held to the strangers' rules.
-	OwnBudget
-	// CountOnly counts a known client's failure in an ordinary rule, which does not refuse that client.
-	CountOnly
-	// NetworkLookup asks whether the client's network is familiar, and WrongLookup whether its password
-	// has been counted before. If so, the ops after it reserve nothing, and the engine tries again as that.
-	NetworkLookup
-	WrongLookup
-	// Repeats caps how often one wrong password may be tried again.
-	Repeats
-	// Bookkeeping is a set that is written after an attempt, and refuses nothing.
-	Bookkeeping
-)
-
-// AttemptRules are the rules of a failures scene for each kind of client, in the order of their ops.
-type AttemptRules struct {
-	Stranger []*Rule
-	// Device is nil in a scene without devices, and Network in one without familiar networks.
-	Device  []*Rule
-	Network []*Rule
-
-	DeviceLife time.Duration
-	// Wrong is the set of an account's wrong passwords, and Repeats counts the tries of each.
-	Wrong   *Rule
-	Repeats *Rule
-	// Familiar is nil in a scene without familiar networks.
-	Familiar *Familiar
+	// DeviceLife is zero in a scene without devices.
+	DeviceLife  time.Duration
+	HasFamiliar bool
 }
 
 // KnowsClients reports whether a success can make a client known, as a device or by its network.
-func (a *AttemptRules) KnowsClients() bool { return a.Device != nil || a.Familiar != nil }
+func (a *Attempts) KnowsClients() bool { return a.DeviceLife > 0 || a.HasFamiliar }
 
-// Familiar is the keys of a scene with familiar networks.
-type Familiar struct {
-	// Networks is the set of an account's networks. Each spelling of the account has its own, listed in Spellings.
-	Networks  *Rule
-	Spellings *Rule
-	// InARow count an account's failures from one of them, until it logs in there.
-	InARow []*Rule
-	// Failed and Entered are the sets of accounts that an address has failed on, and logged in to, within a day.
-	Failed  *Rule
-	Entered *Rule
+// HasTenants reports whether one name can be several accounts.
+func (a *Attempts) HasTenants() bool { return a.Home != a.Account }
+
+// AccountIn returns the account's name in the subject of a home record.
+func (a *Attempts) AccountIn(home string) string {
+	parts := strings.Split(home, separator)
+	if len(parts) != len(a.Home.By) {
+		return home
+	}
+	return parts[slices.IndexFunc(a.Home.By, func(f Field) bool { return f.Name == policy.ByAccount })]
 }
 
-// attemptCompiler adds iplock's own rules to a scene.
-type attemptCompiler struct {
-	plan  *Plan
-	scene *Scene
-	stats *events.Stats
+// RecordKind is the records of one scene and one `by`.
+type RecordKind struct {
+	attempt.Kind
+	Scene *Scene
+	// KeyPrefix is "scene:by:". The subject follows it, as in the keys of its rules.
+	KeyPrefix string
+	By        []Field
+	ByAccount bool
+	// ByGuess means that its keys have the digests of passwords in them.
+	ByGuess bool
 }
 
-func (p *Plan) compileAttempts(scene *Scene, source policy.Scene, stats *events.Stats) *AttemptRules {
-	c := attemptCompiler{p, scene, stats}
-	a := &AttemptRules{
-		Wrong:   c.set("_wrong", WrongLookup, policy.ByAccount, maxWrongPasswords, day),
-		Repeats: c.budget(Repeats, policy.Rule{Name: "_repeats", By: []string{policy.ByAccount, ByDigest}, Limit: policy.MaxRepeats, Window: day}),
-	}
-	a.Repeats.Durable = false // no digest of a password goes to disk
-	// A known client is spared the rules that strangers can fill against it.
-	forAll := slices.DeleteFunc(slices.Clone(scene.Rules), func(r *Rule) bool {
-		return r.ByAddress || r.ByGeo || r.ByAccount || r.CountsBy(policy.ByScene) || r.KeepOnSuccess
-	})
-	around := func(rules ...[]*Rule) []*Rule {
-		return slices.Concat([]*Rule{a.Wrong}, slices.Concat(rules...), []*Rule{a.Repeats})
-	}
-	a.Stranger = around(scene.Rules)
-	if source.Devices != nil {
-		devices := source.Devices.WithDefaults()
-		a.Device = around(c.deviceBudgets(devices), forAll)
-		a.DeviceLife = devices.Lifetime
-	}
-	if source.Familiar != nil {
-		familiar := source.Familiar.WithDefaults(source.Rules)
-		budgets := c.networkBudgets(familiar)
-		a.Familiar = c.familiar(familiar, budgets[:2])
-		a.Network = around(budgets, forAll, c.countOnly())
-		a.Stranger = slices.Insert(a.Stranger, 0, a.Familiar.Networks)
-	}
-	return a
-}
-
-// deviceBudgets are a device's own, and that of all the account's devices.
-func (c attemptCompiler) deviceBudgets(source policy.Devices) []*Rule {
-	one := c.budget(OwnBudget, policy.Rule{Name: "_device", By: []string{ByDevice}, Limit: source.Limit, Window: source.Window})
-	one.ClearedBySuccess = true
-	every := c.budget(OwnBudget, policy.Rule{Name: "_devices", By: []string{policy.ByAccount}, Limit: source.AccountLimit, Window: source.Window})
-	return []*Rule{one, every}
-}
-
-// networkBudgets are the account's from one network, briefly and for the whole window; its own
-// from all of them; and the network's for all accounts.
-func (c attemptCompiler) networkBudgets(source policy.Familiar) (budgets []*Rule) {
-	here := []string{policy.ByAccount, ByNetwork}
-	for _, rule := range []policy.Rule{
-		{Name: "_network", By: here, Limit: source.Limit, Window: min(homeLock, source.Window)},
-		{Name: "_network_day", By: here, Limit: 2 * source.Limit, Window: source.Window},
-		{Name: "_networks", By: []string{policy.ByAccount}, Limit: source.AccountLimit, Window: source.Window},
-		{
-			Name: "_network_ip", By: []string{policy.ByIP}, Limit: source.AddressLimit, Window: source.Window,
-			LimitFor: map[string]int{policy.Shared: max(source.AddressLimit, min(sharedFactor*source.AddressLimit, maxSharedLimit))},
-		},
-	} {
-		rule.Algorithm = policy.Sliding
-		budgets = append(budgets, c.budget(OwnBudget, rule))
-	}
-	return budgets
-}
-
-func (c attemptCompiler) familiar(source policy.Familiar, inARow []*Rule) *Familiar {
-	f := &Familiar{
-		Networks:  c.set("_familiar", NetworkLookup, policy.ByAccount, source.Networks, source.Lifetime),
-		Spellings: c.set("_spellings", Bookkeeping, policy.ByAccount, maxSpellings, source.Lifetime),
-		InARow:    inARow,
-		Failed:    c.set("_failed", Bookkeeping, policy.ByIP, maxAccountsAtAddress, day),
-		Entered:   c.set("_entered", Bookkeeping, policy.ByIP, maxAccountsAtAddress, day),
-	}
-	for _, rule := range []*Rule{f.Networks, f.Spellings} {
-		rule.Durable = true
-		rule.Valuable = true
-	}
-	return f
-}
-
-// countOnly returns the short rules by address and account. Failures from a familiar network still
-// count in them, so that a client which has spent its own budget is locked out, and gets no second one.
-func (c attemptCompiler) countOnly() (rules []*Rule) {
-	for _, rule := range c.scene.Rules {
-		if (rule.ByAddress || rule.ByAccount) && !rule.KeepOnSuccess && !rule.NamesGuess {
-			rule.CountOnly = new(*rule)
-			rule.CountOnly.Role = CountOnly
-			rule.CountOnly.Advisory = true
-			rule.CountOnly.Holds = false
-			rule.CountOnly.Rolling = false
-			rules = append(rules, rule.CountOnly)
+// KindOfKey returns nil if the policy has no such records.
+func (p *Plan) KindOfKey(key string) *RecordKind {
+	name, _, _ := strings.Cut(key, ":")
+	if scene := p.Scenes[name]; scene != nil && scene.Attempts != nil {
+		for _, kind := range scene.Attempts.Kinds {
+			if strings.HasPrefix(key, kind.KeyPrefix) {
+				return kind
+			}
 		}
 	}
-	return rules
+	return nil
 }
 
-// budget is a rule that can refuse, and so one that operators see.
-func (c attemptCompiler) budget(role Role, source policy.Rule) *Rule {
+// attemptCompiler sorts a scene's rules into records, and adds iplock's own budgets.
+type attemptCompiler struct {
+	*Attempts
+	plan     *Plan
+	scene    *Scene
+	stats    *events.Stats
+	familiar policy.Familiar
+	home     []string
+}
+
+func (p *Plan) compileAttempts(scene *Scene, source policy.Scene, stats *events.Stats) *Attempts {
+	c := attemptCompiler{Attempts: &Attempts{HasFamiliar: source.Familiar != nil}, plan: p, scene: scene, stats: stats, home: homeOf(source.Rules)}
+	if c.HasFamiliar {
+		c.familiar = *source.Familiar
+	}
+	c.familiar = c.familiar.WithDefaults(source.Rules)
+
+	c.Home = c.kind(c.home, "")
+	c.Account = c.kind([]string{policy.ByAccount}, "")
+	c.Address = c.kind([]string{policy.ByIP}, "")
+	c.Home.IsHome = true
+	c.Home.Inherits = c.HasTenants()
+	c.Account.Retention = p.Retention.Milliseconds()
+	c.Address.Retention = p.Retention.Milliseconds()
+	c.Address.IsAddress = true
+
+	if source.Devices != nil {
+		c.addDeviceBudgets(source.Devices.WithDefaults())
+	}
+	if c.HasFamiliar {
+		c.addNetworkBudgets()
+	}
+	for i, rule := range scene.Rules {
+		if rule.Share == 0 {
+			c.addRule(rule, source.Rules[i].By, c.standingsOf(rule))
+		}
+	}
+	repeats := policy.Rule{Name: "_repeats", By: c.home, Limit: policy.MaxRepeats, Window: day}
+	c.addBudget(repeats, attempt.Rule{Judges: attempt.Anyone, Scope: attempt.PerGuess, Secret: true})
+	return c.Attempts
+}
+
+// homeOf returns what tells accounts apart: the name, and each attribute that all of the account's rules combine it with.
+func homeOf(rules []policy.Rule) (home []string) {
+	for _, rule := range rules {
+		switch {
+		case !slices.Contains(rule.By, policy.ByAccount) || slices.ContainsFunc(rule.By, isAddress):
+		case home == nil:
+			home = slices.DeleteFunc(slices.Clone(rule.By), func(name string) bool { return name == policy.ByGuess || name == policy.ByPath })
+		default:
+			home = slices.DeleteFunc(home, func(name string) bool { return !slices.Contains(rule.By, name) })
+		}
+	}
+	if home == nil {
+		return []string{policy.ByAccount}
+	}
+	return home
+}
+
+// standingsOf says whom a rule of the policy judges and counts. A known client is spared those that strangers can fill
+// against it. But failures from a familiar network still count in the short rules by address and account, so that a
+// client which has spent its own budget is locked out, and gets no second one.
+func (c attemptCompiler) standingsOf(r *Rule) attempt.Rule {
+	terms := attempt.Rule{Judges: attempt.Stranger, Counts: attempt.Stranger, ClearedBySuccess: r.ByAccount && !r.KeepOnSuccess, Secret: r.NamesGuess}
+	switch {
+	case r.KeepOnSuccess || r.NamesGuess && c.plan.Fields[policy.ByGuess].IsGuess:
+	case r.ByAddress || r.ByAccount:
+		terms.Counts |= attempt.Network
+	case !r.ByGeo && !r.CountsBy(policy.ByScene):
+		terms.Judges = attempt.Anyone
+		terms.Counts = attempt.Anyone
+	}
+	return terms
+}
+
+// addDeviceBudgets adds a device's own, and that of all the account's devices.
+func (c attemptCompiler) addDeviceBudgets(source policy.Devices) {
+	c.DeviceLife = source.Lifetime
+	all := attempt.Rule{Judges: attempt.Device, Counts: attempt.Device, Own: true}
+	one := all
+	one.Scope = attempt.PerDevice
+	one.ClearedBySuccess = true
+	c.addBudget(policy.Rule{Name: "_device", By: c.home, Limit: source.Limit, Window: source.Window}, one)
+	c.addBudget(policy.Rule{Name: "_devices", By: c.home, Limit: source.AccountLimit, Window: source.Window}, all)
+}
+
+// addNetworkBudgets adds the account's from one network, briefly and for the whole window; its own
+// from all of them; and the network's for all accounts.
+func (c attemptCompiler) addNetworkBudgets() {
+	source := c.familiar
+	all := attempt.Rule{Judges: attempt.Network, Counts: attempt.Network, Own: true}
+	one := all
+	one.Scope = attempt.PerNetwork
+	sliding := func(name string, by []string, limit int, window time.Duration) policy.Rule {
+		return policy.Rule{Name: name, By: by, Algorithm: policy.Sliding, Limit: limit, Window: window}
+	}
+	c.addBudget(sliding("_network", c.home, source.Limit, min(homeLock, source.Window)), one)
+	c.addBudget(sliding("_network_day", c.home, 2*source.Limit, source.Window), one)
+	c.addBudget(sliding("_networks", c.home, source.AccountLimit, source.Window), all)
+	address := sliding("_network_ip", []string{policy.ByIP}, source.AddressLimit, source.Window)
+	address.LimitFor = map[string]int{policy.Shared: max(source.AddressLimit, min(sharedFactor*source.AddressLimit, maxSharedLimit))}
+	c.addBudget(address, all)
+}
+
+func (c attemptCompiler) addBudget(source policy.Rule, terms attempt.Rule) {
 	rule := c.plan.compileRule(c.scene, source, c.stats)
-	rule.Role = role
-	rule.ClearedBySuccess = false
 	c.scene.ownRules = append(c.scene.ownRules, rule)
-	return rule
+	c.addRule(rule, source.By, terms)
 }
 
-// set is a key that holds values for a while. It has no metrics.
-func (c attemptCompiler) set(name string, role Role, by string, size int, life time.Duration) *Rule {
-	rule := c.plan.compileRule(c.scene, policy.Rule{Name: name, By: []string{by}, Limit: size, Window: life}, new(events.Stats))
-	rule.Role = role
-	rule.Rule = store.Rule{Form: store.SlidingDistinct, Window: life.Milliseconds()}
-	return rule
+func (c attemptCompiler) addRule(rule *Rule, by []string, terms attempt.Rule) {
+	terms.Rule = &rule.Rule
+	terms.ID = attempt.IDOf(rule.Name)
+	terms.Name = rule.Name
+	terms.Limit = rule.Limit
+	rule.Login = terms
+	apart := ""
+	if rule.Calendar != nil { // its subjects end with the period
+		apart = "@" + rule.Name
+	}
+	rule.Record = c.kind(by, apart)
+	rule.Record.Rules = append(rule.Record.Rules, &rule.Login)
+	c.Rules = append(c.Rules, rule)
+}
+
+func (c attemptCompiler) kind(by []string, apart string) *RecordKind {
+	prefix := c.scene.Name + ":" + strings.Join(by, "+") + apart + ":"
+	for _, kind := range c.Kinds {
+		if kind.KeyPrefix == prefix {
+			return kind
+		}
+	}
+	kind := &RecordKind{
+		Kind:  attempt.Kind{Timeout: c.scene.AttemptTimeout.Milliseconds(), Networks: c.familiar.Networks, NetworkLife: c.familiar.Lifetime.Milliseconds()},
+		Scene: c.scene, KeyPrefix: prefix, ByAccount: slices.Contains(by, policy.ByAccount), ByGuess: slices.Contains(by, policy.ByGuess),
+	}
+	for _, name := range by {
+		kind.By = append(kind.By, c.plan.compileField(name))
+	}
+	c.Kinds = append(c.Kinds, kind)
+	return kind
 }

@@ -4,9 +4,11 @@ import (
 	"fmt"
 	"log/slog"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
+	"github.com/iplock/iplock/internal/attempt"
 	"github.com/iplock/iplock/internal/events"
 	"github.com/iplock/iplock/internal/expect"
 	"github.com/iplock/iplock/internal/plan"
@@ -53,8 +55,9 @@ func TestWhichRulesApplyAndInWhatOrder(t *testing.T) {
 	p := load(t).Current()
 	expect.Equal(t, "traffic", names(p.TrafficRules), "env here pair")
 	expect.Equal(t, "responses", names(p.ResponseRules), "here everywhere")
-	expect.Equal(t, "a known device", names(p.Scenes["login"].Attempts.Device), "_wrong _device _devices tenant _repeats")
-	expect.Equal(t, "every rule", names(p.Scenes["login"].EveryRule()), "net account tenant _repeats _device _devices")
+	sparesDevices := func(rule *plan.Rule) bool { return !rule.Login.Judges.Has(attempt.Device) }
+	expect.Equal(t, "a known device", names(slices.DeleteFunc(slices.Clone(p.Scenes["login"].Attempts.Rules), sparesDevices)), "_device _devices tenant _repeats")
+	expect.Equal(t, "every rule", names(p.Scenes["login"].EveryRule()), "net account tenant _device _devices _repeats")
 }
 
 func TestASubjectAndItsKeyNameEachOther(t *testing.T) {

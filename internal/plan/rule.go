@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/iplock/iplock/internal/attempt"
 	"github.com/iplock/iplock/internal/base/match"
 	"github.com/iplock/iplock/internal/base/period"
 	"github.com/iplock/iplock/internal/decision"
@@ -35,15 +36,14 @@ type Rule struct {
 	// Calendar is nil unless the rule counts by the day or month.
 	Calendar *period.Calendar
 
-	ByAddress        bool
-	ByGeo            bool // by the address's owner or country
-	ByAccount        bool
-	SiteWide         bool
-	Trap             bool
-	Challenge        bool
-	Flag             bool
-	ClearedBySuccess bool
-	KeepOnSuccess    bool
+	ByAddress     bool
+	ByGeo         bool // by the address's owner or country
+	ByAccount     bool
+	SiteWide      bool
+	Trap          bool
+	Challenge     bool
+	Flag          bool
+	KeepOnSuccess bool
 	// Reach is what its site-wide bans refuse.
 	Reach entries.Reach
 	// NamesGuess means that the rule counts by the password's fingerprint, unless the caller has an attribute of that name.
@@ -56,9 +56,9 @@ type Rule struct {
 	// Review is above zero for a rule whose long bans are listed for an operator.
 	Review time.Duration
 
-	Role Role
-	// CountOnly is this rule for a client that it counts but does not refuse. It is nil unless there are such clients.
-	CountOnly *Rule
+	// Record is where a rule of a failures scene counts, and Login how. Record is nil for any other rule.
+	Record *RecordKind
+	Login  attempt.Rule
 
 	Tally *events.Tally
 }
@@ -71,27 +71,26 @@ type NetworkLimit struct {
 
 func (p *Plan) compileRule(scene *Scene, source policy.Rule, stats *events.Stats) *Rule {
 	r := &Rule{
-		Rule:             storeRule(scene, source),
-		Scene:            scene,
-		Name:             source.Name,
-		KeyPrefix:        scene.Name + ":" + source.Name + ":",
-		Matcher:          match.Compile(source.Match),
-		Exempt:           p.compileNetworks(source.Exempt),
-		Limit:            int64(source.Limit),
-		Burst:            int64(source.Burst),
-		MaxLimit:         int64(source.MaxLimit()),
-		ByAddress:        slices.ContainsFunc(source.By, isAddress),
-		ByAccount:        slices.Contains(source.By, policy.ByAccount),
-		SiteWide:         source.BanScope.IsSiteWide(),
-		Reach:            reachOf(scene, source),
-		Trap:             source.Trap,
-		Challenge:        source.Action == policy.ActionChallenge,
-		Flag:             source.Action == policy.ActionFlag,
-		ClearedBySuccess: slices.Contains(source.By, policy.ByAccount) && !source.KeepOnSuccess,
-		KeepOnSuccess:    source.KeepOnSuccess,
-		NamesGuess:       slices.Contains(source.By, policy.ByGuess) || source.Distinct == policy.ByGuess,
-		Share:            source.Share,
-		Review:           source.Review,
+		Rule:          storeRule(scene, source),
+		Scene:         scene,
+		Name:          source.Name,
+		KeyPrefix:     scene.Name + ":" + source.Name + ":",
+		Matcher:       match.Compile(source.Match),
+		Exempt:        p.compileNetworks(source.Exempt),
+		Limit:         int64(source.Limit),
+		Burst:         int64(source.Burst),
+		MaxLimit:      int64(source.MaxLimit()),
+		ByAddress:     slices.ContainsFunc(source.By, isAddress),
+		ByAccount:     slices.Contains(source.By, policy.ByAccount),
+		SiteWide:      source.BanScope.IsSiteWide(),
+		Reach:         reachOf(scene, source),
+		Trap:          source.Trap,
+		Challenge:     source.Action == policy.ActionChallenge,
+		Flag:          source.Action == policy.ActionFlag,
+		KeepOnSuccess: source.KeepOnSuccess,
+		NamesGuess:    slices.Contains(source.By, policy.ByGuess) || source.Distinct == policy.ByGuess,
+		Share:         source.Share,
+		Review:        source.Review,
 	}
 	if source.Calendar != "" {
 		p.HasCalendars = true
@@ -100,12 +99,12 @@ func (p *Plan) compileRule(scene *Scene, source policy.Rule, stats *events.Stats
 		r.Valuable = true
 	}
 	if scene.Count == policy.Concurrent {
-		r.Window = 0 // so that a place which lapses leaves no count
+		r.Window = 0
 		r.Holds = true
-		r.MaxLimit = store.MaxReservations
+		r.MaxLimit = store.MaxPlaces
 	}
 	// A restart must not hand out a long window's limit again. No digest of a password goes to disk.
-	r.Durable = !r.NamesGuess && (r.Window > time.Hour.Milliseconds() || source.KeepOnSuccess)
+	r.Durable = !r.NamesGuess && r.Window > time.Hour.Milliseconds()
 	r.LocksAccount = r.ByAccount
 	if r.Share > 0 {
 		p.ShareRules = append(p.ShareRules, r)

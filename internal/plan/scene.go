@@ -36,7 +36,7 @@ type Scene struct {
 	BusyWait       time.Duration
 	AttemptTimeout time.Duration
 	// Attempts is nil unless the scene counts failures.
-	Attempts *AttemptRules
+	Attempts *Attempts
 	// ChallengesInOutage means that everyone is challenged while the counts cannot be trusted.
 	ChallengesInOutage bool
 	// Plain means that its rules only count each request once, and refuse past their own limits.
@@ -109,3 +109,6 @@ func (s *Scene) Rule(name string) *Rule {
 	}
 	return nil
 }
+
+// CountsLocally reports whether each node counts for itself while a shared store is down.
+func (s *Scene) CountsLocally() bool { return s.Outage == policy.OutageLocal }

@@ -4,14 +4,20 @@ import "context"
 
 // Archive is what a backup needs beyond the other interfaces.
 type Archive interface {
-	// ValuableKeys returns the keys of valuable rules that start with the prefix. It may be slow.
-	ValuableKeys(ctx context.Context, prefix string) ([]string, error)
-	// Restore writes bans, and the sets that the store does not have.
-	Restore(ctx context.Context, keys []SavedKey) error
+	// RestoreBans replaces the bans of counters.
+	RestoreBans(ctx context.Context, bans []SavedCounter) error
 }
 
-// SavedKey is a ban or a sliding distinct set. Times are Unix milliseconds. Its JSON is a stored format.
-type SavedKey struct {
+// Exporter is a store that outlives its process, and so may hold counters that an earlier release has left.
+type Exporter interface {
+	// ExportCounters visits pages of the counters whose keys start with the prefix. It may be slow, and may repeat one.
+	ExportCounters(ctx context.Context, prefix string, visit func([]SavedCounter) error) error
+	// DropCounters removes counters for good.
+	DropCounters(ctx context.Context, keys []string) error
+}
+
+// SavedCounter is a counter outside its store. Times are Unix milliseconds. Its JSON is a stored format.
+type SavedCounter struct {
 	Key     string `json:"key"`
 	Expires int64  `json:"expires"`
 
@@ -19,5 +25,11 @@ type SavedKey struct {
 	BannedUntil int64 `json:"banned_until,omitempty"`
 	Shadow      bool  `json:"shadow,omitempty"`
 
-	Members []Member `json:"members,omitempty"`
+	Marks []Mark `json:"members,omitempty"`
+	Form  Form   `json:"-"`
+	Count int64  `json:"-"`
+	// Closes is the end of a fixed window.
+	Closes int64 `json:"-"`
+	// Spelling is format 1's hash of how the failures' account was typed.
+	Spelling uint64 `json:"-"`
 }

@@ -1,13 +1,13 @@
 package store
 
-// MaxReservations is how many attempts one key holds in flight.
-const MaxReservations = 1000
+// MaxPlaces is how many places one key holds.
+const MaxPlaces = 1000
 
 // JustFreedFor is five minutes: a login that soon after a ban suggests that it hit the owner.
 const JustFreedFor = 300_000
 
-// Counters holds, under one key for each rule and subject, a count, the reservations
-// of the attempts in flight, a ban and its level. Every time here is in milliseconds.
+// Counters holds, under one key for each rule and subject, a count, the places
+// of the work in flight, a ban and its level. Every time here is in milliseconds.
 type Counters interface {
 	// Apply runs the ops in order, each atomically, and fills in their results
 	// within the store's timeout. After an op that [Op.Stops], those that would
@@ -39,12 +39,12 @@ type Rule struct {
 	Window  int64
 	Ban     []int64 // the ladder; its last step repeats
 	Forget  int64   // how long after a ban its level is kept
-	Timeout int64   // how long a reservation lasts before it is a failure
+	Timeout int64   // how long a place is held
 
 	Rolling  bool // a try during a ban restarts it
 	Shadow   bool // its bans are void once the rule is enforced
 	Advisory bool // its refusal does not stop later ops
-	Holds    bool // reservations take up room; not under advisory, distinct or scene-wide rules
+	Holds    bool // what is in flight takes up room
 
 	Refundable    bool // a refused request gets its cost back
 	Durable       bool // a store on disk keeps its counts through a restart
@@ -53,14 +53,10 @@ type Rule struct {
 	LocalFallback bool // while a shared store is down, each node counts for itself
 }
 
-// TTLAfterLastAttempt is how long a key must outlive its last reservation, which may yet lapse
-// into a failure, and that into the longest ban.
-func (r *Rule) TTLAfterLastAttempt() int64 {
-	longest := r.Window
-	for _, length := range r.Ban {
-		longest = max(longest, length+r.Forget)
-	}
-	return longest
+// Mark is one event of a sliding or distinct count. Its JSON is a stored format.
+type Mark struct {
+	Value uint64 `json:"value"`
+	At    int64  `json:"at"` // Unix milliseconds
 }
 
 // Verb is what an op does to its key.
@@ -71,26 +67,18 @@ const (
 	Read      Verb = iota // report only
 	CheckOnly             // admit without counting; restarts a rolling ban
 	Hit                   // admit and count a request; the one past the limit starts the ban
-	Reserve               // admit an attempt if count and reservations leave room, and hold that room until it is settled
+	Reserve               // admit work if the places leave room, and hold one for it
 	Record                // count what has already happened; the one at the limit starts the ban
-	Fail                  // turn the reservation into a failure
-	Cancel                // drop the reservation
-	Succeed               // drop the reservation, and clear failures that were spelled alike
-	Clear                 // forget the count, the ban and the level, but not the reservations
+	Cancel                // give the place back
+	Clear                 // forget the count, the ban and the level, but not the places
 	Inspect               // Read for an operator: it changes nothing, whatever the limit
-
-	// These three treat a sliding distinct key as a set of values.
-	CheckAbsent // admit only if the value is not in the set
-	Remember    // put the value in or renew it; from a full set the oldest leaves
-	Forget      // take the value out
-
-	Refund // take back what a Hit has just counted; not for distinct values
-	Renew  // give the reservation a new deadline, or make it again if it is gone
-	Lift   // end the ban, but keep its level
+	Refund                // take back what a Hit has just counted; not for distinct values
+	Renew                 // give the place a new deadline, or take it again if it is gone
+	Lift                  // end the ban, but keep its level
 )
 
 // Admits reports whether the verb asks to let something in.
-func (v Verb) Admits() bool { return v == CheckOnly || v == Hit || v == Reserve || v == CheckAbsent }
+func (v Verb) Admits() bool { return v == CheckOnly || v == Hit || v == Reserve }
 
 // Op is one operation on one key, and its result. A store changes nothing but the result.
 type Op struct {
@@ -102,10 +90,8 @@ type Op struct {
 	Capacity int64 // the most the count may reach: the limit, or a bucket's burst
 	Cost     int64
 
-	Attempt  uint64 // the id of the attempt that a reservation belongs to
-	Value    uint64 // a hash of the distinct value
-	Spelling uint64 // a hash of the account as typed; 0 if a success clears nothing
-	Delay    int64  // how long a retried settle was held up, so that it is not taken for a late one
+	Place uint64 // the id of the work that holds one
+	Value uint64 // a hash of the distinct value
 
 	Result
 }
@@ -129,7 +115,7 @@ type Status uint8
 // The statuses. The script has the same numbers.
 const (
 	OK      Status = iota
-	Busy           // only reservations are in the way
+	Busy           // only what is in flight is in the way
 	Limited        // the window has no room
 	Banned
 )
@@ -143,9 +129,9 @@ type Result struct {
 	Wait     int64 // until another such event would be admitted
 	Reset    int64 // until the whole limit is available again
 
-	BanStarted bool // this op started a ban, perhaps by finding a lapsed reservation
+	BanStarted bool // this op started a ban
 	ShadowBan  bool // the ban was started in shadow mode
-	Found      bool // a settle found its reservation; or Read, CheckAbsent or Remember found the value in the set
+	Found      bool // a Cancel or Renew found its place
 	JustFreed  bool // a ban ended within the last [JustFreedFor]
 	Repaired   bool // the key had no TTL or a wrong content
 

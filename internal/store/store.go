@@ -12,7 +12,7 @@ type Store interface {
 	Records
 	Journal
 	BanIndex
-	History
+	Logs
 	Notes
 	Archive
 	// Ping returns nil if every part of the store accepts a write.

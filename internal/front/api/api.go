@@ -3,6 +3,7 @@ package api
 
 import (
 	"cmp"
+	"context"
 	"crypto/sha256"
 	"crypto/subtle"
 	"net/http"
@@ -11,6 +12,8 @@ import (
 
 	"golang.org/x/time/rate"
 
+	"github.com/iplock/iplock/internal/decision"
+	"github.com/iplock/iplock/internal/engine"
 	"github.com/iplock/iplock/internal/front/dovecot"
 	"github.com/iplock/iplock/internal/front/forwardauth"
 	"github.com/iplock/iplock/internal/front/httpgate"
@@ -21,7 +24,21 @@ import (
 
 const maxBody = 128 << 10
 
+// verbs are what the API needs of the engine.
+type verbs interface {
+	Check(ctx context.Context, scene string, req *decision.Request, d *decision.Decision) error
+	ReadUsage(ctx context.Context, scene string, req *decision.Request) ([]engine.Usage, error)
+	Begin(ctx context.Context, scene string, req *decision.Request) (decision.Decision, *engine.Ticket, error)
+	Settle(t *engine.Ticket, outcome decision.Outcome) (decision.Decision, error)
+	Observe(scene string, req *decision.Request, status int) (decision.Decision, error)
+	Reset(ctx context.Context, scene string, req *decision.Request) error
+	Trust(ctx context.Context, scene string, req *decision.Request) (deviceToken string, err error)
+	ReportRequest(req *decision.Request, status int) error
+	ReportLogin(scene string, req *decision.Request, outcome decision.Outcome) (decision.Decision, error)
+}
+
 type server struct {
+	engine      verbs
 	node        *node.Node
 	token       string // empty: none is needed
 	tokenDigest [sha256.Size]byte
@@ -31,7 +48,7 @@ type server struct {
 
 // New returns the routes of --listen. An empty token lets every caller in.
 func New(gate *httpgate.Gate, token string) http.Handler {
-	s := &server{node: gate.Node, token: token, wrongToken: rate.Sometimes{Interval: time.Minute}, wrongHeader: rate.Sometimes{Interval: time.Minute}}
+	s := &server{engine: gate.Node.Engine, node: gate.Node, token: token, wrongToken: rate.Sometimes{Interval: time.Minute}, wrongHeader: rate.Sometimes{Interval: time.Minute}}
 	s.tokenDigest = sha256.Sum256([]byte(token))
 	api := rest.New("iplock", "/openapi.json", maxBody)
 	post := func(path, summary string) rest.Route {

@@ -54,7 +54,7 @@ func (s *server) check(r *http.Request, in *checkBody) (decisionBody, error) {
 		}
 	}
 	var d decision.Decision
-	err = s.node.Check(r.Context(), in.Scene, req, &d)
+	err = s.engine.Check(r.Context(), in.Scene, req, &d)
 	return answer(d, err)
 }
 
@@ -75,7 +75,7 @@ func (s *server) usage(r *http.Request, in *checkBody) (usageAnswer, error) {
 	if err != nil {
 		return usageAnswer{}, err
 	}
-	usage, err := s.node.ReadUsage(r.Context(), in.Scene, req)
+	usage, err := s.engine.ReadUsage(r.Context(), in.Scene, req)
 	out := usageAnswer{Rules: []ruleUsage{}}
 	for _, u := range usage {
 		out.Rules = append(out.Rules, ruleUsage{u.Rule, u.Limit, u.Used, u.Remaining, int(u.Reset.Seconds())})
@@ -100,10 +100,10 @@ func (s *server) begin(r *http.Request, in *beginBody) (out begun, err error) {
 		return out, err
 	}
 	req.PasswordFingerprint = in.PasswordFingerprint
-	d, ticket, err := s.node.Begin(r.Context(), in.Scene, req)
+	d, ticket, err := s.engine.Begin(r.Context(), in.Scene, req)
 	switch {
 	case ticket != nil && r.Context().Err() != nil: // nobody is left to check the password, or to settle
-		d, err = s.node.Settle(ticket, decision.Cancel)
+		d, err = s.engine.Settle(ticket, decision.Cancel)
 	case ticket != nil:
 		s.noteHome(r, ticket)
 		out.Attempt = ticket.Token()
@@ -125,7 +125,7 @@ func (s *server) settle(r *http.Request, in *settleBody) (decisionBody, error) {
 	if next, settled := s.settleAtHome(r, ticket, in.Outcome); settled {
 		return next, nil
 	}
-	return answer(s.node.Settle(ticket, decision.Outcome(in.Outcome)))
+	return answer(s.engine.Settle(ticket, decision.Outcome(in.Outcome)))
 }
 
 type observeBody struct {
@@ -139,7 +139,7 @@ func (s *server) observe(_ *http.Request, in *observeBody) (decisionBody, error)
 	if err != nil {
 		return decisionBody{}, err
 	}
-	return answer(s.node.Observe(in.Scene, req, in.Status))
+	return answer(s.engine.Observe(in.Scene, req, in.Status))
 }
 
 type resetBody struct {
@@ -154,7 +154,7 @@ type resetAnswer struct {
 func (s *server) reset(r *http.Request, in *resetBody) (resetAnswer, error) {
 	req, err := s.request(&in.client)
 	if err == nil {
-		err = s.node.Reset(r.Context(), in.Scene, req)
+		err = s.engine.Reset(r.Context(), in.Scene, req)
 	}
 	return resetAnswer{Reset: err == nil}, err
 }
@@ -173,6 +173,6 @@ func (s *server) trust(r *http.Request, in *trustBody) (trustAnswer, error) {
 	if err != nil {
 		return trustAnswer{}, err
 	}
-	token, err := s.node.Trust(r.Context(), in.Scene, req)
+	token, err := s.engine.Trust(r.Context(), in.Scene, req)
 	return trustAnswer{DeviceToken: token}, err
 }

@@ -46,7 +46,7 @@ func (s *server) sign(address string) string {
 func (s *server) homeOf(ticket *engine.Ticket) (address string, found bool) {
 	address, signature, _ := strings.Cut(ticket.Home, " ")
 	parsed, err := netip.ParseAddrPort(address)
-	if err != nil || ticket.Node == s.node.ID || !hmac.Equal([]byte(signature), []byte(s.sign(address))) {
+	if err != nil || ticket.Node == s.node.Engine.ID || !hmac.Equal([]byte(signature), []byte(s.sign(address))) {
 		return "", false
 	}
 	// Without a token anyone can sign, and every node listens on loopback.

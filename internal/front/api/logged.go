@@ -104,15 +104,15 @@ func (s *server) count(event *LoggedEvent) error {
 
 func (s *server) countOnce(event *LoggedEvent, req *decision.Request) error {
 	if event.Outcome == "" && len(event.Scenes) == 0 {
-		return s.node.ReportRequest(req, event.Status)
+		return s.engine.ReportRequest(req, event.Status)
 	}
 	scene, err := s.node.Plan().SceneOfLog(event.Scenes)
 	switch {
 	case err != nil:
 	case event.Outcome == "":
-		_, err = s.node.Observe(scene, req, event.Status)
+		_, err = s.engine.Observe(scene, req, event.Status)
 	default:
-		_, err = s.node.ReportLogin(scene, req, decision.Outcome(event.Outcome))
+		_, err = s.engine.ReportLogin(scene, req, decision.Outcome(event.Outcome))
 	}
 	return err
 }

@@ -16,7 +16,9 @@ import (
 	"github.com/iplock/iplock/internal/base/clientip"
 	"github.com/iplock/iplock/internal/base/subject"
 	"github.com/iplock/iplock/internal/decision"
+	"github.com/iplock/iplock/internal/engine"
 	"github.com/iplock/iplock/internal/node"
+	"github.com/iplock/iplock/internal/plan"
 	"github.com/iplock/iplock/policy"
 )
 
@@ -52,24 +54,34 @@ type Verdict struct {
 	Message string `json:"msg"`
 }
 
+// verbs are what Dovecot needs of the engine.
+type verbs interface {
+	Begin(ctx context.Context, scene string, req *decision.Request) (decision.Decision, *engine.Ticket, error)
+	Settle(t *engine.Ticket, outcome decision.Outcome) (decision.Decision, error)
+	ReportLogin(scene string, req *decision.Request, outcome decision.Outcome) (decision.Decision, error)
+}
+
 // Policy is safe for concurrent use.
 type Policy struct {
-	node *node.Node
-	open *openAttempts
+	engine verbs
+	plans  *plan.Loader
+	open   *openAttempts
 }
 
 // New returns the protocol's handler on a node.
-func New(n *node.Node) *Policy { return &Policy{node: n, open: newOpenAttempts()} }
+func New(n *node.Node) *Policy {
+	return &Policy{engine: n.Engine, plans: n.Plans, open: newOpenAttempts()}
+}
 
 // Answer takes either command.
 func (p *Policy) Answer(r *http.Request, call *Call) (Verdict, error) {
 	query := r.URL.Query()
 	name, command, _ := strings.Cut(query.Get("scene"), "?command=") // Dovecot adds a second ? unless its URL ends in &
 	command = cmp.Or(command, query.Get("command"))
-	if name == "" && p.node.Plan().Scenes["mail"] == nil {
+	if name == "" && p.plans.Current().Scenes["mail"] == nil {
 		name = "login"
 	}
-	scene, err := p.node.Plan().SceneCounting(cmp.Or(name, "mail"), policy.Failures)
+	scene, err := p.plans.Current().SceneCounting(cmp.Or(name, "mail"), policy.Failures)
 	if err != nil {
 		return Verdict{}, err
 	}
@@ -88,7 +100,7 @@ func (p *Policy) Answer(r *http.Request, call *Call) (Verdict, error) {
 func (p *Policy) begin(ctx context.Context, scene string, call *Call) (Verdict, error) {
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
-	d, ticket, err := p.node.Begin(ctx, scene, call.request())
+	d, ticket, err := p.engine.Begin(ctx, scene, call.request())
 	if errors.Is(err, decision.ErrInvalid) {
 		return Verdict{}, err
 	}
@@ -96,7 +108,7 @@ func (p *Policy) begin(ctx context.Context, scene string, call *Call) (Verdict, 
 		return refusal(&d), nil
 	}
 	if earlier := p.open.add(scene, call, ticket); earlier != nil { // a slow check of the same password, which has only one report
-		_, _ = p.node.Settle(earlier, decision.Cancel) // the engine reports faults
+		_, _ = p.engine.Settle(earlier, decision.Cancel) // the engine reports faults
 	}
 	return Verdict{}, nil
 }
@@ -116,17 +128,17 @@ func (p *Policy) report(scene string, call *Call) error {
 		return nil
 	}
 	if ticket == nil { // it shared another's attempt, or this node was not asked
-		_, err := p.node.ReportLogin(scene, call.request(), outcome)
+		_, err := p.engine.ReportLogin(scene, call.request(), outcome)
 		return err
 	}
-	_, err := p.node.Settle(ticket, outcome)
+	_, err := p.engine.Settle(ticket, outcome)
 	if outcome != decision.Success || call.SessionID != "" || err != nil {
 		return err
 	}
 	// Without a session, a right password under a rewritten name has begun an attempt under each.
 	// The first earns no success, since it may be a guess at a namesake in another domain.
 	if typed := p.open.take(scene, call); typed != nil {
-		_, err = p.node.Settle(typed, decision.Cancel)
+		_, err = p.engine.Settle(typed, decision.Cancel)
 	}
 	return err
 }

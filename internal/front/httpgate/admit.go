@@ -23,9 +23,9 @@ func (g *Gate) Admit(req *decision.Request, header http.Header, hasBody bool) (d
 	var d decision.Decision
 	var err error
 	if !hasBody && g.isPreflight(req.Method, header) {
-		d, err = g.Node.CheckPreflight(req)
+		d, err = g.engine.CheckPreflight(req)
 	} else {
-		d, err = g.Node.CheckTraffic(req)
+		d, err = g.engine.CheckTraffic(req)
 	}
 	return d, g.refusalOfTraffic(req, &d, err)
 }
@@ -33,7 +33,7 @@ func (g *Gate) Admit(req *decision.Request, header http.Header, hasBody bool) (d
 // refusalOfTraffic counts an invalid request against its address, or made-up API keys could be tried without end.
 func (g *Gate) refusalOfTraffic(req *decision.Request, d *decision.Decision, err error) *Refusal {
 	if errors.Is(err, decision.ErrInvalid) {
-		if byAddress, refused := g.Node.CheckAddress(req); refused {
+		if byAddress, refused := g.engine.CheckAddress(req); refused {
 			return g.refusalOf(req, &byAddress, nil)
 		}
 	}

@@ -70,7 +70,7 @@ func (o *openAttempts) begin(v *visit, g *guess) (decision.Decision, error) {
 		}
 		o.leave(joined)
 	}
-	d, ticket, err := v.Node.Begin(unwatched, scene.Name, &g.req)
+	d, ticket, err := v.engine.Begin(unwatched, scene.Name, &g.req)
 	attempt.ticket = ticket
 	if ticket == nil {
 		o.leave(attempt)
@@ -85,7 +85,7 @@ func (o *openAttempts) share(ctx context.Context, v *visit, g *guess, attempt *s
 	req := g.req
 	req.Pass = &decision.Pass{Later: true} // with no rule due, since the attempt has passed them all
 	req.ChallengePassed = true
-	d, _, err := v.Node.Begin(ctx, g.description.Scene.Name, &req)
+	d, _, err := v.engine.Begin(ctx, g.description.Scene.Name, &req)
 	if d.Allowed() {
 		g.attempt = attempt
 	} else {
@@ -169,8 +169,8 @@ func (o *openAttempts) settle(v *visit, g *guess, outcome decision.Outcome) (dev
 	if wasSettled && isBasic && outcome == decision.Failure { // a header may have held a second secret, so each failure counts
 		req := g.req
 		req.ChallengePassed = true
-		if _, ticket, _ := v.Node.Begin(context.Background(), g.description.Scene.Name, &req); ticket != nil {
-			_, _ = v.Node.Settle(ticket, outcome) // the engine reports faults
+		if _, ticket, _ := v.engine.Begin(context.Background(), g.description.Scene.Name, &req); ticket != nil {
+			_, _ = v.engine.Settle(ticket, outcome) // the engine reports faults
 		}
 	}
 	return deviceToken
@@ -183,7 +183,7 @@ func (o *openAttempts) finish(v *visit, attempt *sharedAttempt, outcome decision
 	last := o.leave(attempt)
 	wasSettled = attempt.settled
 	if !wasSettled && (last || outcome != decision.Cancel) {
-		next, _ := v.Node.Settle(attempt.ticket, outcome) // the engine reports faults
+		next, _ := v.engine.Settle(attempt.ticket, outcome) // the engine reports faults
 		attempt.settled = true
 		attempt.deviceToken = next.DeviceToken
 	}

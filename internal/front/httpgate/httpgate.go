@@ -3,15 +3,28 @@ package httpgate
 
 import (
 	"cmp"
+	"context"
 	"net/http"
 	"net/netip"
 
 	"github.com/iplock/iplock/internal/base/clientip"
 	"github.com/iplock/iplock/internal/base/payload"
 	"github.com/iplock/iplock/internal/decision"
+	"github.com/iplock/iplock/internal/engine"
 	"github.com/iplock/iplock/internal/front/challenge"
 	"github.com/iplock/iplock/internal/node"
 )
+
+// verbs are what a gate needs of the engine.
+type verbs interface {
+	CheckTraffic(req *decision.Request) (decision.Decision, error)
+	CheckPreflight(req *decision.Request) (decision.Decision, error)
+	CheckAddress(req *decision.Request) (d decision.Decision, refused bool)
+	Observe(scene string, req *decision.Request, status int) (decision.Decision, error)
+	Begin(ctx context.Context, scene string, req *decision.Request) (decision.Decision, *engine.Ticket, error)
+	Renew(t *engine.Ticket)
+	Settle(t *engine.Ticket, outcome decision.Outcome) (decision.Decision, error)
+}
 
 // Gate stands in front of an application. Its exported fields are set before it is used.
 type Gate struct {
@@ -23,6 +36,7 @@ type Gate struct {
 	// Page replaces the built-in page that a browser is shown. See [ParsePage].
 	Page *Page
 
+	engine     verbs
 	challenger *challenge.Challenger
 	attempts   *openAttempts
 	bodies     *bodyTurns
@@ -30,7 +44,7 @@ type Gate struct {
 
 // New returns a gate on a node.
 func New(n *node.Node) *Gate {
-	return &Gate{Node: n, challenger: challenge.New(n), attempts: newOpenAttempts(), bodies: &bodyTurns{byClient: map[netip.Prefix]*clientTurns{}}}
+	return &Gate{Node: n, engine: n.Engine, challenger: challenge.New(n), attempts: newOpenAttempts(), bodies: &bodyTurns{byClient: map[netip.Prefix]*clientTurns{}}}
 }
 
 // Wrap judges requests before next, and counts its responses.

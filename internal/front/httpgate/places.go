@@ -6,7 +6,6 @@ import (
 
 	"github.com/iplock/iplock/internal/decision"
 	"github.com/iplock/iplock/internal/engine"
-	"github.com/iplock/iplock/internal/node"
 	"github.com/iplock/iplock/internal/plan"
 )
 
@@ -15,7 +14,7 @@ const renewalsPerTimeout = 3
 
 // place is a request's room in a concurrent scene. It lasts as long as the request, and lapses if the node dies.
 type place struct {
-	node     *node.Node
+	engine   verbs
 	ticket   *engine.Ticket
 	interval time.Duration
 
@@ -35,11 +34,11 @@ func (v *visit) takePlaces() *Refusal {
 		if !scene.Matcher.Fits(&target) {
 			continue
 		}
-		d, ticket, err := v.Node.Begin(v.r.Context(), scene.Name, &v.req)
+		d, ticket, err := v.engine.Begin(v.r.Context(), scene.Name, &v.req)
 		if ticket == nil {
 			return v.refusalOfTraffic(&v.req, &d, err)
 		}
-		p := &place{node: v.Node, ticket: ticket, interval: scene.AttemptTimeout / renewalsPerTimeout}
+		p := &place{engine: v.engine, ticket: ticket, interval: scene.AttemptTimeout / renewalsPerTimeout}
 		p.mu.Lock()
 		p.renewal = time.AfterFunc(p.interval, p.renew)
 		p.mu.Unlock()
@@ -59,7 +58,7 @@ func (p *place) renew() {
 	defer p.mu.Unlock()
 	if !p.released {
 		p.renewal.Reset(p.interval)
-		p.node.Renew(p.ticket)
+		p.engine.Renew(p.ticket)
 	}
 }
 
@@ -68,5 +67,5 @@ func (p *place) release() {
 	defer p.mu.Unlock()
 	p.released = true
 	p.renewal.Stop()
-	_, _ = p.node.Settle(p.ticket, decision.Cancel) // the engine reports faults
+	_, _ = p.engine.Settle(p.ticket, decision.Cancel) // the engine reports faults
 }

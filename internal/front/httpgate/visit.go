@@ -91,7 +91,7 @@ func (v *visit) answered(answer *login.Answer) {
 	if inner := v.innerTraffic.Load(); inner != nil {
 		req.Source = inner
 	}
-	_, _ = v.Node.Observe("", &req, answer.Status) // the engine reports faults, and the response stands either way
+	_, _ = v.engine.Observe("", &req, answer.Status) // the engine reports faults, and the response stands either way
 }
 
 func (v *visit) refuse(w http.ResponseWriter, refusal *Refusal) {

@@ -46,6 +46,9 @@ func NewPlayer(p policy.Policy, trace Trace) (*Player, error) {
 	counters := &tracedStore{Store: memory.New(memory.Config{Now: player.clock}), player: player, trace: trace}
 	var err error
 	player.Core, err = node.NewCore(p, node.Config{Local: counters, Memory: memory.Config{Now: player.clock}, Logger: slog.New(slog.DiscardHandler)})
+	if err == nil {
+		player.Engine.Trace = engine.Trace(trace)
+	}
 	return player, err
 }
 
@@ -95,7 +98,7 @@ func (p *Player) Play(event *logs.Event) (r Result) {
 		p.Sync(context.Background())
 	}
 	req := p.requestOf(event)
-	p.WatchAttacks()
+	p.Engine.WatchAttacks()
 	p.client = req.IP
 	r.Client = req.IP
 	r.Outcome = event.Outcome
@@ -117,9 +120,9 @@ func (p *Player) playLogin(event *logs.Event, req *decision.Request, r *Result) 
 	switch {
 	case scene.Ports != nil: // the server does not ask, so only the firewall refuses
 		r.Decision, _ = blocks.Predict(p.Core, scene, req.IP) // the memory store has no faults
-		_, r.Unjudged = p.ReportLogin(name, req, event.Outcome)
+		_, r.Unjudged = p.Engine.ReportLogin(name, req, event.Outcome)
 	case event.UsualScene != "": // a server that goes on checking passwords, whatever iplock says
-		r.Decision, r.Unjudged = p.ReportLogin(name, req, event.Outcome)
+		r.Decision, r.Unjudged = p.Engine.ReportLogin(name, req, event.Outcome)
 	default:
 		p.logIn(name, req, r)
 	}
@@ -130,16 +133,16 @@ func (p *Player) playRequest(event *logs.Event, req *decision.Request, r *Result
 	var scene string
 	scene, r.Outcome = p.Plan().LoggedLogin(req, event.Status)
 	if event.Method == http.MethodOptions && !event.SignedIn { // a log cannot tell a preflight more exactly
-		r.Decision, r.Unjudged = p.CheckPreflight(req)
+		r.Decision, r.Unjudged = p.Engine.CheckPreflight(req)
 	} else {
-		r.Decision, r.Unjudged = p.CheckTraffic(req)
+		r.Decision, r.Unjudged = p.Engine.CheckTraffic(req)
 	}
 	r.Challenged = r.Verdict == decision.Challenge
 	switch {
 	case r.Allowed() && r.Outcome != "":
 		p.logIn(scene, req, r)
 	case r.Unjudged == nil && !r.KeepsOut() && r.Outcome == "" && event.Status != 0:
-		_, r.Unjudged = p.Observe("", req, event.Status)
+		_, r.Unjudged = p.Engine.Observe("", req, event.Status)
 	}
 }
 
@@ -173,8 +176,8 @@ func (p *Player) logIn(scene string, req *decision.Request, r *Result) {
 		return r.Outcome == decision.Success
 	}
 	var ticket *engine.Ticket
-	if r.Decision, ticket, r.Unjudged = p.Begin(context.Background(), scene, req); ticket != nil {
-		settled, _ := p.Settle(ticket, r.Outcome) // the memory store has no faults
+	if r.Decision, ticket, r.Unjudged = p.Engine.Begin(context.Background(), scene, req); ticket != nil {
+		settled, _ := p.Engine.Settle(ticket, r.Outcome) // the memory store has no faults
 		r.DeviceToken = settled.DeviceToken
 	}
 }

@@ -81,8 +81,7 @@ func (t *Trial) repeat(rule *plan.Rule, op *store.Op) {
 	t.counters.Apply(own[:])
 
 	t.Counted = t.Counted || op.Verb != store.CheckOnly
-	sparesClient := op.Rule != &rule.Rule // it is the rule's CountOnly copy
-	if op.Verb.Admits() && own[0].Status != store.OK && !sparesClient {
+	if op.Verb.Admits() && own[0].Status != store.OK {
 		t.Refused = true
 	}
 	if rule.SiteWide && own[0].BanStarted {

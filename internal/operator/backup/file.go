@@ -10,12 +10,13 @@ import (
 	"io"
 	"time"
 
+	"github.com/iplock/iplock/internal/migrate"
 	"github.com/iplock/iplock/internal/store"
 )
 
 const (
 	formatName    = "iplock backup"
-	formatVersion = 1
+	formatVersion = 2
 
 	// MaxSize is the most that a file may have, and maxUnpacked the most that it may unpack to.
 	MaxSize     = 64 << 20
@@ -34,8 +35,8 @@ type File struct {
 	Policies []Record                  `json:"policies"`
 	Entries  []Record                  `json:"entries"`
 	Keys     []Record                  `json:"keys"`
-	Bans     []store.SavedKey          `json:"bans"`
-	Networks []store.SavedKey          `json:"networks"`
+	Bans     []store.SavedCounter      `json:"bans"`
+	Networks []Networks                `json:"networks"`
 	Audit    map[store.Stream][]string `json:"audit"`
 }
 
@@ -80,22 +81,36 @@ func Decode(packed []byte) (*File, error) {
 	switch {
 	case f.Format != formatName:
 		return nil, errors.New("it is not an iplock backup")
-	case f.Version != formatVersion:
+	case f.Version < 1 || f.Version > formatVersion:
 		return nil, fmt.Errorf("its format is version %d, and this iplock reads version %d: upgrade iplock", f.Version, formatVersion)
 	case err != nil:
 		return nil, fmt.Errorf("it is damaged: %w", err)
 	}
+	if f.Version == 1 {
+		f.upgrade()
+	}
 	return &f, f.check()
+}
+
+func (f *File) upgrade() {
+	old := f.Networks
+	f.Networks = nil
+	for _, set := range old {
+		var found bool
+		if set.Key, set.Spelling, found = migrate.NetworksKey(set.Key); found {
+			f.Networks = append(f.Networks, set)
+		}
+	}
 }
 
 func (f *File) check() error {
 	for _, ban := range f.Bans {
-		if ban.Level < 1 || ban.Level > maxLevel || ban.BannedUntil < 1 || ban.Expires < ban.BannedUntil || len(ban.Members) > 0 {
+		if ban.Level < 1 || ban.Level > maxLevel || ban.BannedUntil < 1 || ban.Expires < ban.BannedUntil || len(ban.Marks) > 0 {
 			return fmt.Errorf("it is damaged: the ban %.100q is not valid", ban.Key)
 		}
 	}
 	for _, set := range f.Networks {
-		if set.Level != 0 || set.BannedUntil != 0 || len(set.Members) < 1 || len(set.Members) > maxMembers {
+		if len(set.Members) < 1 || len(set.Members) > maxMembers {
 			return fmt.Errorf("it is damaged: the networks %.100q are not valid", set.Key)
 		}
 	}

@@ -26,7 +26,7 @@ func TestABadFileSaysWhy(t *testing.T) {
 		"not an iplock backup": zipped("time,ip\n"),
 		"cut off":              zipped(sound)[:60],
 		"invalid checksum":     flipped,
-		"version 2":            zipped(`{"format":"iplock backup","version":2,"bans":7}`),
+		"version 3":            zipped(`{"format":"iplock backup","version":3,"bans":7}`),
 		`the ban "x"`:          zipped(`{"format":"iplock backup","version":1,"bans":[{"key":"x","level":999}]}`),
 	} {
 		_, err := Decode(packed)

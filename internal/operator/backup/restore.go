@@ -1,17 +1,20 @@
 package backup
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"time"
 
+	"github.com/iplock/iplock/internal/migrate"
 	"github.com/iplock/iplock/internal/node"
 	"github.com/iplock/iplock/internal/operator/inspect"
 	"github.com/iplock/iplock/internal/store"
 )
 
 // Restore adds the file to the store, and removes nothing. It can be run again after an error.
-func (f *File) Restore(ctx context.Context, core *node.Core) error {
+// Bans and networks go where the policy says, so adoptPolicy is called once the store has the file's.
+func (f *File) Restore(ctx context.Context, core *node.Core, adoptPolicy func() error) error {
 	now := core.Now()
 	f.dropEnded(now)
 	for table, records := range f.tables() {
@@ -27,11 +30,15 @@ func (f *File) Restore(ctx context.Context, core *node.Core) error {
 			return err
 		}
 	}
+	if err := adoptPolicy(); err != nil {
+		return err
+	}
 	bans, err := longerThanStored(core, f.Bans)
 	if err != nil {
 		return err
 	}
-	if err := core.Store.Restore(ctx, slices.Concat(bans, f.Networks)); err != nil {
+	ofCounters, err := restoreLoginBans(core, bans)
+	if err := cmp.Or(err, core.Store.RestoreBans(ctx, ofCounters), f.restoreNetworks(core), migrate.ExtendRevocations(ctx, core.Entries)); err != nil {
 		return err
 	}
 	byShadow := map[bool][]store.IndexedBan{}
@@ -53,7 +60,7 @@ func (f *File) Restore(ctx context.Context, core *node.Core) error {
 }
 
 // longerThanStored leaves out the bans that would shorten a running one, and lowers no level.
-func longerThanStored(core *node.Core, bans []store.SavedKey) (longer []store.SavedKey, err error) {
+func longerThanStored(core *node.Core, bans []store.SavedCounter) (longer []store.SavedCounter, err error) {
 	keys := make([]string, len(bans))
 	for i, ban := range bans {
 		keys[i] = ban.Key
@@ -77,8 +84,8 @@ func (f *File) dropEnded(now time.Time) {
 	for _, records := range f.tables() {
 		*records = slices.DeleteFunc(*records, func(r Record) bool { return !r.Expires.IsZero() && !r.Expires.After(now) })
 	}
-	f.Bans = slices.DeleteFunc(f.Bans, func(ban store.SavedKey) bool { return ban.BannedUntil <= now.UnixMilli() })
-	f.Networks = slices.DeleteFunc(f.Networks, func(set store.SavedKey) bool { return set.Expires <= now.UnixMilli() })
+	f.Bans = slices.DeleteFunc(f.Bans, func(ban store.SavedCounter) bool { return ban.BannedUntil <= now.UnixMilli() })
+	f.Networks = slices.DeleteFunc(f.Networks, func(set Networks) bool { return set.Expires <= now.UnixMilli() })
 }
 
 func appendMissing(ctx context.Context, journal store.Journal, stream store.Stream, lines []string) error {

@@ -7,7 +7,6 @@ import (
 
 	"github.com/iplock/iplock/internal/node"
 	"github.com/iplock/iplock/internal/operator/inspect"
-	"github.com/iplock/iplock/internal/plan"
 	"github.com/iplock/iplock/internal/store"
 )
 
@@ -75,7 +74,7 @@ func (f *File) addBans(ctx context.Context, core *node.Core, shadow bool) error 
 		for _, state := range states {
 			if state.Status == store.Banned {
 				until := core.Now().UnixMilli() + state.Wait
-				f.Bans = append(f.Bans, store.SavedKey{Key: state.Key, Level: state.Level, BannedUntil: until, Shadow: state.ShadowBan, Expires: until + state.Rule.Forget})
+				f.Bans = append(f.Bans, store.SavedCounter{Key: state.Key, Level: state.Level, BannedUntil: until, Shadow: state.ShadowBan, Expires: until + state.Rule.Forget})
 			}
 		}
 		if err != nil || next == (store.BanCursor{}) {
@@ -83,29 +82,4 @@ func (f *File) addBans(ctx context.Context, core *node.Core, shadow bool) error 
 		}
 		scan.From = next
 	}
-}
-
-func (f *File) addNetworks(ctx context.Context, core *node.Core) error {
-	var sets []*plan.Rule
-	for _, scene := range core.Plan().Scenes {
-		if scene.Attempts != nil && scene.Attempts.Familiar != nil {
-			sets = append(sets, scene.Attempts.Familiar.Networks, scene.Attempts.Familiar.Spellings)
-		}
-	}
-	for _, rule := range sets {
-		keys, err := core.Store.ValuableKeys(ctx, rule.KeyPrefix)
-		if err != nil {
-			return err
-		}
-		for _, key := range keys {
-			members, err := core.Store.Members(ctx, key)
-			if err != nil {
-				return err
-			}
-			if len(members) > 0 {
-				f.Networks = append(f.Networks, store.SavedKey{Key: key, Members: members, Expires: members[len(members)-1].At + rule.Window})
-			}
-		}
-	}
-	return nil
 }

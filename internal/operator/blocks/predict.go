@@ -20,7 +20,7 @@ func Predict(core *node.Core, scene *plan.Scene, addr netip.Addr) (decision.Deci
 		return allowed, nil
 	}
 	who := plan.Subject{{Range: netip.PrefixFrom(addr, addr.BitLen())}}
-	for _, refusal := range core.Explain(who) {
+	for _, refusal := range core.Engine.Explain(who) {
 		if closesPorts(p, scene, refusal) {
 			return decision.Decision{Verdict: decision.Deny, Reason: refusal.Reason, Scene: refusal.Scene, Rule: refusal.Rule}, nil
 		}

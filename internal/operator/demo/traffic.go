@@ -82,19 +82,19 @@ func (s *Site) stuffCredentials(ctx context.Context) {
 }
 
 func (s *Site) logIn(ctx context.Context, account, ip string, outcome decision.Outcome) {
-	if _, ticket, _ := s.Node.Begin(ctx, "login", &decision.Request{IP: netip.MustParseAddr(ip), Account: account}); ticket != nil {
-		_, _ = s.Node.Settle(ticket, outcome) // the memory store has no faults
+	if _, ticket, _ := s.Node.Engine.Begin(ctx, "login", &decision.Request{IP: netip.MustParseAddr(ip), Account: account}); ticket != nil {
+		_, _ = s.Node.Engine.Settle(ticket, outcome) // the memory store has no faults
 	}
 }
 
 func (s *Site) callAPI(ip string, times int) {
 	for range times {
-		_, _ = s.Node.CheckTraffic(&decision.Request{IP: netip.MustParseAddr(ip), Method: http.MethodGet, Path: "/api/items"})
+		_, _ = s.Node.Engine.CheckTraffic(&decision.Request{IP: netip.MustParseAddr(ip), Method: http.MethodGet, Path: "/api/items"})
 	}
 }
 
 func (s *Site) scan(ip string) {
 	for _, path := range []string{"/.env", "/.git/config", "/admin", "/backup.zip"} {
-		_, _ = s.Node.CheckTraffic(&decision.Request{IP: netip.MustParseAddr(ip), Method: http.MethodGet, Path: path})
+		_, _ = s.Node.Engine.CheckTraffic(&decision.Request{IP: netip.MustParseAddr(ip), Method: http.MethodGet, Path: path})
 	}
 }

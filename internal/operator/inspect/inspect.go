@@ -8,25 +8,26 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/iplock/iplock/internal/attempt"
 	"github.com/iplock/iplock/internal/engine"
+	"github.com/iplock/iplock/internal/ledger"
 	"github.com/iplock/iplock/internal/node"
 	"github.com/iplock/iplock/internal/plan"
 	"github.com/iplock/iplock/internal/store"
 	"github.com/iplock/iplock/policy"
 )
 
-const (
-	// opsAtOnce share one timeout, and on Cluster each is a round trip.
-	opsAtOnce = 8
-	// maxRelated bans of a range, or of rules that combine the subject with something else, are shown.
-	maxRelated = 100
-)
+// maxRelated bans of a range, or of rules that combine the subject with something else, are shown.
+const maxRelated = 100
 
 // Inspector is safe for concurrent use.
-type Inspector struct{ core *node.Core }
+type Inspector struct {
+	core   *node.Core
+	ledger *ledger.Ledger
+}
 
 // New returns the inspector of a node.
-func New(core *node.Core) *Inspector { return &Inspector{core} }
+func New(core *node.Core) *Inspector { return &Inspector{core, core.Engine.Ledger} }
 
 // State is one rule's count of one subject.
 type State struct {
@@ -58,10 +59,10 @@ func (in *Inspector) States(ctx context.Context, who plan.Subject) ([]State, err
 	states, err := in.StatesOfKeys(keys)
 	for i := range states {
 		if states[i].Rule.ByGeo && who.Addr().IsValid() { // the address may be exempt where its owner is not
-			states[i].Exempt = in.core.TermsOf(states[i].Rule, who).Exempt
+			states[i].Exempt = in.core.Engine.TermsOf(states[i].Rule, who).Exempt
 		}
 	}
-	return slices.DeleteFunc(states, func(s State) bool { return s.Rule.CountsBy(plan.ByNetwork) && s.Count == 0 }), err
+	return slices.DeleteFunc(states, func(s State) bool { return s.Rule.Login.Scope != attempt.Whole && s.Count == 0 }), err
 }
 
 // LoginStates returns the states of the rules that count the logins of just this subject. It reads no index.
@@ -88,7 +89,7 @@ func (in *Inspector) ChallengingEveryone() (rules []*plan.Rule, err error) {
 			case !rule.Challenge || rule.Shadow || !rule.CountsBy(policy.ByScene):
 			case rule.Share == 0:
 				keys = append(keys, string(rule.AppendPeriod([]byte(rule.KeyPrefix+engine.Everyone), in.core.Now())))
-			case in.core.Attack(rule) != nil:
+			case in.core.Engine.Attack(rule) != nil:
 				rules = append(rules, rule)
 			}
 		}
@@ -114,13 +115,6 @@ func (in *Inspector) keysOf(ctx context.Context, who plan.Subject, limit int) ([
 			} else if len(rule.Ban) > 0 && countsEveryPart(rule, who) {
 				mayCoverMore = true
 			}
-		}
-		if len(who) == 1 && who[0].Name == policy.ByAccount {
-			budgets, err := in.core.NetworkBudgetKeys(ctx, p.Scenes[name], who[0].Text)
-			if err != nil {
-				return nil, err
-			}
-			own = append(own, budgets...)
 		}
 	}
 
@@ -157,7 +151,7 @@ func (in *Inspector) StatesOfKeys(keys []string) ([]State, error) {
 			continue
 		}
 		who := rule.SubjectOf(key)
-		terms := in.core.TermsOf(rule, who)
+		terms := in.core.Engine.TermsOf(rule, who)
 		var op store.Op
 		rule.FillOp(&op, store.Inspect, []byte(key), terms.Limit)
 		ops = append(ops, op)
@@ -165,11 +159,8 @@ func (in *Inspector) StatesOfKeys(keys []string) ([]State, error) {
 		terms.Lowest = rule.Capacity(terms.Lowest)
 		states = append(states, State{Rule: rule, Key: key, Subject: who.String(), Terms: terms})
 	}
-	for some := range slices.Chunk(ops, opsAtOnce) {
-		in.core.Store.Apply(some)
-		if failed := slices.IndexFunc(some, func(op store.Op) bool { return op.Err != nil }); failed >= 0 {
-			return nil, some[failed].Err
-		}
+	if err := in.ledger.Inspect(in.core.Store, ops); err != nil {
+		return nil, err
 	}
 	for i := range ops {
 		states[i].Result = ops[i].Result

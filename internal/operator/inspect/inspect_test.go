@@ -44,7 +44,7 @@ func TestAnExplanationAgreesWithTheDecision(t *testing.T) {
 				}
 			}
 			var d decision.Decision
-			err := core.Check(t.Context(), "staff", &decision.Request{IP: netip.MustParseAddr(ip), Account: "ann"}, &d)
+			err := core.Engine.Check(t.Context(), "staff", &decision.Request{IP: netip.MustParseAddr(ip), Account: "ann"}, &d)
 			expect.NoError(t, err)
 			who, _ := core.Plan().ParseSubject(ip + ",account:ann")
 			explained := decision.NoReason

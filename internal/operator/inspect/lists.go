@@ -44,7 +44,7 @@ func (in *Inspector) Lists(who plan.Subject) (names []string) {
 func (in *Inspector) Refusals(who plan.Subject, typed netip.Addr) (refusals []engine.Refusal) {
 	i := slices.IndexFunc(who, func(part plan.Part) bool { return part.Name == "" })
 	if i < 0 {
-		return in.core.Explain(who)
+		return in.core.Engine.Explain(who)
 	}
 	probes := []netip.Addr{typed}
 	if !typed.IsValid() {
@@ -53,7 +53,7 @@ func (in *Inspector) Refusals(who plan.Subject, typed netip.Addr) (refusals []en
 	one := slices.Clone(who)
 	for _, addr := range probes {
 		one[i].Range = netip.PrefixFrom(addr, addr.BitLen())
-		for _, refusal := range in.core.Explain(one) {
+		for _, refusal := range in.core.Engine.Explain(one) {
 			if !slices.Contains(refusals, refusal) {
 				refusals = append(refusals, refusal)
 			}

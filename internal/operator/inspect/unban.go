@@ -5,6 +5,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/iplock/iplock/internal/attempt"
 	"github.com/iplock/iplock/internal/plan"
 	"github.com/iplock/iplock/internal/state/entries"
 	"github.com/iplock/iplock/internal/store"
@@ -109,16 +110,17 @@ func (l *Lifting) Apply(ctx context.Context) error {
 }
 
 func (l *Lifting) clearCounts(ctx context.Context) error {
-	ops := l.wrongPasswordOps()
+	if err := l.forgetPasswords(ctx); err != nil {
+		return err
+	}
+	var ops []store.Op
 	for _, state := range l.states {
 		var op store.Op
 		state.Rule.FillOp(&op, store.Clear, []byte(state.Key), state.Rule.Limit)
 		ops = append(ops, op)
 	}
-	for some := range slices.Chunk(ops, opsAtOnce) {
-		if err := l.in.core.Counters.Clear(some); err != nil {
-			return err
-		}
+	if err := l.in.ledger.Clear(ops); err != nil {
+		return err
 	}
 	endedByShadow := map[bool][]store.IndexedBan{}
 	for _, state := range l.Refusing() {
@@ -130,19 +132,19 @@ func (l *Lifting) clearCounts(ctx context.Context) error {
 	return nil
 }
 
-// wrongPasswordOps let an account in again with a password that was tried too often.
-func (l *Lifting) wrongPasswordOps() (ops []store.Op) {
+// forgetPasswords lets an account in again with a password that was tried too often.
+func (l *Lifting) forgetPasswords(ctx context.Context) error {
 	part := l.Subject[0]
 	if len(l.Subject) > 1 || part.Name != policy.ByAccount || l.only.OperatorsBan {
 		return nil
 	}
-	for name, scene := range l.in.core.Plan().Scenes {
-		if scene.Attempts != nil && (l.only.Scene == "" || l.only.Scene == name) {
-			var op store.Op
-			wrong := scene.Attempts.Wrong
-			wrong.FillOp(&op, store.Clear, []byte(wrong.KeyPrefix+part.Text), wrong.Limit)
-			ops = append(ops, op)
+	edits, err := l.in.editsOfAccount(ctx, part.Text, func(scene *plan.Scene, r *attempt.Record) {
+		if l.only.Scene == "" || l.only.Scene == scene.Name {
+			r.ForgetPasswords()
 		}
+	})
+	if err != nil {
+		return err
 	}
-	return ops
+	return l.in.ledger.Edit(edits...)
 }

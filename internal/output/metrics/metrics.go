@@ -84,7 +84,7 @@ func (c *collector) Collect(out chan<- prometheus.Metric) {
 		s.flag("proxy_warning", "Whether the traffic shows a wrong proxy set-up.", warnings[kind] != "", "kind", kind)
 	}
 	for _, rule := range e.Plan().ShareRules {
-		s.flag("attack", "Whether the rule finds its whole scene under attack.", e.Attack(rule) != nil, "scene", rule.Scene.Name, "rule", rule.Name)
+		s.flag("attack", "Whether the rule finds its whole scene under attack.", e.Engine.Attack(rule) != nil, "scene", rule.Scene.Name, "rule", rule.Name)
 	}
 	subjects, evictions := e.Usage()
 	s.gauge("tracked_subjects", "Subjects in the node's memory.", subjects)

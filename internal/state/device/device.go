@@ -3,7 +3,6 @@ package device
 
 import (
 	"crypto/hmac"
-	"crypto/sha256"
 	"encoding/base64"
 	"encoding/binary"
 	"strings"
@@ -41,10 +40,8 @@ func (d Device) Token(key *keyring.Key, scene, account string) string {
 }
 
 func sign(key *keyring.Key, claim []byte, scene, account string) []byte {
-	mac := hmac.New(sha256.New, []byte(key.Secret))
-	mac.Write(claim)
-	mac.Write([]byte("device " + scene + " " + account))
-	return mac.Sum(nil)[:size-signatureAt]
+	mac := key.MAC(string(claim), "device ", scene, " ", account)
+	return mac[:size-signatureAt]
 }
 
 func split(tokens string) (decoded [][]byte) {

@@ -1,8 +1,8 @@
-// Package history keeps the latest logins, so that operators can see what happened. No decision waits for it.
+// Package history keeps the attempts that were stopped, so that operators can see what happened. No decision
+// waits for it. Those whose password was checked are in their records, which package attempt has.
 //
 // An attempt is a note in two boxes, picked by hashes of its account and its address. The boxes
-// are few and small, so endless names cannot grow them. Successes have boxes of their own,
-// so that a flood of failures does not push out who got in.
+// are few and small, so endless names cannot grow them.
 package history
 
 import (
@@ -46,11 +46,9 @@ type Attempt struct {
 
 // The kinds of box.
 const (
-	successesByAccount = "in:a"
-	successesByAddress = "in:i"
-	othersByAccount    = "out:a"
-	othersByAddress    = "out:i"
-	limitsByAddress    = "limit:i"
+	stoppedByAccount = "out:a"
+	stoppedByAddress = "out:i"
+	limitsByAddress  = "limit:i"
 )
 
 func boxNumber(kind string, n uint32) string {
@@ -70,26 +68,12 @@ type Reader struct {
 
 // OfAccount returns an account's attempts, the latest first.
 func (r Reader) OfAccount(ctx context.Context, account string) ([]Attempt, error) {
-	return r.read(ctx, func(a Attempt) bool { return a.Account == account }, boxOf(successesByAccount, account), boxOf(othersByAccount, account))
+	return r.read(ctx, func(a Attempt) bool { return a.Account == account }, boxOf(stoppedByAccount, account))
 }
 
 // OfAddress returns a client's attempts, the latest first.
 func (r Reader) OfAddress(ctx context.Context, address string) ([]Attempt, error) {
-	return r.read(ctx, func(a Attempt) bool { return a.Address == address }, boxOf(successesByAddress, address), boxOf(othersByAddress, address))
-}
-
-// LoggedIn returns those of the accounts that have a success.
-func (r Reader) LoggedIn(ctx context.Context, accounts []string) (map[string]bool, error) {
-	var boxes []string
-	for _, account := range accounts {
-		boxes = append(boxes, boxOf(successesByAccount, account))
-	}
-	successes, err := r.read(ctx, func(a Attempt) bool { return slices.Contains(accounts, a.Account) }, boxes...)
-	found := map[string]bool{}
-	for _, success := range successes {
-		found[success.Account] = true
-	}
-	return found, err
+	return r.read(ctx, func(a Attempt) bool { return a.Address == address }, boxOf(stoppedByAddress, address))
 }
 
 func (r Reader) read(ctx context.Context, keep func(Attempt) bool, boxes ...string) (attempts []Attempt, err error) {
@@ -124,9 +108,9 @@ func (r Reader) LimitsMet(ctx context.Context, address string) (keys []string, e
 
 // Erase removes an account's attempts, and the limits whose key is one of its own. It reads every box.
 func Erase(ctx context.Context, notes store.Notes, account string, isOwnKey func(string) bool) (erased []Attempt, err error) {
-	boxes := []string{boxOf(successesByAccount, account), boxOf(othersByAccount, account)}
+	boxes := []string{boxOf(stoppedByAccount, account)}
 	for n := range uint32(boxesOfAKind) {
-		boxes = append(boxes, boxNumber(successesByAddress, n), boxNumber(othersByAddress, n), boxNumber(limitsByAddress, n))
+		boxes = append(boxes, boxNumber(stoppedByAddress, n), boxNumber(limitsByAddress, n))
 	}
 	all, err := notes.Notes(ctx, boxes...)
 	if err != nil {

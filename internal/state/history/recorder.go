@@ -14,7 +14,7 @@ import (
 const (
 	// FlushInterval is how often [Recorder.Flush] should be called.
 	FlushInterval = 500 * time.Millisecond
-	// maxQueued successes, and as many others, are written at each flush. Of a flood the rest are only counted in its attack.
+	// maxQueued attempts are written at each flush. Of a flood the rest are only counted in its attack.
 	maxQueued = 150
 	// maxEachMinute attempts of one subject are written, so that it does not fill the box that it shares.
 	maxEachMinute = 30
@@ -32,10 +32,10 @@ type Seen struct {
 
 // Recorder collects what decisions have seen. It is safe for concurrent use.
 type Recorder struct {
-	mu                sync.Mutex
-	successes, others []Seen
-	limits            []store.Note
-	tallies           map[string]*sceneTally
+	mu      sync.Mutex
+	stopped []Seen
+	limits  []store.Note
+	tallies map[string]*sceneTally
 
 	// flushing guards the fields below.
 	flushing sync.Mutex
@@ -44,19 +44,16 @@ type Recorder struct {
 	serial   uint8
 }
 
-// Note takes an attempt. Without keep it is only counted, for an attack's size.
+// Note takes an attempt. It is counted for an attack's size, and with keep it is written if it was stopped.
 func (r *Recorder) Note(seen Seen, keep bool) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if tally := r.tallies[seen.Scene]; tally != nil {
 		tally.current.add(&seen, keep)
 	}
-	queue := &r.others
-	if seen.Outcome == Success {
-		queue = &r.successes
-	}
-	if keep && len(*queue) < maxQueued {
-		*queue = append(*queue, seen)
+	isStopped := seen.Outcome == Refused || seen.Outcome == Challenged
+	if keep && isStopped && len(r.stopped) < maxQueued {
+		r.stopped = append(r.stopped, seen)
 	}
 }
 
@@ -76,16 +73,14 @@ func (r *Recorder) Flush(ctx context.Context, notes store.Notes, retention time.
 	r.flushing.Lock()
 	defer r.flushing.Unlock()
 	r.mu.Lock()
-	queues, put := [][]Seen{r.successes, r.others}, r.limits
-	r.successes, r.others, r.limits = nil, nil, nil
+	stopped, put := r.stopped, r.limits
+	r.stopped, r.limits = nil, nil
 	r.mu.Unlock()
 	for i := range put {
 		put[i].Life = min(put[i].Life, retention)
 	}
-	for _, queue := range queues {
-		for i := range queue {
-			put = r.appendNotes(put, &queue[i], retention)
-		}
+	for i := range stopped {
+		put = r.appendNotes(put, &stopped[i], retention)
 	}
 	if len(put) == 0 {
 		return nil
@@ -101,11 +96,7 @@ func (r *Recorder) appendNotes(notes []store.Note, seen *Seen, retention time.Du
 	r.serial++
 	a := Attempt{seen.At.UnixMilli(), seen.Scene, seen.Account, subject.FormatRange(seen.Client), seen.Outcome, seen.Rule, r.serial}
 	text, _ := json.Marshal(a) // plain data always encodes
-	byAccount, byAddress := othersByAccount, othersByAddress
-	if a.Outcome == Success {
-		byAccount, byAddress = successesByAccount, successesByAddress
-	}
-	for _, place := range [][2]string{{byAccount, a.Account}, {byAddress, a.Address}} {
+	for _, place := range [][2]string{{stoppedByAccount, a.Account}, {stoppedByAddress, a.Address}} {
 		kind, who := place[0], place[1]
 		counted := kind + string(a.Outcome) + " " + who
 		if who != "" && r.written[counted] < maxEachMinute {

@@ -24,6 +24,8 @@ const (
 type Report struct {
 	Name    string `json:"name"`
 	Version string `json:"version"`
+	// Format is that of the logins which it writes. A release with format 1 reports none.
+	Format  int    `json:"format,omitempty"`
 	Policy  Policy `json:"policy"`
 	Stopped bool   `json:"stopped,omitempty"`
 	// Uptime is in seconds.

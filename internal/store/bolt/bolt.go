@@ -1,5 +1,5 @@
 // Package bolt is the memory store with its bans, records and journal kept in a file.
-// Of the counts only those of durable rules are kept: the others are worth less than writing them would cost.
+// The logs are kept too, without the digests of passwords. Of the counts only those of durable rules are: the others are worth less than writing them would cost.
 package bolt
 
 import (
@@ -10,6 +10,7 @@ import (
 	"log/slog"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -24,13 +25,15 @@ import (
 
 const (
 	fileName      = "iplock.db"
-	formatVersion = "1"
+	formatVersion = "2"
+	// A folder of the first format has only fewer buckets. Package migrate moves its logins.
+	firstFormat   = "1"
 	flushInterval = 500 * time.Millisecond
 )
 
 var metaBucket, banBucket, recordBucket, versionKey = []byte("meta"), []byte("bans"), []byte("records"), []byte("version")
 
-var countBucket = []byte("counts")
+var countBucket, logBucket = []byte("counts"), []byte("logs")
 
 // The stored forms. docs/storage.md describes them. Times are Unix milliseconds.
 type (
@@ -66,7 +69,8 @@ type Store struct {
 type changes struct {
 	bans    map[string]storedBan
 	records map[string]storedRecord
-	counts  map[string]*memory.Count // nil: gone
+	counts  map[string]*memory.Count    // nil: gone
+	logs    map[string]*memory.SavedLog // nil: gone
 }
 
 // Open reads the folder, which it creates if need be, and keeps other processes out of it.
@@ -84,7 +88,7 @@ func Open(dir string, config memory.Config, log *slog.Logger) (*Store, error) {
 	config.TrackChanges = true
 	s := &Store{
 		Store: memory.New(config), db: db, now: config.Now, records: map[string]storedRecord{}, stop: make(chan struct{}),
-		unsaved: changes{map[string]storedBan{}, map[string]storedRecord{}, map[string]*memory.Count{}},
+		unsaved: changes{map[string]storedBan{}, map[string]storedRecord{}, map[string]*memory.Count{}, map[string]*memory.SavedLog{}},
 	}
 	if s.now == nil {
 		s.now = time.Now
@@ -103,10 +107,10 @@ func Exists(dir string) bool {
 }
 
 func (s *Store) load(tx *bbolt.Tx) error {
-	if meta := tx.Bucket(metaBucket); meta != nil && string(meta.Get(versionKey)) != formatVersion {
+	if meta := tx.Bucket(metaBucket); meta != nil && !slices.Contains([]string{firstFormat, formatVersion}, string(meta.Get(versionKey))) {
 		return fmt.Errorf("its format is version %q, and this iplock reads version %s: upgrade iplock", meta.Get(versionKey), formatVersion)
 	}
-	for _, name := range [][]byte{metaBucket, banBucket, recordBucket, countBucket} {
+	for _, name := range [][]byte{metaBucket, banBucket, recordBucket, countBucket, logBucket} {
 		if _, err := tx.CreateBucketIfNotExists(name); err != nil {
 			return err
 		}
@@ -130,6 +134,13 @@ func (s *Store) load(tx *bbolt.Tx) error {
 				return
 			}
 			s.SetCount([]byte(key), count)
+		}),
+		each(tx.Bucket(logBucket), func(key string, log memory.SavedLog) {
+			if log.Expires <= now {
+				s.unsaved.logs[key] = nil
+				return
+			}
+			s.SetLog(key, log)
 		}),
 		each(tx.Bucket(recordBucket), func(name string, r storedRecord) {
 			table, key, _ := strings.Cut(name, " ")

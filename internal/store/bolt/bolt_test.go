@@ -74,10 +74,10 @@ func TestAFolderThatCannotBeUsedSaysWhy(t *testing.T) {
 	s := open(t, dir, &storetest.Clock{})
 	_, err := Open(dir, memory.Config{}, slog.Default())
 	expect.Contains(t, fmt.Sprint(err), "in use by another iplock")
-	expect.NoError(t, s.db.Update(func(tx *bbolt.Tx) error { return tx.Bucket(metaBucket).Put(versionKey, []byte("2")) }))
+	expect.NoError(t, s.db.Update(func(tx *bbolt.Tx) error { return tx.Bucket(metaBucket).Put(versionKey, []byte("3")) }))
 	expect.NoError(t, s.Close())
 	_, err = Open(dir, memory.Config{}, slog.Default())
-	expect.Contains(t, fmt.Sprint(err), `version "2"`)
+	expect.Contains(t, fmt.Sprint(err), `version "3"`)
 }
 
 func TestADamagedFileIsNamedAndLeftAlone(t *testing.T) {

@@ -10,11 +10,13 @@ import (
 	"time"
 
 	"go.etcd.io/bbolt"
+
+	"github.com/iplock/iplock/internal/attempt"
 )
 
 const (
 	sweepInterval = time.Hour
-	// maxUnsaved bans, and as many counts, wait for a disk that fails. Past that they hold only until a restart.
+	// maxUnsaved bans, and as many counts and logs, wait for a disk that fails. Past that they hold only until a restart.
 	maxUnsaved = 500_000
 )
 
@@ -42,7 +44,7 @@ func (s *Store) flush(more func(*bbolt.Tx) error) error {
 	s.writing.Lock()
 	defer s.writing.Unlock()
 	s.collect()
-	if len(s.unsaved.bans)+len(s.unsaved.records)+len(s.unsaved.counts) == 0 && more == nil {
+	if len(s.unsaved.bans)+len(s.unsaved.records)+len(s.unsaved.counts)+len(s.unsaved.logs) == 0 && more == nil {
 		return nil
 	}
 	err := s.db.Update(func(tx *bbolt.Tx) error {
@@ -50,6 +52,7 @@ func (s *Store) flush(more func(*bbolt.Tx) error) error {
 			save(tx.Bucket(banBucket), s.unsaved.bans),
 			save(tx.Bucket(recordBucket), s.unsaved.records),
 			save(tx.Bucket(countBucket), s.unsaved.counts),
+			save(tx.Bucket(logBucket), s.unsaved.logs),
 		)
 		if err == nil && more != nil {
 			err = more(tx)
@@ -65,6 +68,7 @@ func (s *Store) flush(more func(*bbolt.Tx) error) error {
 	clear(s.unsaved.bans)
 	clear(s.unsaved.records)
 	clear(s.unsaved.counts)
+	clear(s.unsaved.logs)
 	return nil
 }
 
@@ -76,7 +80,12 @@ func (s *Store) WriteProblem() error {
 	return nil
 }
 
+// collect takes the changes in the opposite order to a migration's, so that no step of one is on disk without those before it.
 func (s *Store) collect() {
+	s.mu.Lock()
+	maps.Copy(s.unsaved.records, s.records)
+	clear(s.records)
+	s.mu.Unlock()
 	now := s.now().UnixMilli()
 	for key, ban := range s.ChangedBans() {
 		if len(s.unsaved.bans) >= maxUnsaved {
@@ -89,10 +98,14 @@ func (s *Store) collect() {
 	if counts := s.ChangedCounts(); len(s.unsaved.counts) < maxUnsaved {
 		maps.Copy(s.unsaved.counts, counts)
 	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	maps.Copy(s.unsaved.records, s.records)
-	clear(s.records)
+	for key, log := range s.ChangedLogs() {
+		if log != nil {
+			log.Rows = attempt.WithoutDigests(log.Rows)
+		}
+		if len(s.unsaved.logs) < maxUnsaved {
+			s.unsaved.logs[key] = log
+		}
+	}
 }
 
 // save deletes the keys whose value is zero. It goes in order, which bbolt is much faster at.

@@ -21,11 +21,11 @@ type Ban struct {
 // SetBan replaces the key's ban and level. The zero Ban removes them.
 func (s *Store) SetBan(key []byte, ban Ban) {
 	now := s.now()
-	s.edit(key, now, func(c *counter) {
-		c.pardon()
+	s.edit(key, now, func(c *state) {
+		c.Pardon()
 		if ban.Level > 0 {
-			c.level, c.banUntil, c.shadow = uint8(ban.Level), now+ban.Left, ban.Shadow
-			c.expires = max(c.expires, c.banUntil+ban.Forget)
+			c.Level, c.BanUntil, c.Shadow = uint8(ban.Level), now+ban.Left, ban.Shadow
+			c.Expires = max(c.Expires, c.BanUntil+ban.Forget)
 		}
 	})
 }
@@ -38,7 +38,7 @@ func (s *Store) ChangedBans() map[string]Ban {
 			changed[key] = Ban{}
 			if e != nil {
 				c := e.read()
-				changed[key] = Ban{Level: int64(c.level), Left: c.banUntil - now, Forget: c.expires - c.banUntil, Shadow: c.shadow}
+				changed[key] = Ban{Level: int64(c.Level), Left: c.BanUntil - now, Forget: c.Expires - c.BanUntil, Shadow: c.Shadow}
 			}
 		}
 		clear(sh.changed)
@@ -59,8 +59,14 @@ func (s *Store) running(shadow bool) (bans []runningBan) {
 	s.eachShard(func(sh *shard) {
 		for e, key := range sh.bans {
 			c := e.read()
-			if c.shadow == shadow && now < c.banUntil {
-				bans = append(bans, runningBan{key, c.banUntil})
+			held := []store.LogBan{{Key: key, Until: c.BanUntil, Shadow: c.Shadow}}
+			if c.log != nil {
+				held = c.log.worth.Bans
+			}
+			for _, ban := range held {
+				if ban.Shadow == shadow && now < ban.Until {
+					bans = append(bans, runningBan{ban.Key, ban.Until})
+				}
 			}
 		}
 	})
@@ -104,4 +110,12 @@ func (s *Store) ScanBans(_ context.Context, scan store.BanScan) (keys []string, 
 // CountBans implements [store.BanIndex].
 func (s *Store) CountBans(_ context.Context, shadow bool) (int64, error) {
 	return int64(len(s.running(shadow))), nil
+}
+
+// RestoreBans implements [store.Archive].
+func (s *Store) RestoreBans(_ context.Context, bans []store.SavedCounter) error {
+	for _, saved := range bans {
+		s.SetBan([]byte(saved.Key), Ban{Level: saved.Level, Left: saved.BannedUntil - s.now(), Forget: saved.Expires - saved.BannedUntil, Shadow: saved.Shadow})
+	}
+	return nil
 }

@@ -1,29 +1,30 @@
 package memory
 
-import "github.com/iplock/iplock/internal/store"
+import (
+	"slices"
+
+	"github.com/iplock/iplock/internal/store"
+	"github.com/iplock/iplock/internal/store/counter"
+)
 
 // Count is a durable rule's window for one subject, as it is kept on disk. Times are Unix milliseconds.
 type Count struct {
-	Form     store.Form     `json:"form"`
-	Count    int64          `json:"count"`
-	At       int64          `json:"at,omitempty"`
-	Spelling uint64         `json:"spelling,omitempty"`
-	Members  []store.Member `json:"members,omitempty"`
-	Expires  int64          `json:"expires"`
-	Fullness uint8          `json:"fullness,omitempty"`
+	Form     store.Form   `json:"form"`
+	Count    int64        `json:"count"`
+	At       int64        `json:"at,omitempty"`
+	Members  []store.Mark `json:"members,omitempty"`
+	Expires  int64        `json:"expires"`
+	Fullness uint8        `json:"fullness,omitempty"`
 }
 
 // SetCount puts a count back after a restart.
 func (s *Store) SetCount(key []byte, count Count) {
-	s.edit(key, s.now(), func(c *counter) {
-		c.window = window{form: count.Form, count: count.Count, at: count.At, spelling: count.Spelling}
-		for _, member := range count.Members {
-			c.marks = append(c.marks, mark{at: member.At, value: member.Value})
-		}
+	s.edit(key, s.now(), func(c *state) {
+		c.Window = counter.Window{Form: count.Form, Count: count.Count, At: count.At, Marks: count.Members}
 		if count.Form != store.Fixed && count.Form != store.Bucket {
-			c.count = int64(len(c.marks))
+			c.Count = int64(len(c.Marks))
 		}
-		c.expires = max(c.expires, count.Expires)
+		c.Expires = max(c.Expires, count.Expires)
 		c.fullness = count.Fullness
 	})
 	s.noteDurable(key)
@@ -48,10 +49,10 @@ func (s *Store) ChangedCounts() map[string]*Count {
 func (e *entry) saved() *Count {
 	e.Lock()
 	defer e.Unlock()
-	if e.count <= 0 {
+	if e.Count <= 0 {
 		return nil
 	}
-	return &Count{Form: e.form, Count: e.count, At: e.at, Spelling: e.spelling, Members: e.members(), Expires: e.expires, Fullness: e.fullness}
+	return &Count{Form: e.Form, Count: e.Count, At: e.At, Members: slices.Clone(e.Marks), Expires: e.Expires, Fullness: e.fullness}
 }
 
 // noteDurable marks a key's count as changed, unless it has never had one.
@@ -64,7 +65,7 @@ func (s *Store) noteDurable(key []byte) {
 	if e == nil || e.check != d.check || sh.durable == nil {
 		return
 	}
-	if _, known := sh.durable[e]; !known && e.read().count > 0 {
+	if _, known := sh.durable[e]; !known && e.read().Count > 0 {
 		sh.durable[e] = string(key)
 	}
 	if name, known := sh.durable[e]; known {

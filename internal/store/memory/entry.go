@@ -3,6 +3,9 @@ package memory
 import (
 	"sync"
 	"unsafe"
+
+	"github.com/iplock/iplock/internal/store"
+	"github.com/iplock/iplock/internal/store/counter"
 )
 
 // subjectBytes is about what a plain counter costs, with its place in the shard.
@@ -13,7 +16,30 @@ const subjectBytes = 200
 type entry struct {
 	sync.Mutex
 	check uint64 // of the key's digest; 0 once the entry has left its shard
-	counter
+	state
+}
+
+// state is what a key holds: a counter or a log. A log borrows the counter's expiry, and its ban for eviction.
+type state struct {
+	counter.Counter
+	log          *log
+	locksAccount bool   // for eviction
+	fullness     uint8  // tenths of the limit in use, for eviction
+	weight       uint16 // what it takes of the shard's capacity
+}
+
+// apply runs an op on the counter, and notes what it is worth.
+func (c *state) apply(op *store.Op, verb store.Verb, now int64) {
+	if verb == store.Inspect {
+		c.Clone().Apply(op, verb, now)
+		return
+	}
+	c.Apply(op, verb, now)
+	c.locksAccount = op.Rule.LocksAccount
+	c.fullness = uint8(min(10, 10*(op.Count+op.InFlight)/max(op.Capacity, 1)))
+	if op.Rule.Valuable {
+		c.fullness = max(c.fullness, store.ValuableFullness)
+	}
 }
 
 // edited says what an edit did, and so what is left for the shard to do.
@@ -27,35 +53,38 @@ const (
 )
 
 // edit runs change on the counter, which starts anew if it has expired.
-func (e *entry) edit(d digest, now int64, change func(*counter)) edited {
+func (e *entry) edit(d digest, now int64, change func(*state)) edited {
 	e.Lock()
 	defer e.Unlock()
 	if e.check != d.check {
 		return missed
 	}
-	banUntil := e.banUntil
-	if now >= e.expires {
-		e.counter = counter{weight: e.weight}
+	banUntil := e.BanUntil
+	if now >= e.Expires {
+		e.state = state{weight: e.weight}
 	}
-	change(&e.counter)
+	change(&e.state)
 	switch {
-	case e.banUntil != banUntil:
+	case e.BanUntil != banUntil:
 		return banChanged
-	case now >= e.expires || e.weigh() != e.weight:
+	case now >= e.Expires || e.weigh() != e.weight:
 		return resized
 	}
 	return counted
 }
 
 // read returns a copy of the counter. Its slices are still the entry's, and not to be read.
-func (e *entry) read() counter {
+func (e *entry) read() state {
 	e.Lock()
 	defer e.Unlock()
-	return e.counter
+	return e.state
 }
 
 // weigh returns how many plain counters take as much memory as this one.
-func (c *counter) weigh() uint16 {
-	extra := cap(c.marks)*int(unsafe.Sizeof(mark{})) + cap(c.reservations)*int(unsafe.Sizeof(reservation{}))
+func (c *state) weigh() uint16 {
+	extra := cap(c.Marks)*int(unsafe.Sizeof(store.Mark{})) + cap(c.Places)*int(unsafe.Sizeof(counter.Place{}))
+	if c.log != nil {
+		extra += int(unsafe.Sizeof(*c.log)) + len(c.log.key) + cap(c.log.Past) + cap(c.log.Rows)
+	}
 	return uint16(1 + extra/subjectBytes)
 }

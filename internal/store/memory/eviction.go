@@ -15,7 +15,7 @@ func (s *shard) sweep(now int64) {
 	expired := map[uint64]*entry{} // they stay locked, or one might count again before its removal
 	for slot, e := range s.entries.all() {
 		e.Lock()
-		if now >= e.expires {
+		if now >= e.Expires {
 			expired[slot] = e
 		} else {
 			e.Unlock()
@@ -47,11 +47,11 @@ func (s *shard) lockVictim(keep *entry, now int64) (victimSlot uint64, victim *e
 			continue
 		}
 		e.Lock()
-		expired := now >= e.expires
+		expired := now >= e.Expires
 		value := int64(math.MaxInt64) // the wrong kind: taken only if there is nothing else
 		if expired {
 			value = math.MinInt64
-		} else if banned := e.level > 0; banned == amongBans {
+		} else if banned := e.Level > 0; banned == amongBans {
 			seen++
 			value = e.worth()
 		}
@@ -72,12 +72,12 @@ func (s *shard) lockVictim(keep *entry, now int64) (victimSlot uint64, victim *e
 }
 
 // worth compares bans with bans, and counts with counts.
-func (c *counter) worth() int64 {
+func (c *state) worth() int64 {
 	switch {
-	case c.level == 0:
+	case c.Level == 0:
 		return int64(c.fullness)
 	case c.locksAccount:
-		return accountLockWorth + c.banUntil
+		return accountLockWorth + c.BanUntil
 	}
-	return c.banUntil
+	return c.BanUntil
 }

@@ -21,9 +21,7 @@ type Config struct {
 	Capacity int
 	// Now replaces the clock.
 	Now func() time.Time
-	// ForgiveLapsed returns a reservation that was never settled, instead of counting a failure.
-	ForgiveLapsed bool
-	// TrackChanges is for an owner who calls [Store.ChangedBans] and [Store.ChangedCounts] now and then.
+	// TrackChanges is for an owner who calls [Store.ChangedBans], [Store.ChangedCounts] and [Store.ChangedLogs] now and then.
 	TrackChanges bool
 }
 
@@ -32,9 +30,7 @@ type Store struct {
 	*records
 	journal journal
 	now     func() int64
-	forgive bool
 	tracks  bool
-	memos   memos
 	boxes   boxes
 	seeds   [2]maphash.Seed
 	shards  [shardCount]shard
@@ -42,7 +38,7 @@ type Store struct {
 
 // New returns an empty store.
 func New(config Config) *Store {
-	s := &Store{now: milliseconds(config.Now), forgive: config.ForgiveLapsed, tracks: config.TrackChanges, memos: newMemos(), seeds: [...]maphash.Seed{maphash.MakeSeed(), maphash.MakeSeed()}}
+	s := &Store{now: milliseconds(config.Now), tracks: config.TrackChanges, seeds: [...]maphash.Seed{maphash.MakeSeed(), maphash.MakeSeed()}}
 	s.records = &records{now: s.now, tables: map[store.Table]*table{}}
 	s.journal.streams = map[store.Stream][]store.Line{}
 	for i := range s.shards {
@@ -52,6 +48,7 @@ func New(config Config) *Store {
 			s.shards[i].changed = map[string]*entry{}
 			s.shards[i].durable = map[*entry]string{}
 			s.shards[i].changedCounts = map[string]*entry{}
+			s.shards[i].changedLogs = map[string]struct{}{}
 		}
 		s.shards[i].capacity = max(1, cmp.Or(config.Capacity, DefaultCapacity)/shardCount)
 	}
@@ -75,13 +72,10 @@ func (s *Store) Apply(ops []store.Op) {
 	for i := range ops {
 		op := &ops[i]
 		d := s.digestOf(op.Key) // as in edit, but with one call fewer in every decision
-		s.shards[d.shard()].edit(op.Key, d, now, func(c *counter) {
-			if op.Verb == store.Inspect {
-				c = c.clone()
-			}
-			c.apply(op, op.VerbAfter(stopped), now, s.forgive)
+		s.shards[d.shard()].edit(op.Key, d, now, func(c *state) {
+			c.apply(op, op.VerbAfter(stopped), now)
 		})
-		if s.tracks && op.Rule.Durable && op.Verb != store.Inspect && op.Verb != store.CheckAbsent {
+		if s.tracks && op.Rule.Durable && op.Verb != store.Inspect {
 			s.noteDurable(op.Key)
 		}
 		stopped = stopped || op.Stops()
@@ -108,7 +102,7 @@ func (s *Store) eachShard(visit func(*shard)) {
 	}
 }
 
-func (s *Store) edit(key []byte, now int64, change func(*counter)) {
+func (s *Store) edit(key []byte, now int64, change func(*state)) {
 	d := s.digestOf(key)
 	s.shards[d.shard()].edit(key, d, now, change)
 }

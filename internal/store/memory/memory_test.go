@@ -146,7 +146,7 @@ func TestNoSlotIsGivenTwiceWhileItsCounterComesAndGoes(t *testing.T) {
 	for caller := range uint64(4) {
 		wg.Go(func() {
 			op := storetest.Hit(oneAtATime, "slot", 1)
-			op.Attempt = caller + 1
+			op.Place = caller + 1
 			for range 20_000 {
 				op.Verb = store.Reserve
 				if storetest.Apply(s, op).Status != store.OK {

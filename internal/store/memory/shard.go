@@ -19,7 +19,8 @@ type shard struct {
 	// durable and changedCounts are bans and changed for the counts of durable rules. Both are nil unless tracked.
 	durable       map[*entry]string
 	changedCounts map[string]*entry
-	spare         *entry // lets a peek at an absent key allocate nothing
+	changedLogs   map[string]struct{} // by key, if that is tracked
+	spare         *entry              // lets a peek at an absent key allocate nothing
 	capacity      int
 	weight        int
 	sweepAt       int // the size at which expired entries are next cleared out
@@ -27,7 +28,7 @@ type shard struct {
 }
 
 // edit runs change on the key's counter, and keeps the counter if it still holds anything.
-func (s *shard) edit(key []byte, d digest, now int64, change func(*counter)) {
+func (s *shard) edit(key []byte, d digest, now int64, change func(*state)) {
 	e, result := s.editExisting(d, now, change)
 	if result == counted {
 		return
@@ -46,7 +47,7 @@ func (s *shard) edit(key []byte, d digest, now int64, change func(*counter)) {
 	}
 }
 
-func (s *shard) editExisting(d digest, now int64, change func(*counter)) (*entry, edited) {
+func (s *shard) editExisting(d digest, now int64, change func(*state)) (*entry, edited) {
 	e := s.entries.find(d.slot)
 	if e == nil {
 		return nil, missed
@@ -55,15 +56,15 @@ func (s *shard) editExisting(d digest, now int64, change func(*counter)) (*entry
 }
 
 // create returns nil if change leaves nothing to keep.
-func (s *shard) create(d digest, now int64, change func(*counter)) (*entry, edited) {
+func (s *shard) create(d digest, now int64, change func(*state)) (*entry, edited) {
 	if s.spare == nil {
 		s.spare = new(entry)
 	}
 	e := s.spare
 	e.check = d.check
 	result := e.edit(d, now, change)
-	if now >= e.expires {
-		e.counter = counter{}
+	if now >= e.Expires {
+		e.state = state{}
 		return nil, missed
 	}
 	s.spare = nil
@@ -86,7 +87,7 @@ func (s *shard) account(key []byte, d digest, e *entry, result edited, now int64
 	if e.check != d.check {
 		return
 	}
-	if now >= e.expires {
+	if now >= e.Expires {
 		s.remove(d.slot, e)
 		return
 	}
@@ -99,19 +100,19 @@ func (s *shard) account(key []byte, d digest, e *entry, result edited, now int64
 }
 
 func (s *shard) noteBan(key []byte, e *entry) {
-	if e.level == 0 {
+	if e.Level == 0 {
 		s.dropBan(e)
 		return
 	}
 	name := string(key)
 	s.bans[e] = name
-	if s.changed != nil {
+	if s.changed != nil && e.log == nil {
 		s.changed[name] = e
 	}
 }
 
 func (s *shard) dropBan(e *entry) {
-	if key, banned := s.bans[e]; banned && s.changed != nil {
+	if key, banned := s.bans[e]; banned && s.changed != nil && e.log == nil {
 		s.changed[key] = nil
 	}
 	delete(s.bans, e)
@@ -122,6 +123,7 @@ func (s *shard) remove(slot uint64, e *entry) {
 	e.check = 0
 	s.dropBan(e)
 	s.dropDurable(e)
+	s.noteLog(e.log)
 	s.weight -= int(e.weight)
 	s.entries.remove(slot)
 }

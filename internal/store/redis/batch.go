@@ -20,7 +20,9 @@ type batch struct {
 	ops      []queued
 	kinds    []kind
 	text     []byte // each op's key, then its ids
+	logs     []logCall
 	weight   int
+	expected int       // ops on logs, by what was in flight when it was made
 	deadline time.Time // the latest of its callers'
 	queued   time.Time // zero if it went out at once
 	arrival  arrival   // zero if it went out at once
@@ -38,16 +40,37 @@ type reply struct {
 }
 
 func newSharedBatch(deadline time.Time) *batch {
-	return &batch{text: make([]byte, 0, 48*usualOps), ops: make([]queued, 0, usualOps), queued: time.Now(), arrival: newArrival(deadline)}
+	return &batch{queued: time.Now(), arrival: newArrival(deadline)}
 }
 
 func (b *batch) full() bool { return b.weight >= fullWeight }
 
-// add returns the position of the first op.
-func (b *batch) add(prefix string, ops []store.Op, stopped bool, deadline time.Time) int {
+func (b *batch) size() int { return len(b.ops) + len(b.logs) }
+
+// room is how many ops to allocate for, at the first work of some size.
+func (b *batch) room(size int) int {
+	if b.queued.IsZero() {
+		return size
+	}
+	return max(size, usualOps)
+}
+
+// add returns the position of the work's first op.
+func (b *batch) add(s *Store, w work, deadline time.Time) int {
+	if deadline.After(b.deadline) {
+		b.deadline = deadline
+	}
+	if len(w.logs) > 0 {
+		return b.addLogs(s.logPrefix, w.logs)
+	}
+	return b.addOps(s.prefix, w.ops, w.stopped)
+}
+
+func (b *batch) addOps(prefix string, ops []store.Op, stopped bool) int {
 	offset := len(b.ops)
 	if b.text == nil {
-		b.text = make([]byte, 0, 160*len(ops))
+		b.text = make([]byte, 0, 48*b.room(3*len(ops)))
+		b.ops = make([]queued, 0, b.room(len(ops)))
 	}
 	for i := range ops {
 		op := &ops[i]
@@ -63,9 +86,6 @@ func (b *batch) add(prefix string, ops []store.Op, stopped bool, deadline time.T
 		}
 		q.end = len(b.text)
 		b.ops, b.weight = append(b.ops, q), b.weight+weight(op)
-	}
-	if deadline.After(b.deadline) {
-		b.deadline = deadline
 	}
 	return offset
 }

@@ -19,8 +19,18 @@ type route struct {
 }
 
 // run calls Redis, and returns an error if a call or any op in it failed.
-func (b *batch) run(ctx context.Context, r route, s script) error {
+func (b *batch) run(ctx context.Context, r route, s *Store) error {
+	logsErr := b.runLogs(ctx, r, s.logs)
+	opsErr := b.runOps(ctx, r, s.counters)
+	if logsErr != nil && (opsErr == nil || answered(opsErr)) {
+		return logsErr
+	}
+	return opsErr
+}
+
+func (b *batch) runOps(ctx context.Context, r route, s script) error {
 	switch {
+	case len(b.ops) == 0:
 	case !r.oneSlot || len(b.ops) == 1:
 		keys, args := b.words(b.ops, b.kinds, 0)
 		b.joint.parts, b.joint.err = s.run(ctx, r.client, keys, args)
@@ -79,11 +89,15 @@ func (b *batch) firstError() error {
 	return nil
 }
 
-func (b *batch) results(ops []store.Op, offset int) {
+func (b *batch) results(w work, offset int) {
 	if b.err != nil {
-		fail(ops, b.err)
+		w.fail(b.err)
 		return
 	}
+	for i := range w.logs {
+		w.logs[i].LogResult = b.logs[offset+i].result
+	}
+	ops := w.ops
 	for i := range ops {
 		call, at := b.replyOf(offset + i)
 		if call.err != nil {

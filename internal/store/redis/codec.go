@@ -25,15 +25,15 @@ const (
 
 // kind is an op without its key and ids. The script parses each kind of a batch once.
 type kind struct {
-	rule                         *store.Rule
-	limit, capacity, cost, delay int64
-	verb                         store.Verb
+	rule                  *store.Rule
+	limit, capacity, cost int64
+	verb                  store.Verb
 	// first starts a decision's chain.
 	first, hasIDs bool
 }
 
 func kindOf(op *store.Op, verb store.Verb, first bool) kind {
-	return kind{op.Rule, op.Limit, op.Capacity, op.Cost, op.Delay, verb, first, op.Attempt|op.Value|op.Spelling != 0}
+	return kind{op.Rule, op.Limit, op.Capacity, op.Cost, verb, first, op.Place|op.Value != 0}
 }
 
 // appendTo writes the kind as batch.lua reads it.
@@ -41,8 +41,8 @@ func (k *kind) appendTo(b []byte) []byte {
 	rule := k.rule
 	b = append(b, bit(k.first))
 	b = appendDoubles(b, k.plainUpTo(), rule.Window, k.capacity, k.cost)
-	b = append(b, byte(k.verb), byte(rule.Form), bit(rule.Rolling), bit(rule.Shadow), bit(rule.Advisory), bit(rule.Holds), bit(k.hasIDs))
-	return appendDoubles(appendDoubles(b, rule.Forget, rule.Timeout, rule.TTLAfterLastAttempt(), k.limit, k.delay), rule.Ban...)
+	b = append(b, byte(k.verb), byte(rule.Form), bit(rule.Rolling), bit(rule.Shadow), bit(rule.Advisory), bit(k.hasIDs))
+	return appendDoubles(appendDoubles(b, rule.Forget, rule.Timeout, k.limit), rule.Ban...)
 }
 
 // plainUpTo is the highest count that an op may reach by only adding to an integer, or 0 if it must do more.
@@ -59,7 +59,7 @@ func (k *kind) plainUpTo() int64 {
 }
 
 func appendIDs(b []byte, op *store.Op) []byte {
-	for _, id := range [...]uint64{op.Value, op.Spelling, op.Attempt} {
+	for _, id := range [...]uint64{op.Value, op.Place} {
 		b = binary.BigEndian.AppendUint64(b, id)
 	}
 	return b

@@ -72,7 +72,7 @@ var remedies = []struct {
 func (d *diagnosis) failed(topic string, err error) {
 	for _, remedy := range remedies {
 		if remedy.cause.MatchString(err.Error()) {
-			namespace := strings.TrimSuffix(d.prefix, ":"+formatVersion+":")
+			namespace := strings.TrimSuffix(d.prefix, firstFormat)
 			d.add(finding.Problem, topic, err.Error(), strings.Replace(remedy.fix, "%s", LeastACL(namespace), 1))
 			return
 		}

@@ -62,42 +62,73 @@ func newLane(s *Store, turns int) *lane {
 	})}
 }
 
-// do runs the ops as one chain and fills in their results by the deadline.
-func (l *lane) do(ops []store.Op, stopped bool, deadline time.Time) {
+// work is what one caller has for a lane: a chain of ops on counters, or ops on logs.
+type work struct {
+	ops     []store.Op
+	stopped bool // an op before the chain has refused
+	logs    []store.LogOp
+}
+
+func (w work) size() int { return len(w.ops) + len(w.logs) }
+
+func (w work) fail(err error) {
+	for i := range w.ops {
+		w.ops[i].Result = store.Result{Err: err}
+	}
+	for i := range w.logs {
+		w.logs[i].LogResult = store.LogResult{Err: err}
+	}
+}
+
+// do runs the work and fills in its results by the deadline.
+func (l *lane) do(w work, deadline time.Time) {
 	l.mu.Lock()
-	if len(l.queue) == 0 && l.hasTurnFor(len(ops)) {
-		l.takeTurn(len(ops))
+	if len(l.queue) > 0 || !l.hasTurnFor(w.size()) {
+		b, offset := l.join(w, deadline)
 		l.mu.Unlock()
-		var b batch
-		b.add(l.store.prefix, ops, stopped, deadline)
-		l.send(&b)
-		if next := l.next(&b); next != nil {
-			go l.drain(next)
-		}
-		b.results(ops, 0)
+		l.finish(w, b, offset, deadline)
 		return
 	}
-	b := l.collecting(deadline)
+	l.takeTurn(w.size())
+	l.mu.Unlock()
+	var b batch
+	b.add(l.store, w, deadline)
+	l.send(&b)
+	if next := l.next(&b); next != nil {
+		go l.drain(next)
+	}
+	b.results(w, 0)
+}
+
+// join needs the lock. It puts the work into a shared batch, which is nil if the queue is full.
+func (l *lane) join(w work, deadline time.Time) (b *batch, offset int) {
+	b = l.collecting(deadline)
 	if b == nil {
-		l.mu.Unlock()
-		if l.crowd.explainsLateness() {
-			fail(ops, errShedUnsent)
-		} else {
-			fail(ops, errQueueFull)
-		}
-		return
+		return nil, 0
 	}
-	offset := b.add(l.store.prefix, ops, stopped, deadline)
+	offset = b.add(l.store, w, deadline)
 	if ready := l.popReady(); ready != nil {
 		go l.drain(ready)
 	}
-	l.mu.Unlock()
+	return b, offset
+}
 
-	if err := l.await(b, deadline); err != nil {
-		fail(ops, err)
+// finish fills in the results of work that has joined a batch.
+func (l *lane) finish(w work, b *batch, offset int, deadline time.Time) {
+	var err error
+	switch {
+	case b != nil:
+		err = l.await(b, deadline)
+	case l.crowd.explainsLateness():
+		err = errShedUnsent
+	default:
+		err = errQueueFull
+	}
+	if err != nil {
+		w.fail(err)
 		return
 	}
-	b.results(ops, offset)
+	b.results(w, offset)
 }
 
 // await waits past the deadline only while the delay is the node's own.
@@ -124,6 +155,7 @@ func (l *lane) collecting(deadline time.Time) *batch {
 		return nil
 	}
 	b := newSharedBatch(deadline)
+	b.expected = min(l.opsInFlight, fullWeight)
 	l.queue = append(l.queue, b)
 	return b
 }
@@ -144,13 +176,13 @@ func (l *lane) popReady() *batch {
 		return nil
 	}
 	b := l.queue[0]
-	isReady := l.hasTurnFor(len(b.ops)) || b.full() && l.callsInFlight < maxCalls
+	isReady := l.hasTurnFor(b.size()) || b.full() && l.callsInFlight < maxCalls
 	if !isReady {
 		return nil
 	}
 	l.queue[0] = nil
 	l.queue = l.queue[1:]
-	l.takeTurn(len(b.ops))
+	l.takeTurn(b.size())
 	return b
 }
 
@@ -159,7 +191,7 @@ func (l *lane) next(finished *batch) *batch {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.callsInFlight--
-	l.opsInFlight -= len(finished.ops)
+	l.opsInFlight -= finished.size()
 	return l.popReady()
 }
 
@@ -190,7 +222,7 @@ func (l *lane) send(b *batch) {
 	rushed := time.Until(deadline) < l.store.timeout/2
 	ctx, cancel := context.WithDeadline(context.Background(), deadline)
 	defer cancel()
-	err = b.run(ctx, l.store.link.routeOf(l, client), l.store.counters)
+	err = b.run(ctx, l.store.link.routeOf(l, client), l.store)
 	switch {
 	case err == nil || answered(err):
 		report(nil)
@@ -230,10 +262,4 @@ func answered(err error) bool {
 	_, ok := errors.AsType[*rueidis.RedisError](err)
 	_, inScript := errors.AsType[scriptError](err)
 	return ok || inScript
-}
-
-func fail(ops []store.Op, err error) {
-	for i := range ops {
-		ops[i].Result = store.Result{Err: err}
-	}
 }

@@ -12,16 +12,19 @@ import (
 	"github.com/iplock/iplock/internal/store"
 )
 
-// formatVersion is part of every key.
-const formatVersion = "1"
+// A key has the format in which its kind was first written.
+const (
+	firstFormat = ":1:"
+	logFormat   = ":2:"
+)
 
 // Store is a [store.Store] that nodes share.
 type Store struct {
-	link                     *link
-	prefix                   string
-	timeout                  time.Duration
-	counters, records, index script
-	unknownOptions           []string
+	link                           *link
+	prefix, logPrefix              string
+	timeout                        time.Duration
+	counters, logs, records, index script
+	unknownOptions                 []string
 }
 
 // Open returns an error only for a bad config. If Redis cannot be reached, the
@@ -35,7 +38,7 @@ func Open(config Config) (*Store, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Store{prefix: config.Namespace + ":" + formatVersion + ":", timeout: config.Timeout, unknownOptions: config.UnknownOptions()}
+	s := &Store{prefix: config.Namespace + firstFormat, logPrefix: config.Namespace + logFormat, timeout: config.Timeout, unknownOptions: config.UnknownOptions()}
 	s.useClock(clockLua)
 	s.link = newLink(option, s.prefix, func(turns int) *lane { return newLane(s, turns) })
 	return s, nil
@@ -54,13 +57,13 @@ func (s *Store) Apply(ops []store.Op) {
 	}
 	deadline := time.Now().Add(s.timeout)
 	if !s.link.clustered() && !s.link.sharded.Load() {
-		s.link.main.do(ops, false, deadline)
+		s.link.main.do(work{ops: ops}, deadline)
 		return
 	}
 	// A script may touch only one slot, so here each rule is a round trip.
 	stopped := false
 	for i := range ops {
-		s.link.laneOf(s.prefix+string(ops[i].Key)).do(ops[i:i+1], stopped, deadline)
+		s.link.laneOf(s.prefix+string(ops[i].Key)).do(work{ops: ops[i : i+1], stopped: stopped}, deadline)
 		stopped = stopped || ops[i].Stops()
 	}
 }
@@ -86,7 +89,7 @@ func (s *Store) Ping(ctx context.Context) error {
 		}
 		delete(unprobed, l)
 		probe := []store.Op{{Rule: &probeRule, Key: []byte(key), Verb: store.Hit, Limit: math.MaxInt32, Capacity: math.MaxInt32, Cost: 1}}
-		if l.do(probe, false, time.Now().Add(s.timeout)); probe[0].Err != nil {
+		if l.do(work{ops: probe}, time.Now().Add(s.timeout)); probe[0].Err != nil {
 			problems = append(problems, fmt.Errorf("%s: %w", name, probe[0].Err))
 		}
 	}

@@ -23,10 +23,12 @@ var (
 	counterLua string
 	//go:embed lua/stored.lua
 	storedLua string
-	//go:embed lua/short.lua
-	shortLua string
+	//go:embed lua/bucket.lua
+	bucketLua string
 	//go:embed lua/batch.lua
 	batchLua string
+	//go:embed lua/log.lua
+	logLua string
 	//go:embed lua/records.lua
 	recordsLua string
 	//go:embed lua/index.lua
@@ -45,7 +47,8 @@ func newScript(parts ...string) script {
 // useClock assembles the scripts. Tests pass a clock of their own.
 func (s *Store) useClock(clock string) {
 	// Lua defines its functions anew at each call, so a call that takes only short ways skips most.
-	s.counters = newScript(clock, wordsLua, plainLua, "local function define_edit()", windowLua, counterLua, storedLua, "return edit end", shortLua, batchLua)
+	s.counters = newScript(clock, wordsLua, plainLua, "local function define_edit()", windowLua, counterLua, storedLua, "return edit end", bucketLua, batchLua)
+	s.logs = newScript(clock, logLua)
 	s.records = newScript(clock, recordsLua)
 	s.index = newScript(clock, indexLua)
 }

@@ -3,54 +3,56 @@ package redis
 import (
 	"encoding/binary"
 	"math"
+	"slices"
+	"strconv"
 
 	"github.com/iplock/iplock/internal/store"
 )
 
-// The parts of a stored record. words.lua has the same numbers.
+// The parts of a stored counter. words.lua has the same numbers, and docs/storage.md the layout.
 const (
-	recordMagic     = 177
-	headerSize      = 56
-	reservationSize = 32
-	memberSize      = 14
+	counterMagic = 177
+	headerSize   = 56
+	placeSize    = 32
+	timeSize     = 6
 )
 
-// membersOf returns nothing for a record that is not a sliding distinct one.
-func membersOf(record []byte) (members []store.Member) {
-	if len(record) < headerSize {
-		return nil
+// decodeCounter returns the zero counter for a value that is none. The key has left milliseconds to live.
+func decodeCounter(value []byte, now, left int64) (c store.SavedCounter) {
+	if count, err := strconv.ParseUint(string(value), 10, 40); err == nil {
+		return store.SavedCounter{Form: store.Fixed, Count: int64(count), Closes: now + left, Expires: now + left}
 	}
-	head := uint64(math.Float64frombits(binary.LittleEndian.Uint64(record)))
-	start := headerSize + reservationSize*(head>>32)
-	if byte(head) != recordMagic || store.Form(head>>8) != store.SlidingDistinct || start > uint64(len(record)) {
-		return nil
+	if len(value) < headerSize {
+		return c
 	}
-	for rest := record[start:]; len(rest) >= memberSize; rest = rest[memberSize:] {
-		const timeSize = 6
-		at := binary.BigEndian.Uint64(rest) >> (64 - 8*timeSize)
-		members = append(members, store.Member{At: int64(at), Value: binary.BigEndian.Uint64(rest[timeSize:])})
+	head := doubleAt(value, 0)
+	marksAt := headerSize + placeSize*(head>>32)
+	if byte(head) != counterMagic || head < 0 || marksAt > int64(len(value)) {
+		return c
 	}
-	return members
+	c = store.SavedCounter{
+		Form: store.Form(head >> 8), Level: head >> 16 & 255, Shadow: head>>24&1 == 1,
+		Count: doubleAt(value, 1), Closes: doubleAt(value, 2), BannedUntil: doubleAt(value, 4), Expires: doubleAt(value, 5),
+		Spelling: binary.BigEndian.Uint64(value[headerSize-8:]),
+	}
+	markSize := timeSize
+	if c.Form.Distinct() {
+		markSize += 8
+	}
+	for mark := range slices.Chunk(value[marksAt:], markSize) {
+		var padded [2 + timeSize + 8]byte
+		copy(padded[2:], mark)
+		c.Marks = append(c.Marks, store.Mark{At: int64(binary.BigEndian.Uint64(padded[:])), Value: binary.BigEndian.Uint64(padded[8:])})
+	}
+	return c
 }
 
-// recordOf packs a record as stored.lua does.
-func recordOf(saved store.SavedKey) string {
-	form := store.Fixed
-	if len(saved.Members) > 0 {
-		form = store.SlidingDistinct
-	}
-	head := recordMagic | int64(form)<<8 | saved.Level<<16
-	if saved.Shadow {
-		head |= 1 << 24
-	}
-	var record []byte
-	for _, field := range []int64{head, int64(len(saved.Members)), 0, 0, saved.BannedUntil, saved.Expires, 0} {
-		record = binary.LittleEndian.AppendUint64(record, math.Float64bits(float64(field)))
-	}
-	for _, member := range saved.Members {
-		at := binary.BigEndian.AppendUint64(nil, uint64(member.At))
-		record = append(record, at[2:]...)
-		record = binary.BigEndian.AppendUint64(record, member.Value)
-	}
-	return string(record)
+func doubleAt(b []byte, n int) int64 {
+	return int64(math.Float64frombits(binary.LittleEndian.Uint64(b[8*n:])))
+}
+
+// encodeBan packs a counter that has only a ban, as stored.lua does.
+func encodeBan(saved store.SavedCounter) string {
+	head := counterMagic | int64(store.Fixed)<<8 | saved.Level<<16 | int64(bit(saved.Shadow))<<24
+	return string(appendDoubles(nil, head, 0, 0, 0, saved.BannedUntil, saved.Expires, 0))
 }

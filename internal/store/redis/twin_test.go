@@ -59,7 +59,7 @@ func TestStoresAgree(t *testing.T) {
 }
 
 // crowd is three of seven subjects of one rule, since the script shares work among a call's ops of one kind.
-// They stay for two steps: an attempt and its settle.
+// They stay for two steps.
 func crowd(rule store.Op, step int) (ops []store.Op) {
 	for _, offset := range []int{0, 1, 4} {
 		rule.Key = fmt.Append(nil, "subject ", (step/2+offset)%7)
@@ -98,30 +98,25 @@ func reloaded(random *rand.Rand, old store.Op) store.Op {
 }
 
 func randomOps(random *rand.Rand, rules []store.Op, step int) []store.Op {
-	verb := pick(random, store.Hit, store.Hit, store.Hit, store.Reserve, store.Reserve, store.Reserve, store.Reserve, store.Fail, store.Fail, store.Fail,
-		store.Succeed, store.Succeed, store.Cancel, store.Record, store.Read, store.CheckOnly, pick(random, store.Read, store.Read, store.Clear), pick(random, store.Refund, store.Renew, store.Lift))
+	verb := pick(random, store.Hit, store.Hit, store.Hit, store.Reserve, store.Reserve, store.Cancel, store.Record, store.Record, store.Read, store.CheckOnly,
+		pick(random, store.Read, store.Inspect, store.Clear), pick(random, store.Refund, store.Renew, store.Lift))
 	ops := slices.Clone(rules)
 	for i := range ops {
 		op := &ops[i]
-		op.Verb, op.Cost, op.Attempt = verb, 1, uint64(step+10)
-		op.Value, op.Spelling = 1+random.Uint64N(7), pick[uint64](random, 0, 1, 1, 1, 2)
-		if op.Rule.Form == store.SlidingDistinct && random.IntN(3) == 0 {
-			op.Verb = pick(random, store.CheckAbsent, store.Remember, store.Remember, store.Forget)
-		}
+		op.Verb, op.Cost, op.Place, op.Value = verb, 1, uint64(step+10), 1+random.Uint64N(7)
 		isPlain := verb == store.Hit || verb == store.Record && random.IntN(2) == 0
 		if isPlain && !op.Rule.Form.Distinct() {
-			op.Cost, op.Attempt, op.Value, op.Spelling = pick[int64](random, 1, 1, 1, 2, 5), 0, 0, 0
+			op.Cost, op.Place, op.Value = pick[int64](random, 1, 1, 1, 2, 5), 0, 0
 		}
-		if verb >= store.Fail {
-			op.Attempt -= random.Uint64N(5)
-			op.Delay = pick[int64](random, 0, 0, 0, 500)
+		if verb == store.Cancel || verb == store.Renew {
+			op.Place -= random.Uint64N(5)
 		}
 	}
 	return ops
 }
 
-// calmOps are requests, and attempts that are settled one by one, so that the scripts take their short ways.
-func calmOps(random *rand.Rand, rules []store.Op, step int) []store.Op {
+// calmOps are requests within their limits, so that the scripts take their short ways.
+func calmOps(_ *rand.Rand, rules []store.Op, step int) []store.Op {
 	ops := slices.Clone(rules)
 	for i := range ops {
 		op := &ops[i]
@@ -130,12 +125,8 @@ func calmOps(random *rand.Rand, rules []store.Op, step int) []store.Op {
 		case op.Rule.Form == store.Bucket:
 		case op.Rule.Form == store.Fixed && op.Rule.Advisory:
 			op.Verb = store.Record
-		case op.Rule.Form.Distinct() && step/2%2 == 0:
-			op.Verb = pick(random, store.Record, store.Remember, store.Read)
-			op.Value, op.Spelling = 1+random.Uint64N(3), pick[uint64](random, 0, 1)
-		default:
-			op.Verb = []store.Verb{store.Reserve, pick(random, store.Fail, store.Fail, store.Fail, store.Succeed)}[step%2]
-			op.Attempt, op.Value, op.Spelling = uint64(1+step/2), 1, pick[uint64](random, 1, 1, 1, 2)
+		case op.Rule.Form.Distinct():
+			op.Value = uint64(1 + step%3)
 		}
 	}
 	return ops

@@ -19,17 +19,17 @@ var (
 	ErrTimeout = fmt.Errorf("%w: timeout", store.ErrUnavailable)
 )
 
-// Scripted is a shared store whose counters fail when a test says so. It is for one goroutine.
+// Scripted is a shared store whose counters and logs fail when a test says so. It is for one goroutine.
 type Scripted struct {
 	*memory.Store
 	// Err is the result of every op while it is set.
 	Err error
 	// BeforeAnswer is called once the ops have run, to let something happen while their answer travels.
 	BeforeAnswer func()
-	// Calls counts the calls of Apply.
+	// Calls counts the calls of Apply and ApplyLogs.
 	Calls int
 
-	held [][]store.Op
+	held []func()
 }
 
 // NewScripted returns an empty store that works.
@@ -51,13 +51,32 @@ func (s *Scripted) Apply(ops []store.Op) {
 		ops[i].Result = store.Result{Err: s.Err}
 	}
 	if errors.Is(s.Err, ErrTimeout) {
-		s.held = append(s.held, held)
+		s.held = append(s.held, func() { s.Store.Apply(held) })
+	}
+}
+
+// ApplyLogs is [Scripted.Apply] for logs.
+func (s *Scripted) ApplyLogs(ops []store.LogOp) {
+	if len(ops) == 0 {
+		return
+	}
+	s.Calls++
+	if s.Err == nil {
+		s.Store.ApplyLogs(ops)
+		return
+	}
+	held := slices.Clone(ops)
+	for i := range ops {
+		ops[i].LogResult = store.LogResult{Err: s.Err}
+	}
+	if errors.Is(s.Err, ErrTimeout) {
+		s.held = append(s.held, func() { s.Store.ApplyLogs(held) })
 	}
 }
 
 // DeliverFirstHeld runs the oldest call that timed out, as a network that was only slow would.
 func (s *Scripted) DeliverFirstHeld() {
-	s.Store.Apply(s.held[0])
+	s.held[0]()
 	s.held = s.held[1:]
 }
 

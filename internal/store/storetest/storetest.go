@@ -20,19 +20,20 @@ func Run(t *testing.T, open func(t *testing.T) Subject) {
 		t.Run(name, func(t *testing.T) { timeline.play(t, open(t)) })
 	}
 	for name, test := range map[string]func(*testing.T, Subject){
-		"a refusal stops the chain":      testChain,
-		"exact under concurrency":        testConcurrency,
-		"odd keys are counted apart":     testOddKeys,
-		"records swap by revision":       testSwap,
-		"the journal is paged":           testJournal,
-		"bans are listed":                testBanIndex,
-		"a look changes nothing":         testLook,
-		"a set keeps its latest members": testSet,
-		"a box keeps its latest notes":   testNotes,
-		"lines can be removed":           testRemove,
-		"memos are taken once":           testMemos,
-		"records are followed":           testChanges,
-		"a reader far behind resyncs":    testFarBehind,
+		"a refusal stops the chain":    testChain,
+		"exact under concurrency":      testConcurrency,
+		"odd keys are counted apart":   testOddKeys,
+		"records swap by revision":     testSwap,
+		"the journal is paged":         testJournal,
+		"bans are listed":              testBanIndex,
+		"a look changes nothing":       testLook,
+		"rows are appended":            testAppend,
+		"a log is rewritten once":      testRewrite,
+		"a box keeps its latest notes": testNotes,
+		"lines can be removed":         testRemove,
+		"no row is lost to a rewrite":  testLogsUnderConcurrency,
+		"records are followed":         testChanges,
+		"a reader far behind resyncs":  testFarBehind,
 	} {
 		t.Run(name, func(t *testing.T) { test(t, open(t)) })
 	}

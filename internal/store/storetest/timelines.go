@@ -19,9 +19,9 @@ type step struct {
 	at     int64
 	reload func(rule *store.Rule, limit *int64)
 
-	verb                     store.Verb
-	cost, delay              int64
-	attempt, value, spelling uint64
+	verb         store.Verb
+	cost         int64
+	place, value uint64
 
 	status      store.Status
 	count, wait int64
@@ -37,7 +37,7 @@ func (tl timeline) play(t *testing.T, s Subject) {
 		}
 		ops := []store.Op{{
 			Rule: &tl.rule, Key: []byte("scene:rule:subject"), Verb: st.verb, Limit: tl.limit, Capacity: cmp.Or(tl.burst, tl.limit),
-			Cost: cmp.Or(st.cost, 1), Delay: st.delay, Attempt: st.attempt, Value: st.value, Spelling: st.spelling,
+			Cost: cmp.Or(st.cost, 1), Place: st.place, Value: st.value,
 		}}
 		s.Apply(ops)
 		if got := ops[0].Result; got.Err != nil || got.Status != st.status || got.Count != st.count || got.Wait != st.wait {
@@ -47,8 +47,8 @@ func (tl timeline) play(t *testing.T, s Subject) {
 }
 
 const (
-	hit, reserve, fail, cancel, succeed = store.Hit, store.Reserve, store.Fail, store.Cancel, store.Succeed
-	busy, limited, banned               = store.Busy, store.Limited, store.Banned
+	hit, reserve, cancel  = store.Hit, store.Reserve, store.Cancel
+	busy, limited, banned = store.Busy, store.Limited, store.Banned
 )
 
 var failures = store.Rule{Form: store.Fixed, Window: 10_000, Ban: []int64{5000}, Forget: 60_000, Timeout: 1000, Holds: true}
@@ -72,11 +72,11 @@ var timelines = map[string]timeline{
 		{at: 1000, verb: store.Read},
 		{at: 1000, verb: store.Refund},
 	}},
-	"without a window a reservation lapses into nothing, unless it is renewed": {store.Rule{Form: store.Fixed, Timeout: 1000, Holds: true}, 1, 0, []step{
-		{verb: reserve, attempt: 1},
-		{at: 900, verb: store.Renew, attempt: 1},
-		{at: 1899, verb: reserve, attempt: 2, status: busy},
-		{at: 1900, verb: reserve, attempt: 2},
+	"a place lapses into nothing, unless it is renewed": {store.Rule{Form: store.Fixed, Timeout: 1000, Holds: true}, 1, 0, []step{
+		{verb: reserve, place: 1},
+		{at: 900, verb: store.Renew, place: 1},
+		{at: 1899, verb: reserve, place: 2, status: busy},
+		{at: 1900, verb: reserve, place: 2},
 	}},
 	"a sliding window frees events one by one": {store.Rule{Form: store.Sliding, Window: 1000}, 3, 0, []step{
 		{verb: hit, count: 1},
@@ -128,53 +128,14 @@ var timelines = map[string]timeline{
 		{at: 200, verb: hit, value: 7, count: 2},
 		{at: 300, verb: hit, value: 9, status: limited, count: 2, wait: 800},
 	}},
-	"reservations take room, and the failure at the limit bans": {failures, 2, 0, []step{
-		{verb: reserve, attempt: 1},
-		{verb: reserve, attempt: 2},
-		{verb: reserve, attempt: 3, status: busy},
-		{verb: cancel, attempt: 1},
-		{verb: reserve, attempt: 4},
-		{verb: fail, attempt: 2, count: 1},
-		{verb: fail, attempt: 2, count: 1},
-		{verb: fail, attempt: 3, count: 1},
-		{at: 500, verb: fail, attempt: 4, status: banned, wait: 5000},
-		{at: 5500, verb: reserve, attempt: 5},
-	}},
-	"success clears failures spelled alike, and no other's reservation": {failures, 3, 0, []step{
-		{verb: reserve, attempt: 1, spelling: 5},
-		{verb: fail, attempt: 1, count: 1},
-		{verb: reserve, attempt: 2, spelling: 6, count: 1},
-		{verb: succeed, attempt: 2, count: 1},
-		{verb: reserve, attempt: 3, spelling: 5, count: 1},
-		{verb: reserve, attempt: 4, spelling: 6, count: 1},
-		{verb: succeed, attempt: 3},
-		{verb: fail, attempt: 4, count: 1},
-		{verb: reserve, attempt: 5, spelling: 5, count: 1},
-		{verb: fail, attempt: 5, count: 2},
-		{verb: reserve, attempt: 6, spelling: 5, count: 2},
-		{verb: succeed, attempt: 6, count: 2},
-	}},
-	"success clears nothing without a spelling": {failures, 3, 0, []step{
-		{verb: reserve, attempt: 1},
-		{verb: fail, attempt: 1, count: 1},
-		{verb: reserve, attempt: 2, count: 1},
-		{verb: succeed, attempt: 2, count: 1},
-	}},
-	"a lapsed reservation fails at its deadline": {failures, 1, 0, []step{
-		{verb: reserve, attempt: 1},
-		{at: 3000, verb: succeed, attempt: 1, status: banned, wait: 3000},
-	}},
-	"a settle held up by an outage is not late": {failures, 1, 0, []step{
-		{verb: reserve, attempt: 1},
-		{at: 3000, verb: succeed, attempt: 1, delay: 2500},
-	}},
-	"reservations that hold no room still settle once": {store.Rule{Form: store.Fixed, Window: 1000, Timeout: 1000}, 2, 0, []step{
-		{verb: reserve, attempt: 1},
-		{verb: reserve, attempt: 2},
-		{verb: reserve, attempt: 3},
-		{verb: fail, attempt: 3, count: 1},
-		{verb: fail, attempt: 3, count: 1},
-		{verb: fail, attempt: 1, status: limited, count: 2, wait: 1000},
+	"a place takes room until it is given back, once": {store.Rule{Form: store.Fixed, Timeout: 1000, Holds: true}, 2, 0, []step{
+		{verb: reserve, place: 1},
+		{verb: reserve, place: 2},
+		{verb: reserve, place: 3, status: busy},
+		{verb: cancel, place: 1},
+		{verb: cancel, place: 1},
+		{verb: reserve, place: 4},
+		{verb: reserve, place: 5, status: busy},
 	}},
 	"a reload applies to existing counts": {store.Rule{Form: store.Fixed, Window: 60_000}, 5, 0, []step{
 		{verb: hit, cost: 2, count: 2},

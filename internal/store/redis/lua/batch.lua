@@ -1,11 +1,11 @@
 -- Runs a batch of decisions' ops, one on each key. codec.go writes the ops and reads the results.
 --   ARGV[1]   two bytes an op: which of the kinds it is
---   ARGV[2]   24 bytes for each op whose kind has ids: its value, spelling and place, as a stored place has them
+--   ARGV[2]   16 bytes for each op whose kind has ids: its distinct value, and its place
 --   ARGV[3..] the kinds: all else about an op, which many share
 -- The keys are KEYS or, for a Cluster's primary, the last of ARGV.
 -- It returns the results as one string, and then the message of each op that failed.
 
-local IDS_SIZE = 24
+local IDS_SIZE = 16
 local NOTHING_THERE = pack(RESULT, OK, 0, 0, 0)
 
 local kinds, reply = {}, { '' }
@@ -14,15 +14,13 @@ local declined = i + 1 -- the op that plain.lua has left
 
 local function parse(kind)
   local text = args[kind]
-  local first, plain_up_to, window, capacity, cost, verb, form, rolling, shadow, advisory, holds, ids,
-    forget, timeout, aftermath, limit, delay, rest = unpack_at(KIND_HEAD .. 'BBBBBBBddddd', text)
+  local first, plain_up_to, window, capacity, cost, verb, form, rolling, shadow, advisory, ids,
+    forget, timeout, limit, rest = unpack_at(KIND_HEAD .. 'BBBBBBddd', text)
   kinds[kind] = {
     first = first, plain_up_to = plain_up_to, window = window, capacity = capacity, cost = cost,
-    verb = verb, form = form, rolling = rolling, shadow = shadow, advisory = advisory, holds = holds, ids = ids,
-    forget = forget, timeout = timeout, aftermath = aftermath, limit = limit, delay = delay, ladder = sub(text, rest),
-    place = NONE, value = NONE, spelling = NONE, admits = verb >= TRY and verb <= TAKE or verb == CHECK_ABSENT,
-    looks = verb == PEEK or verb == TRY or verb == CHECK_ABSENT, head = MAGIC + form * FORM_AT,
-    short = short_way(verb, form, ids == 1, cost, capacity),
+    verb = verb, form = form, rolling = rolling, shadow = shadow, advisory = advisory, ids = ids,
+    forget = forget, timeout = timeout, limit = limit, ladder = sub(text, rest),
+    place = NONE, value = NONE, admits = verb >= CHECK_ONLY and verb <= RESERVE, reads = verb == READ or verb == CHECK_ONLY,
   }
   return kinds[kind]
 end
@@ -42,18 +40,18 @@ local function run_rest()
       local ids
       if op.ids == 1 then ids, ids_at = sub(all_ids, ids_at, ids_at + IDS_SIZE - 1), ids_at + IDS_SIZE end
       now = now or clock()
-      local raw, short = pcall_redis('GET', key), op.short
+      local raw = pcall_redis('GET', key)
       local held_back = stopped and op.admits
-      if held_back or op.looks then
+      if held_back or op.reads then
         result = not raw and op.cost <= op.capacity and NOTHING_THERE
-      else
-        result = short and short(key, op, raw, now, ids)
+      elseif op.form == BUCKET and op.verb == HIT then
+        result = draw(key, op, raw, now)
       end
       if not result then
         local status
-        if ids then op.value, op.spelling, op.place = unpack_at('c8c8c8', ids) end
+        if ids then op.value, op.place = unpack_at('c8c8', ids) end
         edit = edit or define_edit()
-        result, status = edit(key, op, held_back and PEEK or op.verb, raw, now)
+        result, status = edit(key, op, held_back and READ or op.verb, raw, now)
         if status ~= OK and op.admits and op.advisory == 0 then stopped = true end
       end
     end

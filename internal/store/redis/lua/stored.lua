@@ -4,7 +4,7 @@ local CENTURY, MAX_COUNT = 3155760000000, 2 ^ 47
 
 -- One table serves every op of the call.
 local c = {
-  form = FIXED, count = 0, at = 0, credit = 0, spelling = NONE, marks = '',
+  form = FIXED, count = 0, at = 0, credit = 0, marks = '',
   places = '', level = 0, ban_until = 0, shadow = 0, expires = 0, started = 0,
 }
 
@@ -16,7 +16,7 @@ end
 
 local function decode(raw, now)
   if #raw < HEADER_SIZE then return false end
-  local head, count, at, credit, ban_until, expires, spelling = unpack_at(HEADER, raw)
+  local head, count, at, credit, ban_until, expires = unpack_at(HEADER, raw)
   local magic, low, middle, high = head % FORM_AT, head % LEVEL_AT, head % SHADOW_AT, head % PLACES_AT
   local form, level, shadow = (low - magic) / FORM_AT, (middle - low) / LEVEL_AT, (high - middle) / SHADOW_AT
   local marks_at, latest = HEADER_SIZE + (head - high) / PLACES_AT * PLACE_SIZE, now + CENTURY
@@ -26,19 +26,18 @@ local function decode(raw, now)
     and (count + at + credit + ban_until) % 1 == 0 and #raw == marks_at + count * MARK_SIZE[form]) then
     return false
   end
-  c.form, c.count, c.at, c.credit, c.spelling = form, count, at, credit, spelling
+  c.form, c.count, c.at, c.credit = form, count, at, credit
   c.level, c.ban_until, c.shadow, c.expires, c.started = level, ban_until, shadow, expires, 0
   c.places = marks_at > HEADER_SIZE and sub(raw, HEADER_SIZE + 1, marks_at) or ''
   c.marks = #raw > marks_at and sub(raw, marks_at + 1) or ''
   return true
 end
 
--- Only a counter of requests is a plain integer: an attempt would need a second command to read its window.
-local function encode(op)
+local function encode()
   local places = c.places
-  if op.ids == 0 and c.form == FIXED and c.level == 0 and places == '' and c.spelling == NONE then return format('%d', c.count) end
+  if c.form == FIXED and c.level == 0 and places == '' then return format('%d', c.count) end
   local head = MAGIC + c.form * FORM_AT + c.level * LEVEL_AT + c.shadow * SHADOW_AT + #places / PLACE_SIZE * PLACES_AT
-  local header = pack(HEADER, head, c.count, c.at, c.credit, c.ban_until, c.expires, c.spelling)
+  local header = pack(HEADER, head, c.count, c.at, c.credit, c.ban_until, c.expires)
   return places == '' and c.marks == '' and header or header .. places .. c.marks
 end
 
@@ -63,12 +62,12 @@ local function edit(key, op, verb, raw, now)
   local broken = load(key, op, raw, now)
   local expired_at = c.expires
   local result, status = apply(c, op, verb, now, broken and REPAIRED or 0)
-  if verb == LOOK then return result, status end
+  if verb == INSPECT then return result, status end
   if c.expires <= now then
     if raw then call('DEL', key) end
     return result, status
   end
-  local value = encode(op)
+  local value = encode()
   if broken or value ~= raw or c.expires ~= expired_at or ttl_of(key) < 0 then
     call('SET', key, value, 'PXAT', format('%d', c.expires))
   end

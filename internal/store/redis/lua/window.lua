@@ -1,4 +1,4 @@
--- The arithmetic of the algorithms: the twin of memory/window.go.
+-- The arithmetic of the algorithms: the twin of counter/window.go.
 -- c.marks is one string of events, oldest first: a 6-byte time and, if distinct, an 8-byte value.
 
 local function mark_time(c, n) return (unpack_at('>I6', c.marks, (n - 1) * MARK_SIZE[c.form] + 1)) end
@@ -19,7 +19,7 @@ local function find(rows, size, field)
 end
 
 local function empty(c)
-  c.count, c.at, c.credit, c.spelling, c.marks = 0, 0, 0, NONE, ''
+  c.count, c.at, c.credit, c.marks = 0, 0, 0, ''
 end
 
 local function age(c, op, now)
@@ -53,16 +53,13 @@ local function excess(c, op, value)
   return c.count + op.cost - op.capacity
 end
 
-local function add(c, op, at, value, spelling)
+local function add(c, op, at, value)
   if c.count == 0 then
-    c.spelling = spelling
     if c.form == BUCKET then
       c.at = at
     elseif not SLIDES[c.form] then
       c.at = at + op.window
     end
-  elseif c.spelling ~= spelling then
-    c.spelling = NONE
   end
   local size = MARK_SIZE[c.form]
   if size == 0 then
@@ -79,12 +76,6 @@ end
 local function refund(c, cost)
   c.count = c.count - cost
   if c.count <= 0 then empty(c) else c.marks = sub(c.marks, 1, c.count * MARK_SIZE[c.form]) end
-end
-
-local function drop(c, offset)
-  if not offset or c.marks == '' then return end
-  c.marks, c.count = without(c.marks, offset, MARK_SIZE[c.form]), c.count - 1
-  if c.count == 0 then empty(c) end
 end
 
 local function room_at(c, op, n, now)

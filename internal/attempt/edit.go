@@ -1,0 +1,181 @@
+package attempt
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/iplock/iplock/internal/store"
+	"github.com/iplock/iplock/internal/store/counter"
+)
+
+// What an operator has cleared is remembered this long, if older state may still arrive.
+const (
+	clearedLife = 90 * day
+	maxCleared  = 100
+)
+
+// What a member of the set cleared is about, in place of a spelling. Its value is the rule or the network, or zero for all.
+const (
+	clearedRule = iota
+	clearedNetwork
+	clearedPasswords
+)
+
+// Inspect fills in the op's result: the state of the rule's fullest budget.
+func (r *Record) Inspect(rule *Rule, op *store.Op) {
+	op.Result = store.Result{}
+	for i := range r.budgets {
+		if b := &r.budgets[i]; b.rule == rule.ID {
+			result := r.run(b, rule, store.Inspect, Charge{Limit: op.Limit}).Result
+			if result.Count >= op.Count {
+				op.Result = result
+			}
+		}
+	}
+	if rule.Scope == Whole {
+		op.InFlight = r.inFlightBefore(0, rule, 0)
+	}
+}
+
+// Change applies a verb to every budget of a rule: Clear, Lift, or CheckOnly to restart a rolling ban.
+func (r *Record) Change(rule *Rule, verb store.Verb) {
+	for i := range r.budgets {
+		if b := &r.budgets[i]; b.rule == rule.ID {
+			r.run(b, rule, verb, Charge{Limit: rule.Limit})
+		}
+	}
+	if verb != store.CheckOnly {
+		r.noteCleared(clearedRule, uint64(rule.ID))
+	}
+}
+
+// ForgetPasswords makes each wrong password a new guess again.
+func (r *Record) ForgetPasswords() {
+	r.sets[wrongPasswords] = nil
+	r.noteCleared(clearedPasswords, 0)
+}
+
+// Networks returns the familiar ones, the oldest first.
+func (r *Record) Networks() []Member { return r.sets[networks] }
+
+// ForgetNetwork makes a network strange again, under every spelling. Zero stands for all of them.
+func (r *Record) ForgetNetwork(network uint64) {
+	r.sets[networks] = slices.DeleteFunc(r.sets[networks], func(m Member) bool { return network == 0 || m.Value == network })
+	r.noteCleared(clearedNetwork, network)
+}
+
+// ForgetNetworksSince makes those strange again from which one spelling has logged in since a time.
+func (r *Record) ForgetNetworksSince(spelling uint64, since int64) {
+	r.sets[networks] = slices.DeleteFunc(r.sets[networks], func(m Member) bool { return m.Spelling == spelling && m.At >= since })
+}
+
+// EraseHistory removes the attempts that fit, and returns them.
+func (r *Record) EraseHistory(fits func(Row) bool) (erased []Row) {
+	for _, row := range r.trimHistory() {
+		if fits(row) {
+			erased = append(erased, row)
+			r.past.sets[failedOn].remove(0, row.accountHash())
+			r.past.sets[loggedInTo].remove(0, row.accountHash())
+		}
+	}
+	r.past.history = slices.DeleteFunc(r.past.history, fits)
+	return erased
+}
+
+// Now is the time as of which the record was read.
+func (r *Record) Now() int64 { return r.now }
+
+// GuardEdits makes the record remember what is cleared from now on, so that the Adopt methods do not bring it back.
+func (r *Record) GuardEdits() { r.guarded = true }
+
+func (r *Record) noteCleared(what, which uint64) {
+	if r.guarded {
+		r.sets[cleared].put(Member{Spelling: what, Value: which, At: r.now}, maxCleared)
+	}
+}
+
+func (r *Record) clearedAt(what, which uint64) int64 {
+	if i := r.sets[cleared].index(what, which); i >= 0 {
+		return r.sets[cleared][i].At
+	}
+	return 0
+}
+
+// AdoptCounter adds a count and a ban from elsewhere: a backup, or an earlier release. Adopting the same again adds nothing.
+// The client gives the budget's scope, and how its failures were typed.
+func (r *Record) AdoptCounter(rule *Rule, client Client, saved store.SavedCounter) {
+	if r.clearedAt(clearedRule, uint64(rule.ID)) != 0 {
+		return
+	}
+	b := r.openBudget(rule, rule.scopeOf(&client))
+	r.run(b, rule, store.Read, Charge{Limit: rule.Limit})
+	b.Level = max(b.Level, uint8(saved.Level))
+	if saved.BannedUntil > b.BanUntil {
+		b.BanUntil = saved.BannedUntil
+		b.Shadow = saved.Shadow
+	}
+	if saved.Form != rule.Form || saved.Count == 0 {
+		return
+	}
+	if b.Count == 0 && b.adopted == 0 {
+		b.spelling = client.Spelling
+	} else if b.spelling != client.Spelling {
+		b.spelling = MixedSpellings
+	}
+	if rule.Form != store.Fixed {
+		b.Window = withMarks(b.Window, saved)
+	} else if saved.Closes > r.now && saved.Count > b.adopted {
+		b.Count += saved.Count - b.adopted
+		b.adopted = saved.Count
+		b.At = max(b.At, saved.Closes)
+	}
+}
+
+func withMarks(w counter.Window, saved store.SavedCounter) counter.Window {
+	had := slices.Clone(w.Marks)
+	for _, mark := range saved.Marks {
+		same := slices.IndexFunc(had, func(m store.Mark) bool { return m == mark || w.Form.Distinct() && m.Value == mark.Value })
+		if same >= 0 {
+			had = slices.Delete(had, same, same+1)
+		} else {
+			w.Marks = append(w.Marks, mark)
+		}
+	}
+	slices.SortStableFunc(w.Marks, func(a, b store.Mark) int { return cmp.Compare(a.At, b.At) })
+	w.Count = int64(len(w.Marks))
+	w.At = max(w.At, saved.Closes)
+	return w
+}
+
+// AdoptNetwork is [Record.AdoptCounter] for a familiar network.
+func (r *Record) AdoptNetwork(network Member) {
+	if network.At > max(r.clearedAt(clearedNetwork, 0), r.clearedAt(clearedNetwork, network.Value)) {
+		r.Remember(network)
+	}
+}
+
+// AdoptPassword is [Record.AdoptCounter] for a wrong password.
+func (r *Record) AdoptPassword(wrong store.Mark) {
+	if wrong.At > r.clearedAt(clearedPasswords, 0) {
+		r.sets[wrongPasswords].put(Member{Value: wrong.Value, At: wrong.At}, maxWrongPasswords)
+	}
+}
+
+// AdoptAccount is [Record.AdoptCounter] for an account that an address has failed on, or logged in to.
+func (r *Record) AdoptAccount(account store.Mark, step Step) {
+	r.openPast().countAccount(&Row{Step: step, At: account.At, AccountHash: account.Value})
+}
+
+// AdoptLogin is [Record.AdoptCounter] for a row of the history.
+func (r *Record) AdoptLogin(login Row) {
+	p := r.openPast()
+	const sameMoment = 100 // an earlier release noted one login in two places
+	for i := range p.history {
+		row := &p.history[i]
+		if row.Step == login.Step && row.Account == login.Account && row.Network == login.Network && max(row.At-login.At, login.At-row.At) < sameMoment {
+			return
+		}
+	}
+	place, _ := slices.BinarySearchFunc(p.history, login.At, func(row Row, at int64) int { return cmp.Compare(row.At, at) })
+	p.history = slices.Insert(p.history, place, login)
+}

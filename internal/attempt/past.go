@@ -1,0 +1,126 @@
+package attempt
+
+import (
+	"slices"
+
+	"github.com/iplock/iplock/internal/base/subject"
+)
+
+// The most rows of each sort in a history. Each sort has its own room, so that a flood of failures does not push out who got in.
+const (
+	MaxFailures       = 350
+	MaxRepeats        = 20
+	MaxStrangerLogins = 100
+	MaxKnownLogins    = 50
+	// maxAccounts are counted for an address. The sets are exact, since thresholds as low as 5 leave no room for an estimate's error.
+	maxAccounts = 1000
+)
+
+// past is the part of a record that no Begin needs: its history, and an address's sets of accounts.
+// It can be tens of kilobytes, so it is decoded only when it is asked for.
+type past struct {
+	stored  []byte
+	isOpen  bool
+	history []Row
+	state
+	// unfiled are the attempts that have ended since it was stored. The sets have the first counted of them.
+	unfiled []Row
+	counted int
+}
+
+func (p *past) note(kind *Kind, row *Row) {
+	if row.Step == Cancelled || kind.Retention == 0 && !kind.IsAddress {
+		return
+	}
+	kept := Row{Step: row.Step, Flags: row.Flags & (Repeat | Unjudged | AtSharedExit), HeldAs: row.HeldAs, At: row.At, Account: row.Account, AccountHash: row.AccountHash, Typed: row.Typed}
+	kept.Network = row.Network
+	if row.Is(Unjudged) {
+		kept.Spelling = row.Spelling
+	}
+	p.unfiled = append(p.unfiled, kept)
+}
+
+// openSets brings an address's sets up to the record's time.
+func (r *Record) openSets() *past {
+	p := &r.past
+	if !p.isOpen {
+		p.isOpen = true
+		r.Damaged = !p.decode(p.stored, nil) || r.Damaged
+	}
+	for ; p.counted < len(p.unfiled); p.counted++ {
+		p.countAccount(&p.unfiled[p.counted])
+	}
+	for i := range p.sets {
+		p.sets[i] = p.sets[i].after(r.now - day)
+	}
+	return p
+}
+
+// openPast does the same for the history too.
+func (r *Record) openPast() *past {
+	p := r.openSets()
+	const shortestRow = 16
+	p.history = slices.Grow(p.history, len(p.unread)/shortestRow+len(p.unfiled))
+	r.Damaged = !p.decode(p.unread, func(row *Row) { p.history = append(p.history, *row) }) || r.Damaged
+	p.history = append(p.history, p.unfiled...)
+	p.unread = nil
+	p.unfiled = p.unfiled[:0]
+	p.counted = 0
+	return p
+}
+
+func (p *past) countAccount(row *Row) {
+	account := Member{Value: row.accountHash(), At: row.At}
+	switch {
+	case account.Value == 0:
+	case row.Step == Succeeded:
+		p.sets[loggedInTo].put(account, maxAccounts)
+	case !row.Is(Repeat):
+		p.sets[failedOn].put(account, maxAccounts)
+		if row.Is(AtSharedExit) {
+			p.sets[sharedFailures].add(account, maxAccounts)
+		}
+	}
+}
+
+func (r *Row) accountHash() uint64 {
+	if r.Account == "" {
+		return r.AccountHash
+	}
+	return subject.Hash([]byte(r.Account))
+}
+
+// History returns the attempts that have succeeded or failed within the retention, the oldest first.
+func (r *Record) History() []Row {
+	return slices.DeleteFunc(slices.Clone(r.trimHistory()), func(row Row) bool { return row.At+r.kind.Retention <= r.now })
+}
+
+func (r *Record) trimHistory() []Row {
+	p := r.openPast()
+	failures, repeats, strangers, known := MaxFailures, MaxRepeats, MaxStrangerLogins, MaxKnownLogins
+	for i := len(p.history) - 1; i >= 0; i-- {
+		row := &p.history[i]
+		room := &known
+		switch {
+		case row.Step == Failed && row.Is(Repeat):
+			room = &repeats
+		case row.Step == Failed:
+			room = &failures
+		case row.HeldAs == Stranger:
+			room = &strangers
+		}
+		*room--
+		if *room < 0 || r.keepsUntil(row) <= r.now {
+			row.Step = 0
+		}
+	}
+	p.history = slices.DeleteFunc(p.history, func(row Row) bool { return row.Step == 0 })
+	return p.history
+}
+
+func (r *Record) keepsUntil(row *Row) int64 {
+	if row.Is(Unjudged) {
+		return row.At + max(day, r.kind.Retention)
+	}
+	return row.At + r.kind.Retention
+}

@@ -1,0 +1,291 @@
+package attempt
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/iplock/iplock/internal/store"
+	"github.com/iplock/iplock/internal/store/counter"
+)
+
+const (
+	maxWrongPasswords = 50
+	// maxSpellings of an account can have familiar networks, beside its plain one.
+	maxSpellings = 8
+	// A row that timed out may reach the store after its cancel or its own repeat, but not this much later.
+	endedLife = 60_000
+	maxEnded  = 100
+	// maxLeftOver failures wait for a node that has their rules.
+	maxLeftOver = 50
+	// MixedSpellings is that of failures which were typed in several ways, and which no success clears.
+	MixedSpellings = 1
+	// LocalFactor raises the limits in an outage, since one node's counts are no fair picture of a client.
+	LocalFactor = 2
+)
+
+// Record is what a subject's rows add up to at one time.
+type Record struct {
+	kind *Kind
+	now  int64
+	// local means that it is one node's own, for an outage.
+	local bool
+	// guarded means that it remembers what is cleared.
+	guarded bool
+
+	state
+	// pending are the attempts in flight, in the order in which they began.
+	pending  []Row
+	leftOver []Row
+	past     past
+
+	// Started are the bans that the rows have started since the record was last rewritten.
+	Started []Ban
+	// Damaged means that some of its bytes could not be read.
+	Damaged bool
+	// Ended is the last row, as the record has understood it, if that has ended its attempt.
+	// It has no step if the attempt had lapsed, or had been settled before.
+	Ended Row
+	// spent counts the rows that a rewrite would drop.
+	spent int
+}
+
+// budget is one rule's count, for one device, network or guess if the rule has such a scope.
+type budget struct {
+	rule     RuleID
+	scope    uint64
+	secret   bool
+	spelling uint64
+	// adopted is how much of the count came from an earlier release's counter.
+	adopted int64
+	counter.Counter
+}
+
+// Ban is one that has just started.
+type Ban struct {
+	Rule                *Rule
+	Limit, Level, Until int64
+	Shadow              bool
+}
+
+// Read makes the record the sum of a log, in the memory that it has. With local, it is a node's own for an outage.
+func (r *Record) Read(kind *Kind, log store.Log, now int64, local bool) {
+	*r = Record{
+		kind: kind, local: local, state: r.emptied(), pending: r.pending[:0],
+		past: past{stored: log.Past, state: r.past.emptied(), unfiled: r.past.unfiled[:0]},
+	}
+	r.Damaged = !r.decode(log.Rows, r.apply)
+	r.advance(now)
+}
+
+// apply takes the next row.
+func (r *Record) apply(row *Row) {
+	r.advance(row.At)
+	r.Ended.Step = 0
+	inFlight := r.indexOf(row.ID)
+	switch {
+	case row.Is(leftOver):
+		r.count(row)
+	case r.sets[ended].has(0, row.ID):
+		r.spent++
+	case row.Step == Begun:
+		r.pending = append(r.pending, *row)
+	case inFlight >= 0:
+		row.continues(&r.pending[inFlight])
+		r.pending = slices.Delete(r.pending, inFlight, inFlight+1)
+		r.settle(row)
+	case row.Is(Alone):
+		r.sets[ended].put(Member{Value: row.ID, At: row.At}, maxEnded)
+		r.settle(row)
+	default: // it has lapsed, or was settled before
+		r.spent++
+	}
+}
+
+func (r *Record) indexOf(id uint64) int {
+	for i := range r.pending {
+		if r.pending[i].ID == id {
+			return i
+		}
+	}
+	return -1
+}
+
+// continues completes a settling row with what its attempt said when it began.
+func (r *Row) continues(begun *Row) {
+	r.Device = begun.Device
+	r.Network = cmp.Or(begun.Network, r.Network)
+	r.Spelling = cmp.Or(begun.Spelling, r.Spelling)
+	if len(r.Charges) == 0 {
+		r.Charges = begun.Charges
+	} else {
+		r.Charges = slices.Concat(begun.Charges, r.Charges)
+	}
+}
+
+// advance lets the time pass. An attempt that is not settled by its deadline fails then.
+func (r *Record) advance(now int64) {
+	for len(r.pending) > 0 && r.pending[0].At+r.kind.Timeout <= now {
+		lapsed := r.pending[0]
+		r.pending = r.pending[1:]
+		lapsed.At += r.kind.Timeout
+		r.age(lapsed.At)
+		if r.local { // its settle may have gone to another node
+			continue
+		}
+		lapsed.Step = Failed
+		lapsed.HeldAs = Decide(lapsed.ID, &lapsed.Client, r.claimsOf(&lapsed)).HeldAs
+		r.count(&lapsed)
+		r.past.note(r.kind, &lapsed)
+	}
+	r.age(now)
+}
+
+func (r *Record) age(now int64) {
+	r.now = now
+	r.sets[wrongPasswords] = r.sets[wrongPasswords].after(now - day)
+	r.sets[ended] = r.sets[ended].after(now - endedLife)
+	r.sets[networks] = r.sets[networks].after(now - r.kind.NetworkLife)
+}
+
+func (r *Record) settle(row *Row) {
+	switch row.Step {
+	case Failed:
+		r.fail(row)
+	case Succeeded:
+		r.succeed(row)
+	}
+	r.past.note(r.kind, row)
+	r.Ended = *row
+	r.spent += 2
+}
+
+// fail counts a new guess in every rule that it was charged to, and a repeated one only among the repeats.
+func (r *Record) fail(row *Row) {
+	if r.kind.IsHome && row.Guess != 0 {
+		if r.sets[wrongPasswords].has(0, row.wrongValue()) {
+			row.Flags |= Repeat
+		} else {
+			r.sets[wrongPasswords].put(Member{Value: row.wrongValue(), At: row.At}, maxWrongPasswords)
+		}
+	}
+	if !row.Is(Repeat) {
+		r.count(row)
+		return
+	}
+	for _, rule := range r.kind.Rules {
+		if rule.Scope == PerGuess {
+			r.charge(rule, Charge{Limit: rule.Limit, Shadow: rule.Shadow}, row)
+		}
+	}
+}
+
+func (r *Record) count(row *Row) {
+	var unknown []Charge
+	for _, charge := range row.Charges {
+		rule := r.kind.rule(charge.Rule)
+		if rule == nil {
+			unknown = append(unknown, charge)
+		} else if rule.Counts.Has(row.HeldAs) {
+			r.charge(rule, charge, row)
+		}
+	}
+	if unknown != nil { // another node's policy has those rules, and a rewrite here must not lose its failure
+		client := Client{Device: row.Device, Network: row.Network, Spelling: row.Spelling}
+		r.leftOver = append(r.leftOver, Row{Step: Failed, Flags: leftOver, HeldAs: row.HeldAs, At: row.At, Client: client, Charges: unknown})
+	}
+}
+
+func (r *Record) charge(rule *Rule, charge Charge, row *Row) {
+	b := r.openBudget(rule, rule.scopeOf(&row.Client))
+	if r.now < b.BanUntil && !rule.Judges.Has(row.HeldAs) { // a client whom the ban spares must not prolong it
+		return
+	}
+	op := r.run(b, rule.asCharged(charge), store.Record, charge)
+	if op.Count <= 1 {
+		b.spelling = row.Spelling
+		b.adopted = 0
+	} else if b.spelling != row.Spelling {
+		b.spelling = MixedSpellings
+	}
+	if op.BanStarted {
+		r.Started = append(r.Started, Ban{Rule: rule, Limit: charge.Limit, Level: op.Level, Until: b.BanUntil, Shadow: b.Shadow})
+	}
+}
+
+func (r *Record) succeed(row *Row) {
+	if row.Is(Repeat) && row.Guess != 0 { // the password has been changed to one that was wrong
+		r.sets[wrongPasswords].remove(0, row.wrongValue())
+	}
+	for _, rule := range r.kind.Rules {
+		b := r.budget(rule.ID, rule.scopeOf(&row.Client))
+		if b == nil {
+			continue
+		}
+		isCharged := slices.ContainsFunc(row.Charges, func(c Charge) bool { return c.Rule == rule.ID })
+		isCleared := rule.ClearedBySuccess && row.Is(Clears) && isCharged && rule.Counts.Has(row.HeldAs) && b.spelling == row.Spelling
+		if isCleared {
+			b.Empty()
+		}
+	}
+	if row.Is(Earns) && r.kind.IsHome {
+		r.Welcome(&row.Client)
+	}
+}
+
+// Welcome makes the client's network familiar, and renews its budgets, since the owner has just shown that it is there.
+func (r *Record) Welcome(client *Client) {
+	r.Remember(Member{Spelling: client.Spelling, Value: client.Network, At: r.now})
+	for _, rule := range r.kind.Rules {
+		if b := r.budget(rule.ID, client.Network); b != nil && rule.Scope == PerNetwork {
+			b.Empty()
+		}
+	}
+}
+
+// Remember makes a network familiar, unless its spelling is one too many.
+func (r *Record) Remember(network Member) {
+	if network.Spelling == 0 || r.hasRoomFor(network.Spelling) {
+		r.sets[networks].put(network, r.kind.Networks)
+	}
+}
+
+func (r *Record) hasRoomFor(spelling uint64) bool {
+	odd := map[uint64]bool{spelling: true}
+	for _, known := range r.sets[networks] {
+		odd[known.Spelling] = true
+	}
+	delete(odd, 0)
+	return len(odd) <= maxSpellings
+}
+
+func (r *Record) budget(rule RuleID, scope uint64) *budget {
+	for i := range r.budgets {
+		if b := &r.budgets[i]; b.rule == rule && b.scope == scope {
+			return b
+		}
+	}
+	return nil
+}
+
+func (r *Record) openBudget(rule *Rule, scope uint64) *budget {
+	if b := r.budget(rule.ID, scope); b != nil {
+		return b
+	}
+	r.budgets = append(r.budgets, budget{rule: rule.ID, scope: scope, secret: rule.Secret})
+	return &r.budgets[len(r.budgets)-1]
+}
+
+// run applies a verb to a budget at the record's time.
+func (r *Record) run(b *budget, rule *Rule, verb store.Verb, charge Charge) store.Op {
+	limit := r.capacity(charge.Limit)
+	op := store.Op{Rule: rule.Rule, Verb: verb, Limit: limit, Capacity: limit, Cost: 1, Value: charge.Value}
+	b.Apply(&op, verb, r.now)
+	return op
+}
+
+func (r *Record) capacity(limit int64) int64 {
+	if r.local {
+		return limit * LocalFactor
+	}
+	return limit
+}

@@ -1,0 +1,82 @@
+package attempt
+
+// Step is what a row says of its attempt. The values are part of the stored format.
+type Step uint8
+
+// The steps.
+const (
+	Begun Step = iota + 1
+	Succeeded
+	Failed
+	Cancelled
+)
+
+// Flags say more of a settled attempt. The values are part of the stored format.
+type Flags uint8
+
+// The flags.
+const (
+	// Repeat means that the account has had this wrong password before.
+	Repeat Flags = 1 << iota
+	// Clears lets a success clear the failures before it, and Earns makes its network familiar.
+	Clears
+	Earns
+	// Alone means that no Begun row has come before this one.
+	Alone
+	// Unjudged marks a stranger's login, until its address turns out to be suspicious.
+	Unjudged
+	// AtSharedExit means that the address was known to be shared.
+	AtSharedExit
+	// leftOver marks what remains of a failure for the nodes whose policy has other rules.
+	leftOver
+)
+
+// Digest stands for a password. Zero is none.
+type Digest uint32
+
+// Client is who makes an attempt, as far as records tell clients apart. Its JSON is part of a ticket.
+type Client struct {
+	// Device is zero without a good token.
+	Device  uint64 `json:"device,omitempty"`
+	Network uint64 `json:"network,omitempty"`
+	// Spelling is a hash of the account as typed, or zero if it was typed just as it is counted.
+	// "ANN" may be another user than "ann", so what one earns or clears is not the other's.
+	Spelling uint64 `json:"spelling,omitempty"`
+	Guess    Digest `json:"guess,omitempty"`
+}
+
+// wrongValue has the spelling in it: a failure on "ANN" must not make the same guess at "ann" a free one.
+func (c *Client) wrongValue() uint64 { return c.Spelling<<32 | uint64(c.Guess) }
+
+// Row is one step of one attempt.
+type Row struct {
+	Step  Step
+	Flags Flags
+	// HeldAs is the standing by which a settled attempt was judged.
+	HeldAs Standing
+	// At is the store's time.
+	At int64
+	ID uint64
+	Client
+	// Account is for an address's record. Where no name may be kept, there is only its AccountHash.
+	Account     string
+	AccountHash uint64
+	// Typed is the account of an Unjudged login as it was typed, if that differs.
+	Typed string
+	// Charges of a Begun row hold room until it is settled. A Failed row has those that could not be written before.
+	Charges []Charge
+}
+
+// Is reports whether the row has a flag.
+func (r *Row) Is(flag Flags) bool { return r.Flags&flag != 0 }
+
+// Charge is a rule in which an attempt's failure would count.
+type Charge struct {
+	Rule   RuleID
+	Secret bool
+	// Shadow means that the rule was in shadow mode, so that a ban which the failure starts is void later.
+	Shadow bool
+	Limit  int64
+	// Value is for a rule that counts distinct values.
+	Value uint64
+}

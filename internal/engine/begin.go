@@ -1,0 +1,127 @@
+package engine
+
+import (
+	"context"
+	"math/rand/v2"
+
+	"github.com/iplock/iplock/internal/attempt"
+	"github.com/iplock/iplock/internal/decision"
+	"github.com/iplock/iplock/internal/ledger"
+	"github.com/iplock/iplock/internal/plan"
+	"github.com/iplock/iplock/internal/store"
+	"github.com/iplock/iplock/policy"
+)
+
+// Begin starts one guess of a secret. The guess is not counted yet: it holds room for
+// its failure under every rule, so that parallel guesses cannot overshoot a limit.
+// An attempt that is not settled in time becomes a failure.
+// [Engine.Settle] takes the ticket, which is nil unless the attempt is allowed.
+func (e *Engine) Begin(ctx context.Context, sceneName string, req *decision.Request) (decision.Decision, *Ticket, error) {
+	if err := ctx.Err(); err != nil {
+		return decision.Decision{}, nil, err
+	}
+	c, err := e.newCall(req, policy.Failures)
+	if err != nil {
+		return decision.Decision{}, nil, err
+	}
+	defer c.release()
+	c.allowConcurrent(sceneName)
+	scene, err := c.selectScene(sceneName)
+	if err != nil {
+		return decision.Decision{}, nil, err
+	}
+	if scene.Count == policy.Concurrent {
+		return e.beginWork(ctx, c, scene)
+	}
+	tellWatcher(ctx)
+
+	t := e.newTicket(c, scene)
+	err = e.tryUntilRoom(ctx, c, scene, func() error { return e.tryAttempt(c, scene, t) })
+	d, err := e.finish(c, err)
+	if d.Verdict == decision.Challenge && !t.Repeat {
+		e.countChallenge(c)
+	}
+	if !d.Allowed() {
+		e.noteRefusedAttempt(c, scene, &d)
+		return d, nil, err
+	}
+	return d, t, nil
+}
+
+// tryAttempt is one try, under an id of its own. It leaves its verdict in c.decision.
+func (e *Engine) tryAttempt(c *call, scene *plan.Scene, t *Ticket) error {
+	t.ID = newAttemptID()
+	if refused := e.screen(c); refused {
+		return nil
+	}
+	if err := c.addAttemptOps(scene, t); err != nil {
+		return err
+	}
+	login := c.loginOf(scene, t)
+	t.Verdict = e.Ledger.Begin(login)
+	t.noteAnswers(c)
+	e.traceBegin(c, t)
+
+	c.keepOps(func(i int) bool { return t.Heeds(&c.rules[i].Login) })
+	t.Shares = e.addAttacks(c, scene, t.HeldAs)
+	err := e.judge(c)
+	t.Solved = c.solved
+	if t.OwnWait > 0 { // a known client's own budget may come back before the strangers' does
+		c.decision.RetryAfter = min(c.decision.RetryAfter, retryAfter(t.OwnWait))
+	}
+	e.Ledger.Cancel(login, c.decision.Allowed())
+	return err
+}
+
+// newAttemptID is stored in six bytes. It need differ only from those in flight on the same subjects.
+func newAttemptID() uint64 { return 1 + rand.Uint64N(1<<42-1) }
+
+// addAttemptOps adds an op for each rule that may judge or count the attempt, whatever its standing turns out to be.
+func (c *call) addAttemptOps(scene *plan.Scene, t *Ticket) error {
+	possible := attempt.Stranger
+	if t.Device != 0 {
+		possible |= attempt.Device
+	}
+	if c.hasOwnAddress() {
+		possible |= attempt.Network
+	}
+	for _, rule := range scene.Attempts.Rules {
+		needsDigest := rule.Login.Scope == attempt.PerGuess || c.countsByDigest(rule)
+		if !rule.Login.Judges.Has(possible) || needsDigest && c.guess == 0 {
+			continue
+		}
+		added := len(c.ops)
+		if err := c.addOp(rule); err != nil {
+			return err
+		}
+		if needsDigest && len(c.ops) > added { // the password may be right, so its digest must not be written
+			c.ops[added].Verb = store.CheckOnly
+		}
+	}
+	t.Claims = c.claims()
+	return nil
+}
+
+// loginOf hands the call's ops to the ledger.
+func (c *call) loginOf(scene *plan.Scene, t *Ticket) *ledger.Login {
+	c.login.Reuse(ledger.Login{
+		Scene: scene, ID: t.ID, Client: t.Client, Rules: c.rules, Ops: c.ops, Account: t.Subjects.Account, Home: t.Subjects.Home, Address: t.Subjects.Address, Caller: c,
+	})
+	if !c.plan.Account.Secret {
+		c.login.Typed = t.Account
+	}
+	return &c.login
+}
+
+// keepOps leaves the call only the ops that have a say in its verdict. The ledger's login keeps them all.
+func (c *call) keepOps(keep func(i int) bool) {
+	ops, rules := c.spareOps[:0], c.spareRules[:0]
+	for i := range c.ops {
+		if keep(i) || c.ops[i].Err != nil || c.ops[i].Shed {
+			ops = append(ops, c.ops[i])
+			rules = append(rules, c.rules[i])
+		}
+	}
+	c.ops, c.spareOps = ops, c.ops
+	c.rules, c.spareRules = rules, c.rules
+}
