@@ -80,3 +80,27 @@ func TestALongerLifetimeBringsNoRevokedTokenBack(t *testing.T) {
 		s.refused(s.probe(stolen), iplock.ReasonBanned, "account")
 	})
 }
+
+func TestStrangersInFlightTakeNoRoomOfATenantsOwner(t *testing.T) {
+	onBothStores(t, strings.Replace(tenants, "limit: 5", "limit: 20", 1), func(a, _ site) {
+		a.logIn(within("one", as("alice", home)))
+		for i := range 20 {
+			a.allowed(a.begin(within("one", as("alice", nth(i)))).Decision)
+		}
+		a.allowed(a.probe(within("one", as("alice", home))))
+	})
+}
+
+func TestParallelRepeatsAreCappedWithoutARuleByAccount(t *testing.T) {
+	onBothStores(t, strings.Replace(login("{name: ip, by: [ip], limit: 5, window: 1h}"), "rules", "busy_wait: 10ms, rules", 1), func(a, b site) {
+		req := with("old", as("ann", home))
+		a.fail(1, req)
+		passed := 0
+		for range 110 {
+			if b.begin(req).Allowed() {
+				passed++
+			}
+		}
+		expect.Equal(a.t, "attempts that pass", passed, 100)
+	})
+}

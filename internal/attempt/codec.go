@@ -75,7 +75,7 @@ func (b *budget) appendTo(out []byte) []byte {
 	out = append(out, budgetTag)
 	out = appendSparse(out, []uint64{
 		uint64(b.rule)<<1 | bit(b.secret), uint64(b.Form), uint64(b.Expires), uint64(b.Count), uint64(b.At), b.scope, b.spelling,
-		uint64(b.Level), uint64(b.BanUntil), bit(b.Shadow), uint64(b.adopted),
+		uint64(b.Level), uint64(b.BanUntil), bit(b.Shadow), uint64(b.adopted), uint64(b.adoptedUntil),
 	})
 	var last int64
 	for _, mark := range b.Marks {
@@ -89,9 +89,9 @@ func (b *budget) appendTo(out []byte) []byte {
 }
 
 func (d *decoder) budget() budget {
-	var n [11]uint64
+	var n [12]uint64
 	d.sparse(n[:])
-	b := budget{rule: RuleID(n[0] >> 1), secret: n[0]&1 == 1, scope: n[5], spelling: n[6], adopted: int64(n[10])}
+	b := budget{rule: RuleID(n[0] >> 1), secret: n[0]&1 == 1, scope: n[5], spelling: n[6], adopted: int64(n[10]), adoptedUntil: int64(n[11])}
 	b.Form = store.Form(n[1])
 	b.Expires = int64(n[2])
 	b.Count = int64(n[3])

@@ -13,7 +13,8 @@ type Claim struct {
 	Rule   *Rule
 	Record *Record
 	Op     *store.Op
-	// Unwritten are the distinct values, or zeros, of earlier attempts in flight that the record must not know of.
+	// Unwritten are the distinct values, or zeros, of earlier attempts in flight that the record must not know of:
+	// those with the same password, which the node keeps in its memory.
 	Unwritten []uint64
 }
 
@@ -42,13 +43,13 @@ func (v *Verdict) Heeds(rule *Rule) bool {
 // so of any number in parallel just as many pass as the limit allows.
 //
 // A known client is held to budgets of its own, which strangers cannot spend: first its device's, then its network's.
-// Once those are spent it is a stranger. Others records may know the client's network, though no claim is on them.
-func Decide(id uint64, client *Client, claims []Claim, others ...*Record) Verdict {
+// Once those are spent it is a stranger.
+func Decide(id uint64, client *Client, claims []Claim) Verdict {
 	v := Verdict{Known: Stranger, HeldAs: Stranger}
-	isFamiliar := slices.ContainsFunc(others, func(r *Record) bool { return r.knows(client) })
+	isFamiliar := false
 	for _, claim := range claims {
-		if r := claim.Record; r.kind.IsHome {
-			isFamiliar = isFamiliar || r.knows(client)
+		if r := claim.Record; r.kind.IsHome { // the account's own record
+			isFamiliar = r.knows(client)
 			v.Repeat = client.Guess != 0 && r.sets[wrongPasswords].has(0, client.wrongValue())
 			v.Crowded = len(r.pending) > 1
 		}
@@ -78,7 +79,9 @@ func Decide(id uint64, client *Client, claims []Claim, others ...*Record) Verdic
 	return v
 }
 
-func (r *Record) knows(c *Client) bool { return r.sets[networks].has(c.Spelling, c.Network) }
+func (r *Record) knows(c *Client) bool {
+	return r.sets[networks].has(c.Spelling, c.Network) || r.Inherited != nil && r.Inherited.knows(c)
+}
 
 // SpentFor returns how long the budgets of a standing have no room, by the claims' answers.
 func SpentFor(claims []Claim, standing Standing) (wait int64) {
@@ -132,14 +135,15 @@ func (c *Claim) Answer(id uint64, client *Client) {
 // inFlightBefore counts the attempts that hold room under a rule. An attempt's standing is not
 // known when its row is written, so it holds room under the rules of each that it might have.
 func (r *Record) inFlightBefore(id uint64, rule *Rule, scope uint64) (n int64) {
-	needsFamiliar := rule.Judges == Network && r.kind.IsHome && !r.kind.Inherits
+	needsFamiliar := rule.Judges == Network && r.kind.IsHome
 	for i := range r.pending {
 		row := &r.pending[i]
 		if row.ID == id {
 			break
 		}
 		isCharged := slices.ContainsFunc(row.Charges, func(c Charge) bool { return c.Rule == rule.ID })
-		if isCharged && rule.scopeOf(&row.Client) == scope && (!needsFamiliar || r.knows(&row.Client)) {
+		holdsRoom := isCharged && rule.scopeOf(&row.Client) == scope && (!needsFamiliar || r.knows(&row.Client))
+		if holdsRoom || rule.Scope == PerGuess { // no row in flight has its password, so any may have this one
 			n++
 		}
 	}

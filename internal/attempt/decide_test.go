@@ -89,6 +89,11 @@ var timelines = map[string][]move{
 		{times: 2, client: owner, want: "ok"},
 		{client: owner, want: "busy _network"},
 	},
+	"repeats in flight are capped too": {
+		{client: guessing(1), step: Failed, want: "ok"},
+		{times: 2, client: guessing(1), want: "ok"},
+		{client: guessing(1), want: "busy _repeats"},
+	},
 	"a wrong password counts once, and its repeats are capped": {
 		{times: 3, client: guessing(1), step: Failed, want: "ok"},
 		{client: guessing(1), want: "limited _repeats"},
@@ -134,6 +139,7 @@ func TestOfParallelFailuresWithOnePasswordOnlyOneCounts(t *testing.T) {
 	b.settle(first, Failed)
 	expect.Equal(t, "a repeat", b.settle(second, Failed).Ended.Is(Repeat), true)
 	expect.Equal(t, "failures", b.state("account").Count, 1)
+	expect.Equal(t, "to be summed up before the disk loses the digest", b.read().IsOverdue(), true)
 }
 
 func TestARowThatComesAfterItsCancelHoldsNothing(t *testing.T) {

@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"github.com/iplock/iplock/internal/store"
-	"github.com/iplock/iplock/internal/store/counter"
 )
 
 // What an operator has cleared is remembered this long, if older state may still arrive.
@@ -19,6 +18,7 @@ const (
 	clearedRule = iota
 	clearedNetwork
 	clearedPasswords
+	clearedLogins // its value is the account's hash in an address's record
 )
 
 // Inspect fills in the op's result: the state of the rule's fullest budget.
@@ -45,6 +45,7 @@ func (r *Record) Change(rule *Rule, verb store.Verb) {
 		}
 	}
 	if verb != store.CheckOnly {
+		r.Started = slices.DeleteFunc(r.Started, func(ban Ban) bool { return ban.Rule == rule })
 		r.noteCleared(clearedRule, uint64(rule.ID))
 	}
 }
@@ -66,20 +67,24 @@ func (r *Record) ForgetNetwork(network uint64) {
 
 // ForgetNetworksSince makes those strange again from which one spelling has logged in since a time.
 func (r *Record) ForgetNetworksSince(spelling uint64, since int64) {
-	r.sets[networks] = slices.DeleteFunc(r.sets[networks], func(m Member) bool { return m.Spelling == spelling && m.At >= since })
+	for _, m := range slices.Clone(r.sets[networks].after(since - 1)) {
+		if m.Spelling == spelling {
+			r.sets[networks].remove(spelling, m.Value)
+			r.noteCleared(clearedNetwork, m.Value)
+		}
+	}
 }
 
-// EraseHistory removes the attempts that fit, and returns them.
-func (r *Record) EraseHistory(fits func(Row) bool) (erased []Row) {
+// EraseHistory removes the attempts that fit.
+func (r *Record) EraseHistory(fits func(Row) bool) {
 	for _, row := range r.trimHistory() {
 		if fits(row) {
-			erased = append(erased, row)
+			r.noteCleared(clearedLogins, row.accountHash())
 			r.past.sets[failedOn].remove(0, row.accountHash())
 			r.past.sets[loggedInTo].remove(0, row.accountHash())
 		}
 	}
 	r.past.history = slices.DeleteFunc(r.past.history, fits)
-	return erased
 }
 
 // Now is the time as of which the record was read.
@@ -104,47 +109,61 @@ func (r *Record) clearedAt(what, which uint64) int64 {
 // AdoptCounter adds a count and a ban from elsewhere: a backup, or an earlier release. Adopting the same again adds nothing.
 // The client gives the budget's scope, and how its failures were typed.
 func (r *Record) AdoptCounter(rule *Rule, client Client, saved store.SavedCounter) {
-	if r.clearedAt(clearedRule, uint64(rule.ID)) != 0 {
-		return
-	}
+	clearedAt := r.clearedAt(clearedRule, uint64(rule.ID))
 	b := r.openBudget(rule, rule.scopeOf(&client))
 	r.run(b, rule, store.Read, Charge{Limit: rule.Limit})
-	b.Level = max(b.Level, uint8(saved.Level))
-	if saved.BannedUntil > b.BanUntil {
+	// An unban removes the earlier release's ban too, so only one that was being read just then can still arrive.
+	const inTransit = 60_000
+	mayBan := r.now > clearedAt+inTransit
+	if mayBan {
+		b.Level = max(b.Level, uint8(saved.Level))
+	}
+	if mayBan && saved.BannedUntil > b.BanUntil {
 		b.BanUntil = saved.BannedUntil
 		b.Shadow = saved.Shadow
 	}
-	if saved.Form != rule.Form || saved.Count == 0 {
-		return
+
+	had := b.Count
+	switch {
+	case saved.Form != rule.Form:
+	case rule.Form != store.Fixed:
+		b.adoptMarks(rule, saved, clearedAt)
+	case saved.Closes > r.now && saved.Closes-rule.Window > clearedAt:
+		b.adoptCount(saved)
 	}
-	if b.Count == 0 && b.adopted == 0 {
+	if had == 0 {
 		b.spelling = client.Spelling
-	} else if b.spelling != client.Spelling {
+	} else if b.Count > had && b.spelling != client.Spelling {
 		b.spelling = MixedSpellings
-	}
-	if rule.Form != store.Fixed {
-		b.Window = withMarks(b.Window, saved)
-	} else if saved.Closes > r.now && saved.Count > b.adopted {
-		b.Count += saved.Count - b.adopted
-		b.adopted = saved.Count
-		b.At = max(b.At, saved.Closes)
 	}
 }
 
-func withMarks(w counter.Window, saved store.SavedCounter) counter.Window {
-	had := slices.Clone(w.Marks)
-	for _, mark := range saved.Marks {
-		same := slices.IndexFunc(had, func(m store.Mark) bool { return m == mark || w.Form.Distinct() && m.Value == mark.Value })
-		if same >= 0 {
-			had = slices.Delete(had, same, same+1)
-		} else {
-			w.Marks = append(w.Marks, mark)
-		}
+func (b *budget) adoptCount(saved store.SavedCounter) {
+	const readingsApart = 1000 // the end of a window may be worked out from its key's TTL
+	if isNewWindow := saved.Closes > b.adoptedUntil+readingsApart; isNewWindow {
+		b.adopted = 0
 	}
-	slices.SortStableFunc(w.Marks, func(a, b store.Mark) int { return cmp.Compare(a.At, b.At) })
-	w.Count = int64(len(w.Marks))
-	w.At = max(w.At, saved.Closes)
-	return w
+	if saved.Count > b.adopted {
+		b.Count += saved.Count - b.adopted
+		b.At = max(b.At, saved.Closes)
+		b.adopted = saved.Count
+		b.adoptedUntil = saved.Closes
+	}
+}
+
+func (b *budget) adoptMarks(rule *Rule, saved store.SavedCounter, clearedAt int64) {
+	since := max(b.adopted, clearedAt)
+	for _, mark := range saved.Marks {
+		isCounted := b.Form.Distinct() && slices.ContainsFunc(b.Marks, func(m store.Mark) bool { return m.Value == mark.Value })
+		if mark.At > since && !isCounted {
+			b.Marks = append(b.Marks, mark)
+			b.At = max(b.At, saved.Closes)
+		}
+		b.adopted = max(b.adopted, mark.At)
+		b.adoptedUntil = b.adopted + rule.Window
+	}
+	slices.SortStableFunc(b.Marks, func(a, b store.Mark) int { return cmp.Compare(a.At, b.At) })
+	b.Count = int64(len(b.Marks))
 }
 
 // AdoptNetwork is [Record.AdoptCounter] for a familiar network.
@@ -168,6 +187,9 @@ func (r *Record) AdoptAccount(account store.Mark, step Step) {
 
 // AdoptLogin is [Record.AdoptCounter] for a row of the history.
 func (r *Record) AdoptLogin(login Row) {
+	if login.At <= r.clearedAt(clearedLogins, login.accountHash()) {
+		return
+	}
 	p := r.openPast()
 	const sameMoment = 100 // an earlier release noted one login in two places
 	for i := range p.history {

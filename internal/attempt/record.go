@@ -38,15 +38,19 @@ type Record struct {
 	leftOver []Row
 	past     past
 
-	// Started are the bans that the rows have started since the record was last rewritten.
+	// Inherited, if the reader sets it, is another record whose networks this one knows too.
+	Inherited *Record
+	// Started are the bans that the rows have started since the record was last rewritten. Whoever rewrites it announces them.
 	Started []Ban
 	// Damaged means that some of its bytes could not be read.
 	Damaged bool
 	// Ended is the last row, as the record has understood it, if that has ended its attempt.
 	// It has no step if the attempt had lapsed, or had been settled before.
 	Ended Row
-	// spent counts the rows that a rewrite would drop.
-	spent int
+	// spent counts the settled rows that a rewrite would drop, and lapsed the others.
+	spent, lapsed int
+	// hingesOnDigest means that its rows would add up to more without their digests, as they are on disk.
+	hingesOnDigest bool
 }
 
 // budget is one rule's count, for one device, network or guess if the rule has such a scope.
@@ -55,8 +59,9 @@ type budget struct {
 	scope    uint64
 	secret   bool
 	spelling uint64
-	// adopted is how much of the count came from an earlier release's counter.
-	adopted int64
+	// adopted is what has been taken from an earlier release's counter, whose window lasts until
+	// adoptedUntil: its count or, if it has the time of each event, that of the last.
+	adopted, adoptedUntil int64
 	counter.Counter
 }
 
@@ -93,7 +98,7 @@ func (r *Record) apply(row *Row) {
 		row.continues(&r.pending[inFlight])
 		r.pending = slices.Delete(r.pending, inFlight, inFlight+1)
 		r.settle(row)
-	case row.Is(Alone):
+	case row.Is(Alone): // it has no Begun row here, so it is remembered to count once
 		r.sets[ended].put(Member{Value: row.ID, At: row.At}, maxEnded)
 		r.settle(row)
 	default: // it has lapsed, or was settled before
@@ -127,6 +132,7 @@ func (r *Record) advance(now int64) {
 	for len(r.pending) > 0 && r.pending[0].At+r.kind.Timeout <= now {
 		lapsed := r.pending[0]
 		r.pending = r.pending[1:]
+		r.lapsed++
 		lapsed.At += r.kind.Timeout
 		r.age(lapsed.At)
 		if r.local { // its settle may have gone to another node
@@ -163,6 +169,7 @@ func (r *Record) settle(row *Row) {
 func (r *Record) fail(row *Row) {
 	if r.kind.IsHome && row.Guess != 0 {
 		if r.sets[wrongPasswords].has(0, row.wrongValue()) {
+			r.hingesOnDigest = r.hingesOnDigest || !row.Is(Repeat)
 			row.Flags |= Repeat
 		} else {
 			r.sets[wrongPasswords].put(Member{Value: row.wrongValue(), At: row.At}, maxWrongPasswords)
@@ -203,7 +210,6 @@ func (r *Record) charge(rule *Rule, charge Charge, row *Row) {
 	op := r.run(b, rule.asCharged(charge), store.Record, charge)
 	if op.Count <= 1 {
 		b.spelling = row.Spelling
-		b.adopted = 0
 	} else if b.spelling != row.Spelling {
 		b.spelling = MixedSpellings
 	}

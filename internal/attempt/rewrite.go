@@ -14,12 +14,17 @@ const (
 	usualRows  = 256 // bytes
 )
 
-// IsUntidy reports whether the record should be rewritten.
+// IsOverdue reports whether anyone who reads the record should rewrite it.
+func (r *Record) IsOverdue() bool {
+	return r.Damaged || len(r.Started) > 0 || r.hingesOnDigest || r.lapsed >= spentBeforeRewrite/2 || r.spent >= 10*spentBeforeRewrite
+}
+
+// IsUntidy reports whether the one who has appended the last row should.
 func (r *Record) IsUntidy() bool {
 	forgotPassword := r.Ended.Step == Succeeded && r.Ended.Guess != 0 // its digest must not stay in the rows
 	// Of many who settle at once, only the one whose row reaches the mark tries.
 	reachesMark := r.spent >= spentBeforeRewrite && r.spent%spentBeforeRewrite < 2
-	return r.Damaged || len(r.Started) > 0 || reachesMark || forgotPassword
+	return r.IsOverdue() || reachesMark || forgotPassword
 }
 
 // IsEmpty reports whether nothing in the record matters.
@@ -35,7 +40,7 @@ func (r *Record) Snapshot() (log store.Log, life int64) {
 	r.dropExpired()
 	until := r.now
 	for i := range r.budgets {
-		until = max(until, r.budgets[i].Expires)
+		until = max(until, r.budgets[i].Expires, r.budgets[i].adoptedUntil)
 	}
 	r.generation++
 	log.Rows = r.appendTo(make([]byte, 0, usualRows))
@@ -75,7 +80,7 @@ func (r *Record) dropExpired() {
 	r.budgets = slices.DeleteFunc(r.budgets, func(b budget) bool {
 		rule := r.kind.rule(b.rule)
 		isForgotten := isCrowded && rule != nil && rule.Scope == PerGuess && !slices.ContainsFunc(r.sets[wrongPasswords], func(m Member) bool { return uint64(Digest(m.Value)) == b.scope })
-		return b.Expires <= r.now || isForgotten
+		return max(b.Expires, b.adoptedUntil) <= r.now || isForgotten
 	})
 	r.leftOver = r.leftOver[max(0, len(r.leftOver)-maxLeftOver):]
 	r.leftOver = slices.DeleteFunc(r.leftOver, func(row Row) bool { return row.At+day <= r.now })
@@ -111,7 +116,12 @@ func WithoutDigests(log []byte) []byte {
 		row.Charges = slices.DeleteFunc(row.Charges, func(c Charge) bool { return c.Secret })
 		rows = append(rows, *row)
 	})
-	s.budgets = slices.DeleteFunc(s.budgets, func(b budget) bool { return b.secret })
+	s.budgets = slices.DeleteFunc(s.budgets, func(b budget) bool { return b.secret && b.Level == 0 })
+	for i := range s.budgets {
+		if b := &s.budgets[i]; b.secret { // its ban tells nothing of a password
+			b.Empty()
+		}
+	}
 	s.sets[wrongPasswords] = nil
 	return appendRows(s.appendTo(nil), rows)
 }

@@ -131,4 +131,43 @@ func TestAdoptingAddsOnceAndUndoesNoEdit(t *testing.T) {
 	})
 	b.edit(adopt)
 	expect.Equal(t, "after an operator's edit", counts(), "2 0 0")
+	b.play(owner, Succeeded)
+	b.rewrite()
+	b.edit(adopt)
+	expect.Equal(t, "after a success", counts(), "0 0 1")
+
+	ban := store.SavedCounter{Level: 1, BannedUntil: b.now + 30*minute}
+	b.edit(func(r *Record) {
+		r.GuardEdits()
+		r.Change(account, store.Clear)
+		r.AdoptCounter(account, Client{}, ban)
+	})
+	expect.Equal(t, "a ban from before the unban", b.state("account").Status, store.OK)
+	b.now += 2 * minute
+	b.edit(func(r *Record) { r.AdoptCounter(account, Client{}, ban) })
+	expect.Equal(t, "one from after it", b.state("account").Status, store.Banned)
+}
+
+func TestTheBanOfARuleByPasswordGoesToDisk(t *testing.T) {
+	kind := accountKind()
+	kind.rule(IDOf("account")).Secret = true
+	b := newBook(kind)
+	for range 3 {
+		b.play(stranger, Failed)
+	}
+	b.rewrite()
+	b.log.Rows = WithoutDigests(b.log.Rows)
+	expect.Equal(t, "after a restart", b.play(stranger, 0), "banned account")
+}
+
+func TestAnUnbanLeavesNoBanToAnnounce(t *testing.T) {
+	b := newBook(accountKind())
+	for range 3 {
+		b.play(stranger, 0)
+	}
+	b.now += minute
+	r := b.read()
+	expect.Equal(t, "bans that the lapses have started", len(r.Started), 1)
+	r.Change(b.kind.rule(IDOf("account")), store.Clear)
+	expect.Equal(t, "after the unban", len(r.Started), 0)
 }

@@ -100,8 +100,6 @@ type Kind struct {
 	// Networks are kept for each spelling of the account, each for NetworkLife.
 	Networks    int
 	NetworkLife int64
-	// Inherits means that another record may know networks of the same account.
-	Inherits bool
 	// IsAddress marks the record by which an address is classified.
 	IsAddress bool
 }

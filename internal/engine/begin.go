@@ -58,7 +58,7 @@ func (e *Engine) tryAttempt(c *call, scene *plan.Scene, t *Ticket) error {
 		return err
 	}
 	login := c.loginOf(scene, t)
-	t.Verdict = e.Ledger.Begin(login)
+	t.Verdict = e.Ledger.Begin(login) // appends a row to each record, and has attempt.Decide answer the ops
 	t.noteAnswers(c)
 	e.traceBegin(c, t)
 
@@ -69,7 +69,7 @@ func (e *Engine) tryAttempt(c *call, scene *plan.Scene, t *Ticket) error {
 	if t.OwnWait > 0 { // a known client's own budget may come back before the strangers' does
 		c.decision.RetryAfter = min(c.decision.RetryAfter, retryAfter(t.OwnWait))
 	}
-	e.Ledger.Cancel(login, c.decision.Allowed())
+	e.Ledger.Finish(login, c.decision.Allowed()) // which cancels a refused attempt's rows
 	return err
 }
 

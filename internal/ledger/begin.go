@@ -19,7 +19,7 @@ const (
 
 var seed = maphash.MakeSeed()
 
-// Begin writes the attempt into its records, and answers its ops. [Ledger.Cancel] must follow.
+// Begin writes the attempt into its records, and answers its ops. [Ledger.Finish] must follow.
 func (l *Ledger) Begin(login *Login) attempt.Verdict {
 	if l.counters.Fallback() == nil {
 		return l.begin(login)
@@ -54,7 +54,8 @@ func (l *Ledger) begin(login *Login) attempt.Verdict {
 			claims[i].Op.Verb = verbs[i]
 			claims[i].Unwritten = unwritten[i]
 		}
-		verdict = attempt.Decide(login.ID, &login.Client, claims, login.inherited()...)
+		login.inherit()
+		verdict = attempt.Decide(login.ID, &login.Client, claims)
 		l.markOps(login)
 		l.tidyAfterBegin(login)
 		if l.noteRefusal(login, &verdict) || !slices.ContainsFunc(login.pages, awaitsRow) {
@@ -65,11 +66,12 @@ func (l *Ledger) begin(login *Login) attempt.Verdict {
 	return verdict
 }
 
-func (l *Login) inherited() []*attempt.Record {
-	if attempts := l.Scene.Attempts; attempts.HasTenants() && l.Account != "" {
-		return []*attempt.Record{l.pageIn(attempts.Account).record}
+func (l *Login) inherit() {
+	attempts := l.Scene.Attempts
+	home, plain := l.pageIn(attempts.Home), l.pageIn(attempts.Account)
+	if attempts.HasTenants() && home != nil && plain != nil {
+		home.record.Inherited = plain.record
 	}
-	return nil
 }
 
 // awaitsRow reports whether the record has only been read, and so holds no room for the attempt yet.
@@ -119,10 +121,10 @@ func (l *Login) begunOp(p *page) store.LogOp {
 	return p.appendOp(&row)
 }
 
-// tidyAfterBegin writes down the bans that lapsed attempts have started, and repairs damage.
+// tidyAfterBegin writes down what lapsed attempts have done, and repairs damage.
 func (l *Ledger) tidyAfterBegin(login *Login) {
 	for i := range login.pages {
-		if p := &login.pages[i]; len(p.record.Started) > 0 || p.record.Damaged {
+		if p := &login.pages[i]; p.record.IsOverdue() {
 			l.tidyAfresh(login, p)
 		}
 	}
@@ -175,8 +177,8 @@ func (l *Ledger) roll(login *Login, p *page, i int) {
 	}}})
 }
 
-// Cancel follows Begin. It gives back the room of an attempt that does not go ahead, and that which a silent store may yet reserve.
-func (l *Ledger) Cancel(login *Login, goesAhead bool) {
+// Finish follows Begin. It gives back the room of an attempt that does not go ahead, and that which a silent store may yet reserve.
+func (l *Ledger) Finish(login *Login, goesAhead bool) {
 	if !goesAhead {
 		l.guesses.leave(login)
 	}

@@ -130,10 +130,13 @@ func (l *Login) openPages() {
 		p := &l.pages[l.pageOf[i]]
 		p.state.Local = op.Local
 		charge := attempt.Charge{Rule: rule.Login.ID, Secret: rule.Login.Secret, Shadow: rule.Shadow, Limit: op.Limit, Value: op.Value}
-		if op.Verb == store.Reserve {
+		switch {
+		case op.Verb == store.Reserve:
 			p.charges = append(p.charges, charge)
-		} else if rule.Login.Scope != attempt.PerGuess {
+		case rule.Login.Scope != attempt.PerGuess:
 			p.watched = append(p.watched, charge)
+		case len(p.charges) == 0: // repeats are the last rule, and take any row in flight for one
+			p.charges = append(p.charges, charge)
 		}
 	}
 }

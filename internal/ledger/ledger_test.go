@@ -169,3 +169,15 @@ func TestGuessesThatAreSettledElsewhereFreeTheirRoom(t *testing.T) {
 		}
 	})
 }
+
+func TestAbandonedAttemptsDoNotPileUp(t *testing.T) {
+	onFakeClock(t, func(t *testing.T, r rig) {
+		for range 200 {
+			r.begin("ann", "")
+			time.Sleep(12 * time.Hour)
+		}
+		if size := r.stored()["login:account:ann"]; size > 2000 {
+			t.Errorf("the record has %d bytes", size)
+		}
+	})
+}

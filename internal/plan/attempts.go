@@ -94,7 +94,6 @@ func (p *Plan) compileAttempts(scene *Scene, source policy.Scene, stats *events.
 	c.Account = c.kind([]string{policy.ByAccount}, "")
 	c.Address = c.kind([]string{policy.ByIP}, "")
 	c.Home.IsHome = true
-	c.Home.Inherits = c.HasTenants()
 	c.Account.Retention = p.Retention.Milliseconds()
 	c.Address.Retention = p.Retention.Milliseconds()
 	c.Address.IsAddress = true

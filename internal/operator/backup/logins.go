@@ -4,6 +4,7 @@ import (
 	"context"
 	"maps"
 	"slices"
+	"time"
 
 	"github.com/iplock/iplock/internal/attempt"
 	"github.com/iplock/iplock/internal/ledger"
@@ -58,7 +59,10 @@ func (f *File) restoreNetworks(core *node.Core) error {
 	for _, saved := range f.Networks {
 		kind := core.Plan().KindOfKey(saved.Key)
 		if kind == nil { // they wait for a policy that has their scene
-			kind = &plan.RecordKind{Kind: attempt.Kind{Networks: maxMembers, NetworkLife: saved.Expires - saved.Members[len(saved.Members)-1].At}}
+			kind = &plan.RecordKind{Kind: attempt.Kind{
+				Timeout: time.Hour.Milliseconds(), Retention: core.Plan().Retention.Milliseconds(),
+				Networks: maxMembers, NetworkLife: saved.Expires - saved.Members[len(saved.Members)-1].At,
+			}}
 		}
 		edits = append(edits, ledger.Edit{Kind: kind, Subject: saved.Key[len(kind.KeyPrefix):], Change: func(r *attempt.Record) {
 			for _, m := range saved.Members {
