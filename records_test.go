@@ -104,3 +104,13 @@ func TestParallelRepeatsAreCappedWithoutARuleByAccount(t *testing.T) {
 		expect.Equal(a.t, "attempts that pass", passed, 100)
 	})
 }
+
+func TestAFloodOfNewAccountsEvictsNoCountNearItsLimit(t *testing.T) {
+	s := newSite(t, shortRulesOnly, iplock.WithMaxSubjects(2000))
+	s.fail(4, as("ann", home))
+	for i := range 10_000 {
+		s.fail(1, as(fmt.Sprint("junk", i), nth(i)))
+	}
+	s.fail(1, as("ann", home))
+	s.refused(s.probe(as("ann", elsewhere)), iplock.ReasonBanned, "account")
+}

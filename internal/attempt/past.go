@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/iplock/iplock/internal/base/subject"
+	"github.com/iplock/iplock/internal/store"
 )
 
 // The most rows of each sort in a history. Each sort has its own room, so that a flood of failures does not push out who got in.
@@ -123,4 +124,24 @@ func (r *Record) keepsUntil(row *Row) int64 {
 		return row.At + max(day, r.kind.Retention)
 	}
 	return row.At + r.kind.Retention
+}
+
+// snapshotPast encodes the past, and returns when its history ends. Decoding a long history costs more than
+// all the rest of a login, so most rewrites only add to it, unless its oldest row is past the retention.
+func (r *Record) snapshotPast() (stored []byte, until int64) {
+	const trimEvery = 8 // rewrites
+	p := r.openSets()
+	oldest, isUnread := store.ReadStamp(p.unread)
+	onlyAdds := isUnread && len(p.unfiled) > 0 && oldest+r.kind.Retention > r.now && r.generation%trimEvery != 0
+	rows := p.unfiled
+	if onlyAdds {
+		until = r.now + max(day, r.kind.Retention)
+	} else {
+		rows = r.trimHistory()
+	}
+	for i := range rows {
+		until = max(until, r.keepsUntil(&rows[i]))
+	}
+	stored = p.appendTo(make([]byte, 0, len(p.stored)+usualRows))
+	return appendRows(append(stored, p.unread...), rows), until
 }

@@ -76,7 +76,7 @@ type Ban struct {
 func (r *Record) Read(kind *Kind, log store.Log, now int64, local bool) {
 	*r = Record{
 		kind: kind, local: local, state: r.emptied(), pending: r.pending[:0],
-		past: past{stored: log.Past, state: r.past.emptied(), unfiled: r.past.unfiled[:0]},
+		past: past{stored: log.Past, state: r.past.emptied(), history: r.past.history[:0], unfiled: r.past.unfiled[:0]},
 	}
 	r.Damaged = !r.decode(log.Rows, r.apply)
 	r.advance(now)

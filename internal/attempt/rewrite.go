@@ -50,11 +50,9 @@ func (r *Record) Snapshot() (log store.Log, life int64) {
 		until = max(until, row.At+r.kind.LifeAfter(&row))
 	}
 
-	history := r.trimHistory()
-	log.Past = appendRows(r.past.appendTo(make([]byte, 0, len(r.past.stored)+usualRows)), history)
-	for i := range history {
-		until = max(until, r.keepsUntil(&history[i]))
-	}
+	var historyEnds int64
+	log.Past, historyEnds = r.snapshotPast()
+	until = max(until, historyEnds)
 	lives := [setCount]int64{networks: r.kind.NetworkLife, wrongPasswords: day, ended: endedLife, cleared: clearedLife, failedOn: day, loggedInTo: day, sharedFailures: day}
 	for name, life := range lives {
 		for _, members := range [...]set{r.sets[name], r.past.sets[name]} {

@@ -29,7 +29,9 @@ func (l *Ledger) tidy(login *Login, pages []*page) {
 	var ops []store.LogOp
 	for _, p := range pages {
 		switch {
-		case !p.written || !l.isDue(p):
+		case !p.written:
+		case !isDue(p.record):
+			l.raiseWorth(p)
 		case p.state.Local:
 			l.tidyAfresh(login, p)
 		default:
@@ -47,16 +49,19 @@ func (l *Ledger) tidy(login *Login, pages []*page) {
 	}
 }
 
-func (l *Ledger) isDue(p *page) bool {
-	switch r := p.record; {
-	case r.IsUntidy():
-		return true
-	case r.Ended.Step == attempt.Cancelled: // a refused flood must leave no keys
-		return r.IsEmpty()
-	case r.Ended.Step == attempt.Failed && (p.state.Local || l.counters.Fallback() == nil): // a store that evicts must know what it is worth
-		return r.Worth().Fullness >= store.ValuableFullness
+func isDue(r *attempt.Record) bool {
+	isLeftByRefusal := r.Ended.Step == attempt.Cancelled && r.IsEmpty() // a refused flood must leave no keys
+	return r.IsUntidy() || isLeftByRefusal
+}
+
+// raiseWorth tells a store in the process how near its limits a failure has brought a record, so that it evicts others first.
+func (l *Ledger) raiseWorth(p *page) {
+	if p.record.Ended.Step != attempt.Failed || !p.state.Local && l.counters.Fallback() != nil {
+		return
 	}
-	return false
+	if fullness := p.record.Worth().Fullness; fullness >= store.ValuableFullness {
+		l.run(p.state.Local, []store.LogOp{{Key: p.key, Worth: store.Worth{Fullness: fullness}}})
+	}
 }
 
 func (l *Ledger) tidyAfresh(login *Login, p *page) {

@@ -25,7 +25,7 @@ type LogVerb uint8
 
 // The verbs. log.lua has the same numbers.
 const (
-	// Load changes nothing.
+	// Load changes no byte.
 	Load LogVerb = iota
 	// Append adds a stamp and New.Rows, and keeps the log for at least Life.
 	Append
@@ -46,7 +46,7 @@ type LogOp struct {
 	MaxRows int
 	// SkipPast leaves the past out of the result.
 	SkipPast bool
-	// Worth is for a store in the process. A Rewrite replaces it, and an Append can only raise it.
+	// Worth is for a store in the process. A Rewrite replaces it, and the other verbs can only raise its fullness.
 	Worth Worth
 
 	LogResult

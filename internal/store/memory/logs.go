@@ -60,6 +60,10 @@ func (c *state) applyLog(op *store.LogOp, now int64) {
 	expires := max(c.Expires, now+op.Life)
 	switch op.Verb {
 	case store.Load:
+		if c.log != nil && op.Worth.Fullness > next.worth.Fullness {
+			next.worth.Fullness = op.Worth.Fullness
+			c.setLog(&next, c.Expires)
+		}
 		return
 	case store.Append:
 		if op.MaxRows > 0 && len(next.Rows) >= op.MaxRows {
