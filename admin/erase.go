@@ -60,7 +60,7 @@ func (s *Service) Erase(ctx context.Context, e Erasure) (Done, error) {
 func (s *Service) eraseHistory(ctx context.Context, who plan.Subject) ([]history.Attempt, error) {
 	s.node.WriteHistory(ctx)
 	s.node.Stats.Activity.ForgetShadowed(who.String())
-	if err := s.node.Recorder.EraseFromAttacks(ctx, s.node.Store, who[0].Text); err != nil {
+	if err := s.node.Engine.Recorder.EraseFromAttacks(ctx, s.node.Store, who[0].Text); err != nil {
 		return nil, err
 	}
 	stopped, err := history.Erase(ctx, s.node.Store, who[0].Text, func(key string) bool {

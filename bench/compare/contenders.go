@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"fmt"
 	"net/netip"
 	"strconv"
@@ -100,10 +101,18 @@ func strangers() func(int) login {
 }
 
 func failedLogins(guard *iplock.Guard, next func(int) login) contender {
+	return settledLogins(guard, next, iplock.Attempt.Fail)
+}
+
+func rightLogins(guard *iplock.Guard, next func(int) login) contender {
+	return settledLogins(guard, next, iplock.Attempt.Succeed)
+}
+
+func settledLogins(guard *iplock.Guard, next func(int) login, settle func(iplock.Attempt, context.Context) (iplock.Decision, error)) contender {
 	return contender{"iplock", subjects, func(i int) bool {
 		who := next(i)
 		attempt, err := guard.Begin(ctx, "login", iplock.Request{IP: who.ip, Account: who.account, PasswordFingerprint: who.password})
-		next, alsoErr := attempt.Fail(ctx)
+		next, alsoErr := settle(attempt, ctx)
 		return err == nil && alsoErr == nil && attempt.Allowed() && !attempt.Degraded && !next.Degraded
 	}}
 }

@@ -9,7 +9,6 @@ import (
 
 	goredis "github.com/redis/go-redis/v9"
 
-	"github.com/iplock/iplock"
 	"github.com/iplock/iplock/policy"
 	"github.com/iplock/iplock/redisstore"
 )
@@ -43,15 +42,6 @@ func defaultSuccess(l *lab) float64 {
 	logins := rightLogins(l.guardOf(policy.Default(), urlOf(client)), owner)
 	each(subjects, logins.decide) // which makes their networks familiar
 	return ratio(l.race(callers, logins, fourScripts(client, owner, failureClear)))
-}
-
-func rightLogins(guard *iplock.Guard, next func(int) login) contender {
-	return contender{"iplock", subjects, func(i int) bool {
-		who := next(i)
-		attempt, err := guard.Begin(ctx, "login", iplock.Request{IP: who.ip, Account: who.account, PasswordFingerprint: who.password})
-		next, alsoErr := attempt.Succeed(ctx)
-		return err == nil && alsoErr == nil && attempt.Allowed() && !attempt.Degraded && !next.Degraded
-	}}
 }
 
 // each decides for the numbers below n, with the usual callers.

@@ -141,8 +141,7 @@ func (r *Record) inFlightBefore(id uint64, rule *Rule, scope uint64) (n int64) {
 		if row.ID == id {
 			break
 		}
-		isCharged := slices.ContainsFunc(row.Charges, func(c Charge) bool { return c.Rule == rule.ID })
-		holdsRoom := isCharged && rule.scopeOf(&row.Client) == scope && (!needsFamiliar || r.knows(&row.Client))
+		holdsRoom := row.isChargedTo(rule) && rule.scopeOf(&row.Client) == scope && (!needsFamiliar || r.knows(&row.Client))
 		if holdsRoom || rule.Scope == PerGuess { // no row in flight has its password, so any may have this one
 			n++
 		}

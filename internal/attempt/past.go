@@ -9,10 +9,10 @@ import (
 
 // The most rows of each sort in a history. Each sort has its own room, so that a flood of failures does not push out who got in.
 const (
-	MaxFailures       = 350
-	MaxRepeats        = 20
-	MaxStrangerLogins = 100
-	MaxKnownLogins    = 50
+	maxFailures       = 350
+	maxRepeats        = 20
+	maxStrangerLogins = 100
+	maxKnownLogins    = 50
 	// maxAccounts are counted for an address. The sets are exact, since thresholds as low as 5 leave no room for an estimate's error.
 	maxAccounts = 1000
 )
@@ -98,7 +98,7 @@ func (r *Record) History() []Row {
 
 func (r *Record) trimHistory() []Row {
 	p := r.openPast()
-	failures, repeats, strangers, known := MaxFailures, MaxRepeats, MaxStrangerLogins, MaxKnownLogins
+	failures, repeats, strangers, known := maxFailures, maxRepeats, maxStrangerLogins, maxKnownLogins
 	for i := len(p.history) - 1; i >= 0; i-- {
 		row := &p.history[i]
 		room := &known

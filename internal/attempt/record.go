@@ -227,8 +227,7 @@ func (r *Record) succeed(row *Row) {
 		if b == nil {
 			continue
 		}
-		isCharged := slices.ContainsFunc(row.Charges, func(c Charge) bool { return c.Rule == rule.ID })
-		isCleared := rule.ClearedBySuccess && row.Is(Clears) && isCharged && rule.Counts.Has(row.HeldAs) && b.spelling == row.Spelling
+		isCleared := rule.ClearedBySuccess && row.Is(Clears) && row.isChargedTo(rule) && rule.Counts.Has(row.HeldAs) && b.spelling == row.Spelling
 		if isCleared {
 			b.Empty()
 		}

@@ -84,12 +84,12 @@ func TestARecordLivesAsLongAsWhatItHas(t *testing.T) {
 func TestAFloodOfFailuresPushesNoLoginOutOfTheHistory(t *testing.T) {
 	b := newBook(&Kind{Retention: 7 * day})
 	b.append(Row{Step: Succeeded, Flags: Alone, ID: 1, HeldAs: Stranger, Account: "ann"})
-	for i := range uint64(2 * MaxFailures) {
+	for i := range uint64(2 * maxFailures) {
 		b.append(Row{Step: Failed, Flags: Alone, ID: 2 + i})
 		b.rewrite()
 	}
 	history := b.read().History()
-	expect.Equal(t, "rows", len(history), 1+MaxFailures)
+	expect.Equal(t, "rows", len(history), 1+maxFailures)
 	expect.Equal(t, "the oldest", history[0].Account, "ann")
 	b.now += 7 * day
 	expect.Equal(t, "rows after the retention", len(b.read().History()), 0)

@@ -1,5 +1,7 @@
 package attempt
 
+import "slices"
+
 // Step is what a row says of its attempt. The values are part of the stored format.
 type Step uint8
 
@@ -69,6 +71,10 @@ type Row struct {
 
 // Is reports whether the row has a flag.
 func (r *Row) Is(flag Flags) bool { return r.Flags&flag != 0 }
+
+func (r *Row) isChargedTo(rule *Rule) bool {
+	return slices.ContainsFunc(r.Charges, func(c Charge) bool { return c.Rule == rule.ID })
+}
 
 // Charge is a rule in which an attempt's failure would count.
 type Charge struct {

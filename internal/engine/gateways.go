@@ -53,12 +53,12 @@ func (c *call) gatewayEntry(reach entries.Reach) *entries.Entry {
 func (e *Engine) markGateway(c *call, reach entries.Reach, evidence string, life time.Duration) {
 	entry := c.gatewayEntry(reach)
 	entry.Note = evidence
-	e.PublishClass(*entry, life)
+	e.publishClass(*entry, life)
 }
 
-// PublishClass says what an address is for some time. It leaves an
+// publishClass says what an address is for some time. It leaves an
 // operator's word alone, and renews a class only once a tenth of it has run out.
-func (e *Engine) PublishClass(class entries.Entry, life time.Duration) {
+func (e *Engine) publishClass(class entries.Entry, life time.Duration) {
 	class.Created = e.Now()
 	class.Expires = class.Created.Add(life)
 	if old := e.Entries.Get(class.Key()); old != nil {

@@ -53,7 +53,10 @@ func (e *Engine) Reset(ctx context.Context, sceneName string, req *decision.Requ
 
 func (e *Engine) clearRules(c *call, scene *plan.Scene, isCleared func(*plan.Rule) bool) error {
 	for _, rule := range scene.EveryRule() {
-		if key, _ := c.key(rule); key != nil && isCleared(rule) {
+		if !isCleared(rule) {
+			continue
+		}
+		if key, _ := c.key(rule); key != nil {
 			c.appendOp(rule, store.Clear, key, rule.Limit)
 		}
 	}

@@ -28,7 +28,7 @@ func (e *Engine) judgeAddress(c *call, scene *plan.Scene, t *Ticket, address *at
 		if found.Class == attempt.Shared {
 			life = settings.Keep
 		}
-		e.PublishClass(entries.Entry{Effect: classEffects[found.Class], Subject: t.Subjects.Address, Note: found.Evidence}, life)
+		e.publishClass(entries.Entry{Effect: classEffects[found.Class], Subject: t.Subjects.Address, Note: found.Evidence}, life)
 	}
 	if found.Suspicion == "" || len(address.TakeUnjudged()) == 0 {
 		return false

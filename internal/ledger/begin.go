@@ -143,7 +143,7 @@ func (l *Ledger) isRefusing(login *Login) bool {
 // noteRefusal reports whether a rule keeps the attempt out, and restarts that rule's ban if it is a rolling one.
 func (l *Ledger) noteRefusal(login *Login, verdict *attempt.Verdict) (refused bool) {
 	for i, rule := range login.Rules {
-		op, p := &login.Ops[i], &login.pages[login.pageOf[i]]
+		op, p := &login.Ops[i], login.pageIn(rule.Record)
 		if !verdict.Heeds(&rule.Login) || op.Status == store.OK {
 			continue
 		}

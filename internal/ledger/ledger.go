@@ -62,9 +62,7 @@ type Login struct {
 	// Caller is for [OnBan].
 	Caller any
 
-	pages []page
-	// pageOf has the index of each op's page.
-	pageOf []int
+	pages  []page
 	memory struct {
 		claims []attempt.Claim
 		call   call
@@ -93,7 +91,6 @@ func (c *call) add(p *page, op store.LogOp) {
 func (l *Login) Reuse(next Login) {
 	next.memory = l.memory
 	next.pages = l.pages[:0]
-	next.pageOf = l.pageOf[:0]
 	*l = next
 }
 
@@ -126,8 +123,7 @@ func (p *page) read(log store.Log, now int64, local bool) {
 func (l *Login) openPages() {
 	for i, rule := range l.Rules {
 		op := &l.Ops[i]
-		l.pageOf = append(l.pageOf, l.openPage(rule.Record, op.Key[len(rule.KeyPrefix):]))
-		p := &l.pages[l.pageOf[i]]
+		p := l.openPage(rule.Record, op.Key[len(rule.KeyPrefix):])
 		p.state.Local = op.Local
 		charge := attempt.Charge{Rule: rule.Login.ID, Secret: rule.Login.Secret, Shadow: rule.Shadow, Limit: op.Limit, Value: op.Value}
 		switch {
@@ -141,17 +137,16 @@ func (l *Login) openPages() {
 	}
 }
 
-func (l *Login) openPage(kind *plan.RecordKind, subject []byte) (index int) {
-	for i := range l.pages {
-		if l.pages[i].kind == kind {
-			return i
-		}
+// openPage returns a page that is good until the next one is opened.
+func (l *Login) openPage(kind *plan.RecordKind, subject []byte) *page {
+	if p := l.pageIn(kind); p != nil {
+		return p
 	}
-	index = len(l.pages)
-	l.pages = slices.Grow(l.pages, 1)[:index+1]
-	p := &l.pages[index]
+	last := len(l.pages)
+	l.pages = slices.Grow(l.pages, 1)[:last+1]
+	p := &l.pages[last]
 	*p = page{kind: kind, key: kind.KeyPrefix + string(subject), record: p.record, charges: p.charges[:0], watched: p.watched[:0]}
-	return index
+	return p
 }
 
 // pageIn returns nil if the login has no record of that kind.
@@ -167,15 +162,15 @@ func (l *Login) pageIn(kind *plan.RecordKind) *page {
 func (l *Login) claims() []attempt.Claim {
 	l.memory.claims = l.memory.claims[:0]
 	for i, rule := range l.Rules {
-		l.memory.claims = append(l.memory.claims, attempt.Claim{Rule: &rule.Login, Record: l.pages[l.pageOf[i]].record, Op: &l.Ops[i]})
+		l.memory.claims = append(l.memory.claims, attempt.Claim{Rule: &rule.Login, Record: l.pageIn(rule.Record).record, Op: &l.Ops[i]})
 	}
 	return l.memory.claims
 }
 
 // markOps says of each answered op what became of the call for its record.
 func (l *Ledger) markOps(login *Login) {
-	for i := range login.Ops {
-		op, state := &login.Ops[i], &login.pages[login.pageOf[i]].state
+	for i, rule := range login.Rules {
+		op, state := &login.Ops[i], &login.pageIn(rule.Record).state
 		if state.Shed || state.Err != nil || state.Degraded && !state.Local {
 			op.Result = *state
 		}

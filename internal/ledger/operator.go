@@ -57,6 +57,15 @@ func (l *Ledger) EditsOfAccount(ctx context.Context, attempts *plan.Attempts, ac
 	return edits, err
 }
 
+// EditOfKey returns a change to the record in which a rule's key counts, if it counts in one.
+func (l *Ledger) EditOfKey(key string, change func(*attempt.Record, *attempt.Rule)) (edit Edit, found bool) {
+	rule := l.plans.Current().RuleOfKey(key)
+	if rule == nil || rule.Record == nil {
+		return Edit{}, false
+	}
+	return Edit{rule.Record, key[len(rule.KeyPrefix):], func(r *attempt.Record) { change(r, &rule.Login) }}, true
+}
+
 // Inspect answers Inspect ops of any rules, wherever those count.
 func (l *Ledger) Inspect(counters store.Counters, ops []store.Op) error {
 	var reads []Edit
@@ -64,8 +73,8 @@ func (l *Ledger) Inspect(counters store.Counters, ops []store.Op) error {
 	var owners []*store.Op
 	for i := range ops {
 		op := &ops[i]
-		if rule := l.plans.Current().RuleOfKey(string(op.Key)); rule != nil && rule.Record != nil {
-			reads = append(reads, Edit{rule.Record, string(op.Key[len(rule.KeyPrefix):]), func(r *attempt.Record) { r.Inspect(&rule.Login, op) }})
+		if read, found := l.EditOfKey(string(op.Key), func(r *attempt.Record, rule *attempt.Rule) { r.Inspect(rule, op) }); found {
+			reads = append(reads, read)
 		} else {
 			others = append(others, *op)
 			owners = append(owners, op)
@@ -87,8 +96,8 @@ func (l *Ledger) Inspect(counters store.Counters, ops []store.Op) error {
 func (l *Ledger) Clear(ops []store.Op) error {
 	var edits []Edit
 	for _, op := range ops {
-		if rule := l.plans.Current().RuleOfKey(string(op.Key)); rule != nil && rule.Record != nil {
-			edits = append(edits, Edit{rule.Record, string(op.Key[len(rule.KeyPrefix):]), func(r *attempt.Record) { r.Change(&rule.Login, op.Verb) }})
+		if edit, found := l.EditOfKey(string(op.Key), func(r *attempt.Record, rule *attempt.Rule) { r.Change(rule, op.Verb) }); found {
+			edits = append(edits, edit)
 		}
 	}
 	// A login's rule has a counter too where a node has copied its ban, or an earlier release has left one.

@@ -3,7 +3,6 @@ package migrate
 import (
 	"context"
 	"encoding/json"
-	"net/netip"
 	"slices"
 	"strconv"
 
@@ -26,9 +25,8 @@ func (r run) adoptStrangers(ctx context.Context, scene *plan.Scene, key, address
 	changes.add(scene.Attempts.Address, address, func(record *attempt.Record) {
 		for _, memo := range memos {
 			var login struct {
-				Typed []byte     `json:"a"`
-				IP    netip.Addr `json:"ip"`
-				At    int64      `json:"t"`
+				Typed []byte `json:"a"`
+				At    int64  `json:"t"`
 			}
 			if json.Unmarshal([]byte(memo.Text), &login) != nil {
 				continue

@@ -21,11 +21,11 @@ func (n *Node) WriteHistory(ctx context.Context) {
 	}
 	healthy := n.Outage() == nil
 	for scene, window := range windows {
-		if due := n.Recorder.Follow(scene, window, running[scene], n.Now().UTC()); due != nil && healthy {
+		if due := n.Engine.Recorder.Follow(scene, window, running[scene], n.Now().UTC()); due != nil && healthy {
 			_ = history.SaveAttack(ctx, n.Store, n.Engine.ID, due) // the next one replaces it
 		}
 	}
 	if healthy {
-		_ = n.Recorder.Flush(ctx, n.Store, p.Retention) // the history may have gaps
+		_ = n.Engine.Recorder.Flush(ctx, n.Store, p.Retention) // the history may have gaps
 	}
 }

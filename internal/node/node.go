@@ -27,8 +27,7 @@ type Node struct {
 	*Core
 	Name string
 	// Demo means that its traffic is simulated.
-	Demo     bool
-	Recorder *history.Recorder
+	Demo bool
 
 	started       time.Time
 	startWarnings []string
@@ -51,8 +50,7 @@ func Start(p policy.Policy, config Config) (*Node, error) {
 	host, _ := os.Hostname()
 	ctx, stop := context.WithCancel(context.Background())
 	n := &Node{Core: core, Name: cmp.Or(config.Name, host), Demo: config.Demo, started: time.Now(), startWarnings: config.Warnings, stop: stop, stopped: ctx.Done()}
-	n.Recorder = new(history.Recorder)
-	n.Engine.Recorder = n.Recorder
+	n.Engine.Recorder = new(history.Recorder)
 	if config.AwaitsPolicy {
 		n.DescribePolicy(nodes.Policy{Unknown: true})
 	}

@@ -77,14 +77,12 @@ func (f *File) restoreNetworks(core *node.Core) error {
 func restoreLoginBans(core *node.Core, bans []store.SavedCounter) (others []store.SavedCounter, err error) {
 	var edits []ledger.Edit
 	for _, ban := range bans {
-		rule := core.Plan().RuleOfKey(ban.Key)
-		if rule == nil || rule.Record == nil {
+		adopt := func(r *attempt.Record, rule *attempt.Rule) { r.AdoptCounter(rule, attempt.Client{}, ban) }
+		if edit, found := core.Engine.Ledger.EditOfKey(ban.Key, adopt); found {
+			edits = append(edits, edit)
+		} else {
 			others = append(others, ban)
-			continue
 		}
-		edits = append(edits, ledger.Edit{Kind: rule.Record, Subject: ban.Key[len(rule.KeyPrefix):], Change: func(r *attempt.Record) {
-			r.AdoptCounter(&rule.Login, attempt.Client{}, ban)
-		}})
 	}
 	return others, core.Engine.Ledger.EditStored(edits...)
 }
