@@ -51,8 +51,18 @@ func New(records store.Records, now func() time.Time) *Set {
 		if fresh != nil {
 			s.index(fresh, +1, func(list []*Entry) []*Entry { return append(list, fresh) })
 		}
+		s.summarize()
 	})
 	return s
+}
+
+// summarize updates what decisions read without the lock. They must not see the gap between an entry and its replacement.
+func (s *Set) summarize() {
+	s.hasRanges.Store(s.byRange.Size() > 0)
+	names := slices.Sorted(maps.Keys(s.perName))
+	if !slices.Equal(names, s.Names()) {
+		s.names.Store(&names)
+	}
 }
 
 func (s *Set) index(e *Entry, sign int, edit func([]*Entry) []*Entry) {
@@ -65,7 +75,6 @@ func (s *Set) index(e *Entry, sign int, edit func([]*Entry) []*Entry) {
 			list = edit(list)
 			return list, len(list) == 0
 		})
-		s.hasRanges.Store(s.byRange.Size() > 0)
 		return
 	}
 	if s.byName[e.Subject] = edit(s.byName[e.Subject]); len(s.byName[e.Subject]) == 0 {
@@ -75,7 +84,6 @@ func (s *Set) index(e *Entry, sign int, edit func([]*Entry) []*Entry) {
 		if s.perName[name] += sign; s.perName[name] == 0 {
 			delete(s.perName, name)
 		}
-		s.names.Store(new(slices.Collect(maps.Keys(s.perName))))
 	}
 }
 
