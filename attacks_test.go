@@ -39,7 +39,7 @@ func (f *findings) String() string {
 func (s site) pool(first, guesses int) {
 	s.t.Helper()
 	for i := first; i < first+guesses; i++ {
-		s.fail(1, as(fmt.Sprint("victim", i), nth(i)))
+		s.fail(1, as(fmt.Sprint("victim", i), nth(10*i)))
 	}
 }
 
@@ -125,7 +125,7 @@ func TestAChallengeLastsAsLongAsTheAttackThatItStops(t *testing.T) {
 	onFakeClock(t, login("{name: surge, by: [scene], limit: 30, window: 1h, share: 0.5, action: challenge}"), func(s site) {
 		s.pool(0, 30)
 		for i := range 300 {
-			expect.Equal(t, "verdict", s.try(as(fmt.Sprint("victim", i), nth(i)), iplock.Failure).Verdict, iplock.Challenge)
+			expect.Equal(t, "verdict", s.try(as(fmt.Sprint("victim", i), nth(10*i)), iplock.Failure).Verdict, iplock.Challenge)
 			time.Sleep(time.Minute)
 		}
 		time.Sleep(time.Hour)
@@ -150,11 +150,11 @@ func TestASuccessAfterManyFailuresIsSuspect(t *testing.T) {
 	onBothStores(t, "", func(a, b site) {
 		a.trust(as("resident", nth(300)))
 		a.stuff(4, elsewhere)
-		a.flags(a.succeed(as("bob", elsewhere)), "[]")
+		a.flags(a.succeed(as("bob", elsewhere)), "[new_client]")
 
 		a.stuff(5, home)
 		takeover := b.succeed(as("ann", home))
-		b.flags(takeover, "[suspect]")
+		b.flags(takeover, "[new_client suspect]")
 		expect.Equal(b.t, "device token", takeover.DeviceToken, "")
 		a.besiege("ann", 5)
 		a.refused(a.probe(as("ann", home)), iplock.ReasonBanned, "account")
@@ -176,7 +176,7 @@ func TestSuccessesAtOnceDoNotVouchForEachOther(t *testing.T) {
 			attempts[i] = s.begin(as(fmt.Sprint("taken", round, i), ip))
 		}
 		suspects := expect.Together(len(attempts), func(i int) bool {
-			return len(s.must(attempts[i].Succeed(t.Context())).Flags()) > 0
+			return slices.Contains(s.must(attempts[i].Succeed(t.Context())).Flags(), "suspect")
 		})
 		expect.Equal(t, "suspects", suspects, 2) // by the third, the failures are no longer twice the logins
 	}

@@ -16,12 +16,13 @@ const (
 	Success Outcome = "success" // the secret was right
 	Failure Outcome = "failure" // it was wrong, or the account does not exist
 	Cancel  Outcome = "cancel"  // it was never checked
+	Partial Outcome = "partial" // it was right, and a second factor is to come
 )
 
-// Attempt is one guess of a secret. If it is allowed, call one of Succeed, Fail
+// Attempt is one guess of a secret. If it is allowed, call one of Succeed, Partial, Fail
 // and Cancel; after the scene's attempt_timeout it is a failure.
 //
-// Each of the three returns the decision for the next try, and goes through even
+// Each of them returns the decision for the next try, and goes through even
 // if ctx has ended, so that a client cannot erase a failure by hanging up.
 // Only the first call counts, and on a refused attempt they do nothing.
 type Attempt struct {
@@ -31,9 +32,13 @@ type Attempt struct {
 	ticket *engine.Ticket
 }
 
-// Succeed returns the attempt's reservations and clears the account's failures, but never the
-// address's. A known client's success clears only its own.
+// Succeed returns the attempt's reservations and clears the account's failures. Of the address's, it
+// takes back only the account's own typos. A known client's success clears only its own.
 func (a Attempt) Succeed(context.Context) (Decision, error) { return a.settle(decision.Success) }
+
+// Partial is for a right password that a second factor must follow. It is no failure, and makes the client
+// no better known: a success in a scene that completes this one does that.
+func (a Attempt) Partial(context.Context) (Decision, error) { return a.settle(decision.Partial) }
 
 // Fail counts the attempt. The failure that reaches a limit starts the ban.
 func (a Attempt) Fail(context.Context) (Decision, error) { return a.settle(decision.Failure) }

@@ -23,6 +23,8 @@ const (
 	EventAttackStart EventKind = "attack_start" // a rule with a share found its whole scene under attack
 	EventAttackEnd   EventKind = "attack_end"   // strangers' logins have calmed down
 
+	EventManyFailures EventKind = "many_failures" // an account has had 100 failures without a login
+
 	EventQuota EventKind = "quota" // a subject has used 80% or 100% of a calendar rule's limit
 )
 
@@ -49,7 +51,7 @@ type Event struct {
 	// Paths are the last few that a trap or a responses rule counted, percent-encoded and separated by spaces.
 	Paths string
 
-	// Account is a suspect's, as it was typed. Subject and IP are set too.
+	// Account is that of a suspect or of many failures, as it was typed. Subject and IP are set too.
 	Account string
 	// Why is the evidence for a suspect or an attack.
 	Why string

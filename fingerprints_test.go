@@ -135,5 +135,5 @@ func TestNothingOfARightPasswordReachesRedis(t *testing.T) {
 		return found
 	}
 	expect.Equal(t, "of a right password", fmt.Sprint(traces(iplock.Success)), "[]")
-	expect.Equal(t, "of a wrong one", fmt.Sprint(traces(iplock.Failure)), "[account guess]")
+	expect.Equal(t, "of a wrong one", fmt.Sprint(traces(iplock.Failure)), "[account guess ip subnet]")
 }

@@ -112,7 +112,8 @@ func (g *Guard) Observe(_ context.Context, req Request, resp Response) (Decision
 }
 
 // Reset lifts the locks on req.Account in a scene, revokes its devices and forgets its
-// familiar networks, as after a password reset. Address rules stay as they are.
+// familiar networks, as after a password reset. Give the owner's address as req.IP: it
+// becomes familiar, so that the owner gets in even if it is banned for strangers.
 //
 // A rule that combines the account with the
 // address or an attribute is cleared only for the values that req gives.

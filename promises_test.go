@@ -94,9 +94,9 @@ func TestSuccessClearsTheAccountButNotTheAddress(t *testing.T) {
 		a.fail(4, as("ann", home))
 		b.try(as("bob", home), iplock.Success)
 		b.try(as("ann", elsewhere), iplock.Success)
-		a.fail(1, as("ann", home))
+		a.fail(2, as("ann", home)) // bob's login pays for one
 		b.refused(b.probe(as("bob", home)), iplock.ReasonBanned, "ip")
-		expect.Equal(a.t, "remaining for the account", b.probe(as("ann", elsewhere)).Remaining, 3)
+		expect.Equal(a.t, "remaining for the account", b.probe(as("ann", elsewhere)).Remaining, 2)
 	})
 }
 

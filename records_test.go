@@ -48,7 +48,7 @@ func TestAResetLeavesOtherTenantsAlone(t *testing.T) {
 		for _, tenant := range []string{"one", "two"} {
 			known[tenant] = a.logIn(within(tenant, as("alice", home)))
 		}
-		expect.NoError(a.t, a.Reset(a.t.Context(), "login", within("one", as("alice", home))))
+		expect.NoError(a.t, a.Reset(a.t.Context(), "login", within("one", iplock.Request{Account: "alice"})))
 		for tenant, req := range known {
 			a.fail(5, within(tenant, as("alice", elsewhere)))
 			expect.Equal(a.t, "the network in "+tenant, a.probe(within(tenant, as("alice", home))).Allowed(), tenant == "two")

@@ -31,6 +31,8 @@ type Request struct {
 	// PasswordFingerprint is any digest of the password that is the same each time. With it, a wrong password
 	// counts once for an account, and one that is tried on many is refused. iplock keys and shortens it.
 	PasswordFingerprint string
+	// PasswordLeaked says that the password is in a list of breached ones. A stranger's success then has the flag leaked_password.
+	PasswordLeaked bool
 	// ChallengePassed says that the application has just checked a captcha. It satisfies challenge rules, and no others.
 	ChallengePassed bool
 }
@@ -48,6 +50,7 @@ func (r *Request) into(e *decision.Request) *decision.Request {
 	e.Embedded = r.Embedded
 	e.Cost = r.Cost
 	e.PasswordFingerprint = r.PasswordFingerprint
+	e.PasswordLeaked = r.PasswordLeaked
 	e.DeviceToken = r.DeviceToken
 	e.ChallengePassed = r.ChallengePassed
 	return e

@@ -12,10 +12,14 @@ import (
 	"github.com/iplock/iplock/internal/state/history"
 )
 
-const shownAttacks = 50
+const (
+	shownAttacks = 50
+	shownLogins  = 100
+)
 
 // Attack is a time in which a rule with a share found its whole scene under attack, as all nodes saw it.
 type Attack struct {
+	ID    string    `json:"id"`
 	Scene string    `json:"scene"`
 	Rule  string    `json:"rule"`
 	Start time.Time `json:"start"`
@@ -36,6 +40,9 @@ type Attack struct {
 	// Accounts may be [HiddenAccount].
 	Accounts []Tally   `json:"accounts"`
 	Suspects []Suspect `json:"suspects"`
+	// Logins has the first 100 of the StrangerLogins. [Service.StrangerLogins] has them all.
+	Logins         []StrangerLogin `json:"logins"`
+	StrangerLogins int64           `json:"stranger_logins"`
 }
 
 // Tally is at least how many of a subject's attempts failed or were stopped.
@@ -92,6 +99,7 @@ func (s *Service) attackOf(ctx context.Context, r *history.Attack) (Attack, erro
 	name, err := s.namer(ctx, accounts)
 	asItIs := func(subject string) string { return subject }
 	attack := Attack{
+		ID: idOf(r), Logins: strangerLoginsOf(r.Logins[:min(shownLogins, len(r.Logins))]), StrangerLogins: int64(len(r.Logins)) + r.UnlistedLogins,
 		Scene: r.Scene, Rule: r.Rule, Start: r.Start, CountedSince: r.CountedSince, Why: r.Why, Suspects: []Suspect{},
 		Failures: r.Outcomes[history.Failure], Refused: r.Outcomes[history.Refused], Challenged: r.Outcomes[history.Challenged], Successes: r.Outcomes[history.Success],
 		Addresses: talliesOf(r.Addresses, asItIs), Ranges: talliesOf(r.Ranges, asItIs), Accounts: talliesOf(r.Accounts, name),

@@ -19,7 +19,7 @@ type Record struct {
 	ID   string    `json:"id,omitempty"`
 	Time time.Time `json:"time"`
 	// Action is ban or would_ban for a rule, reset and trust for the guard's
-	// verbs, and suspect, quota, attack_start or attack_end for what iplock has noticed.
+	// verbs, and suspect, many_failures, quota, attack_start or attack_end for what iplock has noticed.
 	// An operator's are ban, unban, forget, allow, deny, limit, shared,
 	// remove_EFFECT, import_EFFECT, policy, policy_reload, rotate_keys,
 	// backup, restore, dealt_with, revoke and erase.

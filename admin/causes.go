@@ -219,16 +219,18 @@ func (s *Service) passwordCause(status *Status) []Cause {
 		return nil
 	}
 	until := last.Time.Add(time.Duration(rule.Window) * time.Millisecond)
-	unbannedSince := slices.ContainsFunc(status.Events, func(r Record) bool { return (r.Action == "unban" || r.Action == "reset") && r.Time.After(last.Time) })
-	switch {
-	case !until.After(s.node.Now()):
-		return nil
-	case rule.NamesGuess:
-		text := "was last refused by the rule " + rule.Name + ": that password has failed on many accounts. Any other is checked"
-		return []Cause{{Subject: status.Subject, Text: text, Related: true}}
-	case unbannedSince || last.Account == HiddenAccount:
+	isLifted := slices.ContainsFunc(status.Events, func(r Record) bool {
+		return slices.Contains([]string{"unban", "reset", "trust"}, r.Action) && r.Subject == last.Account && !r.Time.Before(last.Time)
+	})
+	if isLifted || !until.After(s.node.Now()) {
 		return nil
 	}
-	text := "was last refused for repeating one wrong password too often. Any other is checked"
-	return []Cause{{Subject: last.Account, Text: text, Related: true, Lift: &Unban{Subject: last.Account, Scene: last.Scene, Rule: rule.Name}}}
+	cause := Cause{Subject: last.Account, Text: "was last refused for repeating one wrong password too often. Any other is checked", Related: true}
+	if rule.NamesGuess {
+		cause.Text = "was last refused by the rule " + rule.Name + ": that password has failed on many accounts. Any other is checked"
+	}
+	if last.Account != HiddenAccount {
+		cause.Lift = &Unban{Subject: last.Account, Scene: last.Scene, Rule: rule.Name}
+	}
+	return []Cause{cause}
 }

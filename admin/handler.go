@@ -48,6 +48,9 @@ func (s *Service) Handler() http.Handler {
 			attacks, err := s.Attacks(r.Context())
 			return attacks.CSV(), err
 		})
+	add(r, get, "attacks/logins", RoleViewer, "The strangers' logins during an attack.", s.StrangerLogins)
+	add(r, post, "attacks/revoke", RoleSupport, "Revoke the clients of the accounts that those logins were to.", s.RevokeStrangers)
+	add(r, post, "invite", RoleSupport, "Make a link that lets a locked-out owner in.", s.Invite)
 	add(r, get, "shadow", RoleViewer, "Whom shadow mode would have refused.", func(ctx context.Context, _ nothing) (ShadowReport, error) { return s.Shadow(ctx) })
 	add(r, get, "review", RoleViewer, "The long bans that await a look.", func(ctx context.Context, _ nothing) (ReviewQueue, error) { return s.Review(ctx) })
 	add(r, post, "unban/preview", RoleSupport, "Show what an unban would end.", s.PreviewUnban)

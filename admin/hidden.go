@@ -96,5 +96,5 @@ func (s *Service) hideRecords(ctx context.Context, records []Record, typed strin
 // mayNamePassword reports whether a record's subject can be whatever a client has typed.
 func mayNamePassword(action, operator string) bool {
 	isRulesBan := action == "would_ban" || action == "ban" && operator == ""
-	return isRulesBan || action == "unban"
+	return isRulesBan || action == "unban" || action == "many_failures"
 }

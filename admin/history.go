@@ -135,7 +135,7 @@ func (s *Service) addHistory(ctx context.Context, who plan.Subject, status *Stat
 func (r *Related) count(outcome history.Outcome) {
 	switch {
 	case r == nil:
-	case outcome == history.Success:
+	case outcome == history.Success || outcome == history.Partial:
 		r.Successes++
 	case outcome == history.Failure:
 		r.Failures++

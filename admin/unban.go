@@ -87,13 +87,17 @@ func (s *Service) PreviewUnban(ctx context.Context, u Unban) (Lifting, error) {
 // A day's or month's count stays, unless it is used up or its rule is named.
 func (s *Service) Unban(ctx context.Context, u Unban) (Unbanned, error) {
 	lifting, err := s.planUnban(ctx, u)
+	var sprays int
+	if err == nil {
+		sprays, err = s.spraysLiftedBy(ctx, u, lifting)
+	}
 	if err == nil {
 		err = lifting.Apply(ctx)
 	}
 	if err != nil {
 		return Unbanned{}, err
 	}
-	done := Unbanned{Subject: lifting.Subject.String(), Lifted: lifting.Ends()}
+	done := Unbanned{Subject: lifting.Subject.String(), Lifted: lifting.Ends() + sprays}
 	if err := s.record(ctx, audit.Record{Action: "unban", Subject: done.Subject, Scene: u.Scene, Rule: u.Rule, Count: done.Lifted, Reason: u.Reason}); err != nil {
 		return Unbanned{}, err
 	}
@@ -101,4 +105,18 @@ func (s *Service) Unban(ctx context.Context, u Unban) (Unbanned, error) {
 	done.Refused = status.Refused
 	done.Message = sentences(fmt.Sprintf("Ended %s.", plural.Of(done.Lifted, "refusal")), status.Summary, s.unreached(ctx, false))
 	return done, err
+}
+
+// spraysLiftedBy is 1 if the account was last refused for a sprayed password, which is in none of its counts.
+func (s *Service) spraysLiftedBy(ctx context.Context, u Unban, lifting *inspect.Lifting) (int, error) {
+	if !lifting.FreesPasswords() {
+		return 0, nil
+	}
+	status, err := s.Status(ctx, u.Subject)
+	for _, cause := range s.passwordCause(&status) {
+		if cause.Lift != nil && s.node.Plan().Rule(cause.Lift.Scene, cause.Lift.Rule).NamesGuess && cmp.Or(u.Scene, cause.Lift.Scene) == cause.Lift.Scene {
+			return 1, nil
+		}
+	}
+	return 0, err
 }

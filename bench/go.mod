@@ -8,6 +8,7 @@ require (
 	github.com/iplock/iplock v0.0.0
 	github.com/sethvargo/go-limiter v1.1.0
 	github.com/ulule/limiter/v3 v3.11.2
+	golang.org/x/sync v0.25.0
 )
 
 require (
@@ -23,6 +24,7 @@ require (
 	github.com/kamstrup/intmap v0.5.2 // indirect
 	github.com/munnerz/goautoneg v0.0.0-20191010083416-a7dc8b61c822 // indirect
 	github.com/natefinch/atomic v1.0.1 // indirect
+	github.com/nyaruka/phonenumbers v1.8.1 // indirect
 	github.com/oschwald/maxminddb-golang/v2 v2.9.1 // indirect
 	github.com/pkg/errors v0.9.1 // indirect
 	github.com/prometheus/client_golang v1.25.0 // indirect

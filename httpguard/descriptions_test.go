@@ -46,7 +46,7 @@ func TestTheAnswersBodySettlesTheLogin(t *testing.T) {
 	}{
 		{byJSON, "", `{"ok":true}`, 201, succeeded},
 		{byJSON, "", `{"ok":false}`, 200, failed},
-		{byJSON, "", `{"ok":true}`, 500, failed},
+		{byJSON, "", `{"ok":true}`, 500, uncounted},
 		{byJSON, "gzip", gzipped(`{"ok": true}`), 200, succeeded},
 		{byJSON, "gzip", gzipped(`{"ok":true}`)[:20], 200, failed},
 		{byJSON, "gzip", gzipped(huge), 200, failed},

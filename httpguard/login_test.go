@@ -102,7 +102,7 @@ func TestTheResponseSettlesTheLogin(t *testing.T) {
 		"no answer":          {func(http.ResponseWriter, func()) {}, failure},
 		"a listed cancel":    {func(w http.ResponseWriter, _ func()) { w.WriteHeader(http.StatusServiceUnavailable) }, cancel},
 		"a hang-up":          {func(w http.ResponseWriter, hangUp func()) { hangUp(); w.WriteHeader(http.StatusServiceUnavailable) }, cancel},
-		"a panic":            {func(http.ResponseWriter, func()) { panic(http.ErrAbortHandler) }, failure},
+		"a panic":            {func(http.ResponseWriter, func()) { panic(http.ErrAbortHandler) }, cancel},
 	} {
 		ctx, hangUp := context.WithCancel(t.Context())
 		s := newSite(t, loginPolicy(login), func(w http.ResponseWriter, r *http.Request) {
@@ -138,7 +138,7 @@ func TestBasicAuth(t *testing.T) {
 }
 
 func TestDroppedRequestsWithRightBasicCredentialsLockNobody(t *testing.T) {
-	for answerAfter, failures := range map[time.Duration]int{time.Second: 0, time.Minute: 1} {
+	for _, answerAfter := range []time.Duration{time.Second, time.Minute} {
 		synctest.Test(t, func(t *testing.T) {
 			s := newSite(t, loginPolicy("basic_auth: true, success: {status: [200]}"), func(_ http.ResponseWriter, r *http.Request) {
 				select {
@@ -149,7 +149,7 @@ func TestDroppedRequestsWithRightBasicCredentialsLockNobody(t *testing.T) {
 			ctx, hangUp := context.WithCancel(t.Context())
 			time.AfterFunc(time.Millisecond, hangUp)
 			s.do(request("GET /login", "", "Authorization: Basic YW5uOng=").WithContext(ctx))
-			expect.Equal(t, fmt.Sprint("failures if the answer takes ", answerAfter), s.failures(), failures)
+			expect.Equal(t, fmt.Sprint("failures if the answer takes ", answerAfter), s.failures(), 0)
 		})
 	}
 }

@@ -8,10 +8,14 @@ func Default() Policy {
 		Version: 1,
 		Outage:  OutageLocal,
 		Attributes: map[string]Attribute{
-			"phone": {Normalize: Digits, Required: true},
+			// Many databases ignore accents, so each accented spelling would be a fresh budget for the same account.
+			ByAccount: {Normalize: FoldAccents},
+			"phone":   {Normalize: Digits, Required: true},
 		},
 		Scenes: map[string]Scene{
 			"login":   loginScene(),
+			"code":    codeScene(),
+			"signup":  signupScene(),
 			"api":     apiScene(),
 			"sms":     smsScene(),
 			"scanner": scannerScene(),
@@ -40,6 +44,22 @@ func loginScene() Scene {
 	}}
 }
 
+// codeScene is a second factor. Whoever gets here has the password, so the budget is small.
+func codeScene() Scene {
+	return Scene{Count: Failures, Completes: "login", Rules: []Rule{
+		{Name: "account", By: []string{ByAccount}, Limit: 5, Window: 15 * time.Minute},
+		{Name: "daily", By: []string{ByAccount}, Algorithm: Sliding, Limit: 10, Window: day, KeepOnSuccess: true},
+	}}
+}
+
+func signupScene() Scene {
+	return Scene{Count: Requests, Rules: []Rule{
+		{Name: "ip", By: []string{ByIP}, Limit: 20, Window: time.Hour, LimitFor: map[string]int{Shared: 200}},
+		{Name: "daily_ip", By: []string{ByIP}, Limit: 50, Window: day, LimitFor: map[string]int{Shared: 1000}},
+		{Name: "subnet", By: []string{BySubnet}, Limit: 200, Window: day, LimitFor: map[string]int{Shared: 2000}},
+	}}
+}
+
 // sshScene locks no account: sshd does not ask, and anyone could lock root.
 func sshScene() Scene {
 	return Scene{Count: Failures, Firewall: &Firewall{Ports: []Port{22}}, Rules: []Rule{
@@ -60,6 +80,7 @@ func mailScene() Scene {
 		},
 		{Name: "account", By: []string{ByAccount}, Limit: 5, Window: 15 * time.Minute},
 		{Name: "daily", By: []string{ByAccount}, Algorithm: Sliding, Limit: 20, Window: day, KeepOnSuccess: true},
+		{Name: "daily_ip", By: []string{ByIP}, Algorithm: Sliding, Limit: 50, Window: day, KeepOnSuccess: true, LimitFor: map[string]int{Shared: 500}},
 	}}
 }
 
@@ -76,9 +97,10 @@ func apiScene() Scene {
 // smsScene puts the short pause before the daily cap, so that impatient clicks do not use up the day.
 func smsScene() Scene {
 	return Scene{Count: Requests, Rules: []Rule{
-		{Name: "ip", By: []string{ByIP}, Limit: 20, Window: time.Hour},
+		{Name: "ip", By: []string{ByIP}, Limit: 20, Window: time.Hour, LimitFor: map[string]int{Shared: 200}},
 		{Name: "pause", By: []string{"phone"}, Limit: 1, Window: time.Minute},
 		{Name: "daily", By: []string{"phone"}, Limit: 10, Window: day},
+		{Name: "block", By: []string{ByPhoneBlock}, Limit: 300, Window: day},
 	}}
 }
 

@@ -122,6 +122,8 @@ type Scene struct {
 	Devices *Devices `json:"devices,omitempty"`
 	// Familiar makes the networks from which an account has logged in known to it, and reports suspected takeovers.
 	Familiar *Familiar `json:"familiar,omitempty"`
+	// Completes names the scene that this one is the second factor of. A success here is then that scene's login, and its devices are known here.
+	Completes string `json:"completes,omitempty"`
 	// Firewall makes `iplock firewall` enforce the scene's bans of addresses. For web bans the default is ports 80 and 443.
 	Firewall *Firewall `json:"firewall,omitempty"`
 	// ChallengeWhenDegraded makes a scene that has a challenge rule ask it of everyone
@@ -162,7 +164,7 @@ type Port int
 type Rule struct {
 	// Name is part of the rule's keys: renaming a rule starts its counts afresh.
 	Name string `json:"name"`
-	// By lists what makes one subject: ip, subnet, account, path, scene, guess, asn, country or any attribute.
+	// By lists what makes one subject: ip, subnet, account, path, scene, guess, asn, country, phone_block or any attribute.
 	By []string `json:"by"`
 	// Match narrows the rule to a part of its scene's traffic.
 	Match *Match `json:"match,omitempty"`
@@ -180,9 +182,9 @@ type Rule struct {
 	Calendar Calendar `json:"calendar,omitempty"`
 	// TimeZone is the calendar's, such as Europe/Berlin. The default is UTC.
 	TimeZone string `json:"time_zone,omitempty"`
-	// KeepOnSuccess makes the rule a budget for strangers: no success clears it, and no known client spends it.
+	// KeepOnSuccess makes the rule a budget for strangers: no success clears it, and no known client spends it. By address, a login still takes back its own typos.
 	KeepOnSuccess bool `json:"keep_on_success,omitempty"`
-	// Share makes a rule by scene act only while at least this share of strangers' attempts fail, such as 0.5.
+	// Share makes a rule by scene act only during an attack: when at least this share of the accounts that fail, such as 0.5, is above the usual level.
 	Share float64 `json:"share,omitempty"`
 	// Burst is the size of a token bucket. The default is the limit.
 	Burst int `json:"burst,omitempty"`

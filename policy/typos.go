@@ -8,7 +8,7 @@ import (
 )
 
 // suppliedNames need no declaring.
-var suppliedNames = []string{ByIP, BySubnet, ByAccount, ByPath, ByScene, ByGuess, ByASN, ByCountry}
+var suppliedNames = []string{ByIP, BySubnet, ByAccount, ByPath, ByScene, ByGuess, ByASN, ByCountry, ByPhoneBlock}
 
 // shortestCompared keeps names such as id and zip from being taken for ip.
 const shortestCompared = 4

@@ -109,6 +109,7 @@ func (c *checker) scene(key string, s Scene) {
 	c.reject(s.CreditServed && s.Count != Responses, key+".credit_served", "only responses can be made up for", "remove it, or use count: responses")
 	c.devices(key+".devices", s)
 	c.familiar(key+".familiar", s)
+	c.completes(key+".completes", s)
 	c.firewall(key+".firewall", s)
 	challenges := slices.ContainsFunc(s.Rules, func(r Rule) bool { return r.Action == ActionChallenge })
 	c.reject(s.ChallengeWhenDegraded != nil && *s.ChallengeWhenDegraded && !challenges, key+".challenge_when_degraded",
@@ -130,6 +131,16 @@ func (c *checker) scene(key string, s Scene) {
 		c.reject(taken, ruleKey+".name", fmt.Sprintf("the scene already has a rule %q", r.Name), "give each rule its own name")
 		c.rule(ruleKey, r, s)
 	}
+}
+
+func (c *checker) completes(key string, s Scene) {
+	if s.Completes == "" {
+		return
+	}
+	login := c.policy.Scenes[s.Completes]
+	c.reject(s.Count != Failures, key, "only a failures scene can be a second factor", "remove it")
+	c.reject(login.Count != Failures || login.Completes != "", key, fmt.Sprintf("the policy has no login called %.70q", s.Completes), "name the failures scene that checks the password")
+	c.reject(s.Devices != nil || s.Familiar != nil, key, "a second factor knows the devices of its login", "remove devices and familiar here")
 }
 
 func (c *checker) firewall(key string, s Scene) {

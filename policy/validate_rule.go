@@ -44,7 +44,7 @@ func (c *checker) share(key string, r Rule, s Scene) {
 		return
 	}
 	c.reject(!(r.Share > 0 && r.Share <= 1), key, fmt.Sprintf("%v is out of range", r.Share), "use a number above 0 and up to 1, such as 0.5")
-	c.reject(s.Count != Failures || !slices.Equal(r.By, []string{ByScene}), key, "it is the share of all strangers' logins that fail", "use count: failures and by: [scene]")
+	c.reject(s.Count != Failures || !slices.Equal(r.By, []string{ByScene}), key, "it is about all of a scene's logins", "use count: failures and by: [scene]")
 	c.reject(r.Distinct != "" || len(r.LimitFor)+len(r.LimitBy) > 0, key, "such a rule counts every failure under one limit", "remove distinct, limit_for and limit_by")
 }
 

@@ -83,19 +83,20 @@ const (
 	Fold        Normalize = "fold"         // trimmed, NFKC, case folded, without invisible characters
 	FoldAccents Normalize = "fold_accents" // as Fold, and without accents
 	ASCII       Normalize = "ascii"        // as FoldAccents, for an application that cleans typed names down to ASCII; a name with markup or symbols is an error
-	Digits      Normalize = "digits"       // the digits alone, for phone numbers
+	Digits      Normalize = "digits"       // the digits alone; those of an international phone number as it is dialled, however it was written
 )
 
 // The names in [Rule.By] and [Rule.Distinct] that iplock supplies. Any other is an attribute.
 const (
-	ByIP      = "ip"
-	BySubnet  = "subnet" // IPv4 /24, IPv6 /48
-	ByAccount = "account"
-	ByPath    = "path"
-	ByScene   = "scene"   // everyone together
-	ByGuess   = "guess"   // the password's fingerprint, unless an attribute has this name
-	ByASN     = "asn"     // the address's autonomous system, such as AS64500, unless an attribute has this name
-	ByCountry = "country" // the address's country, such as DE, unless an attribute has this name
+	ByIP         = "ip"
+	BySubnet     = "subnet" // IPv4 /24, IPv6 /48
+	ByAccount    = "account"
+	ByPath       = "path"
+	ByScene      = "scene"       // everyone together
+	ByGuess      = "guess"       // the password's fingerprint, unless an attribute has this name
+	ByASN        = "asn"         // the address's autonomous system, such as AS64500, unless an attribute has this name
+	ByCountry    = "country"     // the address's country, such as DE, unless an attribute has this name
+	ByPhoneBlock = "phone_block" // the attribute phone without its last five digits, unless an attribute has this name
 )
 
 // Shared is the network of addresses that many people use. It needs no declaring.

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"net/netip"
+	"strconv"
+	"strings"
 	"time"
 
 	"github.com/iplock/iplock/internal/decision"
@@ -23,6 +25,8 @@ var (
 type try struct {
 	logs.Event
 	hostile, keepsCookies bool
+	// mayWait marks a login whose refusal does not count, and mustBeChecked a failure whose refusal does.
+	mayWait, mustBeChecked bool
 }
 
 type world struct {
@@ -31,8 +35,8 @@ type world struct {
 }
 
 // newWorld has 2,000 people who log in once a day from home. Half keep cookies, and one login in twenty starts with a typo.
-func newWorld() *world {
-	w := &world{Rand: rand.New(rand.NewPCG(1, 2))}
+func newWorld(seed uint64) *world {
+	w := &world{Rand: rand.New(rand.NewPCG(seed, 2))}
 	for i := range 2000 {
 		for _, when := range []time.Duration{-day, 0} {
 			w.logIn(when+w.within(day-time.Minute), fmt.Sprint("user", i), address(0xa, i), i%2 == 0, w.typos(0.05, 1))
@@ -215,10 +219,20 @@ func padding(w *world) {
 	}
 }
 
-var scenarios = []struct {
+type scenario struct {
 	name  string
 	build func(*world)
-}{
+}
+
+// id is such as 7b, and number is then 7.
+func (d scenario) id() string { return d.name[:strings.IndexByte(d.name, '.')] }
+
+func (d scenario) number() int {
+	n, _ := strconv.Atoi(d.id()[:len(d.id())-1])
+	return n
+}
+
+var scenarios = []scenario{
 	{"1a. One address tries an account every 10 s", func(w *world) { w.spray(attacker, 0, 10*time.Second) }},
 	{"1b. The same, staying under the short limit", func(w *world) { w.spray(attacker, 0, 100*time.Second) }},
 	{"2a. 5,000 addresses on one account; its owner logs in hourly on a known device", siege(true)},
@@ -243,4 +257,29 @@ var scenarios = []struct {
 	{"7c. An attacker inside the office guesses at its staff", insider},
 	{"7d. As 2b, from addresses that are familiar to the attacker's own accounts", selfMadeFamiliar},
 	{"7e. As 5b, padded with two successes for each guess", padding},
+	{"8a. A carrier's NAT, 10,000 people an address", carrier(natAddress)},
+	{"8b. 40,000 people in an IPv6 carrier's /48", carrier(inOnePrefix)},
+	{"8c. 750 people an address log in with a code by SMS", textedCodes},
+	{"8d. A school of 600 with one first password; 5% mistype their name", school},
+	{"8e. An office of 400 must reset; each tries the old password first", forcedReset},
+	{"8f. The user database is down for ten minutes, and logins fail", outage(decision.Failure)},
+	{"8g. The same, but the application answers 5xx", outage(decision.Unanswered)},
+	{"8h. A launch: 10,000 new people, 30% try to log in before they register", launch},
+	{"8i. Owners reset after an address ban, and to a sprayed password", resetOutOfTrouble},
+	{"8j. A site with 40,000 logins a day", busySite(0)},
+	{"9a. 20,000 stolen pairs from one /48", func(w *world) { w.stolenPairs(20_000, inOnePrefix) }},
+	{"9b. 20 guesses at each of 2,000 accounts from one /48, to lock them", lockOut},
+	{"9c. 5,000 stolen pairs, an address each, padded by one account's logins", paddedPairs},
+	{"9d. The same, unpadded, on the site of 8j", busySite(5000)},
+	{"9e. One account in 256 accented spellings", accents},
+	{"9f. He has the password, and guesses the second factor", secondFactor},
+	{"9g. SMS to one block of numbers, from 200 addresses", smsPumping},
+	{"9h. SMS to one number in three spellings", smsSpellings},
+	{"9i. One address signs up every 2 s", signUps},
+	{"10a. A spray, laundered through an account of his own", laundering},
+	{"10b. As 1b, laundered in the same way", launderingAtHome},
+	{"10c. As 9a, after he has logged in to 100 accounts of his own there", raisedBudget},
+	{"10d. As 2b, and he can provoke a 5xx after the check", brokenAnswers},
+	{"10e. As 7c, while five devices of his own fake an outage", fakedOutage},
+	{"10f. An address for each guess, after he has raised the usual level for a week", creepingLevel},
 }

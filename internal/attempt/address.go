@@ -31,6 +31,8 @@ type Finding struct {
 	Evidence string
 	// Suspicion is why the address's logins by strangers may be takeovers, or empty.
 	Suspicion string
+	// MadeGood means that so many of the accounts that it has failed on have logged in since, that it was no stuffing.
+	MadeGood bool
 }
 
 // Classify judges an address's record by the row that has just ended.
@@ -40,10 +42,11 @@ func (r *Record) Classify(s policy.SharedExits) (f Finding) {
 	if failed >= suspectAccounts && failed > suspectRatio*loggedIn {
 		f.Suspicion = fmt.Sprintf("its address failed on %d accounts within a day, and logged in to %d", failed, loggedIn)
 	}
+	f.MadeGood = r.Ended.Step == Succeeded && 2*failed < s.StuffingAccounts
 	if r.Ended.Step == Failed && !r.Ended.Is(AtSharedExit) { // only a shared address has anything to lose
 		return f
 	}
-	if r.Ended.Step == Failed {
+	if r.Ended.Step == Failed && !r.Ended.Is(InOutage) {
 		f.Class, f.Evidence = r.findAttack(s)
 	}
 	if f.Class == Unremarkable && loggedIn > s.Accounts {

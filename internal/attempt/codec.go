@@ -11,16 +11,23 @@ import (
 // A log is a run of items, each of which starts with a tag. docs/storage.md describes them.
 // Zero is the tag of a stamp, which dates the row after it, and the steps are those of rows.
 const (
-	budgetTag = iota + byte(Cancelled) + 1
+	budgetTag = iota + byte(Unanswered) + 1
 	setTag
 	generationTag
+	streakTag
 )
 
+const rowNumbers = 13
+
 // numbers are a row's fields in their stored order. One that is zero is left out.
-func (r *Row) numbers() [10]uint64 {
+func (r *Row) numbers() [rowNumbers]uint64 {
+	flags := r.Flags
+	if r.Suspended {
+		flags |= suspended
+	}
 	return [...]uint64{
-		r.ID, uint64(r.Flags)<<3 | uint64(r.HeldAs), uint64(len(r.Charges)), r.Network, uint64(r.Guess), uint64(len(r.Account)),
-		r.Device, r.Spelling, r.AccountHash, uint64(len(r.Typed)),
+		r.ID, uint64(flags)<<3 | uint64(r.HeldAs), uint64(len(r.Charges)), r.Network, uint64(r.Guess), uint64(len(r.Account)), r.Who,
+		r.Device, r.Spelling, r.AccountHash, uint64(len(r.Typed)), uint64(len(r.Amends.Slips)), r.Amends.Others<<1 | bit(r.Amends.Credit),
 	}
 }
 
@@ -31,6 +38,9 @@ func (r *Row) AppendTo(b []byte) []byte {
 	b = appendSparse(b, numbers[:])
 	b = append(b, r.Account...)
 	b = append(b, r.Typed...)
+	for _, id := range r.Amends.Slips {
+		b = binary.AppendUvarint(b, id)
+	}
 	for _, c := range r.Charges {
 		b = binary.AppendUvarint(b, uint64(c.Rule)<<1|bit(c.Secret))
 		b = binary.AppendUvarint(b, uint64(c.Limit)<<2|bit(c.Shadow)<<1|bit(c.Value != 0))
@@ -43,15 +53,20 @@ func (r *Row) AppendTo(b []byte) []byte {
 
 // readRow leaves the next row in s.row.
 func (s *state) readRow(d *decoder, step Step, at int64) {
-	var n [10]uint64
+	var n [rowNumbers]uint64
 	d.sparse(n[:])
 	row := &s.row
+	flags := Flags(n[1] >> 3)
 	*row = Row{
-		Step: step, At: at, ID: n[0], Flags: Flags(n[1] >> 3), HeldAs: Standing(n[1]) & Anyone, AccountHash: n[8],
-		Client: Client{Network: n[3], Guess: Digest(n[4]), Device: n[6], Spelling: n[7]},
+		Step: step, At: at, ID: n[0], Flags: flags &^ suspended, HeldAs: Standing(n[1]) & Anyone, AccountHash: n[9],
+		Client: Client{Network: n[3], Guess: Digest(n[4]), Who: n[6], Device: n[7], Spelling: n[8], Suspended: flags&suspended != 0},
+		Amends: Amends{Others: n[12] >> 1, Credit: n[12]&1 == 1},
 	}
 	row.Account = d.text(n[5])
-	row.Typed = d.text(n[9])
+	row.Typed = d.text(n[10])
+	for range d.length(n[11]) {
+		row.Amends.Slips = append(row.Amends.Slips, d.number())
+	}
 	start := len(s.charges)
 	s.charges = append(s.charges, make([]Charge, d.length(n[2]))...)
 	row.Charges = slices.Clip(s.charges[start:])
@@ -75,8 +90,11 @@ func (b *budget) appendTo(out []byte) []byte {
 	out = append(out, budgetTag)
 	out = appendSparse(out, []uint64{
 		uint64(b.rule)<<1 | bit(b.secret), uint64(b.Form), uint64(b.Expires), uint64(b.Count), uint64(b.At), b.scope, b.spelling,
-		uint64(b.Level), uint64(b.BanUntil), bit(b.Shadow), uint64(b.adopted), uint64(b.adoptedUntil),
+		uint64(b.Level), uint64(b.BanUntil), bit(b.Shadow), uint64(b.adopted), uint64(b.adoptedUntil), uint64(b.lastFailure), uint64(len(b.slips)),
 	})
+	for _, s := range b.slips {
+		out = appendSparse(out, []uint64{s.id, uint64(s.at), s.who, s.with})
+	}
 	var last int64
 	for _, mark := range b.Marks {
 		out = binary.AppendUvarint(out, uint64(mark.At-last))
@@ -89,7 +107,7 @@ func (b *budget) appendTo(out []byte) []byte {
 }
 
 func (d *decoder) budget() budget {
-	var n [12]uint64
+	var n [14]uint64
 	d.sparse(n[:])
 	b := budget{rule: RuleID(n[0] >> 1), secret: n[0]&1 == 1, scope: n[5], spelling: n[6], adopted: int64(n[10]), adoptedUntil: int64(n[11])}
 	b.Form = store.Form(n[1])
@@ -99,6 +117,13 @@ func (d *decoder) budget() budget {
 	b.Level = uint8(n[7])
 	b.BanUntil = int64(n[8])
 	b.Shadow = n[9] == 1
+	b.lastFailure = int64(n[12])
+	b.slips = make([]slip, d.length(n[13]))
+	for i := range b.slips {
+		var s [4]uint64
+		d.sparse(s[:])
+		b.slips[i] = slip{id: s[0], at: int64(s[1]), who: s[2], with: s[3]}
+	}
 	if b.Count < 0 || b.Level == 0 && b.BanUntil != 0 {
 		d.fail()
 	}
@@ -123,6 +148,7 @@ type state struct {
 	generation uint64
 	budgets    []budget
 	sets       [setCount]set
+	streak     streak
 
 	// unread are the rows that decoding has stopped at.
 	unread []byte
@@ -143,6 +169,9 @@ func (s *state) emptied() state {
 func (s *state) appendTo(b []byte) []byte {
 	if s.generation > 0 {
 		b = binary.AppendUvarint(append(b, generationTag), s.generation)
+	}
+	if s.streak != (streak{}) {
+		b = appendSparse(append(b, streakTag), []uint64{uint64(s.streak.failures), uint64(s.streak.failingSince)})
 	}
 	for i := range s.budgets {
 		b = s.budgets[i].appendTo(b)
@@ -204,11 +233,15 @@ func (s *state) decode(log []byte, visit func(*Row)) bool {
 			d.set(&s.sets)
 		case tag == generationTag:
 			s.generation = d.number()
+		case tag == streakTag:
+			var n [2]uint64
+			d.sparse(n[:])
+			s.streak = streak{failures: int64(n[0]), failingSince: int64(n[1])}
 		case tag == budgetTag:
 			if b := d.budget(); !d.failed {
 				s.budgets = append(s.budgets, b)
 			}
-		case tag >= byte(Begun) && tag <= byte(Cancelled) && visit != nil:
+		case tag >= byte(Begun) && tag <= byte(Unanswered) && visit != nil:
 			if s.readRow(&d, Step(tag), at); !d.failed {
 				visit(&s.row)
 			}

@@ -28,8 +28,13 @@ type Verdict struct {
 	// Crowded means that the account has other attempts in flight.
 	Crowded bool `json:"crowded,omitempty"`
 	// Typos are the account's recent failures. With Clears, a success clears them.
-	Typos  int64 `json:"typos,omitempty"`
-	Clears bool  `json:"clears,omitempty"`
+	Typos  int64  `json:"typos,omitempty"`
+	Clears bool   `json:"clears,omitempty"`
+	Amends Amends `json:"amends,omitzero"`
+	// FailingSince is when strangers began to fail on the account, if that was lately and nobody has logged in since.
+	FailingSince int64 `json:"failing_since,omitempty"`
+	// FirstToday means that the account has done no favour within a day, as its first login does.
+	FirstToday bool `json:"first_today,omitempty"`
 	// OwnWait is how long until a budget that the client has spent has room again.
 	OwnWait int64 `json:"-"`
 }
@@ -46,13 +51,17 @@ func (v *Verdict) Heeds(rule *Rule) bool {
 // Once those are spent it is a stranger.
 func Decide(id uint64, client *Client, claims []Claim) Verdict {
 	v := Verdict{Known: Stranger, HeldAs: Stranger}
-	isFamiliar := false
+	var home *Record // the account's own record
 	for _, claim := range claims {
-		if r := claim.Record; r.kind.IsHome { // the account's own record
-			isFamiliar = r.knows(client)
-			v.Repeat = client.Guess != 0 && r.sets[wrongPasswords].has(0, client.wrongValue())
-			v.Crowded = len(r.pending) > 1
+		if claim.Record.kind.IsHome {
+			home = claim.Record
 		}
+	}
+	if home != nil {
+		v.Repeat = client.Guess != 0 && home.sets[wrongPasswords].has(0, client.wrongValue())
+		v.Crowded = len(home.pending) > 1
+		v.FailingSince = home.failingSince()
+		v.FirstToday = home.favoursLeft() == DailyFavours
 	}
 	for _, claim := range claims {
 		if v.Repeat && claim.Rule.Scope == PerGuess {
@@ -61,7 +70,15 @@ func Decide(id uint64, client *Client, claims []Claim) Verdict {
 			claim.Op.Verb = store.CheckOnly
 		}
 		claim.Answer(id, client)
+		if home != nil && claim.Op.Status == store.Limited && home.waives(claim.Rule, client, v.Repeat) {
+			claim.Op.Status = store.OK
+			claim.Op.Wait = 0
+		}
 	}
+	if home != nil {
+		v.Amends = amendsOf(home, client, claims)
+	}
+	isFamiliar := home != nil && home.Knows(client)
 	for _, standing := range [...]Standing{Device, Network} {
 		hasBudgets := slices.ContainsFunc(claims, func(c Claim) bool { return c.Rule.Own && c.Rule.Judges.Has(standing) })
 		if !hasBudgets || standing == Network && !isFamiliar {
@@ -79,8 +96,17 @@ func Decide(id uint64, client *Client, claims []Claim) Verdict {
 	return v
 }
 
-func (r *Record) knows(c *Client) bool {
-	return r.sets[networks].has(c.Spelling, c.Network) || r.Inherited != nil && r.Inherited.knows(c)
+// waives reports whether the account is spared a limit that other people have filled.
+func (r *Record) waives(rule *Rule, client *Client, isRepeat bool) bool {
+	if rule.Own && rule.Grows { // a repeat costs nothing, and if it works now it makes room for the others
+		return isRepeat || r.sets[vouched].has(0, client.Network)
+	}
+	return rule.IsSpray() && r.IsVouchedFor()
+}
+
+// Knows reports whether the client's network is familiar to the account.
+func (r *Record) Knows(c *Client) bool {
+	return r.sets[networks].has(c.Spelling, c.Network) || r.Inherited != nil && r.Inherited.Knows(c)
 }
 
 // SpentFor returns how long the budgets of a standing have no room, by the claims' answers.
@@ -121,10 +147,18 @@ func (c *Claim) Answer(id uint64, client *Client) {
 	}
 	op.Result = r.run(b, c.Rule, store.Read, Charge{Limit: op.Limit, Value: op.Value}).Result
 	op.InFlight = r.inFlightBefore(id, c.Rule, scope)
+	credit := r.creditFor(c.Rule, client)
+	if op.Status == store.Limited && credit > 0 {
+		op.Status = store.OK
+		op.Wait = 0
+	}
 	if op.Status != store.OK {
 		return
 	}
-	room := r.capacity(op.Limit) - op.Count
+	room := max(0, r.capacity(op.Limit)-op.Count) + credit
+	if c.Rule.Scope == PerGuess { // past their limit, repeats go one at a time
+		room = max(room, 1)
+	}
 	if op.Verb == store.Reserve && c.Rule.Holds && op.InFlight >= min(room, store.MaxPlaces) || c.unwrittenFill(b, room) {
 		op.Status = store.Busy
 	} else if op.Verb == store.Reserve {
@@ -141,7 +175,7 @@ func (r *Record) inFlightBefore(id uint64, rule *Rule, scope uint64) (n int64) {
 		if row.ID == id {
 			break
 		}
-		holdsRoom := row.isChargedTo(rule) && rule.scopeOf(&row.Client) == scope && (!needsFamiliar || r.knows(&row.Client))
+		holdsRoom := row.isChargedTo(rule) && rule.scopeOf(&row.Client) == scope && (!needsFamiliar || r.Knows(&row.Client))
 		if holdsRoom || rule.Scope == PerGuess { // no row in flight has its password, so any may have this one
 			n++
 		}

@@ -32,6 +32,7 @@ func (r *Record) Inspect(rule *Rule, op *store.Op) {
 			}
 		}
 	}
+	op.Credit = int32(r.creditFor(rule, &Client{}))
 	if rule.Scope == Whole {
 		op.InFlight = r.inFlightBefore(0, rule, 0)
 	}
@@ -62,6 +63,7 @@ func (r *Record) Networks() []Member { return r.sets[networks] }
 // ForgetNetwork makes a network strange again, under every spelling. Zero stands for all of them.
 func (r *Record) ForgetNetwork(network uint64) {
 	r.sets[networks] = slices.DeleteFunc(r.sets[networks], func(m Member) bool { return network == 0 || m.Value == network })
+	r.sets[vouched] = slices.DeleteFunc(r.sets[vouched], func(m Member) bool { return network == 0 || m.Value == network })
 	r.noteCleared(clearedNetwork, network)
 }
 
@@ -182,7 +184,7 @@ func (r *Record) AdoptPassword(wrong store.Mark) {
 
 // AdoptAccount is [Record.AdoptCounter] for an account that an address has failed on, or logged in to.
 func (r *Record) AdoptAccount(account store.Mark, step Step) {
-	r.openPast().countAccount(&Row{Step: step, At: account.At, AccountHash: account.Value})
+	r.openPast().countAccount(r.kind, &Row{Step: step, At: account.At, AccountHash: account.Value})
 }
 
 // AdoptLogin is [Record.AdoptCounter] for a row of the history.

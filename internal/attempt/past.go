@@ -30,10 +30,10 @@ type past struct {
 }
 
 func (p *past) note(kind *Kind, row *Row) {
-	if row.Step == Cancelled || kind.Retention == 0 && !kind.IsAddress {
+	if row.Step == Cancelled || row.Step == Unanswered || kind.Retention == 0 && !kind.IsAddress {
 		return
 	}
-	kept := Row{Step: row.Step, Flags: row.Flags & (Repeat | Unjudged | AtSharedExit), HeldAs: row.HeldAs, At: row.At, Account: row.Account, AccountHash: row.AccountHash, Typed: row.Typed}
+	kept := Row{Step: row.Step, Flags: row.Flags & (Repeat | Unjudged | AtSharedExit | Partial | InOutage), HeldAs: row.HeldAs, At: row.At, Account: row.Account, AccountHash: row.AccountHash, Typed: row.Typed}
 	kept.Network = row.Network
 	if row.Is(Unjudged) {
 		kept.Spelling = row.Spelling
@@ -49,7 +49,7 @@ func (r *Record) openSets() *past {
 		r.Damaged = !p.decode(p.stored, nil) || r.Damaged
 	}
 	for ; p.counted < len(p.unfiled); p.counted++ {
-		p.countAccount(&p.unfiled[p.counted])
+		p.countAccount(r.kind, &p.unfiled[p.counted])
 	}
 	for i := range p.sets {
 		p.sets[i] = p.sets[i].after(r.now - day)
@@ -70,14 +70,19 @@ func (r *Record) openPast() *past {
 	return p
 }
 
-func (p *past) countAccount(row *Row) {
+func (p *past) countAccount(kind *Kind, row *Row) {
 	account := Member{Value: row.accountHash(), At: row.At}
 	switch {
-	case account.Value == 0:
+	case account.Value == 0 || row.Is(InOutage):
 	case row.Step == Succeeded:
 		p.sets[loggedInTo].put(account, maxAccounts)
+		p.sets[failedOn].remove(0, account.Value)
 	case !row.Is(Repeat):
-		p.sets[failedOn].put(account, maxAccounts)
+		// A stranger whose account was here today has had a reset, and tries the old password.
+		wasReset := kind.HasFamiliar && row.HeldAs == Stranger && p.sets[loggedInTo].after(row.At-day).has(0, account.Value)
+		if !wasReset {
+			p.sets[failedOn].put(account, maxAccounts)
+		}
 		if row.Is(AtSharedExit) {
 			p.sets[sharedFailures].add(account, maxAccounts)
 		}

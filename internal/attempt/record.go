@@ -62,6 +62,9 @@ type budget struct {
 	// adopted is what has been taken from an earlier release's counter, whose window lasts until
 	// adoptedUntil: its count or, if it has the time of each event, that of the last.
 	adopted, adoptedUntil int64
+	// lastFailure is kept for repeats, and slips for a rule that forgives.
+	lastFailure int64
+	slips       []slip
 	counter.Counter
 }
 
@@ -120,6 +123,7 @@ func (r *Row) continues(begun *Row) {
 	r.Device = begun.Device
 	r.Network = cmp.Or(begun.Network, r.Network)
 	r.Spelling = cmp.Or(begun.Spelling, r.Spelling)
+	r.Suspended = begun.Suspended
 	if len(r.Charges) == 0 {
 		r.Charges = begun.Charges
 	} else {
@@ -141,6 +145,9 @@ func (r *Record) advance(now int64) {
 		lapsed.Step = Failed
 		lapsed.HeldAs = Decide(lapsed.ID, &lapsed.Client, r.claimsOf(&lapsed)).HeldAs
 		r.count(&lapsed)
+		if r.kind.IsHome {
+			r.streak.failures++
+		}
 		r.past.note(r.kind, &lapsed)
 	}
 	r.age(now)
@@ -150,6 +157,9 @@ func (r *Record) age(now int64) {
 	r.now = now
 	r.sets[wrongPasswords] = r.sets[wrongPasswords].after(now - day)
 	r.sets[ended] = r.sets[ended].after(now - endedLife)
+	for _, name := range [...]int{favours, vouched, credits} {
+		r.sets[name] = r.sets[name].after(now - day)
+	}
 	r.sets[networks] = r.sets[networks].after(now - r.kind.NetworkLife)
 }
 
@@ -159,6 +169,8 @@ func (r *Record) settle(row *Row) {
 		r.fail(row)
 	case Succeeded:
 		r.succeed(row)
+	case Unanswered:
+		r.chargeEach(row, func(rule *Rule) bool { return rule.Unanswered.Has(row.HeldAs) })
 	}
 	r.past.note(r.kind, row)
 	r.Ended = *row
@@ -175,26 +187,42 @@ func (r *Record) fail(row *Row) {
 			r.sets[wrongPasswords].put(Member{Value: row.wrongValue(), At: row.At}, maxWrongPasswords)
 		}
 	}
-	if !row.Is(Repeat) {
-		r.count(row)
+	if row.Is(Repeat) {
+		r.chargeEach(row, func(rule *Rule) bool { return rule.Scope == PerGuess })
 		return
 	}
+	r.count(row)
+	if r.kind.IsHome {
+		r.prolongStreak(row)
+	}
+}
+
+// chargeEach is for the rules that no row is charged to.
+func (r *Record) chargeEach(row *Row, counts func(*Rule) bool) {
+	usesCredit := false
 	for _, rule := range r.kind.Rules {
-		if rule.Scope == PerGuess {
-			r.charge(rule, Charge{Limit: rule.Limit, Shadow: rule.Shadow}, row)
+		if counts(rule) {
+			usesCredit = r.charge(rule, Charge{Limit: rule.Limit, Shadow: rule.Shadow}, row) || usesCredit
 		}
+	}
+	if usesCredit {
+		r.spendCredit()
 	}
 }
 
 func (r *Record) count(row *Row) {
 	var unknown []Charge
+	usesCredit := false
 	for _, charge := range row.Charges {
 		rule := r.kind.rule(charge.Rule)
 		if rule == nil {
 			unknown = append(unknown, charge)
 		} else if rule.Counts.Has(row.HeldAs) {
-			r.charge(rule, charge, row)
+			usesCredit = r.charge(rule, charge, row) || usesCredit
 		}
+	}
+	if usesCredit {
+		r.spendCredit()
 	}
 	if unknown != nil { // another node's policy has those rules, and a rewrite here must not lose its failure
 		client := Client{Device: row.Device, Network: row.Network, Spelling: row.Spelling}
@@ -202,20 +230,36 @@ func (r *Record) count(row *Row) {
 	}
 }
 
-func (r *Record) charge(rule *Rule, charge Charge, row *Row) {
+// charge counts a failure in one rule, unless it uses a credit, which the caller then spends once for all rules.
+func (r *Record) charge(rule *Rule, charge Charge, row *Row) (usesCredit bool) {
 	b := r.openBudget(rule, rule.scopeOf(&row.Client))
 	if r.now < b.BanUntil && !rule.Judges.Has(row.HeldAs) { // a client whom the ban spares must not prolong it
-		return
+		return false
 	}
-	op := r.run(b, rule.asCharged(charge), store.Record, charge)
+	rule = rule.asCharged(charge)
+	if r.isPaidByCredit(b, rule, charge, row) {
+		return true
+	}
+	var before int64
+	if rule.Forgives {
+		before = r.run(b, rule, store.Read, charge).Count
+	}
+	op := r.run(b, rule, store.Record, charge)
+	if rule.Forgives && op.Count != before {
+		b.noteSlip(rule, row)
+	}
+	if rule.Scope == PerGuess {
+		b.lastFailure = r.now
+	}
 	if op.Count <= 1 {
 		b.spelling = row.Spelling
 	} else if b.spelling != row.Spelling {
 		b.spelling = MixedSpellings
 	}
 	if op.BanStarted {
-		r.Started = append(r.Started, Ban{Rule: rule, Limit: charge.Limit, Level: op.Level, Until: b.BanUntil, Shadow: b.Shadow})
+		r.Started = append(r.Started, Ban{Rule: r.kind.rule(rule.ID), Limit: charge.Limit, Level: op.Level, Until: b.BanUntil, Shadow: b.Shadow})
 	}
+	return false
 }
 
 func (r *Record) succeed(row *Row) {
@@ -232,6 +276,8 @@ func (r *Record) succeed(row *Row) {
 			b.Empty()
 		}
 	}
+	r.makeAmends(row)
+	r.streak = streak{}
 	if row.Is(Earns) && r.kind.IsHome {
 		r.Welcome(&row.Client)
 	}
@@ -246,6 +292,15 @@ func (r *Record) Welcome(client *Client) {
 		}
 	}
 }
+
+// Vouch is for an owner who has proved who they are. For a day their password is not refused as a sprayed one,
+// and on the network, unless it is zero, they are let in whatever its other people have spent.
+func (r *Record) Vouch(network uint64) {
+	r.sets[vouched].put(Member{Value: network, At: r.now}, r.kind.Networks)
+}
+
+// IsVouchedFor reports whether [Record.Vouch] holds.
+func (r *Record) IsVouchedFor() bool { return len(r.sets[vouched]) > 0 }
 
 // Remember makes a network familiar, unless its spelling is one too many.
 func (r *Record) Remember(network Member) {
@@ -285,6 +340,12 @@ func (r *Record) run(b *budget, rule *Rule, verb store.Verb, charge Charge) stor
 	limit := r.capacity(charge.Limit)
 	op := store.Op{Rule: rule.Rule, Verb: verb, Limit: limit, Capacity: limit, Cost: 1, Value: charge.Value}
 	b.Apply(&op, verb, r.now)
+	if rule.Scope == PerGuess && op.Status == store.Limited {
+		op.Wait = b.repeatWait(rule, r.now)
+		if op.Wait == 0 {
+			op.Status = store.OK
+		}
+	}
 	return op
 }
 

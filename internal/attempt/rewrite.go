@@ -53,7 +53,10 @@ func (r *Record) Snapshot() (log store.Log, life int64) {
 	var historyEnds int64
 	log.Past, historyEnds = r.snapshotPast()
 	until = max(until, historyEnds)
-	lives := [setCount]int64{networks: r.kind.NetworkLife, wrongPasswords: day, ended: endedLife, cleared: clearedLife, failedOn: day, loggedInTo: day, sharedFailures: day}
+	lives := [setCount]int64{
+		networks: r.kind.NetworkLife, wrongPasswords: day, ended: endedLife, cleared: clearedLife, failedOn: day, loggedInTo: day, sharedFailures: day,
+		favours: day, vouched: day, credits: day,
+	}
 	for name, life := range lives {
 		for _, members := range [...]set{r.sets[name], r.past.sets[name]} {
 			if len(members) > 0 {
@@ -70,9 +73,11 @@ func (r *Record) Snapshot() (log store.Log, life int64) {
 // dropExpired keeps the budgets of a rule that this node does not know for as long as their last writer said.
 func (r *Record) dropExpired() {
 	for i := range r.budgets {
-		if rule := r.kind.rule(r.budgets[i].rule); rule != nil {
-			r.run(&r.budgets[i], rule, store.Read, Charge{Limit: rule.Limit})
+		b := &r.budgets[i]
+		if rule := r.kind.rule(b.rule); rule != nil {
+			r.run(b, rule, store.Read, Charge{Limit: rule.Limit})
 		}
+		b.slips = slices.DeleteFunc(b.slips, func(s slip) bool { return b.Count == 0 || s.at+slipLife <= r.now })
 	}
 	isCrowded := len(r.budgets) > maxBudgets
 	r.budgets = slices.DeleteFunc(r.budgets, func(b budget) bool {
@@ -116,8 +121,12 @@ func WithoutDigests(log []byte) []byte {
 	})
 	s.budgets = slices.DeleteFunc(s.budgets, func(b budget) bool { return b.secret && b.Level == 0 })
 	for i := range s.budgets {
-		if b := &s.budgets[i]; b.secret { // its ban tells nothing of a password
+		b := &s.budgets[i]
+		if b.secret { // its ban tells nothing of a password
 			b.Empty()
+		}
+		for n := range b.slips {
+			b.slips[n].with = 0
 		}
 	}
 	s.sets[wrongPasswords] = nil

@@ -1,6 +1,10 @@
 package attempt
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/iplock/iplock/internal/base/subject"
+)
 
 // Step is what a row says of its attempt. The values are part of the stored format.
 type Step uint8
@@ -11,10 +15,12 @@ const (
 	Succeeded
 	Failed
 	Cancelled
+	// Unanswered means that nobody knows whether the password was right: the application broke, or said nothing.
+	Unanswered
 )
 
 // Flags say more of a settled attempt. The values are part of the stored format.
-type Flags uint8
+type Flags uint16
 
 // The flags.
 const (
@@ -31,10 +37,27 @@ const (
 	AtSharedExit
 	// leftOver marks what remains of a failure for the nodes whose policy has other rules.
 	leftOver
+	// Partial means that a second factor is still to come.
+	Partial
+	// InOutage means that everyone seemed to fail just then, so that the failure says nothing of its address.
+	InOutage
+	// EndsLongStreak marks the failure that is the account's [LongStreak] without a login.
+	EndsLongStreak
+	// suspended stands for [Client.Suspended].
+	suspended
 )
 
 // Digest stands for a password. Zero is none.
 type Digest uint32
+
+// Hint is as much of a digest as a network's record has: enough to tell a few passwords apart, and too little to test one.
+func (d Digest) Hint() Digest {
+	const marker = 1 << 13
+	if d == 0 {
+		return 0
+	}
+	return d%marker | marker
+}
 
 // Client is who makes an attempt, as far as records tell clients apart. Its JSON is part of a ticket.
 type Client struct {
@@ -45,7 +68,14 @@ type Client struct {
 	// "ANN" may be another user than "ann", so what one earns or clears is not the other's.
 	Spelling uint64 `json:"spelling,omitempty"`
 	Guess    Digest `json:"guess,omitempty"`
+	// Who is what [WhoOf] returns, or zero without an account.
+	Who uint64 `json:"who,omitempty"`
+	// Suspended means that the address has lost its standing as a shared exit, and so the use of its credit.
+	Suspended bool `json:"suspended,omitempty"`
 }
+
+// WhoOf stands for one spelling of an account, in the records that are not its own.
+func WhoOf(home string, spelling uint64) uint64 { return subject.Hash([]byte(home)) ^ spelling }
 
 // wrongValue has the spelling in it: a failure on "ANN" must not make the same guess at "ann" a free one.
 func (c *Client) wrongValue() uint64 { return c.Spelling<<32 | uint64(c.Guess) }
@@ -67,6 +97,8 @@ type Row struct {
 	Typed string
 	// Charges of a Begun row hold room until it is settled. A Failed row has those that could not be written before.
 	Charges []Charge
+	// Amends are those of a success.
+	Amends Amends
 }
 
 // Is reports whether the row has a flag.

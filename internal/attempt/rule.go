@@ -4,7 +4,7 @@
 // a row to each of its records when it begins, and another when it is settled. Whoever reads the
 // same rows comes to the same counts and bans, so the store needs to know no rule.
 //
-// Read record.go for what rows do to a record, and decide.go for how records judge an attempt.
+// Read record.go for what rows do to a record, and decide.go for how records judge an attempt. credit.go has how a login makes up for failures.
 // Every time is in Unix milliseconds.
 package attempt
 
@@ -14,7 +14,10 @@ import (
 	"github.com/iplock/iplock/internal/store"
 )
 
-const day = 24 * 60 * 60 * 1000
+const (
+	hour = 60 * 60 * 1000
+	day  = 24 * hour
+)
 
 // Standing is how an account knows a client, or a set of such. The values are part of the stored format.
 type Standing uint8
@@ -50,6 +53,11 @@ type Rule struct {
 	Scope Scope
 	// Judges are the clients whom it can refuse, and Counts those whose failures it counts.
 	Judges, Counts Standing
+	// Unanswered are the clients whose unanswered attempts it counts.
+	Unanswered Standing
+	// Forgives means that a login takes failures back, as under a rule by network or by password.
+	// Grows means that it is by network, so that logins raise it too.
+	Forgives, Grows bool
 	// Own means that it is a known client's budget. Once one is spent, the client loses that standing.
 	Own bool
 	// ClearedBySuccess means that a success clears its failures, if they were all typed like it.
@@ -57,6 +65,15 @@ type Rule struct {
 	// Secret means that its counts hold the digests of passwords.
 	Secret bool
 }
+
+// IsCharged reports whether an attempt's row says that its failure counts here. The other rules need no telling.
+func (r *Rule) IsCharged() bool { return r.Counts != 0 }
+
+// OnlyUnanswered reports whether the rule counts no failure at all.
+func (r *Rule) OnlyUnanswered() bool { return !r.IsCharged() && r.Scope == Whole }
+
+// IsSpray reports whether the rule is by password.
+func (r *Rule) IsSpray() bool { return r.Forgives && !r.Grows }
 
 // RuleID stands for a rule's name in a record.
 type RuleID uint32
@@ -102,6 +119,10 @@ type Kind struct {
 	NetworkLife int64
 	// IsAddress marks the record by which an address is classified.
 	IsAddress bool
+	// HasFamiliar means that its scene knows networks.
+	HasFamiliar bool
+	// Forgives and Grows mean that one of its rules does.
+	Forgives, Grows bool
 }
 
 func (k *Kind) rule(id RuleID) *Rule {
@@ -129,7 +150,7 @@ func (k *Kind) LifeAfter(row *Row) (life int64) {
 	case row.Is(Earns):
 		life = max(life, k.NetworkLife)
 	}
-	if k.IsHome || k.IsAddress {
+	if k.IsHome || k.IsAddress || row.Amends.Credit {
 		life = max(life, day)
 	}
 	return max(life, k.Retention)

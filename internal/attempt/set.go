@@ -20,6 +20,9 @@ const (
 	failedOn              // accounts that the address has failed on
 	loggedInTo            // accounts that it has logged in to
 	sharedFailures        // the account of each failure while it was shared
+	favours               // that the account has done within a day: the network of each credit, and zero for a slip
+	vouched               // networks from which the owner has just proved who they are, and zero for any
+	credits               // that the network's logins have left
 	setCount
 )
 

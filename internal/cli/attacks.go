@@ -3,6 +3,7 @@ package cli
 import (
 	"fmt"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -15,6 +16,7 @@ func attacksCommand() *cobra.Command {
 	var asCSV bool
 	cmd := &cobra.Command{Use: "attacks", Short: "List the attacks of the last 30 days", Args: cobra.NoArgs}
 	cmd.Flags().BoolVar(&asCSV, "csv", false, "print their counts, top subjects and suspects as CSV")
+	cmd.AddCommand(attackLoginsCommand(), attackRevokeCommand())
 	return adminCommand(cmd, func(cmd *cobra.Command, c *adminClient, _ []string) error {
 		all, err := get[admin.Attacks](cmd.Context(), &c.client, "attacks", struct{}{})
 		return show(cmd, c.asJSON, all, err, func() {
@@ -34,15 +36,48 @@ func printAttacks(cmd *cobra.Command, all admin.Attacks) {
 		if !a.End.IsZero() {
 			end = a.End.Format(time.DateTime)
 		}
-		rows = append(rows, []string{a.Scene, a.Start.Format(time.DateTime), end, fmt.Sprint(a.Failures), fmt.Sprint(a.Refused + a.Challenged), strconv.Itoa(len(a.Suspects))})
+		rows = append(rows, []string{a.Scene, a.Start.Format(time.DateTime), end, fmt.Sprint(a.Failures), fmt.Sprint(a.Refused + a.Challenged), strconv.Itoa(len(a.Suspects)), fmt.Sprint(a.StrangerLogins), a.ID})
 	}
-	printTable(cmd, "SCENE|START (UTC)|END|FAILED|STOPPED|SUSPECTS", rows)
+	printTable(cmd, "SCENE|START (UTC)|END|FAILED|STOPPED|SUSPECTS|STRANGERS IN|ID", rows)
 	switch {
 	case !all.Watched:
 		cmd.Println("The policy has no rule with a share, and so finds no attack.")
 	case len(rows) == 0:
 		cmd.Println("No attacks.")
 	}
+}
+
+func attackLoginsCommand() *cobra.Command {
+	cmd := &cobra.Command{Use: "logins [ID]", Short: "List the strangers' logins during an attack, by default the latest", Args: cobra.MaximumNArgs(1)}
+	return adminCommand(cmd, func(cmd *cobra.Command, c *adminClient, args []string) error {
+		found, err := get[admin.StrangerLogins](cmd.Context(), &c.client, "attacks/logins", admin.OfAttack{ID: strings.Join(args, "")})
+		return show(cmd, c.asJSON, found, err, func() {
+			var rows [][]string
+			for _, login := range found.Logins {
+				rows = append(rows, []string{login.At.Format(time.DateTime), readable(login.Account), login.IP})
+			}
+			printTable(cmd, "LOGGED IN (UTC)|ACCOUNT|ADDRESS", rows)
+			if found.Unlisted > 0 {
+				cmd.Printf("%d more are not listed.\n", found.Unlisted)
+			} else if len(rows) == 0 {
+				cmd.Println("No stranger has logged in.")
+			}
+		})
+	})
+}
+
+func attackRevokeCommand() *cobra.Command {
+	var of admin.OfAttack
+	cmd := &cobra.Command{
+		Use: "revoke ID", Short: "Revoke the clients of the accounts that strangers logged in to during an attack", Args: cobra.ExactArgs(1),
+		Long: "Make strangers of every device and familiar network of the accounts that iplock attacks logins lists. Their passwords and sessions stay as they are.",
+	}
+	cmd.Flags().StringVar(&of.Reason, "reason", "", "`text` for the audit trail")
+	return adminCommand(cmd, func(cmd *cobra.Command, c *adminClient, args []string) error {
+		of.ID = args[0]
+		done, err := post[admin.Done](cmd.Context(), &c.client, "attacks/revoke", of)
+		return show(cmd, c.asJSON, done, err, func() { cmd.Println(plain(done.Message)) })
+	})
 }
 
 func shadowCommand() *cobra.Command {

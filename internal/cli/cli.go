@@ -83,7 +83,7 @@ func newRoot() *cobra.Command {
 		}
 	}
 	group("Run:", serveCommand(), watchCommand(), firewallCommand(), doctorCommand(), demoCommand())
-	group("Operate a running daemon:", statusCommand(), bansCommand(), banCommand(), unbanCommand(), attacksCommand(), suspectsCommand(), shadowCommand(), reviewCommand(), forgetCommand(), eraseCommand(),
+	group("Operate a running daemon:", statusCommand(), bansCommand(), banCommand(), unbanCommand(), inviteCommand(), attacksCommand(), suspectsCommand(), shadowCommand(), reviewCommand(), forgetCommand(), eraseCommand(),
 		backupCommand(), restoreCommand(),
 		listCommand(admin.EffectAllow, "Put an address or range on the allow list"),
 		listCommand(admin.EffectDeny, "Put an address or range on the deny list"),

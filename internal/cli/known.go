@@ -36,6 +36,28 @@ func forgetCommand() *cobra.Command {
 	})
 }
 
+func inviteCommand() *cobra.Command {
+	var in admin.Invitation
+	cmd := &cobra.Command{
+		Use: "invite account:NAME", Short: "Print a link that lets a locked-out owner in", Args: cobra.ExactArgs(1),
+		Long: "Print a link that works once, within a day. Behind the proxy or the middleware, it makes the browser that opens it a known device " +
+			"of the account, while strangers stay locked out. Write the name as its owner types it, and send the link only to them.",
+		Example: "  iplock invite account:ann@example.org --site https://example.org",
+	}
+	cmd.Flags().StringVar(&in.Site, "site", "", "the `URL` at which visitors reach the application (default: where the daemon's proxy listens)")
+	cmd.Flags().StringVar(&in.Reason, "reason", "", "`text` for the audit trail")
+	return adminCommand(cmd, func(cmd *cobra.Command, c *adminClient, args []string) error {
+		in.Subject = args[0]
+		invited, err := post[admin.Invited](cmd.Context(), &c.client, "invite", in)
+		return show(cmd, c.asJSON, invited, err, func() {
+			cmd.Println(invited.Link)
+			if strings.HasPrefix(invited.Link, "/") {
+				cmd.PrintErrln("Put the site's address before it, or give that with --site.")
+			}
+		})
+	})
+}
+
 func suspectsCommand() *cobra.Command {
 	var q admin.SuspectQuery
 	cmd := &cobra.Command{

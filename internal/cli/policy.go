@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"fmt"
 	"log/slog"
 	"maps"
@@ -10,10 +11,12 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/iplock/iplock/internal/attempt"
 	"github.com/iplock/iplock/internal/base/plural"
 	"github.com/iplock/iplock/internal/node"
 	"github.com/iplock/iplock/internal/operator/presets"
 	"github.com/iplock/iplock/internal/operator/review"
+	"github.com/iplock/iplock/internal/plan"
 	"github.com/iplock/iplock/policy"
 	"github.com/iplock/iplock/policyfile"
 )
@@ -111,7 +114,9 @@ func printReview(cmd *cobra.Command, p policy.Policy) {
 			}
 		}
 		if scene.Count == policy.Failures && !scene.Shadow && !p.Shadow {
+			scene.Devices = cmp.Or(scene.Devices, p.Scenes[scene.Completes].Devices)
 			notes = append(notes, worstCaseInWords(name, scene)...)
+			notes = append(notes, networksInWords(name, scene)...)
 		}
 	}
 	if len(rows) > 0 {
@@ -133,6 +138,10 @@ func worstCaseInWords(name string, scene policy.Scene) (notes []string) {
 	}
 	notes = append(notes, fmt.Sprintf("At worst, %s checks %d different passwords on one account in any 24 hours: %d from strangers, %d from its familiar networks, %d with stolen device tokens.",
 		name, w.Strangers+w.Networks+w.Devices, w.Strangers, w.Networks, w.Devices))
+	if w.Unanswered > 0 {
+		notes = append(notes, fmt.Sprintf("Whoever can make the application answer 5xx after it has checked a password gets %d more, so %d in all.",
+			w.Unanswered, w.Strangers+w.Networks+w.Devices+w.Unanswered))
+	}
 	if w.Renewed {
 		notes = append(notes, "Each login by the owner renews an account's budget, since it clears the account's failures. A rule with keep_on_success ends that.")
 	}
@@ -141,6 +150,19 @@ func worstCaseInWords(name string, scene policy.Scene) (notes []string) {
 	}
 	if scene.Familiar != nil {
 		notes = append(notes, fmt.Sprintf("The price: %d wrong guesses a day keep the owner out of %s from any new place, until Trust or an unban.", w.Lockout, name))
+	}
+	return notes
+}
+
+func networksInWords(name string, scene policy.Scene) (notes []string) {
+	if subnet, isAdded := plan.SubnetBudget(scene); isAdded {
+		notes = append(notes, fmt.Sprintf("In %s, strangers in one IPv4 /24 or IPv6 /48 get %d guesses a day together.", name, review.GuessesOf(subnet).Worst()))
+	}
+	byNetwork := func(r policy.Rule) bool {
+		return slices.Contains(r.By, policy.ByIP) || slices.Contains(r.By, policy.BySubnet)
+	}
+	if slices.ContainsFunc(scene.Rules, byNetwork) {
+		notes = append(notes, fmt.Sprintf("Each account that an attacker owns buys him %d more guesses a day under the rules of %s by network or by password.", attempt.DailyFavours, name))
 	}
 	return notes
 }

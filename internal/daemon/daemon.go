@@ -139,7 +139,7 @@ func (c Config) startHooks(n *node.Node) (err error) {
 	}, events.Ban, events.WouldBan)
 	n.Events.Subscribe(func(event events.Event) {
 		n.Log.Warn(string(event.Kind), "scene", event.Scene, "subject", event.Subject, "why", event.Why)
-	}, events.Suspect, events.AttackStart, events.AttackEnd)
+	}, events.Suspect, events.ManyFailures, events.AttackStart, events.AttackEnd)
 	if c.EventLog != "" {
 		err = startEventLog(n, c.EventLog, c.EventLogFingerprints)
 	}

@@ -2,6 +2,7 @@ package daemon
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -10,12 +11,38 @@ import (
 	"os"
 	"time"
 
+	"github.com/iplock/iplock/internal/base/clientip"
 	"github.com/iplock/iplock/internal/decision"
 	"github.com/iplock/iplock/internal/events"
 	"github.com/iplock/iplock/internal/node"
 )
 
-// startEventLog appends settled attempts to a file, in the form that replay and tune read.
+// eventLine is a line of the event log.
+type eventLine struct {
+	Time        time.Time         `json:"time"`
+	IP          netip.Addr        `json:"ip"`
+	Account     string            `json:"account"`
+	Outcome     decision.Outcome  `json:"outcome,omitempty"`
+	Call        events.Kind       `json:"call,omitempty"`
+	Scene       string            `json:"scene"`
+	Attrs       map[string]string `json:"attrs,omitempty"`
+	Device      uint64            `json:"device_id,omitempty,string"`
+	Solved      bool              `json:"challenge_passed,omitempty"`
+	Fingerprint string            `json:"password_fingerprint,omitempty"`
+}
+
+func lineOf(event *events.Event) eventLine {
+	line := eventLine{
+		Time: event.Time.UTC(), IP: cmp.Or(event.IP, clientip.Unknown), Account: event.Account, Outcome: event.Outcome, Scene: event.Scene,
+		Attrs: event.Attrs, Device: event.Device, Solved: event.Solved, Fingerprint: event.Guess,
+	}
+	if event.Kind != events.Settled {
+		line.Call = event.Kind
+	}
+	return line
+}
+
+// startEventLog appends settled attempts, resets and trusts to a file, in the form that replay and tune read.
 func startEventLog(n *node.Node, path string, fingerprints bool) error {
 	if err := appendTo(path, nil); err != nil {
 		return fmt.Errorf("--event-log: %w", err)
@@ -27,14 +54,7 @@ func startEventLog(n *node.Node, path string, fingerprints bool) error {
 			if !fingerprints {
 				event.Guess = ""
 			}
-			_ = json.NewEncoder(&lines).Encode(struct { // plain data, into memory
-				Time        time.Time        `json:"time"`
-				IP          netip.Addr       `json:"ip"`
-				Account     string           `json:"account"`
-				Outcome     decision.Outcome `json:"outcome"`
-				Scene       string           `json:"scene"`
-				Fingerprint string           `json:"password_fingerprint,omitempty"`
-			}{event.Time.UTC(), event.IP, event.Account, event.Outcome, event.Scene, event.Guess})
+			_ = json.NewEncoder(&lines).Encode(lineOf(&event)) // plain data, into memory
 		}
 		err := appendTo(path, lines.Bytes())
 		if err != nil {
@@ -44,7 +64,7 @@ func startEventLog(n *node.Node, path string, fingerprints bool) error {
 			n.Log.Error("the event log cannot be written", "error", err)
 		}
 		failing = err != nil
-	}, events.Settled)
+	}, events.Settled, events.Reset, events.Trust)
 	return nil
 }
 

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"log/slog"
 	"net/http"
+	"net/netip"
 	"sync/atomic"
 	"time"
 
@@ -48,7 +49,23 @@ func (s *servers) addProxy(config ProxyConfig, gate *httpgate.Gate) error {
 		server.TLSConfig = &tls.Config{GetCertificate: func(*tls.ClientHelloInfo) (*tls.Certificate, error) { return c.current.Load(), nil }}
 		s.background = append(s.background, c.follow)
 	}
-	return s.add("proxy-listen", config.Listen, server, s.visitorOf)
+	if err := s.add("proxy-listen", config.Listen, server, s.visitorOf); err != nil {
+		return err
+	}
+	s.node.Site = siteAt(s.addresses[len(s.addresses)-1], config.CertFile != "")
+	return nil
+}
+
+// siteAt is empty for a listener whose address tells a visitor nothing.
+func siteAt(listening any, hasTLS bool) string {
+	address, err := netip.ParseAddrPort(fmt.Sprint(listening))
+	switch {
+	case err != nil || address.Addr().IsUnspecified():
+		return ""
+	case hasTLS:
+		return "https://" + address.String()
+	}
+	return "http://" + address.String()
 }
 
 // certificate follows its files, so that a renewal needs no restart.

@@ -59,8 +59,12 @@ type Decision struct {
 	Flags string
 }
 
-// SuspectFlag marks a success that may be a takeover.
-const SuspectFlag = "suspect"
+// The flags of a right password.
+const (
+	SuspectFlag   = "suspect"         // it may be a takeover
+	NewClientFlag = "new_client"      // the account did not know the client
+	LeakedFlag    = "leaked_password" // nor did it, and the password is known to be leaked
+)
 
 // Allowed reports whether the request may go on.
 func (d *Decision) Allowed() bool { return d.Verdict == Allow }
@@ -73,7 +77,9 @@ type Outcome string
 
 // The outcomes.
 const (
-	Success Outcome = "success"
-	Failure Outcome = "failure"
-	Cancel  Outcome = "cancel"
+	Success    Outcome = "success"
+	Failure    Outcome = "failure"
+	Cancel     Outcome = "cancel"
+	Partial    Outcome = "partial"    // the password was right, and a second factor is to come
+	Unanswered Outcome = "unanswered" // the application broke or said nothing, perhaps after it had checked the password
 )

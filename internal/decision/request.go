@@ -24,6 +24,9 @@ type Request struct {
 	ChallengePassed bool
 	// PasswordFingerprint is any stable digest of the password, or the password itself. It never leaves the process.
 	PasswordFingerprint string
+	PasswordLeaked      bool
+	// MayRepeat lifts the limit on repeats of a wrong password, for a way in that has reason to think it right.
+	MayRepeat bool
 	// Solved stands in for ChallengePassed. It is called only if a challenge is due, since calling it uses a solution up.
 	Solved func() bool
 

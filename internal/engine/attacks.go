@@ -2,7 +2,6 @@ package engine
 
 import (
 	"fmt"
-	"math"
 	"sync"
 	"time"
 
@@ -18,7 +17,7 @@ import (
 // announceWindow is how soon after one node has announced an attack's start or end another keeps quiet about it.
 const announceWindow = 10 * time.Second
 
-// maxTypos is how many failures one login can show to be honest.
+// maxTypos is how many failures start no new attack just after one has ended.
 const maxTypos = 4
 
 // attacks is what this node last knew of each rule with a share.
@@ -52,14 +51,17 @@ func (e *Engine) Attack(rule *plan.Rule) *entries.Entry {
 	return e.Entries.Get(wanted.Key())
 }
 
-// addAttacks adds a result, as if from the store, for each rule with a share: it acts on
-// strangers while an entry says that its scene is under attack. It returns their names.
+// addAttacks adds a result, as if from the store, for each rule with a share: it acts on strangers
+// while an entry says that its scene is under attack. It returns the names of those that count the attempt.
 func (e *Engine) addAttacks(c *call, scene *plan.Scene, heldAs attempt.Standing) (names []string) {
 	for _, rule := range c.plan.ShareRules {
-		if rule.Scene != scene || heldAs != attempt.Stranger || !c.applies(rule) {
+		if rule.Scene != scene || !c.applies(rule) {
 			continue
 		}
 		names = append(names, rule.Name)
+		if heldAs != attempt.Stranger {
+			continue
+		}
 		op := c.appendOp(rule, store.CheckOnly, []byte(rule.KeyPrefix+Everyone), rule.Limit)
 		if attack := e.Attack(rule); attack != nil {
 			op.Status = store.Limited
@@ -69,26 +71,34 @@ func (e *Engine) addAttacks(c *call, scene *plan.Scene, heldAs attempt.Standing)
 	return names
 }
 
-// countShares counts a stranger's attempt in the rules with a share.
+// countShares counts an attempt whose password was checked in the rules with a share.
 func (e *Engine) countShares(scene *plan.Scene, t *Ticket, outcome decision.Outcome) {
 	for _, name := range t.Shares {
-		switch rule := scene.Rule(name); {
-		case rule == nil || rule.Share == 0:
-		case outcome == decision.Failure:
-			e.countShareFailure(rule)
-		default:
-			weight := successWeight(rule, t)
-			e.shares.add(rule, e.Now(), true, weight)
-			if weight > 1 { // its typos may have been made on another node, which must not take them for an attack
-				e.sendShares()
-			}
+		rule := scene.Rule(name)
+		if rule == nil || rule.Share == 0 {
+			continue
+		}
+		isUsual := e.Attack(rule) == nil
+		if outcome != decision.Failure {
+			e.countShareLogin(rule, t, isUsual)
+		} else if t.HeldAs == attempt.Stranger && t.FailingSince == 0 {
+			e.shares.add(rule, failing, e.Now(), isUsual)
+			e.judgeShare(rule)
 		}
 	}
 }
 
-func (e *Engine) countShareFailure(rule *plan.Rule) {
-	e.shares.add(rule, e.Now(), false, 1)
-	e.judgeShare(rule)
+func (e *Engine) countShareLogin(rule *plan.Rule, t *Ticket, isUsual bool) {
+	if t.Solved {
+		e.shares.add(rule, solved, e.Now(), isUsual)
+	}
+	if t.FirstToday {
+		e.shares.add(rule, loggedIn, e.Now(), isUsual)
+	}
+	if t.FailingSince != 0 && !t.Crowded { // or else logins in parallel would each make up for the one failure
+		e.shares.add(rule, madeGood, time.UnixMilli(t.FailingSince), isUsual)
+		e.sendShares() // the failure may have been on another node, which must not take it for an attack
+	}
 }
 
 // attackLife is how long an attack lasts after the counts last showed it.
@@ -102,22 +112,11 @@ func isFresh(attack *entries.Entry, rule *plan.Rule, now time.Time) bool {
 	return attack != nil && attack.Expires.Sub(now) > life-life/10
 }
 
-// successWeight lets a login outweigh the failures that it has shown to be honest:
-// the typos just before it, and the challenge that it solved.
-func successWeight(rule *plan.Rule, t *Ticket) int64 {
-	honest := min(max(t.Typos, 0), maxTypos)
-	if t.Solved {
-		honest++
-	}
-	perFailure := min(1/rule.Share, 1000)
-	return 1 + int64(math.Ceil(float64(honest)*perFailure))
-}
-
-// countChallenge takes a challenged stranger for a failure. Otherwise an attack would seem to end as soon as it is stopped.
 func (e *Engine) countChallenge(c *call) {
 	rule := c.plan.Rule(c.decision.Scene, c.decision.Rule)
 	if rule != nil && rule.Share > 0 && !c.decision.Degraded {
-		e.countShareFailure(rule)
+		e.shares.add(rule, challenged, e.Now(), false)
+		e.judgeShare(rule)
 	}
 }
 
@@ -138,15 +137,16 @@ func (e *Engine) judgeShare(rule *plan.Rule) {
 	} else if e.attacks.excuses(rule) {
 		return
 	}
-	failures, all, isAttack := e.shares.weigh(rule, now, enough)
-	if isAttack { // the other nodes' successes may be news to this one
-		e.sendShares()
-		failures, all, isAttack = e.shares.weigh(rule, now, enough)
-	}
-	if !isAttack {
+	showsAttack := func(found, expected float64) bool { return found-expected >= max(enough, rule.Share*found) }
+	if !showsAttack(e.shares.weigh(rule, now)) {
 		return
 	}
-	entry.Note = fmt.Sprintf("%.0f of %.0f attempts by strangers failed within %s", failures, all, policy.FormatDuration(2*life))
+	e.sendShares() // the other nodes' logins may be news to this one
+	found, expected := e.shares.weigh(rule, now)
+	if !showsAttack(found, expected) {
+		return
+	}
+	entry.Note = fmt.Sprintf("strangers failed on %.0f accounts within %s that have not logged in since, where %.0f are usual", found, policy.FormatDuration(2*life), expected)
 	e.Entries.Publish(entry) // there is room, since a policy has few such rules
 	e.WatchAttacks()
 }

@@ -54,6 +54,7 @@ func (e *Engine) tryAttempt(c *call, scene *plan.Scene, t *Ticket) error {
 	if refused := e.screen(c); refused {
 		return nil
 	}
+	t.Suspended = c.lists.suspended
 	if err := c.addAttemptOps(scene, t); err != nil {
 		return err
 	}
@@ -62,7 +63,7 @@ func (e *Engine) tryAttempt(c *call, scene *plan.Scene, t *Ticket) error {
 	t.noteAnswers(c)
 	e.traceBegin(c, t)
 
-	c.keepOps(func(i int) bool { return t.Heeds(&c.rules[i].Login) })
+	e.keepHeededOps(c, t)
 	t.Shares = e.addAttacks(c, scene, t.HeldAs)
 	err := e.judge(c)
 	t.Solved = c.solved
@@ -71,6 +72,23 @@ func (e *Engine) tryAttempt(c *call, scene *plan.Scene, t *Ticket) error {
 	}
 	e.Ledger.Finish(login, c.decision.Allowed()) // which cancels a refused attempt's rows
 	return err
+}
+
+// keepHeededOps leaves the call the ops that have a say on the attempt.
+func (e *Engine) keepHeededOps(c *call, t *Ticket) {
+	isRetry := e.isRetry(t)
+	for i, rule := range c.rules {
+		if rule.Login.OnlyUnanswered() && rule.ByAddress {
+			t.NoExcuse = c.ops[i].Status != store.OK && !isRetry
+		}
+	}
+	c.keepOps(func(i int) bool {
+		rule := &c.rules[i].Login
+		if rule.OnlyUnanswered() && (isRetry || c.ops[i].Status == store.OK) {
+			return false
+		}
+		return t.Heeds(rule)
+	})
 }
 
 // newAttemptID is stored in six bytes. It need differ only from those in flight on the same subjects.
@@ -87,14 +105,20 @@ func (c *call) addAttemptOps(scene *plan.Scene, t *Ticket) error {
 	}
 	for _, rule := range scene.Attempts.Rules {
 		needsDigest := rule.Login.Scope == attempt.PerGuess || c.countsByDigest(rule)
-		if !rule.Login.Judges.Has(possible) || needsDigest && c.guess == 0 {
+		switch {
+		case !rule.Login.Judges.Has(possible), needsDigest && c.guess == 0:
+			continue
+		case rule.Login.Scope == attempt.PerGuess && c.req.MayRepeat:
+			continue
+		case rule.Login.OnlyUnanswered() && rule.ByAccount && t.Who == 0:
 			continue
 		}
 		added := len(c.ops)
 		if err := c.addOp(rule); err != nil {
 			return err
 		}
-		if needsDigest && len(c.ops) > added { // the password may be right, so its digest must not be written
+		holdsNoRoom := needsDigest || !rule.Login.IsCharged() // the password may be right, so its digest must not be written
+		if holdsNoRoom && len(c.ops) > added {
 			c.ops[added].Verb = store.CheckOnly
 		}
 	}

@@ -61,9 +61,12 @@ type Engine struct {
 
 	waiters waiters
 	// seenBans keeps a ban from being indexed or counted again and again.
-	seenBans   *recent.Map[uint64, struct{}]
-	seed       maphash.Seed
-	settled    *recent.Map[uint64, settlement]
+	seenBans *recent.Map[uint64, struct{}]
+	seed     maphash.Seed
+	settled  *recent.Map[uint64, settlement]
+	// retries has how many more times each unanswered password is free.
+	retries    *recent.Map[uint64, int]
+	outages    outages
 	attacks    attacks
 	shares     shares
 	browsing   *browsing
@@ -82,6 +85,8 @@ func New(parts Parts) *Engine {
 		seed:       maphash.MakeSeed(),
 		settled:    recent.New[uint64, settlement](maxRemembered),
 		attacks:    attacks{running: map[decision.RuleID]*entries.Entry{}, excused: map[decision.RuleID]int64{}},
+		retries:    recent.New[uint64, int](maxRemembered),
+		outages:    outages{witnesses: map[string]map[uint64]time.Time{}},
 		browsing:   newBrowsing(),
 		causes:     recent.New[uint64, cause](maxRemembered),
 		gateways:   gateways.New(),

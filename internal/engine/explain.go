@@ -31,6 +31,8 @@ type Terms struct {
 	DependsOn     string
 	// Exempt means that the rule leaves the subject alone.
 	Exempt bool
+	// Suspended means that the address cannot use the credit of its logins.
+	Suspended bool
 }
 
 // TermsOf returns the rule's terms for a subject.
@@ -48,7 +50,7 @@ func (e *Engine) TermsOf(rule *plan.Rule, who plan.Subject) Terms {
 		}
 	}
 	limit, _ := c.limitFor(rule) // a value that is required is one that is unknown here
-	terms := Terms{Limit: limit, Lowest: limit, Exempt: c.isExempt(rule)}
+	terms := Terms{Limit: limit, Lowest: limit, Exempt: c.isExempt(rule), Suspended: c.lists.suspended}
 	for _, by := range unknown {
 		for value := range by.Limits {
 			c.req.Attrs[by.Field.Name] = value

@@ -106,6 +106,10 @@ func (c *call) read(field *plan.Field) ([]byte, error) {
 		if err != nil {
 			return nil, err
 		}
+		if typed == "" && field.IsBlock {
+			number, err := c.read(field.Key)
+			return subject.PhoneBlock(number), err
+		}
 		if typed == "" && field.IsGuess {
 			value = appendDigest(value, c.guess)
 			break

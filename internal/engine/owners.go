@@ -18,7 +18,8 @@ import (
 
 var errNoAccount = decision.Invalid("account", "it is missing")
 
-// Reset lifts the account's locks in a scene, revokes its devices and forgets its networks.
+// Reset lifts the account's locks in a scene and its second factors, revokes its devices and forgets its networks.
+// The request's address, if it has one, is the owner's: it becomes familiar.
 // A rule that combines the account with something else is cleared only for the values that the request gives.
 func (e *Engine) Reset(ctx context.Context, sceneName string, req *decision.Request) error {
 	if err := ctx.Err(); err != nil {
@@ -37,22 +38,46 @@ func (e *Engine) Reset(ctx context.Context, sceneName string, req *decision.Requ
 	if account == "" {
 		return errNoAccount
 	}
-	if err := e.clearRules(c, scene, func(rule *plan.Rule) bool { return rule.ByAccount }); err != nil {
+	rules := scene.EveryRule()
+	for _, other := range c.plan.Scenes {
+		if other.Completes == scene {
+			rules = append(rules, other.EveryRule()...)
+		}
+	}
+	if err := e.clearRules(c, rules, func(rule *plan.Rule) bool { return rule.ByAccount }); err != nil {
 		return err
 	}
-	e.Events.Publish(events.Event{Kind: events.Reset, Time: e.Now(), Scene: scene.Name, Subject: account, IP: c.req.IP})
+	e.Events.Publish(events.Event{Kind: events.Reset, Time: e.Now(), Scene: scene.Name, Subject: account, Account: c.loggedAccount(), IP: c.req.IP, Attrs: c.countedAttrs()})
 	if scene.Attempts == nil {
 		return nil
 	}
 	who := c.subjectsIn(scene.Attempts)
-	return e.revoke(ctx, scene, &who, func(r *attempt.Record) {
+	err = e.revoke(ctx, scene, &who, func(r *attempt.Record) {
 		r.ForgetNetwork(0)
 		r.ForgetPasswords() // the new password may be one that was wrong
+		r.Vouch(0)
 	})
+	if err != nil || !c.req.IP.IsValid() || who.Home == "" {
+		return err
+	}
+	return e.welcome(c, scene, &who)
 }
 
-func (e *Engine) clearRules(c *call, scene *plan.Scene, isCleared func(*plan.Rule) bool) error {
-	for _, rule := range scene.EveryRule() {
+// welcome lets an owner in from the call's address, whatever others have failed there.
+func (e *Engine) welcome(c *call, scene *plan.Scene, who *subjects) error {
+	defer e.Counters.ForgetRefusals()
+	client := e.identify(c, scene, who)
+	return e.Ledger.EditStored(ledger.Edit{Kind: scene.Attempts.Home, Subject: who.Home, Change: func(r *attempt.Record) {
+		r.Vouch(0)
+		if scene.Attempts.HasFamiliar && c.hasOwnAddress() {
+			r.Welcome(&client)
+			r.Vouch(client.Network)
+		}
+	}})
+}
+
+func (e *Engine) clearRules(c *call, rules []*plan.Rule, isCleared func(*plan.Rule) bool) error {
+	for _, rule := range rules {
 		if !isCleared(rule) {
 			continue
 		}
@@ -63,13 +88,18 @@ func (e *Engine) clearRules(c *call, scene *plan.Scene, isCleared func(*plan.Rul
 	return e.Ledger.Clear(c.ops)
 }
 
-// RevokeClients makes strangers of an account's devices and networks in every tenant, and keeps the
-// attempts in flight from making their clients known. The account is given as keys have it.
-func (e *Engine) RevokeClients(ctx context.Context, scene *plan.Scene, account string) error {
+// RevokeClients makes strangers of accounts' devices and networks in every tenant, and keeps the
+// attempts in flight from making their clients known. The accounts are given as keys have them.
+func (e *Engine) RevokeClients(ctx context.Context, scene *plan.Scene, accounts ...string) error {
 	if scene.Attempts == nil {
 		return nil
 	}
-	return e.revoke(ctx, scene, &subjects{Account: account}, func(r *attempt.Record) { r.ForgetNetwork(0) })
+	for _, account := range accounts {
+		if err := e.revoke(ctx, scene, &subjects{Account: account}, func(r *attempt.Record) { r.ForgetNetwork(0) }); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (e *Engine) revoke(ctx context.Context, scene *plan.Scene, who *subjects, forget func(*attempt.Record)) error {
@@ -100,36 +130,41 @@ func (e *Engine) Trust(ctx context.Context, sceneName string, req *decision.Requ
 	}
 	attempts := scene.Attempts
 	who := c.subjectsIn(attempts)
-	switch {
-	case who.Account == "":
-		return "", errNoAccount
-	case !attempts.KnowsClients():
-		return "", decision.Invalid("scene", "%q knows no clients: add familiar: {} or devices: {} to it", scene.Name)
-	case who.Home == "":
-		tenant := attempts.Home.By[slices.IndexFunc(attempts.Home.By, func(f plan.Field) bool { return c.subjectOf(&f) == nil })]
-		return "", decision.Invalid(tenant.Name, "it is missing, and the scene tells accounts apart by it")
+	if err := c.checkOwner(scene, &who); err != nil {
+		return "", err
 	}
 	// Whoever has spent the known clients' shared budgets must not keep the owner out.
-	if err := e.clearRules(c, scene, func(rule *plan.Rule) bool {
+	if err := e.clearRules(c, scene.EveryRule(), func(rule *plan.Rule) bool {
 		return rule.Login.Own && rule.ByAccount && rule.Login.Scope == attempt.Whole
 	}); err != nil {
 		return "", err
 	}
-	client := e.identify(c, scene, &who)
-	if attempts.HasFamiliar && c.hasOwnAddress() {
-		err := e.Ledger.EditStored(ledger.Edit{Kind: attempts.Home, Subject: who.Home, Change: func(r *attempt.Record) { r.Welcome(&client) }})
-		if err != nil {
-			return "", err
-		}
-		e.Counters.ForgetRefusals()
+	if err := e.welcome(c, scene, &who); err != nil {
+		return "", err
 	}
-	e.Events.Publish(events.Event{Kind: events.Trust, Time: e.Now(), Scene: scene.Name, Subject: c.account(), IP: c.req.IP})
+	known := device.Device{ID: rand.Uint64(), Issued: e.afterRevocation(scene, &who)}
+	e.Events.Publish(events.Event{
+		Kind: events.Trust, Time: e.Now(), Scene: scene.Name, Subject: c.account(), Account: c.loggedAccount(), IP: c.req.IP, Attrs: c.countedAttrs(), Device: known.ID,
+	})
 	if attempts.DeviceLife == 0 {
 		return "", nil
 	}
 	typed, _ := c.typed(&c.plan.Account)
-	known := device.Device{ID: rand.Uint64(), Issued: e.afterRevocation(scene, &who)}
 	return known.Token(e.Keys.Signing(), who.realm(scene), typed), nil
+}
+
+// checkOwner returns an error unless the call names an account that the scene can know clients of.
+func (c *call) checkOwner(scene *plan.Scene, who *subjects) error {
+	switch home := scene.Attempts.Home; {
+	case who.Account == "":
+		return errNoAccount
+	case !scene.Attempts.KnowsClients():
+		return decision.Invalid("scene", "%q knows no clients: add familiar: {} or devices: {} to it", scene.Name)
+	case who.Home == "":
+		tenant := home.By[slices.IndexFunc(home.By, func(f plan.Field) bool { return c.subjectOf(&f) == nil })]
+		return decision.Invalid(tenant.Name, "it is missing, and the scene tells accounts apart by it")
+	}
+	return nil
 }
 
 // account is the call's, as a subject.

@@ -84,6 +84,7 @@ func (e *Engine) recordFailure(sceneName string, req *decision.Request) error {
 	t.ID = newAttemptID()
 	t.happened = true
 	e.screen(c) // for what the lists exempt; its refusal has come too late
+	t.Suspended = c.lists.suspended
 	if err := c.addAttemptOps(scene, t); err != nil {
 		return err
 	}

@@ -10,8 +10,36 @@ import (
 	"github.com/iplock/iplock/internal/store"
 )
 
-// shares counts the strangers' failures and successes for each rule with a share, by window of the clock.
-// Every login of the site would meet the same key, so a node counts for itself and adds that to the store now and then.
+// measure is something that a rule with a share counts. The values are part of its keys.
+type measure rune
+
+// The measures of the rule's window. Each account counts once, so that padding with logins costs an attacker an account for each.
+const (
+	failing    measure = 'a' // accounts that strangers have failed on
+	madeGood   measure = 'g' // those of them that have logged in since
+	loggedIn   measure = 'l' // accounts that have logged in for the first time in a day
+	challenged measure = 'c'
+	solved     measure = 'p'
+)
+
+// usual has the measures of the site's usual level, which leave the attacks out.
+var usual = map[measure]measure{failing: 'A', madeGood: 'G', loggedIn: 'L'}
+
+// Until a site's own logins outweigh them, it is taken to have had priorLogins, and half as many failing accounts.
+const priorLogins = 20
+
+func (m measure) counter(rule *plan.Rule) *store.Rule {
+	if m < 'a' {
+		return rule.UsualCounter
+	}
+	return rule.ShareCounter
+}
+
+// span is the length of a slot of the clock. A counter outlives its slot by one more.
+func (m measure) span(rule *plan.Rule) int64 { return m.counter(rule).Window / 2 }
+
+// shares counts for each rule with a share. Every login of the site would meet
+// the same keys, so a node counts for itself and adds that to the store now and then.
 type shares struct {
 	mu     sync.Mutex
 	counts map[shareKey]*shareCount
@@ -19,22 +47,22 @@ type shares struct {
 
 type shareKey struct {
 	rule    string // its key prefix
+	measure measure
 	slot    int64
-	success bool
 }
 
 type shareCount struct {
-	rule *plan.Rule
+	rule    *plan.Rule
+	measure measure
 	// stored is the count of all nodes as it was last read, and unsent is this node's since.
-	stored, unsent      int64
-	isSuccess, isWanted bool
+	stored, unsent int64
+	isWanted       bool
 }
 
-// count returns one of the two counts of this window, or of one before.
-func (s *shares) count(rule *plan.Rule, slot int64, success bool) *shareCount {
-	key := shareKey{rule.KeyPrefix, slot, success}
+func (s *shares) count(rule *plan.Rule, m measure, slot int64) *shareCount {
+	key := shareKey{rule.KeyPrefix, m, slot}
 	if s.counts[key] == nil {
-		s.counts[key] = &shareCount{isSuccess: success}
+		s.counts[key] = &shareCount{measure: m}
 	}
 	count := s.counts[key]
 	count.rule = rule
@@ -42,26 +70,38 @@ func (s *shares) count(rule *plan.Rule, slot int64, success bool) *shareCount {
 	return count
 }
 
-func (s *shares) add(rule *plan.Rule, now time.Time, success bool, weight int64) {
+// add counts one event. Outside an attack it is part of the usual level too.
+func (s *shares) add(rule *plan.Rule, m measure, at time.Time, isUsual bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.count(rule, now.UnixMilli()/rule.Window, success).unsent += weight
+	s.count(rule, m, at.UnixMilli()/m.span(rule)).unsent++
+	if long, isKept := usual[m]; isKept && isUsual {
+		s.count(rule, long, at.UnixMilli()/long.span(rule)).unsent++
+	}
 }
 
-// weigh reports whether the failures within the rule's window are enough, and a large enough share of all attempts.
-func (s *shares) weigh(rule *plan.Rule, now time.Time, enough float64) (failures, all float64, isAttack bool) {
+// weigh returns how many accounts have failed within the rule's window and not logged in, and how many usually would.
+func (s *shares) weigh(rule *plan.Rule, now time.Time) (found, expected float64) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	failures = s.withinWindow(rule, now, false)
-	all = failures + s.withinWindow(rule, now, true)
-	return failures, all, failures >= enough && failures >= rule.Share*all
+	sum := func(m measure) float64 { return s.withinSpan(rule, m, now) }
+	unpaid := max(0, sum(failing)-sum(madeGood))
+	logins := sum(loggedIn)
+	// What is being judged must not raise the level that it is judged by.
+	unpaidBefore := max(0, sum(usual[failing])-sum(usual[madeGood])-unpaid)
+	loginsBefore := max(0, sum(usual[loggedIn])-logins)
+	perLogin := min(1, (unpaidBefore+priorLogins/2)/(loginsBefore+priorLogins))
+	// Whoever stops at a challenge has failed. Otherwise an attack would seem to end as soon as it is stopped.
+	turnedAway := max(0, sum(challenged)-sum(solved))
+	return unpaid + turnedAway, math.Floor(perLogin * logins)
 }
 
-// withinWindow takes the last window of the clock for as much as one that ends now still covers of it.
-func (s *shares) withinWindow(rule *plan.Rule, now time.Time, success bool) float64 {
-	slot := now.UnixMilli() / rule.Window
-	stillCovered := 1 - float64(now.UnixMilli()%rule.Window)/float64(rule.Window)
-	current, before := s.count(rule, slot, success), s.count(rule, slot-1, success)
+// withinSpan takes the last slot of the clock for as much as a span that ends now still covers of it.
+func (s *shares) withinSpan(rule *plan.Rule, m measure, now time.Time) float64 {
+	span := m.span(rule)
+	slot := now.UnixMilli() / span
+	stillCovered := 1 - float64(now.UnixMilli()%span)/float64(span)
+	current, before := s.count(rule, m, slot), s.count(rule, m, slot-1)
 	return float64(current.stored+current.unsent) + math.Ceil(stillCovered*float64(before.stored+before.unsent))
 }
 
@@ -74,23 +114,24 @@ func (e *Engine) FlushShares() {
 
 // sendShares adds this node's counts to the store's, and reads those of the others. An idle node sends nothing.
 // It returns the rules that have had failures.
-func (e *Engine) sendShares() (failing []*plan.Rule) {
+func (e *Engine) sendShares() (failed []*plan.Rule) {
 	ops, counts := e.shares.takeOps(e.Now())
 	isShared := e.Counters.Fallback() != nil && e.Counters.Outage() == nil
-	if isShared {
-		e.Counters.Apply(ops) // one that fails may have been counted, so it is not sent again
+	if !isShared {
+		return nil
 	}
+	e.Counters.Apply(ops) // one that fails may have been counted, so it is not sent again
 	e.shares.mu.Lock()
 	defer e.shares.mu.Unlock()
 	for i, op := range ops {
-		if isShared && op.Err == nil && !op.Degraded && !op.Shed {
+		if op.Err == nil && !op.Degraded && !op.Shed {
 			counts[i].stored = max(counts[i].stored, op.Count)
 		}
-		if isShared && op.Verb == store.Record && !counts[i].isSuccess {
-			failing = append(failing, counts[i].rule)
+		if op.Verb == store.Record && (counts[i].measure == failing || counts[i].measure == challenged) {
+			failed = append(failed, counts[i].rule)
 		}
 	}
-	return failing
+	return failed
 }
 
 func (s *shares) takeOps(now time.Time) (ops []store.Op, counts []*shareCount) {
@@ -98,21 +139,24 @@ func (s *shares) takeOps(now time.Time) (ops []store.Op, counts []*shareCount) {
 	defer s.mu.Unlock()
 	for key, count := range s.counts {
 		rule := count.rule
-		if key.slot < now.UnixMilli()/rule.Window-1 {
+		if key.slot < now.UnixMilli()/key.measure.span(rule)-1 {
 			delete(s.counts, key)
-		} else if count.isWanted {
-			count.isWanted = false
-			letter := map[bool]rune{false: 'f', true: 's'}[key.success]
-			op := store.Op{Rule: rule.ShareCounter, Key: fmt.Appendf(nil, "%s:_share:%s:%c%d", rule.Scene.Name, rule.Name, letter, key.slot), Limit: math.MaxInt32, Capacity: math.MaxInt32, Cost: 1}
-			if count.unsent > 0 {
-				op.Verb = store.Record
-				op.Cost = count.unsent
-				count.stored += count.unsent
-				count.unsent = 0
-			}
-			ops = append(ops, op)
-			counts = append(counts, count)
+			continue
 		}
+		if !count.isWanted {
+			continue
+		}
+		count.isWanted = false
+		name := fmt.Appendf(nil, "%s:_share:%s:%c%d", rule.Scene.Name, rule.Name, key.measure, key.slot)
+		op := store.Op{Rule: key.measure.counter(rule), Key: name, Limit: math.MaxInt32, Capacity: math.MaxInt32, Cost: 1}
+		if count.unsent > 0 {
+			op.Verb = store.Record
+			op.Cost = count.unsent
+			count.stored += count.unsent
+			count.unsent = 0
+		}
+		ops = append(ops, op)
+		counts = append(counts, count)
 	}
 	return ops, counts
 }

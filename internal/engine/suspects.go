@@ -30,6 +30,10 @@ func (e *Engine) judgeAddress(c *call, scene *plan.Scene, t *Ticket, address *at
 		}
 		e.publishClass(entries.Entry{Effect: classEffects[found.Class], Subject: t.Subjects.Address, Note: found.Evidence}, life)
 	}
+	if found.MadeGood && c.lists.suspended {
+		stuffing := entries.Entry{Effect: entries.Stuffing, Subject: t.Subjects.Address}
+		e.Entries.Withdraw(stuffing.Key())
+	}
 	if found.Suspicion == "" || len(address.TakeUnjudged()) == 0 {
 		return false
 	}

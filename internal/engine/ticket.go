@@ -44,6 +44,12 @@ type Ticket struct {
 	// Shares are the rules with a share that count the attempt. Solved means that it passed a challenge.
 	Shares []string `json:"shares,omitempty"`
 	Solved bool     `json:"solved,omitempty"`
+	// Leaked means that the caller knows the password from a breach.
+	Leaked bool `json:"leaked,omitempty"`
+	// NoExcuse means that the subnet has no room for another unanswered attempt.
+	NoExcuse bool `json:"no_excuse,omitempty"`
+	// Completes is the login that a second factor's success completes.
+	Completes *Ticket `json:"completes,omitempty"`
 	// Home is where the node that holds local claims can be reached. Only the HTTP API sets and reads it.
 	Home string `json:"home,omitempty"`
 
@@ -51,6 +57,8 @@ type Ticket struct {
 	laterPass bool
 	// happened marks a failure that a log has told of, and that holds no room.
 	happened bool
+	// isCompletion marks a login that only its second factor has settled.
+	isCompletion bool
 }
 
 // claim is an op of the attempt's Begin. The names are short, since a ticket has many.
@@ -78,11 +86,18 @@ func (e *Engine) newTicket(c *call, scene *plan.Scene) *Ticket {
 		Scene: scene.Name, Node: e.ID, IP: c.req.IP, Client: e.identify(c, scene, &who),
 		Verdict: attempt.Verdict{Known: attempt.Stranger, HeldAs: attempt.Stranger},
 		Account: []byte(typed[:min(len(typed), maxTicketAccount)]), Agent: c.agentDigest(), laterPass: c.req.Pass.IsLater(),
+		Leaked: c.req.PasswordLeaked,
 	}
 	if len(c.scenes) == 0 || len(typed) > maxTicketAccount || t.laterPass {
 		return t
 	}
 	t.Subjects = who
+	if who.Home != "" {
+		t.Who = attempt.WhoOf(who.Home, t.Spelling)
+	}
+	if scene.Completes != nil {
+		e.addCompletion(c, scene, t)
+	}
 	if who.Account != "" && scene.Attempts.KnowsClients() {
 		t.NextDevice = cmp.Or(t.Device, rand.Uint64())
 		t.Issued = e.afterRevocation(scene, &who).UnixMilli()

@@ -12,7 +12,7 @@ type Trace func(rule *plan.Rule, op *store.Op)
 
 func (e *Engine) traceBegin(c *call, t *Ticket) {
 	for i := 0; e.Trace != nil && i < len(c.ops); i++ {
-		if op := c.ops[i]; t.Heeds(&c.rules[i].Login) {
+		if op := c.ops[i]; t.Heeds(&c.rules[i].Login) && !c.rules[i].Login.OnlyUnanswered() {
 			op.Verb = store.CheckOnly
 			e.Trace(c.rules[i], &op)
 		}

@@ -17,11 +17,12 @@ import (
 const renoteInterval = 30 * time.Second
 
 // noteAttempt passes a login on to the history.
-func (e *Engine) noteAttempt(c *call, scene string, outcome history.Outcome, rule string) {
+func (e *Engine) noteAttempt(c *call, seen history.Seen) {
 	if e.Recorder == nil {
 		return
 	}
-	seen := history.Seen{At: e.Now(), Scene: scene, Client: c.plan.ClientOf(c.req.IP), Outcome: outcome, Rule: rule}
+	seen.At = e.Now()
+	seen.Client = c.plan.ClientOf(c.req.IP)
 	keep := c.plan.Retention > 0
 	if keep {
 		seen.Account = strings.TrimPrefix(c.account(), policy.ByAccount+":")
@@ -29,13 +30,17 @@ func (e *Engine) noteAttempt(c *call, scene string, outcome history.Outcome, rul
 	e.Recorder.Note(seen, keep)
 }
 
+func (e *Engine) noteCheckedAttempt(c *call, scene *plan.Scene, t *Ticket, outcome decision.Outcome) {
+	e.noteAttempt(c, history.Seen{Scene: scene.Name, Outcome: history.Outcome(outcome), ByStranger: t.Known == attempt.Stranger})
+}
+
 func (e *Engine) noteRefusedAttempt(c *call, scene *plan.Scene, d *decision.Decision) {
 	switch {
 	case c.req.Happened || d.Reason == decision.NoReason: // the second is a caller's mistake
 	case d.Verdict == decision.Challenge:
-		e.noteAttempt(c, scene.Name, history.Challenged, d.Rule)
+		e.noteAttempt(c, history.Seen{Scene: scene.Name, Outcome: history.Challenged, Rule: d.Rule})
 	default:
-		e.noteAttempt(c, scene.Name, history.Refused, cmp.Or(d.Rule, d.Reason.String()))
+		e.noteAttempt(c, history.Seen{Scene: scene.Name, Outcome: history.Refused, Rule: cmp.Or(d.Rule, d.Reason.String())})
 	}
 }
 

@@ -18,19 +18,20 @@ type Kind string
 
 // The kinds of event that leave the process.
 const (
-	Ban         Kind = "ban"
-	WouldBan    Kind = "would_ban"
-	Degraded    Kind = "degraded"
-	Recovered   Kind = "recovered"
-	Error       Kind = "error"
-	Settled     Kind = "settled"
-	Reset       Kind = "reset"
-	Operator    Kind = "operator"
-	Trust       Kind = "trust"
-	Suspect     Kind = "suspect"
-	AttackStart Kind = "attack_start"
-	AttackEnd   Kind = "attack_end"
-	Quota       Kind = "quota"
+	Ban          Kind = "ban"
+	WouldBan     Kind = "would_ban"
+	Degraded     Kind = "degraded"
+	Recovered    Kind = "recovered"
+	Error        Kind = "error"
+	Settled      Kind = "settled"
+	Reset        Kind = "reset"
+	Operator     Kind = "operator"
+	Trust        Kind = "trust"
+	Suspect      Kind = "suspect"
+	AttackStart  Kind = "attack_start"
+	AttackEnd    Kind = "attack_end"
+	Quota        Kind = "quota"
+	ManyFailures Kind = "many_failures"
 )
 
 // The kinds that only hand work to the node's background.
@@ -39,7 +40,7 @@ const (
 )
 
 // Notable are the kinds that people want to hear of.
-var Notable = []Kind{Ban, WouldBan, Degraded, Recovered, Error, Suspect, AttackStart, AttackEnd, Quota}
+var Notable = []Kind{Ban, WouldBan, Degraded, Recovered, Error, Suspect, AttackStart, AttackEnd, Quota, ManyFailures}
 
 // Event is something that happened. The root package documents the fields that it shares.
 type Event struct {
@@ -67,6 +68,11 @@ type Event struct {
 	Outcome decision.Outcome
 	// Guess is the digest of a wrong password.
 	Guess string
+	// Device is the id of the device that made a settled attempt, or of the one that it has made known.
+	Device uint64
+	// Attrs are those that its rules have counted by, as keys have them. Solved means that it has passed a challenge.
+	Attrs  map[string]string
+	Solved bool
 
 	Action *audit.Record // of an Operator event
 

@@ -49,7 +49,7 @@ func (t *Tally) CountDecision(stripe uint32, verdict decision.Verdict, reason de
 // CountOutcome counts a settled attempt.
 func (t *Tally) CountOutcome(outcome decision.Outcome) {
 	switch outcome {
-	case decision.Success:
+	case decision.Success, decision.Partial:
 		t.Successes.Add(1)
 	case decision.Failure:
 		t.Failures.Add(1)

@@ -129,9 +129,9 @@ func (l *Login) openPages() {
 		switch {
 		case op.Verb == store.Reserve:
 			p.charges = append(p.charges, charge)
-		case rule.Login.Scope != attempt.PerGuess:
+		case rule.Login.IsCharged():
 			p.watched = append(p.watched, charge)
-		case len(p.charges) == 0: // repeats are the last rule, and take any row in flight for one
+		case p.kind.IsHome && len(p.charges) == 0: // an account's record must know of every attempt in flight
 			p.charges = append(p.charges, charge)
 		}
 	}
@@ -186,6 +186,7 @@ func (l *Login) firstRow(p *page) attempt.Row {
 	if p.kind.ByAccount {
 		row.Spelling = l.Client.Spelling
 	}
+	row.Suspended = l.Client.Suspended && p.kind.Grows
 	if p.kind.IsHome {
 		row.Device = l.Client.Device
 		row.Network = l.Client.Network

@@ -97,7 +97,7 @@ func TestARefusedFloodLeavesNothing(t *testing.T) {
 		flood(0)
 		before := r.stored()
 		flood(500)
-		expect.Equal(t, "records", len(before), 3)
+		expect.Equal(t, "records", len(before), 4)
 		expect.Equal(t, "their sizes", fmt.Sprint(r.stored()), fmt.Sprint(before))
 	})
 }

@@ -7,6 +7,7 @@ import (
 	"github.com/iplock/iplock/internal/attempt"
 	"github.com/iplock/iplock/internal/base/subject"
 	"github.com/iplock/iplock/internal/failover"
+	"github.com/iplock/iplock/internal/plan"
 	"github.com/iplock/iplock/internal/store"
 )
 
@@ -27,6 +28,8 @@ type Settled struct {
 	First bool
 	// Repeat means that its wrong password had been counted before.
 	Repeat bool
+	// EndsLongStreak means that the account has now had [attempt.LongStreak] failures without a login.
+	EndsLongStreak bool
 	// NextAs is the standing by which the client's next try would be judged.
 	NextAs attempt.Standing
 	// Address is that record, if the store has just taken the login into it.
@@ -55,6 +58,9 @@ func (l *Ledger) Settle(login *Login, end Ending) Settled {
 	l.writeEnding(login, &end, func(p *page) bool { return !p.isRead })
 
 	settled := Settled{First: login.isFirstSettle(), Repeat: end.Flags&attempt.Repeat != 0, NextAs: end.Verdict.HeldAs}
+	if home != nil && home.record.HasJustEnded(login.ID) {
+		settled.EndsLongStreak = home.record.Ended.Is(attempt.EndsLongStreak)
+	}
 	claims := login.claims()
 	for i := range claims {
 		claims[i].Op.Verb = store.Read
@@ -78,7 +84,7 @@ func (l *Ledger) Settle(login *Login, end Ending) Settled {
 
 // openHistoryPages adds the records that learn from an attempt though none of their rules has judged it.
 func (l *Login) openHistoryPages(step attempt.Step) {
-	if step == attempt.Cancelled || slices.ContainsFunc(l.pages, func(p page) bool { return p.state.Local }) {
+	if step == attempt.Cancelled || step == attempt.Unanswered || slices.ContainsFunc(l.pages, func(p page) bool { return p.state.Local }) {
 		return
 	}
 	attempts := l.Scene.Attempts
@@ -138,16 +144,20 @@ func (l *Login) lastRow(p *page, end *Ending) (row attempt.Row, isNews bool) {
 	}
 	row.Step = end.Step
 	row.HeldAs = end.Verdict.HeldAs
-	row.Flags |= end.Flags & (attempt.Repeat | attempt.Clears)
+	row.Flags |= end.Flags & (attempt.Repeat | attempt.Clears | attempt.Partial)
 	isNewGuess := end.Step == attempt.Failed && !row.Is(attempt.Repeat)
 	if isNewGuess && row.HeldAs == attempt.Stranger {
 		row.Charges = slices.Concat(row.Charges, p.watched)
 	}
 
+	l.addAmends(&row, p.kind, end)
+
 	attempts := l.Scene.Attempts
 	switch {
 	case end.Step == attempt.Cancelled:
 		return row, !isAlone
+	case end.Step == attempt.Unanswered:
+		return row, !isAlone || p.kind.Grows
 	case p.kind == attempts.Home:
 		row.Flags |= end.Flags & attempt.Earns
 		if end.Step == attempt.Failed || row.Is(attempt.Repeat) { // or else the password is a right one
@@ -156,12 +166,34 @@ func (l *Login) lastRow(p *page, end *Ending) (row attempt.Row, isNews bool) {
 	case p.kind == attempts.Account:
 		row.Network = l.Client.Network
 	case p.kind == attempts.Address:
-		row.Flags |= end.Flags & (attempt.Unjudged | attempt.AtSharedExit)
+		row.Flags |= end.Flags & (attempt.Unjudged | attempt.AtSharedExit | attempt.InOutage)
 		l.nameAccount(&row)
 	default:
-		return row, !isAlone || len(row.Charges) > 0
+		return row, !isAlone || len(row.Charges) > 0 || len(row.Amends.Slips) > 0 || row.Amends.Credit
 	}
 	return row, true
+}
+
+// addAmends gives a failure what a later login would know it by, and a success what it makes up for.
+func (l *Login) addAmends(row *attempt.Row, kind *plan.RecordKind, end *Ending) {
+	amends := end.Verdict.Amends
+	isSpray := kind.Forgives && !kind.Grows
+	switch {
+	case row.Step == attempt.Succeeded && kind.IsHome:
+		row.Amends = attempt.Amends{Others: amends.Others, Credit: amends.Credit}
+	case row.Step == attempt.Succeeded && (kind.Grows || isSpray && amends.InSpray):
+		row.Amends = attempt.Amends{Slips: amends.Slips, Credit: amends.Credit && kind.Grows}
+	case !kind.Forgives:
+	case row.Step == attempt.Unanswered:
+		row.Who = l.Client.Who
+	case row.Step != attempt.Failed || row.Is(attempt.Repeat):
+	case isSpray:
+		row.Who = l.Client.Who
+		row.Network = l.Client.Network
+	default:
+		row.Who = l.Client.Who
+		row.Guess = l.Client.Guess.Hint()
+	}
 }
 
 func (l *Login) nameAccount(row *attempt.Row) {

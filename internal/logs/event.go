@@ -4,11 +4,16 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"maps"
 	"net/http"
 	"net/netip"
+	"net/url"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/tidwall/gjson"
 
 	"github.com/iplock/iplock/internal/base/clientip"
 	"github.com/iplock/iplock/internal/base/subject"
@@ -16,7 +21,17 @@ import (
 	"github.com/iplock/iplock/internal/logs/format"
 )
 
-// Event is a request with its response or, with an outcome, a login.
+// Call is one that an application has made, other than a login.
+type Call string
+
+// The calls.
+const (
+	Check Call = "check"
+	Reset Call = "reset"
+	Trust Call = "trust"
+)
+
+// Event is a request with its response; with an outcome, a login; or another call.
 type Event struct {
 	Time time.Time
 	// HasZone means that the line said which time zone it is in.
@@ -40,8 +55,12 @@ type Event struct {
 	Outcome         decision.Outcome
 	// Fingerprint is any stable digest of the password.
 	Fingerprint string
-	// Device is the token that the client sent. No log has it.
+	// Device is any name for a client that keeps its device token.
 	Device string
+	// Solves means that the client passes a challenge, whatever its password.
+	Solves bool
+	Call   Call
+	Attrs  map[string]string
 
 	// StrayAddress means that the line has another address, in a place whose meaning the format does not know.
 	StrayAddress bool
@@ -94,8 +113,12 @@ func (e *Event) String() string {
 	add("path", e.Path)
 	add("status", strconv.Itoa(e.Status))
 	add("outcome", string(e.Outcome))
+	add("call", string(e.Call))
 	add("account", e.Account)
 	add("scene", e.Scene)
+	for _, name := range slices.Sorted(maps.Keys(e.Attrs)) {
+		add("attrs."+url.PathEscape(name), e.Attrs[name])
+	}
 	if e.times > 1 {
 		add("times", strconv.Itoa(e.times))
 	}
@@ -211,6 +234,7 @@ var outcomeWords = map[string]decision.Outcome{
 	"success": decision.Success, "succeeded": decision.Success, "successful": decision.Success, "ok": decision.Success, "true": decision.Success,
 	"failure": decision.Failure, "failed": decision.Failure, "fail": decision.Failure, "false": decision.Failure,
 	"cancel": decision.Cancel, "cancelled": decision.Cancel, "interrupted": decision.Cancel,
+	"partial": decision.Partial, "unanswered": decision.Unanswered,
 }
 
 // successWords are for a column that asks whether it worked. Under another name, 0 could mean no error.
@@ -223,6 +247,18 @@ func (e *Event) readLogin(rule *format.Rule, values *format.Values) error {
 	e.Account = values[format.Account]
 	e.Scene = strings.TrimSpace(values[format.Scene])
 	e.Fingerprint = strings.TrimSpace(values[format.Fingerprint])
+	e.Device = strings.TrimSpace(values[format.Device])
+	e.Solves = successWords[strings.ToLower(strings.TrimSpace(values[format.Solved]))] == decision.Success
+	if attrs := gjson.Parse(values[format.Attrs]); attrs.IsObject() {
+		e.Attrs = map[string]string{}
+		for name, value := range attrs.ForEach {
+			e.Attrs[name.Str] = value.String()
+		}
+	}
+	if call := Call(strings.ToLower(strings.TrimSpace(values[format.Call]))); slices.Contains([]Call{Check, Reset, Trust}, call) {
+		e.Call = call
+		return nil
+	}
 	e.Outcome = rule.Outcome
 	if e.Outcome != "" {
 		return nil
@@ -242,7 +278,7 @@ func (e *Event) readLogin(rule *format.Rule, values *format.Values) error {
 		e.Outcome = successWords[strings.ToLower(strings.TrimSpace(values[format.Success]))]
 	}
 	if e.Outcome == "" {
-		return fmt.Errorf("the outcome is not success, failure or cancel; other words need outcomes in a --format-file: %.40q", word+values[format.Success])
+		return fmt.Errorf("the outcome is not success, failure or cancel; other words need outcomes in a --format-file: %.40q", word+values[format.Success]+values[format.Call])
 	}
 	return nil
 }

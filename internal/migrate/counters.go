@@ -39,7 +39,7 @@ func (r run) moveScene(ctx context.Context, scene *plan.Scene) error {
 		if name == "_strangers" {
 			return true, r.adoptStrangers(ctx, scene, saved.Key, who, changes)
 		}
-		return adoptSet(scene, name, who, saved, changes) || adoptBudget(scene, name, who, saved, changes), nil
+		return r.adoptSet(scene, name, who, saved, changes) || r.adoptBudget(scene, name, who, saved, changes), nil
 	})
 	if err != nil || scene.Attempts.HasFamiliar || !usesSharedExits(scene) {
 		return err
@@ -47,7 +47,7 @@ func (r run) moveScene(ctx context.Context, scene *plan.Scene) error {
 	// Without familiar networks, only the count of all scenes had who logged in from an address. It ends within a day.
 	const logins = "_exit:logins:"
 	return r.move(ctx, logins, func(saved *store.SavedCounter, changes *edits) (bool, error) {
-		adoptSet(scene, "_entered", saved.Key[len(logins):], saved, changes)
+		r.adoptSet(scene, "_entered", saved.Key[len(logins):], saved, changes)
 		return false, nil
 	})
 }
@@ -60,11 +60,14 @@ func usesSharedExits(scene *plan.Scene) bool {
 }
 
 // adoptSet takes one of the keys that refused nothing.
-func adoptSet(scene *plan.Scene, name, who string, saved *store.SavedCounter, changes *edits) (isKnown bool) {
+func (r run) adoptSet(scene *plan.Scene, name, who string, saved *store.SavedCounter, changes *edits) (isKnown bool) {
 	attempts := scene.Attempts
 	switch name {
 	case "_familiar":
 		account, spelling := splitHex(who)
+		if spelling == 0 && respell(r.plan, account) != account {
+			spelling = plainSpelling(account)
+		}
 		changes.addMarks(attempts.Account, account, saved.Marks, func(r *attempt.Record, mark store.Mark) {
 			r.AdoptNetwork(attempt.Member{Spelling: spelling, Value: mark.Value, At: mark.At})
 		})
@@ -91,7 +94,7 @@ func splitHex(who string) (account string, number uint64) {
 }
 
 // adoptBudget takes the counter of one of the policy's rules, or of a budget that iplock adds.
-func adoptBudget(scene *plan.Scene, name, who string, saved *store.SavedCounter, changes *edits) (isKnown bool) {
+func (r run) adoptBudget(scene *plan.Scene, name, who string, saved *store.SavedCounter, changes *edits) (isKnown bool) {
 	rule := scene.Rule(name)
 	if rule == nil || rule.Record == nil {
 		return false
@@ -110,7 +113,7 @@ func adoptBudget(scene *plan.Scene, name, who string, saved *store.SavedCounter,
 		client.Guess = attempt.Digest(scope | 1<<24)
 	}
 	if account, named := rule.SubjectOf(rule.KeyPrefix + who).Part(policy.ByAccount); named && rule.Login.ClearedBySuccess {
-		client.Spelling = spellingOf(saved, account.Text)
+		client.Spelling = r.spellingOf(saved, account.Text)
 	}
 	changes.addCounter(rule, who, client, saved)
 	return true
@@ -121,11 +124,11 @@ func (e *edits) addCounter(rule *plan.Rule, who string, client attempt.Client, s
 }
 
 // spellingOf reads format 1's, which was the hash of the account as typed, or zero if it was typed in several ways.
-func spellingOf(saved *store.SavedCounter, account string) uint64 {
+func (r run) spellingOf(saved *store.SavedCounter, account string) uint64 {
 	switch saved.Spelling {
 	case 0:
 		return attempt.MixedSpellings
-	case plainSpelling(account):
+	case plainSpelling(respell(r.plan, account)):
 		return 0
 	}
 	return saved.Spelling
@@ -158,7 +161,7 @@ func (r run) moveDevices(ctx context.Context, scene *plan.Scene) error {
 	return r.move(ctx, one.KeyPrefix, func(saved *store.SavedCounter, changes *edits) (bool, error) {
 		device, _ := strconv.ParseUint(saved.Key[len(one.KeyPrefix):], 36, 64)
 		if account := cmp.Or(bySpelling[saved.Spelling], byEnd[saved.Closes]); account != "" {
-			changes.addCounter(one, account, attempt.Client{Device: device, Spelling: spellingOf(saved, account)}, saved)
+			changes.addCounter(one, account, attempt.Client{Device: device, Spelling: r.spellingOf(saved, account)}, saved)
 		}
 		return true, nil
 	})

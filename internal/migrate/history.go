@@ -80,11 +80,11 @@ func (r run) moveBoxes(ctx context.Context, boxes []string, byAccount bool) erro
 			row.Network = attempt.NetworkOf(client)
 			changes.add(scene.Attempts.Account, login.Account, adopt)
 		} else {
-			row.Account = login.Account
+			row.Account = respell(r.plan, login.Account)
 			changes.add(scene.Attempts.Address, login.Address, adopt)
 		}
 	}
-	if err := r.Ledger.EditStored(changes...); err != nil || !r.drops {
+	if err := r.apply(changes); err != nil || !r.drops {
 		return err
 	}
 	return r.Store.PutNotes(ctx, known) // without a life, which removes them

@@ -62,7 +62,7 @@ func (m Migration) Run(ctx context.Context, p *plan.Plan) (done bool, err error)
 		return err == nil, err
 	}
 	m.Ledger.Migrating.Store(true)
-	if err := ExtendRevocations(ctx, m.Entries); err != nil {
+	if err := upgradeEntries(ctx, m.Entries, p, r.drops); err != nil {
 		return false, err
 	}
 	var marks []store.Item
@@ -100,11 +100,23 @@ func markOf(scene *plan.Scene) string {
 	return fmt.Sprintf("%s %08x", scene.Name, sum.Sum32())
 }
 
-// ExtendRevocations makes those of format 1, which ended with the scene's lifetime, outlast every token.
-func ExtendRevocations(ctx context.Context, set *entries.Set) error {
+// Entries brings those up to date that a backup of format 1 has restored.
+func Entries(ctx context.Context, set *entries.Set, p *plan.Plan) error {
+	return upgradeEntries(ctx, set, p, true)
+}
+
+func upgradeEntries(ctx context.Context, set *entries.Set, p *plan.Plan, drops bool) error {
 	if err := set.Sync(ctx); err != nil {
 		return err
 	}
+	if err := extendRevocations(ctx, set); err != nil {
+		return err
+	}
+	return respellEntries(ctx, set, p, drops)
+}
+
+// extendRevocations makes those of format 1, which ended with the scene's lifetime, outlast every token.
+func extendRevocations(ctx context.Context, set *entries.Set) error {
 	var longer []*entries.Entry
 	for _, entry := range set.All() {
 		if until := entry.Created.Add(engine.RevocationLife); entry.Effect == entries.Revoked && entry.Expires.Before(until.Add(-time.Hour)) {
@@ -143,10 +155,11 @@ func (r run) move(ctx context.Context, prefix string, adopt func(*store.SavedCou
 				known = append(known, saved.Key)
 			}
 			if left := time.UnixMilli(saved.BannedUntil).Sub(r.Now()); isKnown && left > 0 {
-				bans[saved.Shadow] = append(bans[saved.Shadow], store.IndexedBan{Key: saved.Key, Left: left})
+				key, _ := RespellKey(r.plan, saved.Key)
+				bans[saved.Shadow] = append(bans[saved.Shadow], store.IndexedBan{Key: key, Left: left})
 			}
 		}
-		if err := r.Ledger.EditStored(changes...); err != nil {
+		if err := r.apply(changes); err != nil {
 			return err
 		}
 		for shadow, running := range bans { // an operator's look at the index may have dropped those that no record had yet
@@ -162,3 +175,12 @@ func (r run) move(ctx context.Context, prefix string, adopt func(*store.SavedCou
 }
 
 type edits []ledger.Edit
+
+// apply makes the changes, each to its account as that is spelled now.
+func (r run) apply(changes edits) error {
+	for i, edit := range changes {
+		key, _ := RespellKey(r.plan, edit.Kind.KeyPrefix+edit.Subject)
+		changes[i].Subject = key[len(edit.Kind.KeyPrefix):]
+	}
+	return r.Ledger.EditStored(changes...)
+}

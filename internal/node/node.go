@@ -28,6 +28,8 @@ type Node struct {
 	Name string
 	// Demo means that its traffic is simulated.
 	Demo bool
+	// Site is the URL of its reverse proxy, if it has one. It is set before the node serves.
+	Site string
 
 	started       time.Time
 	startWarnings []string
@@ -56,7 +58,7 @@ func Start(p policy.Policy, config Config) (*Node, error) {
 	}
 	n.WriteHistory(ctx) // which starts the counting for attacks
 
-	n.Events.SubscribeBatches(n.auditTo(store.BanStream), events.Ban, events.WouldBan, events.Reset, events.Trust, events.Suspect, events.AttackStart, events.AttackEnd, events.Quota)
+	n.Events.SubscribeBatches(n.auditTo(store.BanStream), events.Ban, events.WouldBan, events.Reset, events.Trust, events.Suspect, events.ManyFailures, events.AttackStart, events.AttackEnd, events.Quota)
 	n.Events.SubscribeBatches(n.auditTo(store.SuspectStream), events.Suspect)
 	n.logWarnings(ctx)
 	n.every(ctx, syncInterval, n.Sync)

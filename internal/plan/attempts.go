@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 	"time"
@@ -11,7 +12,8 @@ import (
 )
 
 const (
-	day = 24 * time.Hour
+	day  = 24 * time.Hour
+	week = 7 * day
 	// homeLock is how long a run of wrong passwords from a familiar network is held against it.
 	homeLock = 30 * time.Minute
 	// A shared exit's people mistype sharedFactor times as much as one household, up to the longest sliding log.
@@ -31,6 +33,8 @@ type Attempts struct {
 	// DeviceLife is zero in a scene without devices.
 	DeviceLife  time.Duration
 	HasFamiliar bool
+	// LocksAccounts is false where every scanner tries root, and nothing counts by account.
+	LocksAccounts bool
 }
 
 // KnowsClients reports whether a success can make a client known, as a device or by its network.
@@ -93,13 +97,18 @@ func (p *Plan) compileAttempts(scene *Scene, source policy.Scene, stats *events.
 	c.Home = c.kind(c.home, "")
 	c.Account = c.kind([]string{policy.ByAccount}, "")
 	c.Address = c.kind([]string{policy.ByIP}, "")
+	c.LocksAccounts = slices.ContainsFunc(scene.Rules, func(r *Rule) bool { return r.ByAccount })
 	c.Home.IsHome = true
 	c.Account.Retention = p.Retention.Milliseconds()
 	c.Address.Retention = p.Retention.Milliseconds()
 	c.Address.IsAddress = true
+	c.Address.HasFamiliar = c.HasFamiliar
 
 	if source.Devices != nil {
-		c.addDeviceBudgets(source.Devices.WithDefaults())
+		c.DeviceLife = source.Devices.WithDefaults().Lifetime
+	}
+	if devices := cmp.Or(source.Devices, p.Source.Scenes[source.Completes].Devices); devices != nil {
+		c.addDeviceBudgets(devices.WithDefaults())
 	}
 	if c.HasFamiliar {
 		c.addNetworkBudgets()
@@ -109,6 +118,10 @@ func (p *Plan) compileAttempts(scene *Scene, source policy.Scene, stats *events.
 			c.addRule(rule, source.Rules[i].By, c.standingsOf(rule))
 		}
 	}
+	if subnet, isAdded := SubnetBudget(source); isAdded {
+		c.addBudget(subnet, attempt.Rule{Judges: attempt.Stranger, Counts: attempt.Stranger})
+	}
+	c.addUnansweredBudgets(source)
 	repeats := policy.Rule{Name: "_repeats", By: c.home, Limit: policy.MaxRepeats, Window: day}
 	c.addBudget(repeats, attempt.Rule{Judges: attempt.Anyone, Scope: attempt.PerGuess, Secret: true})
 	return c.Attempts
@@ -149,11 +162,11 @@ func (c attemptCompiler) standingsOf(r *Rule) attempt.Rule {
 
 // addDeviceBudgets adds a device's own, and that of all the account's devices.
 func (c attemptCompiler) addDeviceBudgets(source policy.Devices) {
-	c.DeviceLife = source.Lifetime
 	all := attempt.Rule{Judges: attempt.Device, Counts: attempt.Device, Own: true}
 	one := all
 	one.Scope = attempt.PerDevice
 	one.ClearedBySuccess = true
+	all.Unanswered = attempt.Device
 	c.addBudget(policy.Rule{Name: "_device", By: c.home, Limit: source.Limit, Window: source.Window}, one)
 	c.addBudget(policy.Rule{Name: "_devices", By: c.home, Limit: source.AccountLimit, Window: source.Window}, all)
 }
@@ -170,10 +183,28 @@ func (c attemptCompiler) addNetworkBudgets() {
 	}
 	c.addBudget(sliding("_network", c.home, source.Limit, min(homeLock, source.Window)), one)
 	c.addBudget(sliding("_network_day", c.home, 2*source.Limit, source.Window), one)
-	c.addBudget(sliding("_networks", c.home, source.AccountLimit, source.Window), all)
+	everywhere := all
+	everywhere.Unanswered = attempt.Network
+	c.addBudget(sliding("_networks", c.home, source.AccountLimit, source.Window), everywhere)
 	address := sliding("_network_ip", []string{policy.ByIP}, source.AddressLimit, source.Window)
 	address.LimitFor = map[string]int{policy.Shared: max(source.AddressLimit, min(sharedFactor*source.AddressLimit, maxSharedLimit))}
 	c.addBudget(address, all)
+}
+
+// addUnansweredBudgets adds those of the attempts that the application has not answered. They cannot be free, since an
+// attacker may be able to break the answer after the password is checked. A known client's count in its own budgets.
+func (c attemptCompiler) addUnansweredBudgets(source policy.Scene) {
+	// In a scene that locks no account, this one counts nothing. It still makes every login read the account's record.
+	terms := attempt.Rule{Judges: attempt.Stranger}
+	account, isInForce := UnansweredBudget(source)
+	if isInForce {
+		terms.Unanswered = attempt.Stranger
+	}
+	c.addBudget(account, terms)
+	if subnet, limitsAddresses := subnetRule(source); limitsAddresses {
+		subnet.Name = "_unanswered_subnet"
+		c.addBudget(subnet, attempt.Rule{Judges: attempt.Stranger, Unanswered: attempt.Anyone})
+	}
 }
 
 func (c attemptCompiler) addBudget(source policy.Rule, terms attempt.Rule) {
@@ -187,12 +218,17 @@ func (c attemptCompiler) addRule(rule *Rule, by []string, terms attempt.Rule) {
 	terms.ID = attempt.IDOf(rule.Name)
 	terms.Name = rule.Name
 	terms.Limit = rule.Limit
+	isSpray := slices.Contains(by, policy.ByGuess) && c.plan.Fields[policy.ByGuess].IsGuess
+	terms.Forgives = !rule.ByAccount && (rule.ByAddress || isSpray)
+	terms.Grows = terms.Forgives && !isSpray
 	rule.Login = terms
 	apart := ""
 	if rule.Calendar != nil { // its subjects end with the period
 		apart = "@" + rule.Name
 	}
 	rule.Record = c.kind(by, apart)
+	rule.Record.Forgives = rule.Record.Forgives || terms.Forgives
+	rule.Record.Grows = rule.Record.Grows || terms.Grows
 	rule.Record.Rules = append(rule.Record.Rules, &rule.Login)
 	c.Rules = append(c.Rules, rule)
 }

@@ -24,6 +24,8 @@ type Field struct {
 	Lookup *lookup.File
 	Key    *Field
 	Geo    *geo.File
+	// IsBlock means that without a value from the caller, this is the start of the phone number in Key.
+	IsBlock bool
 }
 
 var secretName = regexp.MustCompile(`(?i)key|token|secret|session|password|auth`)
@@ -36,6 +38,11 @@ func (p *Plan) compileField(name string) Field {
 	if attribute.Table != "" {
 		f.Lookup = p.files.tables[tableSourceOf(p.Source, name)]
 		f.Key = new(p.compileField(attribute.From))
+	}
+	if name == policy.ByPhoneBlock && !declared {
+		f.IsBlock = true
+		f.Key = new(p.compileField("phone"))
+		f.Secret = f.Key.Secret
 	}
 	if !declared {
 		f.Geo = p.files.geo[geo.Kind(name)]
@@ -62,6 +69,15 @@ func isAddress(name string) bool { return name == policy.ByIP || name == policy.
 
 // IsAddress reports whether the field is the client's address or its subnet.
 func (f *Field) IsAddress() bool { return isAddress(f.Name) }
+
+// IsCallers reports whether the field is an attribute, and none of the names that iplock supplies.
+func (f *Field) IsCallers() bool {
+	switch f.Name {
+	case policy.ByIP, policy.BySubnet, policy.ByAccount, policy.ByPath, policy.ByScene:
+		return false
+	}
+	return !f.IsGuess && !f.IsBlock && f.Geo == nil
+}
 
 // AppendNormalized appends a typed value in the one spelling that is counted.
 func (f *Field) AppendNormalized(value []byte, typed string) []byte {

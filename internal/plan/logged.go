@@ -58,6 +58,8 @@ func outcomeByStatus(login *policy.Login, status int) decision.Outcome {
 		return decision.Success
 	case slices.ContainsFunc(login.Cancel.Alternatives(), byStatusAlone):
 		return decision.Cancel
+	case login.Failure == nil && status >= http.StatusInternalServerError:
+		return decision.Unanswered
 	case login.Failure == nil || slices.ContainsFunc(login.Failure.Alternatives(), byStatusAlone):
 		return decision.Failure
 	}

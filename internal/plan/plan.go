@@ -111,6 +111,9 @@ func Compile(source policy.Policy, files Files, stats *events.Stats) *Plan {
 			p.ConcurrentScenes = append(p.ConcurrentScenes, scene)
 		}
 	}
+	for name, scene := range p.Scenes {
+		scene.Completes = p.Scenes[source.Scenes[name].Completes]
+	}
 	p.orderTrafficRules()
 	p.findWeb()
 	return p

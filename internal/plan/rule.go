@@ -50,8 +50,8 @@ type Rule struct {
 	NamesGuess bool
 	// Share is above zero for a rule that acts only during an attack on its whole scene.
 	Share float64
-	// ShareCounter is how such a rule counts the failures or successes of one window, which the next still reads.
-	ShareCounter *store.Rule
+	// ShareCounter is how such a rule counts in one window, which the next still reads. UsualCounter does so by the week.
+	ShareCounter, UsualCounter *store.Rule
 
 	// Review is above zero for a rule whose long bans are listed for an operator.
 	Review time.Duration
@@ -109,6 +109,7 @@ func (p *Plan) compileRule(scene *Scene, source policy.Rule, stats *events.Stats
 	if r.Share > 0 {
 		p.ShareRules = append(p.ShareRules, r)
 		r.ShareCounter = &store.Rule{Form: store.Fixed, Window: 2 * r.Window}
+		r.UsualCounter = &store.Rule{Form: store.Fixed, Window: 2 * max(week.Milliseconds(), 7*r.Window)}
 	}
 	r.Tally = stats.Tally(r.ID())
 	for _, name := range source.By {

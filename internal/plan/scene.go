@@ -37,6 +37,8 @@ type Scene struct {
 	AttemptTimeout time.Duration
 	// Attempts is nil unless the scene counts failures.
 	Attempts *Attempts
+	// Completes is the scene whose logins this one is the second factor of, or nil.
+	Completes *Scene
 	// ChallengesInOutage means that everyone is challenged while the counts cannot be trusted.
 	ChallengesInOutage bool
 	// Plain means that its rules only count each request once, and refuse past their own limits.

@@ -123,6 +123,7 @@ const (
 // Result is the state of a key after an op.
 type Result struct {
 	Status   Status
+	Credit   int32 // of an inspected network: the failures that its logins have paid for
 	Count    int64
 	InFlight int64
 	Level    int64

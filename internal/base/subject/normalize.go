@@ -28,6 +28,7 @@ func AppendNormalized(b []byte, value string, mode policy.Normalize) []byte {
 		value = fold(value, mode)
 	}
 	value = strings.TrimSpace(value)
+	start := len(b)
 	for i := range min(len(value), maxFolded) {
 		switch c := value[i]; {
 		case mode == policy.Digits && (c < '0' || c > '9'):
@@ -36,6 +37,9 @@ func AppendNormalized(b []byte, value string, mode policy.Normalize) []byte {
 		default:
 			b = append(b, c)
 		}
+	}
+	if mode == policy.Digits {
+		return appendDialled(b, start)
 	}
 	return b
 }

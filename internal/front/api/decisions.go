@@ -19,7 +19,7 @@ type decisionBody struct {
 	Reset      int      `json:"reset"       jsonschema:"seconds until the whole limit is available again"`
 	Degraded   bool     `json:"degraded"    jsonschema:"the store was unreachable and the outage mode decided"`
 	Shadowed   bool     `json:"shadowed"    jsonschema:"allowed only because of shadow mode"`
-	Flags      []string `json:"flags" jsonschema:"the flag rules that the client is over, and suspect after a success that may be a takeover"`
+	Flags      []string `json:"flags" jsonschema:"the flag rules that the client is over, and after a right password new_client, leaked_password or suspect"`
 
 	Reference   string `json:"reference,omitempty" jsonschema:"for a deny, a code to show the end user that support can look up"`
 	DeviceToken string `json:"device_token,omitempty" jsonschema:"after a success, to keep on the client and send with its next attempt"`
@@ -87,6 +87,7 @@ type beginBody struct {
 	Scene string `json:"scene" jsonschema:"a scene that counts failures, or a concurrent one"`
 	client
 	PasswordFingerprint string `json:"password_fingerprint,omitempty" jsonschema:"any stable digest of the password; with it, a wrong one counts once"`
+	PasswordLeaked      bool   `json:"password_leaked,omitempty" jsonschema:"the password is in a list of breached ones, which flags a stranger's success"`
 }
 
 type begun struct {
@@ -100,6 +101,7 @@ func (s *server) begin(r *http.Request, in *beginBody) (out begun, err error) {
 		return out, err
 	}
 	req.PasswordFingerprint = in.PasswordFingerprint
+	req.PasswordLeaked = in.PasswordLeaked
 	d, ticket, err := s.engine.Begin(r.Context(), in.Scene, req)
 	switch {
 	case ticket != nil && r.Context().Err() != nil: // nobody is left to check the password, or to settle
@@ -114,7 +116,7 @@ func (s *server) begin(r *http.Request, in *beginBody) (out begun, err error) {
 
 type settleBody struct {
 	Attempt string `json:"attempt"`
-	Outcome string `json:"outcome" enum:"success,failure,cancel" jsonschema:"cancel if the secret was never checked; in a concurrent scene all are alike"`
+	Outcome string `json:"outcome" enum:"success,failure,cancel,partial,unanswered" jsonschema:"cancel if the secret was never checked; partial if a second factor is to come; unanswered if the check broke or timed out; in a concurrent scene all are alike"`
 }
 
 func (s *server) settle(r *http.Request, in *settleBody) (decisionBody, error) {

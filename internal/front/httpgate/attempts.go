@@ -8,6 +8,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/iplock/iplock/internal/base/match"
 	"github.com/iplock/iplock/internal/base/recent"
 	"github.com/iplock/iplock/internal/decision"
 	"github.com/iplock/iplock/internal/engine"
@@ -19,6 +20,8 @@ const (
 	// workedFor is how long Basic credentials that did not fail may share an attempt.
 	workedFor     = 5 * time.Minute
 	maxRemembered = 20_000
+	// maxRefusingPaths may refuse Basic credentials before their repeats are limited on every path.
+	maxRefusingPaths = 16
 	// unknownGuess is the digest of a guess that cannot be compared with others, and so shares no attempt.
 	unknownGuess = 0
 )
@@ -32,6 +35,8 @@ type openAttempts struct {
 	byGuess map[uint64][]*sharedAttempt
 	// worked is when each guess last got an answer that was no failure.
 	worked *recent.Map[uint64, time.Time]
+	// mixed has the paths that refuse Basic credentials which other paths have taken.
+	mixed *recent.Map[uint64, []uint64]
 }
 
 // sharedAttempt is an attempt and the requests that go through on it.
@@ -51,7 +56,10 @@ type sharedAttempt struct {
 }
 
 func newOpenAttempts() *openAttempts {
-	return &openAttempts{seed: maphash.MakeSeed(), byGuess: map[uint64][]*sharedAttempt{}, worked: recent.New[uint64, time.Time](maxRemembered)}
+	return &openAttempts{
+		seed: maphash.MakeSeed(), byGuess: map[uint64][]*sharedAttempt{},
+		worked: recent.New[uint64, time.Time](maxRemembered), mixed: recent.New[uint64, []uint64](maxRemembered),
+	}
 }
 
 // begin leaves the attempt in the guess, unless it is refused.
@@ -70,6 +78,7 @@ func (o *openAttempts) begin(v *visit, g *guess) (decision.Decision, error) {
 		}
 		o.leave(joined)
 	}
+	g.req.MayRepeat = o.worksElsewhere(attempt.guess, g.req.Path)
 	d, ticket, err := v.engine.Begin(unwatched, scene.Name, &g.req)
 	attempt.ticket = ticket
 	if ticket == nil {
@@ -141,6 +150,26 @@ func (o *openAttempts) workedLately(attempt *sharedAttempt) bool {
 	return known && time.Since(at) < workedFor
 }
 
+// worksElsewhere reports whether some page has taken the Basic credentials, and this path has not refused them.
+// One path that answers 401 to a right password, again and again, must not close the others.
+func (o *openAttempts) worksElsewhere(guess uint64, path string) bool {
+	refusing, hasWorked := o.mixed.Get(guess)
+	return hasWorked && len(refusing) < maxRefusingPaths && !slices.Contains(refusing, o.hashOfPath(path))
+}
+
+func (o *openAttempts) noteRefusingPath(guess uint64, path string) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if o.worksElsewhere(guess, path) {
+		refusing, _ := o.mixed.Get(guess)
+		o.mixed.Put(guess, append(slices.Clone(refusing), o.hashOfPath(path)))
+	}
+}
+
+func (o *openAttempts) hashOfPath(path string) uint64 {
+	return maphash.String(o.seed, match.ParsePath(path).Clean)
+}
+
 // leave reports whether no request is left on the attempt.
 func (o *openAttempts) leave(attempt *sharedAttempt) (last bool) {
 	o.mu.Lock()
@@ -162,8 +191,10 @@ func (o *openAttempts) settle(v *visit, g *guess, outcome decision.Outcome) (dev
 	isBasic := g.description.BasicAuth && g.attempt.guess != unknownGuess
 	if outcome == decision.Failure {
 		o.worked.Take(g.attempt.guess)
-	} else if isBasic && !v.outermost.unreached.Load() {
+		o.noteRefusingPath(g.attempt.guess, g.req.Path)
+	} else if isBasic && outcome != decision.Unanswered && !v.outermost.unreached.Load() {
 		o.worked.Put(g.attempt.guess, time.Now())
+		o.mixed.Keep(g.attempt.guess, nil)
 	}
 	wasSettled, deviceToken := o.finish(v, g.attempt, outcome)
 	if wasSettled && isBasic && outcome == decision.Failure { // a header may have held a second secret, so each failure counts

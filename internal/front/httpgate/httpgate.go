@@ -6,6 +6,7 @@ import (
 	"context"
 	"net/http"
 	"net/netip"
+	"net/url"
 
 	"github.com/iplock/iplock/internal/base/clientip"
 	"github.com/iplock/iplock/internal/base/payload"
@@ -22,6 +23,7 @@ type verbs interface {
 	CheckAddress(req *decision.Request) (d decision.Decision, refused bool)
 	Observe(scene string, req *decision.Request, status int) (decision.Decision, error)
 	Begin(ctx context.Context, scene string, req *decision.Request) (decision.Decision, *engine.Ticket, error)
+	Redeem(ctx context.Context, query url.Values, ip netip.Addr) (deviceTokens []string, err error)
 	Renew(t *engine.Ticket)
 	Settle(t *engine.Ticket, outcome decision.Outcome) (decision.Decision, error)
 }
@@ -62,6 +64,10 @@ func (g *Gate) Wrap(next http.Handler) http.Handler {
 			return
 		}
 		d, refusal := g.Admit(&v.req, v.r.Header, v.r.ContentLength != 0)
+		if refusal == nil && r.URL.Path == engine.InvitePath {
+			v.acceptInvite(w)
+			return
+		}
 		if refusal == nil {
 			refusal = v.beginLogins()
 		}

@@ -122,7 +122,7 @@ func (v *visit) settleLogins(answer *login.Answer) {
 	var tokens []string
 	for _, g := range v.logins {
 		outcome := v.outcomeOf(g, answer)
-		if outcome == decision.Failure {
+		if outcome == decision.Failure || outcome == decision.Unanswered {
 			v.outermost.isLogin.Store(true)
 		}
 		tokens = append(tokens, v.attempts.settle(v, g, outcome))
@@ -136,7 +136,7 @@ func (v *visit) outcomeOf(g *guess, answer *login.Answer) decision.Outcome {
 	case v.outermost.unreached.Load(), gaveUp && v.attempts.workedLately(g.attempt):
 		return decision.Cancel
 	case answer.Status == 0, gaveUp:
-		return decision.Failure
+		return decision.Unanswered
 	}
 	outcome, _ := login.Outcome(&g.description.Login, answer)
 	if outcome == decision.Success && !g.Exact { // the application may have let in another account, or one with a session

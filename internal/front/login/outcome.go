@@ -45,22 +45,24 @@ const (
 
 // Outcome says how the attempt ended. If that depends on a body which the answer
 // lacks, it is a failure and certain is false: such an answer never goes uncounted.
+// A 5xx that is not described as a failure says nothing of the password.
 func Outcome(description *policy.Login, answer *Answer) (outcome decision.Outcome, certain bool) {
 	success := answer.fitsAny(&description.Success)
 	failure := answer.fitsAny(description.Failure)
 	cancel := answer.fitsAny(description.Cancel)
 	maybeSuccess := success != no && failure != yes
+	isOpen := maybeSuccess || failure == unknown || cancel == unknown
 	switch {
 	case success == yes && failure == no:
 		return decision.Success, true
 	case cancel == yes:
 		return decision.Cancel, !maybeSuccess
-	case maybeSuccess || failure == unknown || cancel == unknown:
-		return decision.Failure, false
-	case failure == yes || description.Failure == nil:
-		return decision.Failure, true
+	case !isOpen && failure == no && description.Failure != nil:
+		return decision.Cancel, true
+	case failure != yes && answer.Status >= http.StatusInternalServerError:
+		return decision.Unanswered, !isOpen
 	}
-	return decision.Cancel, true
+	return decision.Failure, !isOpen
 }
 
 // ReadsBody reports whether the outcome can depend on the response's body.

@@ -41,9 +41,11 @@ func (in *Input) row() Row {
 func flatten(object gjson.Result, prefix string, depth int, cells map[string]string) {
 	for key, value := range object.ForEach {
 		name := prefix + ColumnName(key.Str)
-		if _, taken := cells[name]; !value.IsObject() && !taken {
+		isCell := !value.IsObject() || name == Attrs.String()
+		if _, taken := cells[name]; isCell && !taken {
 			cells[name] = textOf(value)
-		} else if value.IsObject() && depth > 1 {
+		}
+		if value.IsObject() && depth > 1 {
 			flatten(value, name, depth-1, cells)
 		}
 	}

@@ -30,6 +30,10 @@ const (
 	Success
 	Scene
 	Fingerprint
+	Call
+	Attrs
+	Device
+	Solved
 	Port
 	Times
 	Kind
@@ -41,6 +45,7 @@ var fieldNames = [fieldCount]string{
 	Time: "time", Date: "date", IP: "ip", Forwarded: "forwarded", Appended: "appended", Rest: "rest",
 	Request: "request", Method: "method", Host: "host", Path: "path", Query: "query", Status: "status", Referer: "referer", User: "user",
 	Account: "account", Outcome: "outcome", Success: "success", Scene: "scene", Fingerprint: "password_fingerprint",
+	Call: "call", Attrs: "attrs", Device: "device_id", Solved: "challenge_passed",
 	Port: "port", Times: "times", Kind: "kind", JSON: "json",
 }
 

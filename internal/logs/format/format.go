@@ -148,4 +148,4 @@ func (f *Format) IsOf(program string) bool {
 	return false
 }
 
-var outcomes = []decision.Outcome{decision.Success, decision.Failure, decision.Cancel}
+var outcomes = []decision.Outcome{decision.Success, decision.Failure, decision.Cancel, decision.Partial, decision.Unanswered}

@@ -113,7 +113,7 @@ func (r *Rule) check() error {
 	case !r.isLogin && !r.has(Status):
 		return errors.New("a login needs an outcome, such as outcome: failure, and a request a field status")
 	case r.Outcome != "" && unknownOutcome(r.Outcome), slices.ContainsFunc(slices.Collect(maps.Values(r.Outcomes)), unknownOutcome):
-		return errors.New("an outcome is success, failure or cancel")
+		return errors.New("an outcome is success, failure, cancel, partial or unanswered")
 	case !slices.Contains(stages, r.Stage):
 		return fmt.Errorf("the stage is not one of %v", stages[1:])
 	}
@@ -188,7 +188,7 @@ func (r *Rule) read(places *[fieldCount]Names, find Row, values *Values) bool {
 }
 
 // essentials are the fields that an event needs, each with what can stand in for it.
-var essentials = [][]Field{{IP, Forwarded}, {Outcome, Success}, {Status}, {Request, Path}, {Time, Date}, {Kind}}
+var essentials = [][]Field{{IP, Forwarded}, {Outcome, Success, Call}, {Status}, {Request, Path}, {Time, Date}, {Kind}}
 
 // missing returns the essential fields that the rule has places for, but the record lacks.
 func (r *Rule) missing(places *[fieldCount]Names, find Row, firstOnly bool) (lacks []Field) {

@@ -2,6 +2,7 @@
 package replay
 
 import (
+	"cmp"
 	"context"
 	"log/slog"
 	"net/http"
@@ -10,6 +11,7 @@ import (
 	"time"
 
 	"github.com/iplock/iplock/internal/base/clientip"
+	"github.com/iplock/iplock/internal/base/recent"
 	"github.com/iplock/iplock/internal/decision"
 	"github.com/iplock/iplock/internal/engine"
 	"github.com/iplock/iplock/internal/front/httpgate"
@@ -24,6 +26,9 @@ import (
 // syncEvery events, the entries that have ended are swept.
 const syncEvery = 10_000
 
+// maxDevices have their tokens kept.
+const maxDevices = 500_000
+
 // Player is an engine of its own on the events' clock. It touches no live store.
 type Player struct {
 	*node.Core
@@ -33,6 +38,8 @@ type Player struct {
 	now    time.Time
 	client netip.Addr // of the event that is being played
 	played int
+	// tokens are the device tokens, by account and device.
+	tokens *recent.Map[[2]string, string]
 }
 
 // NewPlayer takes an optional trace, which is told of every count.
@@ -42,7 +49,7 @@ func NewPlayer(p policy.Policy, trace Trace) (*Player, error) {
 		attribute.Required = false // a log lacks most
 		p.Attributes[name] = attribute
 	}
-	player := &Player{now: time.Unix(0, 0), LoginScene: loginScene(p)}
+	player := &Player{now: time.Unix(0, 0), LoginScene: loginScene(p), tokens: recent.New[[2]string, string](maxDevices)}
 	counters := &tracedStore{Store: memory.New(memory.Config{Now: player.clock}), player: player, trace: trace}
 	var err error
 	player.Core, err = node.NewCore(p, node.Config{Local: counters, Memory: memory.Config{Now: player.clock}, Logger: slog.New(slog.DiscardHandler)})
@@ -88,7 +95,7 @@ type Result struct {
 	Unjudged error
 }
 
-// Play judges the next event. A login with the right password passes a challenge, and any other stops there.
+// Play judges the next event. A login with the right password passes a challenge, and any other stops there unless it says otherwise.
 func (p *Player) Play(event *logs.Event) (r Result) {
 	if event.Time.After(p.now) {
 		p.now = event.Time
@@ -102,12 +109,34 @@ func (p *Player) Play(event *logs.Event) (r Result) {
 	p.client = req.IP
 	r.Client = req.IP
 	r.Outcome = event.Outcome
-	if event.IsLogin() {
+	switch {
+	case event.Call != "":
+		p.playCall(event, &req, &r)
+	case event.IsLogin():
 		p.playLogin(event, &req, &r)
-	} else {
+	default:
 		p.playRequest(event, &req, &r)
 	}
+	if event.Device != "" && r.DeviceToken != "" {
+		p.tokens.Put([2]string{strings.Clone(event.Account), strings.Clone(event.Device)}, r.DeviceToken) // or the whole line would be kept
+	}
 	return r
+}
+
+func (p *Player) playCall(event *logs.Event, req *decision.Request, r *Result) {
+	ctx, scene := context.Background(), cmp.Or(event.Scene, p.LoginScene)
+	switch event.Call {
+	case logs.Check:
+		req.ChallengePassed = event.Solves
+		r.Unjudged = p.Engine.Check(ctx, scene, req, &r.Decision)
+		r.Challenged = r.Verdict == decision.Challenge
+	case logs.Reset:
+		r.Verdict = decision.Allow
+		r.Unjudged = p.Engine.Reset(ctx, scene, req)
+	case logs.Trust:
+		r.Verdict = decision.Allow
+		r.DeviceToken, r.Unjudged = p.Engine.Trust(ctx, scene, req)
+	}
 }
 
 func (p *Player) playLogin(event *logs.Event, req *decision.Request, r *Result) {
@@ -124,7 +153,7 @@ func (p *Player) playLogin(event *logs.Event, req *decision.Request, r *Result) 
 	case event.UsualScene != "": // a server that goes on checking passwords, whatever iplock says
 		r.Decision, r.Unjudged = p.Engine.ReportLogin(name, req, event.Outcome)
 	default:
-		p.logIn(name, req, r)
+		p.logIn(name, req, event.Solves, r)
 	}
 }
 
@@ -140,7 +169,7 @@ func (p *Player) playRequest(event *logs.Event, req *decision.Request, r *Result
 	r.Challenged = r.Verdict == decision.Challenge
 	switch {
 	case r.Allowed() && r.Outcome != "":
-		p.logIn(scene, req, r)
+		p.logIn(scene, req, false, r)
 	case r.Unjudged == nil && !r.KeepsOut() && r.Outcome == "" && event.Status != 0:
 		_, r.Unjudged = p.Engine.Observe("", req, event.Status)
 	}
@@ -148,7 +177,7 @@ func (p *Player) playRequest(event *logs.Event, req *decision.Request, r *Result
 
 // Outcome is the one that playing the event would give, found without counting anything.
 func (p *Player) Outcome(event *logs.Event) decision.Outcome {
-	if event.IsLogin() {
+	if event.IsLogin() || event.Call != "" {
 		return event.Outcome
 	}
 	req := p.requestOf(event)
@@ -159,7 +188,10 @@ func (p *Player) Outcome(event *logs.Event) decision.Outcome {
 func (p *Player) requestOf(event *logs.Event) decision.Request {
 	req := decision.Request{
 		IP: p.Client(event), Account: event.Account, Method: event.Method, Host: event.Host, Path: event.Path,
-		DeviceToken: event.Device, Prompted: event.Prompted || event.IsOwnRefusal(), PasswordFingerprint: event.Fingerprint,
+		Attrs: event.Attrs, Prompted: event.Prompted || event.IsOwnRefusal(), PasswordFingerprint: event.Fingerprint,
+	}
+	if event.Device != "" {
+		req.DeviceToken, _ = p.tokens.Get([2]string{event.Account, event.Device})
 	}
 	if req.IP == event.Peer {
 		req.Claimed = clientip.LastHop(event.Forwarded)
@@ -170,13 +202,17 @@ func (p *Player) requestOf(event *logs.Event) decision.Request {
 	return req
 }
 
-func (p *Player) logIn(scene string, req *decision.Request, r *Result) {
-	req.Solved = func() bool {
-		r.Challenged = true
-		return r.Outcome == decision.Success
-	}
+func (p *Player) logIn(scene string, req *decision.Request, solves bool, r *Result) {
 	var ticket *engine.Ticket
-	if r.Decision, ticket, r.Unjudged = p.Engine.Begin(context.Background(), scene, req); ticket != nil {
+	r.Decision, ticket, r.Unjudged = p.Engine.Begin(context.Background(), scene, req)
+	if r.Verdict == decision.Challenge {
+		r.Challenged = true
+		req.ChallengePassed = solves || r.Outcome == decision.Success || r.Outcome == decision.Partial
+	}
+	if req.ChallengePassed {
+		r.Decision, ticket, r.Unjudged = p.Engine.Begin(context.Background(), scene, req)
+	}
+	if ticket != nil {
 		settled, _ := p.Engine.Settle(ticket, r.Outcome) // the memory store has no faults
 		r.DeviceToken = settled.DeviceToken
 	}

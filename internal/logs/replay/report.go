@@ -207,12 +207,14 @@ func (r *recorder) play(event *logs.Event) Result {
 	r.To = r.player.now.UTC()
 	client := r.player.Plan().ClientOf(result.Client)
 	r.traffic.add(client)
-	r.judge.Note(client, event, result.Outcome)
+	if event.Call == "" {
+		r.judge.Note(client, event, result.Outcome)
+	}
 	r.timeline.add(r.To, result.Refused())
 	switch result.Outcome {
 	case decision.Failure:
 		r.Failures++
-	case decision.Success:
+	case decision.Success, decision.Partial:
 		r.Successes++
 	}
 	if result.Flags != "" && result.Allowed() {
@@ -234,9 +236,9 @@ func (r *recorder) play(event *logs.Event) Result {
 		r.rule(result.Scene, name).Refused++
 		r.refused.add(client)
 		refusal := FalsePositive{At: r.To, IP: result.Client, Account: event.Account, Scene: result.Scene, Rule: name}
-		if result.Outcome == decision.Success {
+		if result.Outcome == decision.Success || result.Outcome == decision.Partial {
 			r.addFalsePositive(refusal, "the password was right")
-		} else if result.Outcome == "" && result.Rule != "" { // a list refuses whom it was meant to
+		} else if result.Outcome == "" && event.Call == "" && result.Rule != "" { // a list refuses whom it was meant to
 			r.noteRefusedClient(refusal)
 		}
 	}

@@ -9,6 +9,7 @@ import (
 	"github.com/iplock/iplock/internal/migrate"
 	"github.com/iplock/iplock/internal/node"
 	"github.com/iplock/iplock/internal/operator/inspect"
+	"github.com/iplock/iplock/internal/plan"
 	"github.com/iplock/iplock/internal/store"
 )
 
@@ -33,12 +34,13 @@ func (f *File) Restore(ctx context.Context, core *node.Core, adoptPolicy func() 
 	if err := adoptPolicy(); err != nil {
 		return err
 	}
+	f.respell(core.Plan())
 	bans, err := longerThanStored(core, f.Bans)
 	if err != nil {
 		return err
 	}
 	ofCounters, err := restoreLoginBans(core, bans)
-	if err := cmp.Or(err, core.Store.RestoreBans(ctx, ofCounters), f.restoreNetworks(core), migrate.ExtendRevocations(ctx, core.Entries)); err != nil {
+	if err := cmp.Or(err, core.Store.RestoreBans(ctx, ofCounters), f.restoreNetworks(core), migrate.Entries(ctx, core.Entries, core.Plan())); err != nil {
 		return err
 	}
 	byShadow := map[bool][]store.IndexedBan{}
@@ -57,6 +59,19 @@ func (f *File) Restore(ctx context.Context, core *node.Core, adoptPolicy func() 
 	}
 	core.Sync(ctx)
 	return nil
+}
+
+// respell gives the accounts of bans and networks as the policy counts them, which the backup's may not have.
+func (f *File) respell(p *plan.Plan) {
+	for i := range f.Bans {
+		f.Bans[i].Key, _ = migrate.RespellKey(p, f.Bans[i].Key)
+	}
+	for i := range f.Networks {
+		networks := &f.Networks[i]
+		key, spelling := migrate.RespellKey(p, networks.Key)
+		networks.Key = key
+		networks.Spelling = cmp.Or(networks.Spelling, spelling)
+	}
 }
 
 // longerThanStored leaves out the bans that would shorten a running one, and lowers no level.

@@ -29,7 +29,7 @@ func Predict(core *node.Core, scene *plan.Scene, addr netip.Addr) (decision.Deci
 	spared := false
 	core.Entries.Covering(who[0].Range, func(entry *entries.Entry) { spared = spared || entry.IsGateway(scene.OffWeb) })
 	var keys []string
-	for _, rule := range scene.Rules {
+	for _, rule := range scene.EveryRule() {
 		if key, ok := p.KeyOf(rule, who); ok && isEnforced(rule) && !spared {
 			keys = append(keys, key)
 		}

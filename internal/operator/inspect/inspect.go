@@ -62,7 +62,12 @@ func (in *Inspector) States(ctx context.Context, who plan.Subject) ([]State, err
 			states[i].Exempt = in.core.Engine.TermsOf(states[i].Rule, who).Exempt
 		}
 	}
-	return slices.DeleteFunc(states, func(s State) bool { return s.Rule.Login.Scope != attempt.Whole && s.Count == 0 }), err
+	return slices.DeleteFunc(states, isUnusedBudget), err
+}
+
+// isUnusedBudget reports whether the state is one of iplock's own that are shown only once they count something.
+func isUnusedBudget(s State) bool {
+	return s.Rule.Record != nil && (s.Rule.Login.Scope != attempt.Whole || s.Rule.Login.OnlyUnanswered()) && s.Count == 0
 }
 
 // LoginStates returns the states of the rules that count the logins of just this subject. It reads no index.
@@ -118,6 +123,12 @@ func (in *Inspector) keysOf(ctx context.Context, who plan.Subject, limit int) ([
 		}
 	}
 
+	inTenants, err := in.keysInTenants(ctx, who)
+	if err != nil {
+		return nil, err
+	}
+	own = append(own, inTenants...)
+
 	keys := slices.Clone(own)
 	scan := store.BanScan{Limit: limit, Keep: func(key string) bool {
 		rule := p.RuleOfKey(key)
@@ -131,6 +142,25 @@ func (in *Inspector) keysOf(ctx context.Context, who plan.Subject, limit int) ([
 		keys = append(keys, page...)
 		scan.From = next
 		mayCoverMore = next != store.BanCursor{}
+	}
+	return keys, nil
+}
+
+// keysInTenants returns those of an account's name in each tenant that has it.
+func (in *Inspector) keysInTenants(ctx context.Context, who plan.Subject) (keys []string, err error) {
+	if len(who) > 1 || who[0].Name != policy.ByAccount {
+		return nil, nil
+	}
+	for _, scene := range in.loginScenes() {
+		records, err := in.ledger.EditsOfAccount(ctx, scene.Attempts, who[0].Text, "", nil)
+		if err != nil {
+			return nil, err
+		}
+		for _, record := range records[1:] { // the first is the name's own
+			for _, rule := range record.Kind.Rules {
+				keys = append(keys, scene.Rule(rule.Name).KeyPrefix+record.Subject)
+			}
+		}
 	}
 	return keys, nil
 }
@@ -164,6 +194,10 @@ func (in *Inspector) StatesOfKeys(keys []string) ([]State, error) {
 	}
 	for i := range ops {
 		states[i].Result = ops[i].Result
+		if hasCredit := ops[i].Credit > 0 && !states[i].Suspended; hasCredit && ops[i].Status == store.Limited {
+			states[i].Status = store.OK
+			states[i].Wait = 0
+		}
 		states[i].Rule.EndWithPeriod(&states[i].Result, now)
 	}
 	return states, nil

@@ -137,7 +137,15 @@ func (in *Inspector) AttemptsOfAddress(address string) ([]history.Attempt, error
 	})
 }
 
-var outcomes = map[attempt.Step]history.Outcome{attempt.Succeeded: history.Success, attempt.Failed: history.Failure}
+func outcomeOf(row *attempt.Row) history.Outcome {
+	switch {
+	case row.Step == attempt.Failed:
+		return history.Failure
+	case row.Is(attempt.Partial):
+		return history.Partial
+	}
+	return history.Success
+}
 
 func (in *Inspector) attemptsOf(who string, kindOf func(*plan.Attempts) *plan.RecordKind, parties func(*plan.Scene, attempt.Row) (account, address string)) (attempts []history.Attempt, err error) {
 	var reads []ledger.Edit
@@ -145,7 +153,7 @@ func (in *Inspector) attemptsOf(who string, kindOf func(*plan.Attempts) *plan.Re
 		reads = append(reads, ledger.Edit{Kind: kindOf(scene.Attempts), Subject: who, Change: func(r *attempt.Record) {
 			for _, row := range slices.Backward(r.History()) {
 				account, address := parties(scene, row)
-				attempts = append(attempts, history.Attempt{At: row.At, Scene: scene.Name, Account: account, Address: address, Outcome: outcomes[row.Step]})
+				attempts = append(attempts, history.Attempt{At: row.At, Scene: scene.Name, Account: account, Address: address, Outcome: outcomeOf(&row)})
 			}
 		}})
 	}

@@ -110,7 +110,7 @@ func (l *Lifting) Apply(ctx context.Context) error {
 }
 
 func (l *Lifting) clearCounts(ctx context.Context) error {
-	if err := l.forgetPasswords(ctx); err != nil {
+	if err := l.freePasswords(ctx); err != nil {
 		return err
 	}
 	var ops []store.Op
@@ -132,15 +132,19 @@ func (l *Lifting) clearCounts(ctx context.Context) error {
 	return nil
 }
 
-// forgetPasswords lets an account in again with a password that was tried too often.
-func (l *Lifting) forgetPasswords(ctx context.Context) error {
-	part := l.Subject[0]
-	if len(l.Subject) > 1 || part.Name != policy.ByAccount || l.only.OperatorsBan {
+// FreesPasswords reports whether the subject is an account, which the unban lets in with a password that was sprayed or repeated too often.
+func (l *Lifting) FreesPasswords() bool {
+	return len(l.Subject) == 1 && l.Subject[0].Name == policy.ByAccount && !l.only.OperatorsBan
+}
+
+func (l *Lifting) freePasswords(ctx context.Context) error {
+	if !l.FreesPasswords() {
 		return nil
 	}
-	edits, err := l.in.editsOfAccount(ctx, part.Text, func(scene *plan.Scene, r *attempt.Record) {
+	edits, err := l.in.editsOfAccount(ctx, l.Subject[0].Text, func(scene *plan.Scene, r *attempt.Record) {
 		if l.only.Scene == "" || l.only.Scene == scene.Name {
 			r.ForgetPasswords()
+			r.Vouch(0)
 		}
 	})
 	if err != nil {

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/iplock/iplock/internal/plan"
 	"github.com/iplock/iplock/policy"
 )
 
@@ -62,6 +63,8 @@ type WorstCase struct {
 	// Devices needs stolen tokens, and Networks an attacker on the account's familiar networks.
 	Devices  int
 	Networks int
+	// Unanswered are more from strangers, if they can break the answer after the password is checked.
+	Unanswered int
 	// Lockout is how many wrong guesses a day keep strangers out of an account.
 	Lockout int
 }
@@ -80,6 +83,9 @@ func WorstCaseOf(scene policy.Scene) WorstCase {
 		if most := inAnyDay(r); w.Strangers < 0 || most < w.Strangers {
 			w = WorstCase{Strangers: most, Renewed: !r.KeepOnSuccess, Lockout: GuessesOf(r).IntoBans}
 		}
+	}
+	if budget, isInForce := plan.UnansweredBudget(scene); isInForce {
+		w.Unanswered = inAnyDay(budget)
 	}
 	if scene.Devices != nil {
 		d := scene.Devices.WithDefaults()

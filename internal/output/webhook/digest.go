@@ -51,7 +51,7 @@ func (d *digest) add(r audit.Record) (isNews bool) {
 	if r.Subject != "" && len(g.examples) < maxExamples {
 		g.examples = append(g.examples, inert(subject.Readable(r.Subject)))
 	}
-	return !isFlood && r.Action != string(events.Suspect) && r.Action != string(events.Quota)
+	return !isFlood && !slices.Contains([]events.Kind{events.Suspect, events.ManyFailures, events.Quota}, events.Kind(r.Action))
 }
 
 func (d *digest) text(node string) string {
@@ -69,7 +69,8 @@ func (d *digest) text(node string) string {
 
 var headlines = map[events.Kind]string{
 	events.Ban: "Banned", events.WouldBan: "Shadow mode would have banned", events.Suspect: "Suspected takeover",
-	events.AttackStart: "An attack has started", events.AttackEnd: "The attack has ended",
+	events.ManyFailures: "Many failures without a login",
+	events.AttackStart:  "An attack has started", events.AttackEnd: "The attack has ended",
 	events.Degraded: "Redis is unreachable", events.Recovered: "Redis is back", events.Error: "A script has failed",
 }
 

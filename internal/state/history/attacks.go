@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"net/netip"
 	"slices"
 	"time"
@@ -21,6 +22,9 @@ const (
 	topSize    = 20
 	// A running attack's account is written this often.
 	attackInterval = 2 * time.Second
+	// maxLogins by strangers are listed by each node. Each of them delays the next writing by perLogin.
+	maxLogins = 10_000
+	perLogin  = 5 * time.Millisecond
 )
 
 // Attack is what one node, or all of them, saw of an attack on a scene. Its JSON is a stored format.
@@ -38,6 +42,16 @@ type Attack struct {
 	Addresses []frequent.Count  `json:"addresses"`
 	Ranges    []frequent.Count  `json:"ranges"`
 	Accounts  []frequent.Count  `json:"accounts"`
+	// Logins has each account's first by a stranger, the earliest first.
+	Logins         []Login `json:"logins,omitempty"`
+	UnlistedLogins int64   `json:"unlisted_logins,omitempty"`
+}
+
+// Login is a success. Its JSON is a stored format.
+type Login struct {
+	At      int64  `json:"t"` // Unix milliseconds
+	Account string `json:"a"`
+	Address string `json:"ip"`
 }
 
 type tally struct {
@@ -45,19 +59,36 @@ type tally struct {
 	outcomes          map[Outcome]int64
 	addresses, ranges frequent.Counter[netip.Prefix]
 	accounts          frequent.Counter[string]
+	logins            map[string]Login // by account
+	unlistedLogins    int64
 }
 
-func newTally(now time.Time) tally { return tally{since: now, outcomes: map[Outcome]int64{}} }
+func newTally(now time.Time) tally {
+	return tally{since: now, outcomes: map[Outcome]int64{}, logins: map[string]Login{}}
+}
 
 func (t *tally) add(seen *Seen, withSubjects bool) {
 	t.outcomes[seen.Outcome]++
-	if seen.Outcome == Success || !withSubjects {
+	if seen.Outcome == Success && seen.ByStranger {
+		t.addLogin(seen)
+	}
+	if seen.Outcome == Success || seen.Outcome == Partial || !withSubjects {
 		return
 	}
 	t.addresses.Add(seen.Client)
 	t.ranges.Add(subject.Subnet(seen.Client.Addr()))
 	if seen.Account != "" {
 		t.accounts.Add(seen.Account)
+	}
+}
+
+func (t *tally) addLogin(seen *Seen) {
+	switch _, isListed := t.logins[seen.Account]; {
+	case isListed:
+	case seen.Account == "" || len(t.logins) >= maxLogins:
+		t.unlistedLogins++
+	default:
+		t.logins[seen.Account] = Login{seen.At.UnixMilli(), seen.Account, subject.FormatRange(seen.Client)}
 	}
 }
 
@@ -87,7 +118,7 @@ func (r *Recorder) Follow(scene string, window time.Duration, running *Attack, n
 			running.Start = t.running.Start
 		}
 		t.running = running
-		if now.Sub(t.saved) >= attackInterval {
+		if now.Sub(t.saved) >= attackInterval+time.Duration(len(t.current.logins))*perLogin {
 			t.saved = now
 			due = t.account()
 		}
@@ -110,10 +141,12 @@ func (t *sceneTally) account() *Attack {
 	a.Outcomes = map[Outcome]int64{}
 	for _, part := range []tally{t.earlier, t.current} {
 		a.add(&Attack{
-			Outcomes:  part.outcomes,
-			Addresses: frequent.Counts(subject.FormatRange, part.addresses),
-			Ranges:    frequent.Counts(subject.FormatRange, part.ranges),
-			Accounts:  frequent.Counts(func(account string) string { return account }, part.accounts),
+			Outcomes:       part.outcomes,
+			Logins:         slices.Collect(maps.Values(part.logins)),
+			UnlistedLogins: part.unlistedLogins,
+			Addresses:      frequent.Counts(subject.FormatRange, part.addresses),
+			Ranges:         frequent.Counts(subject.FormatRange, part.ranges),
+			Accounts:       frequent.Counts(func(account string) string { return account }, part.accounts),
 		})
 	}
 	return &a
@@ -126,6 +159,15 @@ func (a *Attack) add(other *Attack) {
 	a.Addresses = frequent.Top(append(a.Addresses, other.Addresses...), topSize)
 	a.Ranges = frequent.Top(append(a.Ranges, other.Ranges...), topSize)
 	a.Accounts = frequent.Top(append(a.Accounts, other.Accounts...), topSize)
+	a.UnlistedLogins += other.UnlistedLogins
+	a.Logins = append(a.Logins, other.Logins...)
+	slices.SortFunc(a.Logins, func(x, y Login) int { return cmp.Or(cmp.Compare(x.At, y.At), cmp.Compare(x.Account, y.Account)) })
+	isListed := map[string]bool{}
+	a.Logins = slices.DeleteFunc(a.Logins, func(login Login) bool {
+		isRepeat := isListed[login.Account]
+		isListed[login.Account] = true
+		return isRepeat
+	})
 }
 
 // SaveAttack replaces a node's account of an attack.
@@ -168,6 +210,8 @@ func (r *Recorder) EraseFromAttacks(ctx context.Context, records store.Records, 
 	for _, t := range r.tallies {
 		delete(t.earlier.accounts, account)
 		delete(t.current.accounts, account)
+		delete(t.earlier.logins, account)
+		delete(t.current.logins, account)
 	}
 	r.mu.Unlock()
 	table, err := records.Changes(ctx, attackTable, store.Cursor{})
@@ -175,10 +219,12 @@ func (r *Recorder) EraseFromAttacks(ctx context.Context, records store.Records, 
 		return err
 	}
 	isIt := func(c frequent.Count) bool { return c.Subject == account }
+	isItsLogin := func(login Login) bool { return login.Account == account }
 	var changed []store.Item
 	for _, item := range table.Items {
 		var a Attack
-		if json.Unmarshal([]byte(item.Value), &a) == nil && slices.ContainsFunc(a.Accounts, isIt) {
+		if json.Unmarshal([]byte(item.Value), &a) == nil && (slices.ContainsFunc(a.Accounts, isIt) || slices.ContainsFunc(a.Logins, isItsLogin)) {
+			a.Logins = slices.DeleteFunc(a.Logins, isItsLogin)
 			a.Accounts = slices.DeleteFunc(a.Accounts, isIt)
 			text, _ := json.Marshal(a) // plain data always encodes
 			changed = append(changed, store.Item{Key: item.Key, Value: string(text), TTL: item.TTL, Revision: store.AnyRevision})

@@ -25,6 +25,7 @@ type Outcome string
 // The outcomes.
 const (
 	Success    Outcome = "success"
+	Partial    Outcome = "partial"
 	Failure    Outcome = "failure"
 	Refused    Outcome = "refused"
 	Challenged Outcome = "challenged"

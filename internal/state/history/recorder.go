@@ -28,6 +28,8 @@ type Seen struct {
 	Client  netip.Prefix
 	Outcome Outcome
 	Rule    string
+	// ByStranger means that the account did not know the client.
+	ByStranger bool
 }
 
 // Recorder collects what decisions have seen. It is safe for concurrent use.

@@ -98,6 +98,21 @@ func (w *Window) refund(cost int64) {
 	}
 }
 
+// TakeBack removes the event that was counted at a time, if it is still there.
+func (w *Window) TakeBack(at int64) {
+	if w.Form != store.Fixed {
+		i := slices.IndexFunc(w.Marks, func(m store.Mark) bool { return m.At == at })
+		if i < 0 {
+			return
+		}
+		w.Marks = slices.Delete(w.Marks, i, i+1)
+	}
+	w.Count--
+	if w.Count <= 0 {
+		w.Empty()
+	}
+}
+
 // roomAt is when n of the counted events will have left the window.
 func (w *Window) roomAt(op *store.Op, n, now int64) int64 {
 	switch {

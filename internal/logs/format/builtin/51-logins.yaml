@@ -10,7 +10,13 @@ columns:
   success: [success, succeeded, successful]
   scene: scene
   password_fingerprint: password_fingerprint
+  call: call
+  attrs: attrs
+  device_id: device_id
+  challenge_passed: challenge_passed
 samples:
+  - line: '{"time":"2030-01-31T12:00:00Z","ip":"203.0.113.7","call":"check","scene":"sms","attrs":{"phone":"+1 555 0100"}}'
+    reads: 2030-01-31T12:00:00Z ip=203.0.113.7 call=check scene=sms attrs.phone="+1 555 0100"
   - line: '{"time":"2030-01-31T12:00:00Z","ip":"203.0.113.7","account":"ann","outcome":"failure","scene":"pin"}'
     reads: 2030-01-31T12:00:00Z ip=203.0.113.7 outcome=failure account=ann scene=pin
   - line: |

@@ -7,9 +7,11 @@ import { ask, badge, button, card, empty, figure, h, heading, meter, moment, not
 /**
  * @typedef {{subject: string, times: number}} Tally
  * @typedef {{id: string, account: string, ip: string, at: string, why: string, dealt_with_by?: string}} Suspect
- * @typedef {{scene: string, rule: string, start: string, end?: string, counted_since: string, why: string,
+ * @typedef {{account: string, ip: string, at: string}} Login
+ * @typedef {{id: string, scene: string, rule: string, start: string, end?: string, counted_since: string, why: string,
  *   failures: number, refused: number, challenged: number, successes: number,
- *   addresses: Tally[], ranges: Tally[], accounts: Tally[], suspects: Suspect[]}} Attack
+ *   addresses: Tally[], ranges: Tally[], accounts: Tally[], suspects: Suspect[],
+ *   logins: Login[], stranger_logins: number}} Attack
  */
 
 const shownTallies = 8;
@@ -47,6 +49,25 @@ function top(title, tallies) {
   return tallies.length ? table(columns, tallies.slice(0, shownTallies)) : empty(title, 'None stands out, or the history is off.');
 }
 
+/** @type {Record<string, (login: Login) => unknown>} */
+const loginColumns = {
+  Account: login => subjectLink('account:' + login.account),
+  From: login => subjectLink(login.ip),
+  'Got in': login => moment(login.at),
+};
+
+/** @param {Attack} a */
+function strangers(a) {
+  const title = 'Revoke them all';
+  const words = 'Every device and familiar network of these accounts becomes a stranger, the owners’ too. Their passwords and sessions stay as they are.';
+  const revoke = async (/** @type {object} */ values) => (await post('attacks/revoke', { ...values, id: a.id })).message;
+  return h('details',
+    h('summary', `Strangers’ logins during it: ${number(a.stranger_logins)}`),
+    may('support') && h('p', button(title, () => ask(title, [h('p', words), reasonField()], title, revoke), 'small')),
+    table(loginColumns, a.logins),
+    a.stranger_logins > a.logins.length && h('p.quiet', 'For the rest, run ', h('code', 'iplock attacks logins ' + a.id), '.'));
+}
+
 /** @param {Attack} a */
 const attackCard = a => h('section.card.attack', { 'data-key': a.scene + a.start },
   h('h2', `Attack on ${a.scene} `, a.end ? badge('ended') : badge('running', 'bad')),
@@ -57,7 +78,8 @@ const attackCard = a => h('section.card.attack', { 'data-key': a.scene + a.start
     figure('Challenged', number(a.challenged)),
     figure('Suspected takeovers', number(a.suspects.length))),
   h('div.grid.three', top('Addresses', a.addresses), top('Ranges', a.ranges), top('Accounts', a.accounts)),
-  a.suspects.length > 0 && [h('h3', 'Suspected takeovers'), table(suspectColumns, a.suspects)]);
+  a.suspects.length > 0 && [h('h3', 'Suspected takeovers'), table(suspectColumns, a.suspects)],
+  a.logins.length > 0 && strangers(a));
 
 export default async function attacks() {
   /** @type {{attacks: Attack[], total: number, other_suspects: Suspect[], watched: boolean}} */

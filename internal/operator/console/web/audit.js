@@ -23,7 +23,7 @@ export const recordColumns = {
   Details: details,
 };
 
-const actions = 'ban unban allow deny limit shared import_allow import_deny remove_allow remove_deny policy policy_reload forget reset trust suspect dealt_with revoke erase attack_start attack_end would_ban quota';
+const actions = 'ban unban allow deny limit shared import_allow import_deny remove_allow remove_deny policy policy_reload forget reset trust invite suspect many_failures dealt_with revoke erase attack_start attack_end would_ban quota';
 
 export default async function audit(query) {
   const load = async (cursor, limit) => {
