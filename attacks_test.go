@@ -91,7 +91,7 @@ func TestOnePersonsTyposDoNotBringAnAttackBack(t *testing.T) {
 		s.fail(4, as("ann", home))
 		s.logIn(as("ann", home))
 		s.flags(s.probe(as("bob", elsewhere)), "[]")
-		s.pool(100, 1)
+		s.pool(100, 4)
 		s.flags(s.probe(as("bob", elsewhere)), "[surge]")
 		synctest.Wait()
 		expect.Equal(t, "events", heard.String(), "[attack_start: attack_end: attack_start:]")

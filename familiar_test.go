@@ -115,12 +115,12 @@ func TestAFamiliarAddressIsCappedAsAWhole(t *testing.T) {
 		for i := range 20 {
 			a.logIn(as(fmt.Sprint("staff", i), home))
 		}
-		for i := range 20 {
-			if b.try(as(fmt.Sprint("staff", i), home), iplock.Failure).Allowed() {
+		for i := range 60 {
+			if b.try(as(fmt.Sprint("staff", i%20), home), iplock.Failure).Allowed() {
 				checked++
 			}
 		}
-		expect.Equal(a.t, "guesses checked", checked, 7)
+		expect.Equal(a.t, "guesses checked, the last as a stranger's with the logins' credit", checked, 3+20)
 	})
 }
 

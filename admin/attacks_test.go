@@ -141,3 +141,24 @@ func TestShadowModeShowsWhomARuleWithoutABanWouldRefuse(t *testing.T) {
 	expect.Equal(t, "the report", fmt.Sprint(report), "{[{account:ann login trial 3 true} {account:hunter2 login trial 1 false}] [login/trial]}")
 	expect.Contains(t, s.getAs("support", "/v1/shadow"), "account:ann", admin.HiddenAccount)
 }
+
+func TestAnUnbanOfANameRenewsItsKnownClientsInEveryTenant(t *testing.T) {
+	s := newSite(t)
+	s.apply("scenes: {login: {count: failures, familiar: {}, rules: [{name: account, by: [tenant, account], limit: 5, window: 1h}]}}")
+	try := func(ip string, outcome iplock.Outcome) bool {
+		attempt, err := s.guard.Begin(t.Context(), "login", iplock.Request{IP: netip.MustParseAddr(ip), Account: "ann", Attrs: map[string]string{"tenant": "one"}})
+		expect.NoError(t, err)
+		_, _ = s.guard.Settle(t.Context(), attempt.Token(), outcome)
+		return attempt.Allowed()
+	}
+	try(home, iplock.Success)
+	for range 5 {
+		try(home, iplock.Failure)
+	}
+	expect.Equal(t, "refused before", s.status("account:ann").Refused, true)
+	s.unban("account:ann")
+	for range 5 {
+		expect.Equal(t, "a stranger's guess", try(elsewhere, iplock.Failure), true)
+	}
+	expect.Equal(t, "at home", try(home, iplock.Success), true)
+}

@@ -137,6 +137,43 @@ func TestBasicAuth(t *testing.T) {
 	expect.Equal(t, "failures", s.failures(), 1)
 }
 
+func TestOnePathThatRefusesBasicCredentialsClosesNoOther(t *testing.T) {
+	s := newSite(t, `scenes: {login: {count: failures, login: {match: {}, basic_auth: true, failure: {status: [401]}},
+  rules: [{name: account, by: [account], limit: 5, window: 1h}]}}`, func(w http.ResponseWriter, r *http.Request) {
+		if strings.HasPrefix(r.URL.Path, "/private") {
+			w.WriteHeader(http.StatusUnauthorized)
+		}
+	})
+	const ann = "Authorization: Basic YW5uOng="
+	for range 101 {
+		s.answers(200, "GET /", ann)
+		s.answers(401, "GET /private", ann)
+	}
+	s.answers(429, "GET /private", ann)
+	s.answers(200, "GET /another", ann)
+
+	checked := 0
+	for i := range 100 {
+		if s.do(request(fmt.Sprint("GET /private", i), "", ann)).Code == http.StatusUnauthorized {
+			checked++
+		}
+	}
+	expect.Equal(t, "tries that new paths have bought", checked, 15)
+}
+
+func TestAnAnswerThatSaysNothingIsNotFree(t *testing.T) {
+	s := newSite(t, loginPolicy("account_field: u, password_field: p, success: {status: [302]}"), func(w http.ResponseWriter, _ *http.Request) {
+		w.WriteHeader(http.StatusBadGateway)
+	})
+	checked := 0
+	for i := range 50 {
+		if s.do(request("POST /login", fmt.Sprint("u=ann&p=", i), formType)).Code == http.StatusBadGateway {
+			checked++
+		}
+	}
+	expect.Equal(t, "passwords checked", checked, 20)
+}
+
 func TestDroppedRequestsWithRightBasicCredentialsLockNobody(t *testing.T) {
 	for _, answerAfter := range []time.Duration{time.Second, time.Minute} {
 		synctest.Test(t, func(t *testing.T) {

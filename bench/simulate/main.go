@@ -30,7 +30,7 @@ func main() {
 
 const (
 	// workPerChallenge is what a proof of work costs one core on average, by BenchmarkAProofOfWork.
-	workPerChallenge = 200 * time.Millisecond
+	workPerChallenge = 290 * time.Millisecond
 	manyChallenges   = 1000
 	lastWithBaseline = 7
 )

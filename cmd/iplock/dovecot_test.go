@@ -64,7 +64,7 @@ func startDovecot(t *testing.T, more string) mailServer {
 	m := mailServer{t, testserver.Address(t), filepath.Join(dir, "mail.log")}
 	expect.NoError(t, os.Chmod(dir, 0o777))
 	expect.NoError(t, os.WriteFile(filepath.Join(dir, "users"), []byte("ann:{PLAIN}right\n"), 0o644))
-	config := writeFile(t, filepath.Join(dir, "dovecot.conf"), strings.NewReplacer("DIR", dir, "PORT", testserver.Port(m.address)).Replace(dovecotConfig)+more)
+	config := writeFile(t, filepath.Join(dir, "dovecot.conf"), strings.NewReplacer("DIR", dir, "PORT", testserver.Port(m.address)).Replace(dovecotConfig+more))
 	server := testserver.Start(t, m.address, exec.Command(program, "-F", "-c", config))
 	t.Cleanup(func() {
 		server.Signal(syscall.SIGTERM) // so that it ends its children
@@ -73,14 +73,16 @@ func startDovecot(t *testing.T, more string) mailServer {
 	return m
 }
 
-// logIn returns the server's answer.
-func (m mailServer) logIn(from, password string) string {
+func (m mailServer) logIn(from, password string) string { return m.logInAs("ann", from, password) }
+
+// logInAs returns the server's answer.
+func (m mailServer) logInAs(account, from, password string) string {
 	conn, err := (&net.Dialer{LocalAddr: &net.TCPAddr{IP: net.ParseIP(from)}}).Dial("tcp", m.address)
 	if err != nil {
 		return err.Error()
 	}
 	defer conn.Close()
-	fmt.Fprintf(conn, "a LOGIN ann %s\r\n", password)
+	fmt.Fprintf(conn, "a LOGIN %s %s\r\n", account, password)
 	for lines := bufio.NewScanner(conn); lines.Scan(); {
 		if answer, isIt := strings.CutPrefix(lines.Text(), "a "); isIt {
 			return answer

@@ -150,7 +150,7 @@ func TestAWebBanClosesTheWebAloneAndAnOperatorGetsBackInWithoutRedis(t *testing.
 	expect.Equal(t, "a CDN's list", call(t, "GET", "http://guest:guest-token@"+d.admin+"/v1/blocks.txt?scene=traps", "").body, home+"\n")
 	d.awaitOutput("is in step", "doctor")
 
-	sshd.guess(5, home)
+	sshd.guess(6, home) // its login pays for one
 	expect.Eventually(t, "ssh is closed", func() bool { return !network.Reaches(home, sshPort) })
 	redis.Kill()
 	code, stdout, stderr := run("firewall", "--let-in", home)

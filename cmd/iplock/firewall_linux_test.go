@@ -99,7 +99,7 @@ func TestABannedGuesserCannotConnectToSSHD(t *testing.T) {
 	expect.NoError(t, err)
 	defer open.Close()
 	for _, guesser := range []string{home, "2001:db8:1:7::1"} {
-		sshd.guess(5, guesser)
+		sshd.guess(6, guesser) // the login pays for one
 		awaitBlock(guesser)
 		expect.Equal(t, "another port", network.Reaches(guesser, 80), true)
 	}

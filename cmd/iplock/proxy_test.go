@@ -8,6 +8,7 @@ import (
 	"net/http/httptest"
 	"net/http/httptrace"
 	"net/textproto"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -77,7 +78,7 @@ func TestTheRequestReachesTheApplicationRight(t *testing.T) {
 	expect.Contains(t, got.body, "For:["+home+", 127.0.0.1]", "Proto:[https]", "Real-Ip:["+home+"]")
 }
 
-func TestAnUnansweredHangUpFailsAndAnUnreachableUpstreamCancels(t *testing.T) {
+func TestAnUnansweredHangUpCountsApartAndAnUnreachableUpstreamCancels(t *testing.T) {
 	url, d, app := proxied(t)
 	left := func() int { return d.settle(d.begin("ann", home), "cancel").Remaining }
 	ctx, hangUp := context.WithCancel(t.Context())
@@ -91,9 +92,8 @@ func TestAnUnansweredHangUpFailsAndAnUnreachableUpstreamCancels(t *testing.T) {
 		expect.Equal(t, "status", call(t, "POST", url+"/wp-login.php", "log=ann&pwd=x", form).code, http.StatusBadGateway)
 	}
 	expect.Contains(t, call(t, "GET", url, "", "Accept: text/html").body, "<h1>Not Available Just Now</h1>", "The site did not answer.")
-	expect.Equal(t, "tries left", left(), 4)
-	d.fail(4, "ann", elsewhere)
-	expect.Equal(t, "reason", d.probe("ann", home).Reason, "banned")
+	expect.Equal(t, "tries left", left(), 5)
+	expect.Equal(t, "unanswered passwords", regexp.MustCompile(`_unanswered .* 1\b`).MatchString(d.iplock("status", "account:ann")), true)
 }
 
 func TestTheProxyServesTLS(t *testing.T) {

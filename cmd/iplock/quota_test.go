@@ -230,7 +230,7 @@ func TestTheOpenAPIDescriptionHasRequiredBodiesAndTheAnswersWords(t *testing.T) 
 		expect.Equal(t, path+" needs a body", post.RequestBody.Required, isPost)
 	}
 	settle := doc.Paths["/v1/attempts/settle"]["post"].RequestBody.Content["application/json"].Schema
-	expect.Equal(t, "outcomes", fmt.Sprint(settle.Properties["outcome"].Enum), "[success failure cancel]")
+	expect.Equal(t, "outcomes", fmt.Sprint(settle.Properties["outcome"].Enum), "[success failure cancel partial unanswered]")
 	begun := doc.Paths["/v1/attempts"]["post"].Responses["200"].Content["application/json"].Schema
 	var verdicts, reasons []string
 	for verdict := range decision.VerdictCount {

@@ -24,7 +24,7 @@ func TestDoctorFollowsTheChain(t *testing.T) {
 	d := serve(t, "IPLOCK_REDIS_URL=redis://:hunter2@a", "IPLOCK_PORT=tcp://10.0.0.1:1", "IPLOCK_SERVICE_HOST=10.0.0.1", "IPLOCK_PORT_8470_TCP=x")
 	_, findings := d.doctor()
 	expect.Contains(t, findings, "no iplock watch is running, and nothing else has fed these scenes: mail, ssh", "no iplock firewall is running",
-		"guarded nothing: api, login, scanner, sms, traps", "IPLOCK_REDIS_URL is ignored: did you mean IPLOCK_REDIS?")
+		"guarded nothing: api, code, login, scanner, signup, sms, traps", "IPLOCK_REDIS_URL is ignored: did you mean IPLOCK_REDIS?")
 	expect.Equal(t, "ignored variables", strings.Count(findings, "is ignored"), 1)
 	expect.Equal(t, "the value is logged", strings.Contains(d.String(), "hunter2"), false)
 
@@ -32,7 +32,7 @@ func TestDoctorFollowsTheChain(t *testing.T) {
 	watch := d.watch(log)
 	appendTo(t, log, failedPassword(time.Now(), home))
 	d.fail(3, "", home)
-	d.awaitOutput("guarded nothing: api, mail, scanner, sms, traps", "doctor")
+	d.awaitOutput("guarded nothing: api, code, mail, scanner, signup, sms, traps", "doctor")
 	code, findings := d.doctor()
 	expect.Equal(t, "exit code", code, 0)
 	expect.Contains(t, findings, "is running: "+log, "login/account is always skipped: none of its 3 events had account")

@@ -84,7 +84,7 @@ func TestReplayPredictsWatchAndTheFirewall(t *testing.T) {
 func TestReplayCountsTheLoginsThatTheFirewallWouldHaveBlocked(t *testing.T) {
 	const line = "2030-01-31T12:00:00Z host dovecot: imap-login: %s: user=<%s>, method=PLAIN, rip=" + home + ", lip=192.0.2.1\n"
 	login := fmt.Sprintf(line, "Login", "ann") // which makes the network familiar, but a firewall knows no accounts
-	report := replayed(t, login+fmt.Sprintf(line, "Disconnected (auth failed, 10 attempts in 6 secs)", "bob")+login, "-")
+	report := replayed(t, login+fmt.Sprintf(line, "Disconnected (auth failed, 11 attempts in 6 secs)", "bob")+login, "-")
 	expect.Equal(t, "refused, and wrongly", fmt.Sprint(report.Refused, report.FalsePositiveCount), "1 1")
 }
 

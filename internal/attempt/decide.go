@@ -99,7 +99,7 @@ func Decide(id uint64, client *Client, claims []Claim) Verdict {
 // waives reports whether the account is spared a limit that other people have filled.
 func (r *Record) waives(rule *Rule, client *Client, isRepeat bool) bool {
 	if rule.Own && rule.Grows { // a repeat costs nothing, and if it works now it makes room for the others
-		return isRepeat || r.sets[vouched].has(0, client.Network)
+		return isRepeat || r.sets[vouched].after(r.now-hour).has(0, client.Network)
 	}
 	return rule.IsSpray() && r.IsVouchedFor()
 }

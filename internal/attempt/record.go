@@ -294,7 +294,7 @@ func (r *Record) Welcome(client *Client) {
 }
 
 // Vouch is for an owner who has proved who they are. For a day their password is not refused as a sprayed one,
-// and on the network, unless it is zero, they are let in whatever its other people have spent.
+// and for an hour they are let in from the network, unless it is zero, whatever its other people have spent.
 func (r *Record) Vouch(network uint64) {
 	r.sets[vouched].put(Member{Value: network, At: r.now}, r.kind.Networks)
 }

@@ -17,15 +17,15 @@ import (
 // announceWindow is how soon after one node has announced an attack's start or end another keeps quiet about it.
 const announceWindow = 10 * time.Second
 
-// maxTypos is how many failures start no new attack just after one has ended.
-const maxTypos = 4
+// excusedAccounts may fail and start no new attack just after one has ended.
+const excusedAccounts = 4
 
 // attacks is what this node last knew of each rule with a share.
 type attacks struct {
 	mu      sync.Mutex
 	running map[decision.RuleID]*entries.Entry
 	// excused is how many more failures start no attack. An ended attack stays
-	// in the counts for a while, and one person's typos must not bring it back.
+	// in the counts for a while, and a few people's typos must not bring it back.
 	excused map[decision.RuleID]int64
 }
 
@@ -95,6 +95,9 @@ func (e *Engine) countShareLogin(rule *plan.Rule, t *Ticket, isUsual bool) {
 	if t.FirstToday {
 		e.shares.add(rule, loggedIn, e.Now(), isUsual)
 	}
+	for range min(t.Amends.Others, attempt.DailyFavours) { // mistyped names
+		e.shares.add(rule, madeGood, e.Now(), isUsual)
+	}
 	if t.FailingSince != 0 && !t.Crowded { // or else logins in parallel would each make up for the one failure
 		e.shares.add(rule, madeGood, time.UnixMilli(t.FailingSince), isUsual)
 		e.sendShares() // the failure may have been on another node, which must not take it for an attack
@@ -160,7 +163,7 @@ func (e *Engine) WatchAttacks() {
 		e.attacks.running[rule.ID()] = now
 		if before != nil && (now == nil || now.Created.After(before.Expires)) {
 			e.announceAttack(rule, events.AttackEnd, before.Expires, "it began at "+before.Created.UTC().Format(time.RFC3339))
-			e.attacks.excused[rule.ID()] = min(maxTypos, rule.Limit-1)
+			e.attacks.excused[rule.ID()] = min(excusedAccounts, rule.Limit-1)
 			before = nil
 		}
 		if before == nil && now != nil && e.Now().Sub(now.Created) < announceWindow {

@@ -187,7 +187,7 @@ func TestAFormatFile(t *testing.T) {
 		"pattern: '(?P<ip>.*)'":          "a login needs an outcome",
 		"pattern: '(?P<ip>'":             "missing closing )",
 		"patern: x":                      `unknown field "patern"`,
-		"json: {ip: a}\noutcome: denied": "an outcome is success, failure or cancel",
+		"json: {ip: a}\noutcome: denied": "an outcome is success, failure, cancel",
 		"json: {ip: a}\noutcome: failure\nsamples: [{line: '{\"a\":\"::1\"}', reads: ip=::2}]": "sample 1 reads as: ip=::1 outcome=failure",
 	} {
 		_, err := load(text)

@@ -217,9 +217,6 @@ func (p *Parser) build(line *envelope.Line, f *format.Format, rule *format.Rule,
 	if err = cmp.Or(err, event.readAddresses(values)); err != nil {
 		return err
 	}
-	if event.Call != "" && p.live { // it was answered when it was made, and is no evidence
-		return ErrNoEvent
-	}
 	if f.Name == accessFormat {
 		if err := p.access.check(values, event); err != nil {
 			return err

@@ -57,7 +57,7 @@ func TestWhichRulesApplyAndInWhatOrder(t *testing.T) {
 	expect.Equal(t, "responses", names(p.ResponseRules), "here everywhere")
 	sparesDevices := func(rule *plan.Rule) bool { return !rule.Login.Judges.Has(attempt.Device) }
 	expect.Equal(t, "a known device", names(slices.DeleteFunc(slices.Clone(p.Scenes["login"].Attempts.Rules), sparesDevices)), "_device _devices tenant _repeats")
-	expect.Equal(t, "every rule", names(p.Scenes["login"].EveryRule()), "net account tenant _device _devices _repeats")
+	expect.Equal(t, "every rule", names(p.Scenes["login"].EveryRule()), "net account tenant _device _devices _unanswered _repeats")
 }
 
 func TestASubjectAndItsKeyNameEachOther(t *testing.T) {

@@ -78,3 +78,13 @@ func TestAppendClientWritesWhatNetipDoes(t *testing.T) {
 		expect.Equal(t, "text", string(AppendClient([]byte("k:"), addr, 64)), "k:"+addr.String())
 	}
 }
+
+func TestAPhoneNumberHasOneSpelling(t *testing.T) {
+	for typed, want := range map[string]string{
+		"+49 151 12345678": "4915112345678", "0049 151 12345678": "4915112345678", "+49 (0)151 12345678": "4915112345678",
+		"+1 1 202 555 0143": "12025550143", "+39 02 1234 5678": "390212345678", // in Italy the zero is part of it
+		"+1 555 0100": "15550100", "0151 12345678": "015112345678", "00": "00",
+	} {
+		expect.Equal(t, typed, string(AppendNormalized(nil, typed, policy.Digits)), want)
+	}
+}

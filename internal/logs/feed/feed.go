@@ -171,7 +171,7 @@ func (f *Feeder) eventOf(line follow.Line) (logged api.LoggedEvent, ok bool) {
 		f.old += times
 		return logged, false
 	}
-	if times == 0 || event.IsOwnRefusal() {
+	if times == 0 || event.IsOwnRefusal() || event.Call != "" { // a call was answered when it was made
 		return logged, false
 	}
 	return f.describe(&event, times), true
@@ -203,6 +203,7 @@ func (f *Feeder) describe(event *logs.Event, times int) api.LoggedEvent {
 	logged := api.LoggedEvent{Status: event.Status, Outcome: string(event.Outcome), PasswordFingerprint: event.Fingerprint, Times: times}
 	logged.Peer = event.Peer.String()
 	logged.Account = event.Account
+	logged.Attrs = event.Attrs
 	logged.Method = event.Method
 	logged.Host = event.Host
 	logged.Path = event.Path

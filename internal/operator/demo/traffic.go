@@ -77,7 +77,11 @@ func (s *Site) stuffCredentials(ctx context.Context) {
 		if account < users && s.chance(0.03) {
 			outcome = decision.Success
 		}
-		s.logIn(ctx, userName(account), fmt.Sprint("203.0.113.", 1+s.random.IntN(1+s.random.IntN(40))), outcome)
+		subnet := "203.0.113."
+		if s.chance(0.7) {
+			subnet = fmt.Sprintf("198.19.%d.", 100+s.random.IntN(10))
+		}
+		s.logIn(ctx, userName(account), fmt.Sprint(subnet, 1+s.random.IntN(1+s.random.IntN(12))), outcome)
 	}
 }
 

@@ -9,6 +9,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/iplock/iplock/internal/expect"
@@ -54,8 +55,26 @@ func replaceIn(t testing.TB, path, from, to string) {
 	write(t, path, strings.ReplaceAll(string(text), from, to))
 }
 
-// startMariaDB returns the address of a server that has the users, and the database "site".
-func startMariaDB(t testing.TB) string {
+// Database is a MariaDB that has the users, and the database "site".
+type Database struct {
+	t       testing.TB
+	address string
+	options []string
+	process *testserver.Process
+}
+
+// Start runs the server again after Stop.
+func (d *Database) Start() {
+	d.process = testserver.Start(d.t, d.address, exec.Command(testserver.Program(d.t, "mariadbd"), d.options...))
+}
+
+// Stop shuts the server down, and keeps its data.
+func (d *Database) Stop() {
+	d.process.Signal(syscall.SIGTERM)
+	d.process.ExitCode()
+}
+
+func startMariaDB(t testing.TB) *Database {
 	t.Helper()
 	dir, address := t.TempDir(), testserver.Address(t)
 	options := []string{"--no-defaults", "--datadir=" + filepath.Join(dir, "data"), "--innodb-log-file-size=8M", "--innodb-buffer-pool-size=32M"}
@@ -63,15 +82,16 @@ func startMariaDB(t testing.TB) string {
 		options = append(options, "--user=root")
 	}
 	run(t, exec.Command(testserver.Program(t, "mariadb-install-db"), append(options, "--skip-test-db")...))
-	setup := "CREATE DATABASE site;\n"
+	setup := "CREATE DATABASE IF NOT EXISTS site;\n"
 	for _, user := range Users {
 		setup += fmt.Sprintf("GRANT ALL ON site.* TO %s@'127.0.0.1' IDENTIFIED BY '%s';\n", user, Password(user))
 	}
 	write(t, filepath.Join(dir, "setup.sql"), setup)
-	testserver.Start(t, address, exec.Command(testserver.Program(t, "mariadbd"), append(options,
+	database := &Database{t: t, address: address, options: append(options,
 		"--bind-address=127.0.0.1", "--port="+testserver.Port(address), "--socket="+filepath.Join(dir, "s"), "--skip-name-resolve",
-		"--init-file="+filepath.Join(dir, "setup.sql"), "--innodb-flush-log-at-trx-commit=0")...))
-	return address
+		"--init-file="+filepath.Join(dir, "setup.sql"), "--innodb-flush-log-at-trx-commit=0")}
+	database.Start()
+	return database
 }
 
 // servePHP returns the URL of a folder under PHP's own server. Variables are written as NAME=value.

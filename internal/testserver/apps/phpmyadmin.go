@@ -23,6 +23,6 @@ func PHPMyAdmin(t testing.TB) string {
 	dir := filepath.Join(t.TempDir(), "site")
 	run(t, exec.Command("cp", "-rL", "/usr/share/phpmyadmin", dir))
 	replaceIn(t, filepath.Join(dir, "libraries/vendor_config.php"), "/etc/phpmyadmin", dir)
-	write(t, filepath.Join(dir, "config.inc.php"), fmt.Sprintf(phpMyAdminConfig, t.TempDir(), testserver.Port(startMariaDB(t))))
+	write(t, filepath.Join(dir, "config.inc.php"), fmt.Sprintf(phpMyAdminConfig, t.TempDir(), testserver.Port(startMariaDB(t).address)))
 	return servePHP(t, dir)
 }

@@ -43,9 +43,23 @@ if (isset($_POST['second_factor'])) {
 func WordPress(t testing.TB) (url string, applicationPasswords map[string]string) {
 	t.Helper()
 	requireFolder(t, "/usr/share/wordpress")
+	return wordPressOn(t, startMariaDB(t))
+}
+
+// WordPressAndDatabase is for a test that stops the database.
+func WordPressAndDatabase(t testing.TB) (url string, database *Database) {
+	t.Helper()
+	requireFolder(t, "/usr/share/wordpress")
+	database = startMariaDB(t)
+	url, _ = wordPressOn(t, database)
+	return url, database
+}
+
+func wordPressOn(t testing.TB, database *Database) (url string, applicationPasswords map[string]string) {
+	t.Helper()
 	dir := filepath.Join(t.TempDir(), "site")
 	run(t, exec.Command("cp", "-rL", "/usr/share/wordpress", dir))
-	write(t, filepath.Join(dir, "wp-config.php"), fmt.Sprintf(wordPressConfig, Password("admin"), startMariaDB(t)))
+	write(t, filepath.Join(dir, "wp-config.php"), fmt.Sprintf(wordPressConfig, Password("admin"), database.address))
 	write(t, filepath.Join(dir, "wp-content/mu-plugins/second-factor.php"), secondFactor)
 
 	install := exec.Command(testserver.Program(t, "php"), "-r", wordPressInstall)
