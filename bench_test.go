@@ -78,7 +78,7 @@ func BenchmarkBytesOfALogin(b *testing.B) {
 			s.probe(as("ann", home))
 			before := usedMemory()
 			for i := range accounts {
-				s.try(with(fmt.Sprint("password", i), as(fmt.Sprintf("user%d@example.org", i), nth(i))), outcome)
+				s.try(with(fmt.Sprint("password", i), as(fmt.Sprintf("user%d@example.org", i), nth(i%256*256+i/256))), outcome)
 			}
 			b.ReportMetric((usedMemory()-before)/accounts, "bytes/login")
 			b.ReportMetric(0, "ns/op")

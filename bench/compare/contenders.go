@@ -89,12 +89,12 @@ type login struct {
 // regular is one of a fixed number of clients, and gives no fingerprint.
 func regular(i int) login { return login{ip: addresses[i], address: names[i], account: accounts[i]} }
 
-// strangers gives each login a new address, account and password, or the built-in limits would refuse most.
+// strangers gives each login a new subnet, account and password, or the built-in limits would refuse most.
 func strangers() func(int) login {
 	var made atomic.Uint32
 	return func(int) login {
 		n := made.Add(1)
-		ip := netip.AddrFrom4([4]byte{11, byte(n >> 16), byte(n >> 8), byte(n)})
+		ip := netip.AddrFrom4([4]byte{11 + byte(n>>16), byte(n >> 8), byte(n), 1})
 		number := strconv.Itoa(int(n))
 		return login{ip, ip.String(), "user" + number + "@example.org", "guess " + number}
 	}

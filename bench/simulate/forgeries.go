@@ -37,15 +37,14 @@ func raisedBudget(w *world) {
 	}
 }
 
-// brokenAnswers makes plain guesses at one account, and from noon gets a 5xx for each.
+// brokenAnswers stops one short of an account's daily budget, and then gets a 5xx for each guess.
 func brokenAnswers(w *world) {
 	w.ownerLogsInHourly(false)
+	for i := range 19 {
+		w.attack(time.Duration(i)*10*time.Minute, "owner", inPool(i), decision.Failure)
+	}
 	for i := range 5000 {
-		at, outcome := w.within(day), decision.Unanswered
-		if at < day/2 {
-			outcome = decision.Failure
-		}
-		w.attack(at, "owner", inPool(i), outcome)
+		w.attack(day/2+w.within(day/2), "owner", inPool(i), decision.Unanswered)
 	}
 }
 

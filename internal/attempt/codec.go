@@ -90,11 +90,9 @@ func (b *budget) appendTo(out []byte) []byte {
 	out = append(out, budgetTag)
 	out = appendSparse(out, []uint64{
 		uint64(b.rule)<<1 | bit(b.secret), uint64(b.Form), uint64(b.Expires), uint64(b.Count), uint64(b.At), b.scope, b.spelling,
-		uint64(b.Level), uint64(b.BanUntil), bit(b.Shadow), uint64(b.adopted), uint64(b.adoptedUntil), uint64(b.lastFailure), uint64(len(b.slips)),
+		uint64(b.Level), uint64(b.BanUntil), bit(b.Shadow), uint64(b.adopted), uint64(b.adoptedUntil), uint64(b.lastFailure), uint64(len(b.slips) / slipSize),
 	})
-	for _, s := range b.slips {
-		out = appendSparse(out, []uint64{s.id, uint64(s.at), s.who, s.with})
-	}
+	out = append(out, b.slips...)
 	var last int64
 	for _, mark := range b.Marks {
 		out = binary.AppendUvarint(out, uint64(mark.At-last))
@@ -118,12 +116,7 @@ func (d *decoder) budget() budget {
 	b.BanUntil = int64(n[8])
 	b.Shadow = n[9] == 1
 	b.lastFailure = int64(n[12])
-	b.slips = make([]slip, d.length(n[13]))
-	for i := range b.slips {
-		var s [4]uint64
-		d.sparse(s[:])
-		b.slips[i] = slip{id: s[0], at: int64(s[1]), who: s[2], with: s[3]}
-	}
+	b.slips = d.bytes(min(n[13], math.MaxInt32) * slipSize)
 	if b.Count < 0 || b.Level == 0 && b.BanUntil != 0 {
 		d.fail()
 	}
@@ -279,11 +272,14 @@ func (d *decoder) length(n uint64) int {
 	return int(n)
 }
 
-func (d *decoder) text(size uint64) string {
+func (d *decoder) text(size uint64) string { return string(d.bytes(size)) }
+
+// bytes are the log's own, with no room to append to.
+func (d *decoder) bytes(size uint64) []byte {
 	n := d.length(size)
-	text := string(d.rest[:n])
+	taken := d.rest[:n:n]
 	d.rest = d.rest[n:]
-	return text
+	return taken
 }
 
 // appendSparse writes a bit for each number, and then those that are not zero.

@@ -19,20 +19,9 @@ const (
 	// OwnSlips is how many of its own failures one login takes back.
 	OwnSlips = 5
 
-	slipLife = hour
-	maxSlips = 100
 	// maxCredit is what a network can save up.
 	maxCredit = 1000
 )
-
-// slip is a failure that a login may still take back from one budget.
-type slip struct {
-	// id is the attempt's, and at is when it was counted.
-	id uint64
-	at int64
-	// who has made it, and with is what another account's login must have in common with it.
-	who, with uint64
-}
 
 // Amends is what an attempt would do for its networks if it succeeded. Its JSON is part of a ticket.
 type Amends struct {
@@ -44,12 +33,13 @@ type Amends struct {
 	InSpray bool `json:"in_spray,omitempty"`
 }
 
-// with is the password in a network's record, and the network in a password's.
-func (r *Rule) with(c *Client) uint64 {
+// with is a hint of the password in a network's record, and of the network in a password's.
+func (r *Rule) with(c *Client) uint32 {
 	if r.Grows {
-		return uint64(c.Guess.Hint())
+		return uint32(c.Guess.Hint())
 	}
-	return c.Network
+	const spread = 0x9e3779b97f4a7c15 // Fibonacci hashing
+	return uint32(c.Network * spread >> 32)
 }
 
 // favoursLeft is zero beside other attempts in flight, which may be about to do the same ones.
@@ -74,10 +64,11 @@ func amendsOf(home *Record, client *Client, claims []Claim) (a Amends) {
 		if b == nil || b.Count == 0 {
 			continue
 		}
-		for _, s := range slices.Backward(b.slips) {
-			isAlike := s.with != 0 && s.with == claim.Rule.with(client)
+		with := claim.Rule.with(client)
+		for s := range b.slips.after(claim.Record.now - slipLife).latestFirst() {
+			isAlike := with != 0 && s.with == with
 			switch {
-			case s.at+slipLife <= claim.Record.now || slices.Contains(a.Slips, s.id):
+			case slices.Contains(a.Slips, s.id):
 			case s.who == client.Who && own < OwnSlips:
 				own++
 				a.Slips = append(a.Slips, s.id)
@@ -98,7 +89,7 @@ func (r *Record) makeAmends(row *Row) {
 		r.noteFavours(row)
 	}
 	for _, rule := range r.kind.Rules {
-		if b := r.budget(rule.ID, 0); b != nil && len(b.slips) > 0 {
+		if b := r.budget(rule.ID, 0); b != nil && len(b.slips) > 0 && len(row.Amends.Slips) > 0 {
 			r.run(b, rule, store.Read, Charge{Limit: rule.Limit})
 			b.takeBack(row.Amends.Slips)
 		}
@@ -129,16 +120,17 @@ func (b *budget) noteSlip(rule *Rule, row *Row) {
 	if len(b.Marks) > 0 {
 		s.at = b.Marks[len(b.Marks)-1].At
 	}
-	b.slips = append(b.slips[max(0, len(b.slips)+1-maxSlips):], s)
+	b.slips = b.slips.and(s)
 }
 
 func (b *budget) takeBack(ids []uint64) {
-	for _, s := range b.slips {
-		if slices.Contains(ids, s.id) {
+	b.slips = b.slips.changed(func(s *slip) bool {
+		isTaken := slices.Contains(ids, s.id)
+		if isTaken {
 			b.TakeBack(s.at)
 		}
-	}
-	b.slips = slices.DeleteFunc(b.slips, func(s slip) bool { return slices.Contains(ids, s.id) })
+		return !isTaken
+	})
 }
 
 // credit is how many failures the network's logins have paid for. Each member has those of one hour.

@@ -64,7 +64,7 @@ type budget struct {
 	adopted, adoptedUntil int64
 	// lastFailure is kept for repeats, and slips for a rule that forgives.
 	lastFailure int64
-	slips       []slip
+	slips       slips
 	counter.Counter
 }
 

@@ -77,7 +77,10 @@ func (r *Record) dropExpired() {
 		if rule := r.kind.rule(b.rule); rule != nil {
 			r.run(b, rule, store.Read, Charge{Limit: rule.Limit})
 		}
-		b.slips = slices.DeleteFunc(b.slips, func(s slip) bool { return b.Count == 0 || s.at+slipLife <= r.now })
+		b.slips = b.slips.after(r.now - slipLife)
+		if b.Count == 0 {
+			b.slips = nil
+		}
 	}
 	isCrowded := len(r.budgets) > maxBudgets
 	r.budgets = slices.DeleteFunc(r.budgets, func(b budget) bool {
@@ -125,9 +128,10 @@ func WithoutDigests(log []byte) []byte {
 		if b.secret { // its ban tells nothing of a password
 			b.Empty()
 		}
-		for n := range b.slips {
-			b.slips[n].with = 0
-		}
+		b.slips = b.slips.changed(func(s *slip) bool {
+			s.with = 0
+			return true
+		})
 	}
 	s.sets[wrongPasswords] = nil
 	return appendRows(s.appendTo(nil), rows)
