@@ -8,7 +8,7 @@ import (
 
 const (
 	slipLife = hour
-	maxSlips = 100
+	maxSlips = 32
 	// A stored slip is its id and its time in 6 bytes each, who in 8, and with in 4. All are big-endian.
 	slipSize = 24
 )
