@@ -119,6 +119,10 @@ func TestRepeatsWaitATenthOfTheirTime(t *testing.T) {
 		time.Sleep(55 * time.Second)
 		s.logIn(program)
 		s.logIn(program)
+
+		time.Sleep(time.Hour) // and another outage starts with short waits again
+		s.fail(2, program)
+		s.waits(s.probe(program), 6*time.Second)
 	})
 }
 
@@ -198,4 +202,52 @@ func TestAResetLetsTheOwnerInWhateverTheAddressHasSpent(t *testing.T) {
 		expect.NoError(a.t, a.Reset(a.t.Context(), "login", as("bob", home)))
 		a.logIn(as("bob", home))
 	})
+}
+
+func TestASubnetOpensAgainWhenItsAttackersAreHeld(t *testing.T) {
+	onFakeClock(t, "", func(s site) {
+		s.checked(100, func(i int) string { return fmt.Sprint("192.0.2.", i/5) })
+		s.waits(s.probe(as("ann", "192.0.2.200")), 20*time.Minute)
+		time.Sleep(20 * time.Minute)
+		s.logIn(as("ann", "192.0.2.200"))
+		s.fail(1, as("bob", "192.0.2.201"))
+		s.logIn(as("bob", "192.0.2.201"))
+		expect.Equal(t, "guesses that the pause and the credit allow", s.checked(10, func(i int) string { return fmt.Sprint("192.0.2.", 100+i) }), 2)
+	})
+}
+
+func TestAShadowRuleBySubnetLeavesTheBudgetInForce(t *testing.T) {
+	s := newSite(t, login("{name: ip, by: [ip], limit: 5, window: 24h}, {name: trial, by: [subnet], limit: 5, window: 1h, shadow: true}"))
+	expect.Equal(t, "guesses checked", s.checked(200, nth), 100)
+}
+
+func TestAnAccentedTwinsResetsBuyOneDaysGuesses(t *testing.T) {
+	s := newSite(t, "")
+	checked := 0
+	for i := range 200 {
+		if s.try(as("ann", nth(256*i)), iplock.Failure).Allowed() {
+			checked++
+		}
+		if i%5 == 4 {
+			expect.NoError(t, s.Reset(t.Context(), "login", iplock.Request{Account: "ánn"}))
+		}
+	}
+	expect.Equal(t, "guesses checked", checked, 5+20)
+}
+
+func TestPaddingHidesNoAttackFromAnySetOfRules(t *testing.T) {
+	s := newSite(t, login("{name: account, by: [account], limit: 5, window: 1h}, {name: surge, by: [scene], limit: 30, window: 1h, share: 0.5, action: flag}"))
+	for i := range 30 {
+		s.pool(i, 1)
+		login, typo := s.begin(as("eve", home)), s.begin(as("eve", elsewhere))
+		s.must(login.Succeed(t.Context()))
+		s.must(typo.Fail(t.Context()))
+		s.logIn(as("eve", home))
+	}
+	s.flags(s.probe(as("bob", elsewhere)), "[surge]")
+}
+
+func TestASecondFactorNeedsItsAccount(t *testing.T) {
+	_, err := newSite(t, "").Begin(t.Context(), "code", from(home))
+	expect.Contains(t, fmt.Sprint(err), "account", "missing")
 }

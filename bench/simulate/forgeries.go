@@ -77,3 +77,13 @@ func creepingLevel(w *world) {
 		}
 	}
 }
+
+// amongACrowd guesses from one new /64 after another in a carrier's /48, for as long as given.
+func amongACrowd(span time.Duration) func(*world) {
+	return func(w *world) {
+		w.crowd(0, 10_000, inOnePrefix)
+		for at, i := time.Duration(0), 0; at < span; at, i = at+time.Second, i+1 {
+			w.attack(9*time.Hour+at, fmt.Sprint("victim", i), inOnePrefix(20_000+i), decision.Failure)
+		}
+	}
+}

@@ -282,4 +282,5 @@ var scenarios = []scenario{
 	{"10d. As 2b, and he can provoke a 5xx after the check", brokenAnswers},
 	{"10e. As 7c, while five devices of his own fake an outage", fakedOutage},
 	{"10f. An address for each guess, after he has raised the usual level for a week", creepingLevel},
+	{"10g. Among 10,000 new people in one /48, he guesses for two hours from ever new /64s", amongACrowd(2 * time.Hour)},
 }

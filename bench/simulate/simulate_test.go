@@ -28,7 +28,7 @@ func TestWhatIsPromised(t *testing.T) {
 		"8a": quiet, "8b": quiet, "8c": quiet, "8d": quiet, "8e": unsuspected, "8f": quiet, "8g": quiet, "8h": served, "8i": served, "8j": quiet,
 		"9a": atMost(200), "9b": func(s score) bool { return s.refused <= 5 }, "9c": noticed, "9d": noticed, "9e": atMost(20),
 		"9f": func(s score) bool { return atMost(10)(s) && s.suspects > 0 }, "9g": atMost(300), "9h": atMost(10), "9i": atMost(50),
-		"10a": atMost(10 + 5), "10b": atMost(50 + 5), "10c": atMost(100 + 100*5), "10d": atMost(20 + 20),
+		"10a": atMost(10 + 5), "10b": atMost(50 + 5), "10c": atMost(172 + 100*5), "10d": atMost(20 + 20),
 	}
 	for _, day := range scenarios {
 		if holds[day.id()] == nil {

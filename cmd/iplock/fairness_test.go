@@ -143,6 +143,28 @@ func TestSupportSeesAndLiftsASprayedPassword(t *testing.T) {
 	expect.Equal(t, "the rule for another", try("bob"), "spray")
 }
 
+func TestSupportSeesAndLiftsAFullBlockOfNumbers(t *testing.T) {
+	t.Parallel()
+	d := serve(t)
+	ask := func(i int) answer {
+		return d.post("/v1/check", fmt.Sprintf(`{"scene":"sms","ip":"198.18.0.%d","attrs":{"phone":"+49 151 123%05d"}}`, i/10, i))
+	}
+	for i := range 300 {
+		ask(i)
+	}
+	expect.Equal(t, "the rule", ask(300).Rule, "block")
+	expect.Contains(t, d.iplock("unban", "phone:+4915112300300"), "is refused", "phone_block:49151123")
+	d.iplock("unban", "phone_block:49151123")
+	expect.Equal(t, "afterwards", ask(301).Verdict, "allow")
+}
+
+func TestPolicyCheckHasTheWorstCasesOfTheBuiltInPolicy(t *testing.T) {
+	_, builtIn, _ := run("policy", "default")
+	_, review, _ := run("policy", "check", writeFile(t, "policy.yaml", builtIn))
+	expect.Contains(t, review, "gets 24 more, so 89 in all", "In login, strangers in one IPv4 /24 or IPv6 /48 get 172 guesses", "buys him 5 more")
+	expect.Equal(t, "a warning", strings.Contains(review, "warning"), false)
+}
+
 func TestTheStrangersOfAnAttackAreListedAndRevoked(t *testing.T) {
 	t.Parallel()
 	d := serve(t, "--redis", testserver.StartRedis(t).URL())

@@ -90,7 +90,7 @@ func (b *budget) appendTo(out []byte) []byte {
 	out = append(out, budgetTag)
 	out = appendSparse(out, []uint64{
 		uint64(b.rule)<<1 | bit(b.secret), uint64(b.Form), uint64(b.Expires), uint64(b.Count), uint64(b.At), b.scope, b.spelling,
-		uint64(b.Level), uint64(b.BanUntil), bit(b.Shadow), uint64(b.adopted), uint64(b.adoptedUntil), uint64(b.lastFailure), uint64(len(b.slips) / slipSize),
+		uint64(b.Level), uint64(b.BanUntil), bit(b.Shadow), uint64(b.adopted), uint64(b.adoptedUntil), uint64(b.lastFailure), uint64(len(b.slips) / slipSize), uint64(b.firstFailure),
 	})
 	out = append(out, b.slips...)
 	var last int64
@@ -105,7 +105,7 @@ func (b *budget) appendTo(out []byte) []byte {
 }
 
 func (d *decoder) budget() budget {
-	var n [14]uint64
+	var n [15]uint64
 	d.sparse(n[:])
 	b := budget{rule: RuleID(n[0] >> 1), secret: n[0]&1 == 1, scope: n[5], spelling: n[6], adopted: int64(n[10]), adoptedUntil: int64(n[11])}
 	b.Form = store.Form(n[1])
@@ -116,6 +116,7 @@ func (d *decoder) budget() budget {
 	b.BanUntil = int64(n[8])
 	b.Shadow = n[9] == 1
 	b.lastFailure = int64(n[12])
+	b.firstFailure = int64(n[14])
 	b.slips = d.bytes(min(n[13], math.MaxInt32) * slipSize)
 	if b.Count < 0 || b.Level == 0 && b.BanUntil != 0 {
 		d.fail()

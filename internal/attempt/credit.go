@@ -53,8 +53,7 @@ func (r *Record) favoursLeft() int {
 // amendsOf needs the account's own record.
 func amendsOf(home *Record, client *Client, claims []Claim) (a Amends) {
 	left := home.favoursLeft()
-	hasNetworks := slices.ContainsFunc(claims, func(c Claim) bool { return c.Rule.Grows })
-	if hasNetworks && left > 0 && !home.sets[favours].has(0, client.Network) {
+	if left > 0 && !home.sets[favours].has(0, client.Network) {
 		a.Credit = true
 		left--
 	}

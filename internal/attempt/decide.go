@@ -31,8 +31,6 @@ type Verdict struct {
 	Typos  int64  `json:"typos,omitempty"`
 	Clears bool   `json:"clears,omitempty"`
 	Amends Amends `json:"amends,omitzero"`
-	// FailingSince is when strangers began to fail on the account, if that was lately and nobody has logged in since.
-	FailingSince int64 `json:"failing_since,omitempty"`
 	// FirstToday means that the account has done no favour within a day, as its first login does.
 	FirstToday bool `json:"first_today,omitempty"`
 	// OwnWait is how long until a budget that the client has spent has room again.
@@ -60,7 +58,6 @@ func Decide(id uint64, client *Client, claims []Claim) Verdict {
 	if home != nil {
 		v.Repeat = client.Guess != 0 && home.sets[wrongPasswords].has(0, client.wrongValue())
 		v.Crowded = len(home.pending) > 1
-		v.FailingSince = home.failingSince()
 		v.FirstToday = home.favoursLeft() == DailyFavours
 	}
 	for _, claim := range claims {
@@ -156,7 +153,7 @@ func (c *Claim) Answer(id uint64, client *Client) {
 		return
 	}
 	room := max(0, r.capacity(op.Limit)-op.Count) + credit
-	if c.Rule.Scope == PerGuess { // past their limit, repeats go one at a time
+	if c.Rule.pauses() { // past the limit, attempts go one at a time
 		room = max(room, 1)
 	}
 	if op.Verb == store.Reserve && c.Rule.Holds && op.InFlight >= min(room, store.MaxPlaces) || c.unwrittenFill(b, room) {

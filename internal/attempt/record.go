@@ -47,6 +47,8 @@ type Record struct {
 	// Ended is the last row, as the record has understood it, if that has ended its attempt.
 	// It has no step if the attempt had lapsed, or had been settled before.
 	Ended Row
+	// Streak is what that row has done to an account's.
+	Streak StreakNews
 	// spent counts the settled rows that a rewrite would drop, and lapsed the others.
 	spent, lapsed int
 	// hingesOnDigest means that its rows would add up to more without their digests, as they are on disk.
@@ -62,9 +64,9 @@ type budget struct {
 	// adopted is what has been taken from an earlier release's counter, whose window lasts until
 	// adoptedUntil: its count or, if it has the time of each event, that of the last.
 	adopted, adoptedUntil int64
-	// lastFailure is kept for repeats, and slips for a rule that forgives.
-	lastFailure int64
-	slips       slips
+	// The times of a run of failures are kept for a rule that pauses, and slips for one that forgives.
+	firstFailure, lastFailure int64
+	slips                     slips
 	counter.Counter
 }
 
@@ -89,6 +91,7 @@ func (r *Record) Read(kind *Kind, log store.Log, now int64, local bool) {
 func (r *Record) apply(row *Row) {
 	r.advance(row.At)
 	r.Ended.Step = 0
+	r.Streak = StreakNews{}
 	inFlight := r.indexOf(row.ID)
 	switch {
 	case row.Is(leftOver):
@@ -248,8 +251,8 @@ func (r *Record) charge(rule *Rule, charge Charge, row *Row) (usesCredit bool) {
 	if rule.Forgives && op.Count != before {
 		b.noteSlip(rule, row)
 	}
-	if rule.Scope == PerGuess {
-		b.lastFailure = r.now
+	if rule.pauses() {
+		b.noteFailure(r.now)
 	}
 	if op.Count <= 1 {
 		b.spelling = row.Spelling
@@ -275,9 +278,13 @@ func (r *Record) succeed(row *Row) {
 		if isCleared {
 			b.Empty()
 		}
+		if rule.Scope == PerGuess && row.Is(Repeat) { // its count stays, or each login would renew it for a guesser
+			b.firstFailure = 0
+			b.lastFailure = 0
+		}
 	}
 	r.makeAmends(row)
-	r.streak = streak{}
+	r.endStreak()
 	if row.Is(Earns) && r.kind.IsHome {
 		r.Welcome(&row.Client)
 	}
@@ -340,8 +347,8 @@ func (r *Record) run(b *budget, rule *Rule, verb store.Verb, charge Charge) stor
 	limit := r.capacity(charge.Limit)
 	op := store.Op{Rule: rule.Rule, Verb: verb, Limit: limit, Capacity: limit, Cost: 1, Value: charge.Value}
 	b.Apply(&op, verb, r.now)
-	if rule.Scope == PerGuess && op.Status == store.Limited {
-		op.Wait = b.repeatWait(rule, r.now)
+	if op.Status == store.Limited && rule.pauses() {
+		op.Wait = min(op.Wait, b.pauseLeft(rule, r.now))
 		if op.Wait == 0 {
 			op.Status = store.OK
 		}

@@ -41,8 +41,6 @@ const (
 	Partial
 	// InOutage means that everyone seemed to fail just then, so that the failure says nothing of its address.
 	InOutage
-	// EndsLongStreak marks the failure that is the account's [LongStreak] without a login.
-	EndsLongStreak
 	// suspended stands for [Client.Suspended].
 	suspended
 )

@@ -58,6 +58,8 @@ type Rule struct {
 	// Forgives means that a login takes failures back, as under a rule by network or by password.
 	// Grows means that it is by network, so that logins raise it too.
 	Forgives, Grows bool
+	// Trickles means that when it is full, it lets an attempt through after [SubnetPause].
+	Trickles bool
 	// Own means that it is a known client's budget. Once one is spent, the client loses that standing.
 	Own bool
 	// ClearedBySuccess means that a success clears its failures, if they were all typed like it.

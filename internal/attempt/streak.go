@@ -3,33 +3,44 @@ package attempt
 const (
 	// LongStreak is how many failures without a login people are told of. NIST SP 800-63B allows no more.
 	LongStreak = 100
-	// An account that has failed counts towards an attack on the site once in failingFor.
+	// An account that strangers fail on counts towards an attack on the site once in failingFor.
 	failingFor = hour
 )
 
 // streak is an account's run of failures since its last login.
 type streak struct {
 	failures int64
-	// failingSince is when a stranger's failure last counted towards an attack.
+	// failingSince is when it last counted towards an attack.
 	failingSince int64
 }
 
-// prolongStreak is for a failure that was settled, so that someone is there to hear of a long one.
+// StreakNews is what a settled attempt has done to its account's streak.
+type StreakNews struct {
+	// StartsFailing means that the account now counts towards an attack.
+	StartsFailing bool
+	// FailedAt is when the failure was that did so, if a login has now made it good.
+	FailedAt int64
+	// IsLong means that it has had [LongStreak] failures.
+	IsLong bool
+}
+
+func (r *Record) isFailing() bool { return r.now < r.streak.failingSince+failingFor }
+
 func (r *Record) prolongStreak(row *Row) {
 	r.streak.failures++
 	if r.streak.failures >= LongStreak {
 		r.streak.failures = 0
-		row.Flags |= EndsLongStreak
+		r.Streak.IsLong = true
 	}
-	if row.HeldAs == Stranger && r.failingSince() == 0 {
-		r.streak.failingSince = row.At
+	if row.HeldAs == Stranger && !r.isFailing() {
+		r.streak.failingSince = r.now
+		r.Streak.StartsFailing = true
 	}
 }
 
-// failingSince is zero unless strangers have lately failed, and nobody has logged in since.
-func (r *Record) failingSince() int64 {
-	if r.streak.failingSince+failingFor <= r.now {
-		return 0
+func (r *Record) endStreak() {
+	if r.isFailing() {
+		r.Streak.FailedAt = r.streak.failingSince
 	}
-	return r.streak.failingSince
+	r.streak = streak{}
 }

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -156,7 +157,11 @@ func worstCaseInWords(name string, scene policy.Scene) (notes []string) {
 
 func networksInWords(name string, scene policy.Scene) (notes []string) {
 	if subnet, isAdded := plan.SubnetBudget(scene); isAdded {
-		notes = append(notes, fmt.Sprintf("In %s, strangers in one IPv4 /24 or IPv6 /48 get %d guesses a day together.", name, review.GuessesOf(subnet).Worst()))
+		most := review.GuessesOf(subnet).Worst()
+		if subnet.Ban == nil {
+			most += int((24 * time.Hour).Milliseconds() / attempt.SubnetPause)
+		}
+		notes = append(notes, fmt.Sprintf("In %s, strangers in one IPv4 /24 or IPv6 /48 get %d guesses a day together, beside what its logins earn.", name, most))
 	}
 	byNetwork := func(r policy.Rule) bool {
 		return slices.Contains(r.By, policy.ByIP) || slices.Contains(r.By, policy.BySubnet)

@@ -72,7 +72,7 @@ func (e *Engine) addAttacks(c *call, scene *plan.Scene, heldAs attempt.Standing)
 }
 
 // countShares counts an attempt whose password was checked in the rules with a share.
-func (e *Engine) countShares(scene *plan.Scene, t *Ticket, outcome decision.Outcome) {
+func (e *Engine) countShares(scene *plan.Scene, t *Ticket, outcome decision.Outcome, streak attempt.StreakNews) {
 	for _, name := range t.Shares {
 		rule := scene.Rule(name)
 		if rule == nil || rule.Share == 0 {
@@ -80,15 +80,15 @@ func (e *Engine) countShares(scene *plan.Scene, t *Ticket, outcome decision.Outc
 		}
 		isUsual := e.Attack(rule) == nil
 		if outcome != decision.Failure {
-			e.countShareLogin(rule, t, isUsual)
-		} else if t.HeldAs == attempt.Stranger && t.FailingSince == 0 {
+			e.countShareLogin(rule, t, streak, isUsual)
+		} else if streak.StartsFailing || t.Who == 0 {
 			e.shares.add(rule, failing, e.Now(), isUsual)
 			e.judgeShare(rule)
 		}
 	}
 }
 
-func (e *Engine) countShareLogin(rule *plan.Rule, t *Ticket, isUsual bool) {
+func (e *Engine) countShareLogin(rule *plan.Rule, t *Ticket, streak attempt.StreakNews, isUsual bool) {
 	if t.Solved {
 		e.shares.add(rule, solved, e.Now(), isUsual)
 	}
@@ -98,8 +98,8 @@ func (e *Engine) countShareLogin(rule *plan.Rule, t *Ticket, isUsual bool) {
 	for range min(t.Amends.Others, attempt.DailyFavours) { // mistyped names
 		e.shares.add(rule, madeGood, e.Now(), isUsual)
 	}
-	if t.FailingSince != 0 && !t.Crowded { // or else logins in parallel would each make up for the one failure
-		e.shares.add(rule, madeGood, time.UnixMilli(t.FailingSince), isUsual)
+	if streak.FailedAt != 0 {
+		e.shares.add(rule, madeGood, time.UnixMilli(streak.FailedAt), isUsual)
 		e.sendShares() // the failure may have been on another node, which must not take it for an attack
 	}
 }

@@ -36,6 +36,9 @@ func (e *Engine) Begin(ctx context.Context, sceneName string, req *decision.Requ
 	tellWatcher(ctx)
 
 	t := e.newTicket(c, scene)
+	if scene.Completes != nil && len(t.Account) == 0 { // it would be no guess at anything
+		return decision.Decision{}, nil, errNoAccount
+	}
 	err = e.tryUntilRoom(ctx, c, scene, func() error { return e.tryAttempt(c, scene, t) })
 	d, err := e.finish(c, err)
 	if d.Verdict == decision.Challenge && !t.Repeat {

@@ -1,12 +1,16 @@
 package engine
 
 import (
+	"cmp"
 	"context"
+	"fmt"
 	"math/rand/v2"
 	"slices"
+	"time"
 
 	"github.com/iplock/iplock/internal/attempt"
 	"github.com/iplock/iplock/internal/base/match"
+	"github.com/iplock/iplock/internal/base/subject"
 	"github.com/iplock/iplock/internal/decision"
 	"github.com/iplock/iplock/internal/events"
 	"github.com/iplock/iplock/internal/ledger"
@@ -44,7 +48,8 @@ func (e *Engine) Reset(ctx context.Context, sceneName string, req *decision.Requ
 			rules = append(rules, other.EveryRule()...)
 		}
 	}
-	if err := e.clearRules(c, rules, func(rule *plan.Rule) bool { return rule.ByAccount }); err != nil {
+	renews := e.mayRenewBudgets(c, scene)
+	if err := e.clearRules(c, rules, func(rule *plan.Rule) bool { return rule.ByAccount && (renews || !rule.KeepOnSuccess) }); err != nil {
 		return err
 	}
 	e.Events.Publish(events.Event{Kind: events.Reset, Time: e.Now(), Scene: scene.Name, Subject: account, Account: c.loggedAccount(), IP: c.req.IP, Attrs: c.countedAttrs()})
@@ -61,6 +66,17 @@ func (e *Engine) Reset(ctx context.Context, sceneName string, req *decision.Requ
 		return err
 	}
 	return e.welcome(c, scene, &who)
+}
+
+// mayRenewBudgets lets a reset renew the strangers' budgets only once a day where accents are folded. The application
+// may keep "ánn" apart from "ann", and the one could then buy guesses at the other by resetting his own password.
+func (e *Engine) mayRenewBudgets(c *call, scene *plan.Scene) bool {
+	if c.plan.Account.Normalize != policy.FoldAccents || scene.Attempts == nil {
+		return true
+	}
+	who := c.subjectsIn(scene.Attempts)
+	hash := subject.Hash([]byte(cmp.Or(who.Home, who.Account)))
+	return e.Counters.UseOnce(fmt.Sprintf("reset:%s:%x", scene.Name, hash), 24*time.Hour)
 }
 
 // welcome lets an owner in from the call's address, whatever others have failed there.

@@ -173,7 +173,7 @@ func (e *Engine) learn(c *call, scene *plan.Scene, t *Ticket, outcome decision.O
 	}
 	e.traceSettle(c, t, outcome)
 	if !slices.ContainsFunc(c.ops, func(op store.Op) bool { return op.Degraded }) {
-		e.countShares(scene, t, outcome)
+		e.countShares(scene, t, outcome, settled.Streak)
 	}
 	return settled.Address != nil && e.judgeAddress(c, scene, t, settled.Address)
 }
@@ -218,7 +218,7 @@ func (e *Engine) announceFailures(c *call, scene *plan.Scene, t *Ticket, settled
 	if scene.Completes != nil && t.HeldAs == attempt.Stranger {
 		e.suspectPassword(c, scene, t)
 	}
-	if settled.EndsLongStreak && scene.Attempts.LocksAccounts {
+	if settled.Streak.IsLong && scene.Attempts.LocksAccounts {
 		e.Events.Publish(events.Event{
 			Kind: events.ManyFailures, Time: e.Now(), Scene: scene.Name, Subject: policy.ByAccount + ":" + t.Subjects.Account, Account: c.loggedAccount(),
 			IP: c.req.IP, Count: attempt.LongStreak, Why: fmt.Sprintf("%d failures without a login", attempt.LongStreak),

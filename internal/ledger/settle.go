@@ -28,8 +28,7 @@ type Settled struct {
 	First bool
 	// Repeat means that its wrong password had been counted before.
 	Repeat bool
-	// EndsLongStreak means that the account has now had [attempt.LongStreak] failures without a login.
-	EndsLongStreak bool
+	Streak attempt.StreakNews
 	// NextAs is the standing by which the client's next try would be judged.
 	NextAs attempt.Standing
 	// Address is that record, if the store has just taken the login into it.
@@ -59,7 +58,7 @@ func (l *Ledger) Settle(login *Login, end Ending) Settled {
 
 	settled := Settled{First: login.isFirstSettle(), Repeat: end.Flags&attempt.Repeat != 0, NextAs: end.Verdict.HeldAs}
 	if home != nil && home.record.HasJustEnded(login.ID) {
-		settled.EndsLongStreak = home.record.Ended.Is(attempt.EndsLongStreak)
+		settled.Streak = home.record.Streak
 	}
 	claims := login.claims()
 	for i := range claims {

@@ -257,7 +257,7 @@ func (e *Event) readLogin(rule *format.Rule, values *format.Values) error {
 	}
 	if call := Call(strings.ToLower(strings.TrimSpace(values[format.Call]))); slices.Contains([]Call{Check, Reset, Trust}, call) {
 		e.Call = call
-		return nil
+		return checkAttrs(values[format.Attrs])
 	}
 	e.Outcome = rule.Outcome
 	if e.Outcome != "" {
@@ -281,4 +281,12 @@ func (e *Event) readLogin(rule *format.Rule, values *format.Values) error {
 		return fmt.Errorf("the outcome is not success, failure or cancel; other words need outcomes in a --format-file: %.40q", word+values[format.Success]+values[format.Call])
 	}
 	return nil
+}
+
+// checkAttrs is for a call's line only: another program's log of logins may have a column of that name.
+func checkAttrs(text string) error {
+	if text = strings.TrimSpace(text); text == "" || strings.HasPrefix(text, "{") && gjson.Valid(text) {
+		return nil
+	}
+	return fmt.Errorf(`attrs is not a JSON object such as {"phone":"+1 555 0100"}: %.40q`, text)
 }

@@ -119,7 +119,7 @@ func (p *Plan) compileAttempts(scene *Scene, source policy.Scene, stats *events.
 		}
 	}
 	if subnet, isAdded := SubnetBudget(source); isAdded {
-		c.addBudget(subnet, attempt.Rule{Judges: attempt.Stranger, Counts: attempt.Stranger})
+		c.addBudget(subnet, attempt.Rule{Judges: attempt.Stranger, Counts: attempt.Stranger, Trickles: subnet.Ban == nil})
 	}
 	c.addUnansweredBudgets(source)
 	repeats := policy.Rule{Name: "_repeats", By: c.home, Limit: policy.MaxRepeats, Window: day}
@@ -203,7 +203,7 @@ func (c attemptCompiler) addUnansweredBudgets(source policy.Scene) {
 	c.addBudget(account, terms)
 	if subnet, limitsAddresses := subnetRule(source); limitsAddresses {
 		subnet.Name = "_unanswered_subnet"
-		c.addBudget(subnet, attempt.Rule{Judges: attempt.Stranger, Unanswered: attempt.Anyone})
+		c.addBudget(subnet, attempt.Rule{Judges: attempt.Stranger, Unanswered: attempt.Anyone, Trickles: true})
 	}
 }
 

@@ -23,7 +23,9 @@ const (
 // Without it one IPv6 /48 would be 65,536 clients.
 func SubnetBudget(scene policy.Scene) (budget policy.Rule, isAdded bool) {
 	budget, limitsAddresses := subnetRule(scene)
-	hasOwn := slices.ContainsFunc(scene.Rules, func(r policy.Rule) bool { return slices.Contains(r.By, policy.BySubnet) })
+	hasOwn := slices.ContainsFunc(scene.Rules, func(r policy.Rule) bool {
+		return slices.Equal(r.By, []string{policy.BySubnet}) && !r.Shadow && r.Action != policy.ActionFlag && r.Match == nil
+	})
 	budget.Name = "_subnet"
 	if scene.Firewall == nil {
 		return budget, limitsAddresses && !hasOwn

@@ -129,6 +129,17 @@ func isKeyText(field *Field, value string) bool {
 	return err == nil && value != "" && field.Text(decoded) == value
 }
 
+// BlockOf returns the block of a phone number, if the policy counts by that.
+func (p *Plan) BlockOf(who Subject) (block Subject, found bool) {
+	field := p.Fields[policy.ByPhoneBlock]
+	if field == nil || !field.IsBlock || field.Secret {
+		return nil, false
+	}
+	phone, _ := who.Part(field.Key.Name)
+	digits := subject.PhoneBlock([]byte(phone.Text))
+	return Subject{{Name: field.Name, Text: string(digits)}}, len(digits) > 0
+}
+
 // Search finds subjects by a part of what a person would type.
 type Search []string
 

@@ -42,11 +42,14 @@ type State struct {
 // Shadow reports whether the state refuses nothing, because its rule is in shadow mode or was when it banned.
 func (s *State) Shadow() bool { return s.Rule.Shadow || s.ShadowBan }
 
-// States returns every rule's state for the subject, and for its address's owner and country, and changes nothing.
+// States returns every rule's state for the subject, and for its address's owner and country or its phone's block, and changes nothing.
 func (in *Inspector) States(ctx context.Context, who plan.Subject) ([]State, error) {
 	subjects := []plan.Subject{who}
 	for _, part := range in.core.Plan().GeoParts(who.Addr()) {
 		subjects = append(subjects, plan.Subject{part})
+	}
+	if block, hasBlock := in.core.Plan().BlockOf(who); hasBlock {
+		subjects = append(subjects, block)
 	}
 	var keys []string
 	for _, each := range subjects {

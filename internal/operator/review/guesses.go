@@ -2,6 +2,7 @@
 package review
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -72,6 +73,7 @@ type WorstCase struct {
 // WorstCaseOf takes the scene's tightest rule by account alone.
 func WorstCaseOf(scene policy.Scene) WorstCase {
 	w := WorstCase{Strangers: -1}
+	inFlight := 0 // of one account
 	for _, r := range scene.Rules {
 		applies := refuses(r) && !r.Shadow && r.Match == nil && r.Distinct == "" && len(r.Exempt) == 0 && slices.Equal(r.By, []string{policy.ByAccount})
 		if !applies {
@@ -80,12 +82,13 @@ func WorstCaseOf(scene policy.Scene) WorstCase {
 		for _, limit := range r.LimitFor {
 			r.Limit = max(r.Limit, limit)
 		}
+		inFlight = min(r.Limit, cmp.Or(inFlight, r.Limit))
 		if most := inAnyDay(r); w.Strangers < 0 || most < w.Strangers {
 			w = WorstCase{Strangers: most, Renewed: !r.KeepOnSuccess, Lockout: GuessesOf(r).IntoBans}
 		}
 	}
 	if budget, isInForce := plan.UnansweredBudget(scene); isInForce {
-		w.Unanswered = inAnyDay(budget)
+		w.Unanswered = inAnyDay(budget) + max(0, inFlight-1) // it holds no room for those
 	}
 	if scene.Devices != nil {
 		d := scene.Devices.WithDefaults()

@@ -120,6 +120,9 @@ func shortBan(r policy.Rule) string {
 }
 
 func lockout(scene policy.Scene, r policy.Rule) string {
+	if scene.Completes != "" { // only someone who has the password gets that far
+		return ""
+	}
 	sparesKnown := scene.Familiar != nil && (r.By[0] == policy.ByScene || slices.Contains(r.By, policy.ByAccount))
 	if scene.Count != policy.Failures || !refuses(r) || sparesKnown || r.Distinct == policy.ByAccount || slices.Contains(r.By, policy.ByIP) || slices.Contains(r.By, policy.BySubnet) {
 		return ""
