@@ -174,6 +174,19 @@ func TestAnAnswerThatSaysNothingIsNotFree(t *testing.T) {
 	expect.Equal(t, "passwords checked", checked, 20)
 }
 
+func TestAnApplicationThatHangsBansNobody(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := newSite(t, loginPolicy("account_field: u, password_field: p, success: {status: [302]}"), func(w http.ResponseWriter, _ *http.Request) {
+			time.Sleep(time.Minute)
+			w.WriteHeader(http.StatusGatewayTimeout)
+		})
+		for range 6 {
+			expect.Equal(t, "status", s.do(request("POST /login", "u=ann&p=right", formType)).Code, http.StatusGatewayTimeout)
+		}
+		expect.Equal(t, "failures", s.failures(), 0)
+	})
+}
+
 func TestDroppedRequestsWithRightBasicCredentialsLockNobody(t *testing.T) {
 	for _, answerAfter := range []time.Duration{time.Second, time.Minute} {
 		synctest.Test(t, func(t *testing.T) {

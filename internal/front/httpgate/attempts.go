@@ -53,6 +53,8 @@ type sharedAttempt struct {
 	ticket      *engine.Ticket // nil if it was refused
 	settled     bool
 	deviceToken string
+	// patience ends just before the attempt would lapse into a failure.
+	patience *time.Timer
 }
 
 func newOpenAttempts() *openAttempts {
@@ -85,8 +87,19 @@ func (o *openAttempts) begin(v *visit, g *guess) (decision.Decision, error) {
 		o.leave(attempt)
 	} else {
 		g.attempt = attempt
+		attempt.patience = time.AfterFunc(scene.AttemptTimeout*9/10, func() { attempt.giveUp(v.engine) })
 	}
 	return d, err
+}
+
+// giveUp is for an application that hangs, which is no evidence against the client.
+func (a *sharedAttempt) giveUp(engine verbs) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if !a.settled {
+		_, _ = engine.Settle(a.ticket, decision.Unanswered) // the engine reports faults
+		a.settled = true
+	}
 }
 
 // share lets a request through on another's attempt, unless a list or an operator's ban refuses it.
@@ -216,6 +229,7 @@ func (o *openAttempts) finish(v *visit, attempt *sharedAttempt, outcome decision
 	if !wasSettled && (last || outcome != decision.Cancel) {
 		next, _ := v.engine.Settle(attempt.ticket, outcome) // the engine reports faults
 		attempt.settled = true
+		attempt.patience.Stop()
 		attempt.deviceToken = next.DeviceToken
 	}
 	if outcome != decision.Success {
