@@ -26,6 +26,7 @@ const (
 	maxKeyLength = 256
 	maxAnchors   = 1000
 	maxKeys      = 100_000
+	maxSiblings  = 5000 // the parser compares each key of a mapping with the others
 )
 
 // decoder fills a policy from a YAML tree. It stands in for yaml.Unmarshal
@@ -36,6 +37,8 @@ type decoder struct {
 	anchors  map[string]ast.Node
 	values   int
 	problems policy.Problems
+	// isStored means that the policy is in force already, and must open however long that takes.
+	isStored bool
 }
 
 func newDecoder() *decoder {
@@ -48,7 +51,7 @@ func (d *decoder) document(text string) (p policy.Policy) {
 		d.problems = policy.Problems{{Line: line, Message: "it is nested too deeply", Fix: fmt.Sprintf("use at most %d levels", maxNesting)}}
 		return p
 	}
-	if problem := tooCostly(tokens); problem != nil {
+	if problem := d.tooCostly(tokens); problem != nil {
 		d.problems = policy.Problems{*problem}
 		return p
 	}
@@ -97,8 +100,9 @@ func tooDeep(tokens token.Tokens) int {
 }
 
 // tooCostly finds what the parser would spend seconds or gigabytes on: it copies a key into the path of all below it.
-func tooCostly(tokens token.Tokens) *policy.Problem {
+func (d *decoder) tooCostly(tokens token.Tokens) *policy.Problem {
 	anchors, keys := 0, 0
+	var open mappings
 	for _, t := range tokens {
 		switch t.Type {
 		case token.AnchorType, token.TagType:
@@ -108,12 +112,15 @@ func tooCostly(tokens token.Tokens) *policy.Problem {
 		default:
 		}
 		isKey := t.Next != nil && t.Next.Type == token.MappingValueType || t.Prev != nil && t.Prev.Type == token.MappingKeyType
+		siblings := open.note(t, isKey)
 		problem := policy.Problem{Line: t.Position.Line}
 		switch {
 		case isKey && len(t.Value) > maxKeyLength:
 			problem.Message, problem.Fix = fmt.Sprintf("a key is over %d bytes long", maxKeyLength), "shorten it"
 		case anchors > maxAnchors:
 			problem.Message, problem.Fix = fmt.Sprintf("it has over %d anchors and tags", maxAnchors), "use fewer"
+		case siblings > maxSiblings && !d.isStored:
+			problem.Message, problem.Fix = fmt.Sprintf("it has over %d keys side by side", maxSiblings), "move long lists to files"
 		case keys > maxKeys:
 			problem.Message, problem.Fix = fmt.Sprintf("it has over %d keys", maxKeys), "use fewer scenes or rules"
 		default:
@@ -122,6 +129,35 @@ func tooCostly(tokens token.Tokens) *policy.Problem {
 		return &problem
 	}
 	return nil
+}
+
+// mappings counts the keys of those that are open: in blocks by their column, and in braces by their depth.
+type mappings struct{ blocks, braces []mapping }
+
+type mapping struct{ column, keys int }
+
+// note returns, for a key, how many its mapping has so far.
+func (m *mappings) note(t *token.Token, isKey bool) int {
+	switch {
+	case t.Type == token.MappingStartType:
+		m.braces = append(m.braces, mapping{})
+	case t.Type == token.MappingEndType && len(m.braces) > 0:
+		m.braces = m.braces[:len(m.braces)-1]
+	case len(m.braces) > 0 && isKey:
+		m.braces[len(m.braces)-1].keys++
+		return m.braces[len(m.braces)-1].keys
+	case len(m.braces) == 0 && (isKey || t.Type == token.SequenceEntryType):
+		column := t.Position.Column
+		m.blocks = slices.DeleteFunc(m.blocks, func(block mapping) bool { return block.column > column })
+		if len(m.blocks) == 0 || m.blocks[len(m.blocks)-1].column < column {
+			m.blocks = append(m.blocks, mapping{column: column})
+		}
+		if isKey {
+			m.blocks[len(m.blocks)-1].keys++
+		}
+		return m.blocks[len(m.blocks)-1].keys
+	}
+	return 0
 }
 
 func (d *decoder) add(key string, node ast.Node, message, fix string) {

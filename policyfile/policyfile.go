@@ -75,6 +75,7 @@ func parse(data []byte, stored bool) (policy.Policy, policy.Problems) {
 		return policy.Policy{}, policy.Problems{{Message: fmt.Sprintf("the policy is not text: %v", err), Fix: "save it as UTF-8"}}
 	}
 	d := newDecoder()
+	d.isStored = stored
 	p := d.document(string(text))
 	if stored {
 		declareAll(&p)

@@ -151,9 +151,15 @@ func FuzzParse(f *testing.F) {
 }
 
 func TestAPolicyThatWouldCostTheParserDearIsRefused(t *testing.T) {
+	var keys []string
+	for i := range 80_000 {
+		keys = append(keys, fmt.Sprintf("k%d: 1", i))
+	}
 	for why, text := range map[string]string{
-		"a key is over 256 bytes": strings.Repeat("k", 100_000) + ": [" + strings.Repeat("1,", 30_000) + "]",
-		"over 1000 anchors":       strings.Repeat("&a ", 200_000),
+		"over 5000 keys side by side": strings.Join(keys, "\n"),
+		"5000 keys side by side":      "{" + strings.Join(keys, ", ") + "}",
+		"a key is over 256 bytes":     strings.Repeat("k", 100_000) + ": [" + strings.Repeat("1,", 30_000) + "]",
+		"over 1000 anchors":           strings.Repeat("&a ", 200_000),
 	} {
 		if _, err := policyfile.Parse([]byte(text)); err == nil || !strings.Contains(err.Error(), why) {
 			t.Errorf("got %.200v, want %q", err, why)
