@@ -121,3 +121,33 @@ func BenchmarkAFloodOfBans(b *testing.B) {
 		b.ReportMetric(secondsUntilStored(b, server, "^r:deny", 50), "s-after-FLUSHALL")
 	})
 }
+
+func TestJunkTakesNoOwnersNetworkAndNoAccountsLock(t *testing.T) {
+	s := newSite(t, "", iplock.WithMaxSubjects(6400))
+	for i := range 100 {
+		s.logIn(as(fmt.Sprint("owner", i), nth(256*i)))
+	}
+	s.fail(5, as("locked", home))
+	for i := range 4000 { // each with enough failures to outrank an owner by its count
+		for range 3 {
+			s.try(as(fmt.Sprint("junk", i), fmt.Sprintf("2001:db8:%x::1", i)), iplock.Failure)
+		}
+	}
+	s.refused(s.probe(as("locked", elsewhere)), iplock.ReasonBanned, "account")
+	for i := range 100 {
+		s.flags(s.succeed(as(fmt.Sprint("owner", i), nth(256*i))), "[]")
+	}
+}
+
+func TestAFloodOfBannedAddressesUnlocksNoAccount(t *testing.T) {
+	s := newSite(t, login("{name: account, by: [account], limit: 2, window: 1h, ban: [1h]}, {name: ip, by: [ip], limit: 1, window: 1h, ban: [24h]}"), iplock.WithMaxSubjects(6400))
+	for i := range 100 {
+		s.fail(1, as(fmt.Sprint("locked", i/2), nth(256*i)))
+	}
+	for i := range 10_000 {
+		s.try(from(fmt.Sprintf("2001:db8:%x::1", i)), iplock.Failure)
+	}
+	for i := range 50 {
+		s.refused(s.probe(as(fmt.Sprint("locked", i), home)), iplock.ReasonBanned, "account")
+	}
+}

@@ -3,6 +3,7 @@ package admin
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"time"
 
@@ -18,7 +19,7 @@ type Backup struct {
 	File []byte `json:"file"`
 }
 
-// Restored counts what a backup held that has not ended since.
+// Restored counts what a backup held that has not ended, or been undone, since.
 type Restored struct {
 	Made     time.Time `json:"made"`
 	Policies int       `json:"policies"`
@@ -40,10 +41,14 @@ func (s *Service) Backup(ctx context.Context) (Backup, error) {
 	if err != nil {
 		return Backup{}, decision.Invalid("file", "%v", err)
 	}
-	return Backup{File: packed}, s.record(ctx, audit.Record{Action: "backup"})
+	if err := s.record(ctx, audit.Record{Action: "backup"}); err != nil { // a full store is when a backup is needed most
+		s.node.Log.Warn("a backup was made, but is not in the audit trail", "operator", operatorOf(ctx), "error", errors.Unwrap(err))
+	}
+	return Backup{File: packed}, nil
 }
 
-// Restore adds a backup to the store, and removes nothing. A bad file changes nothing. If the
+// Restore adds a backup to the store, but for what has been revoked, removed or erased there since, and removes nothing.
+// A bad file changes nothing. If the
 // store has a policy history of its own, the backup's latest policy becomes its next version.
 func (s *Service) Restore(ctx context.Context, b Backup) (Restored, error) {
 	file, err := backup.Decode(b.File)

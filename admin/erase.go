@@ -11,6 +11,7 @@ import (
 	"github.com/iplock/iplock/internal/base/plural"
 	"github.com/iplock/iplock/internal/base/subject"
 	"github.com/iplock/iplock/internal/decision"
+	"github.com/iplock/iplock/internal/operator/backup"
 	"github.com/iplock/iplock/internal/operator/inspect"
 	"github.com/iplock/iplock/internal/plan"
 	"github.com/iplock/iplock/internal/state/audit"
@@ -38,6 +39,9 @@ func (s *Service) Erase(ctx context.Context, e Erasure) (Done, error) {
 		return Done{}, decision.Invalid("subject", "only an account can be erased: write account:NAME")
 	}
 	ctx = context.WithoutCancel(ctx)
+	if err := backup.NoteErased(ctx, s.node.Core, who[0].Text); err != nil {
+		return Done{}, err
+	}
 	attempts, err := s.eraseHistory(ctx, who)
 	revoked := false
 	if err == nil {

@@ -98,7 +98,11 @@ func (s *Service) Unban(ctx context.Context, u Unban) (Unbanned, error) {
 		return Unbanned{}, err
 	}
 	done := Unbanned{Subject: lifting.Subject.String(), Lifted: lifting.Ends() + sprays}
-	if err := s.record(ctx, audit.Record{Action: "unban", Subject: done.Subject, Scene: u.Scene, Rule: u.Rule, Count: done.Lifted, Reason: u.Reason}); err != nil {
+	record := audit.Record{Action: "unban", Subject: done.Subject, Scene: u.Scene, Rule: u.Rule, Count: done.Lifted, Reason: u.Reason}
+	if u.OperatorsBan {
+		record.Detail = audit.OperatorsBan
+	}
+	if err := s.record(ctx, record); err != nil {
 		return Unbanned{}, err
 	}
 	status, err := s.Status(ctx, done.Subject)

@@ -45,6 +45,56 @@ func TestABackupMovesFromADataFolderToRedisAndBack(t *testing.T) {
 	serve(t, "--data", data, "--redis", testserver.StartRedis(t).URL()).awaitLog("iplock backup FILE")
 }
 
+func TestARestoreBringsNothingBackThatWasUndone(t *testing.T) {
+	for name, store := range map[string][]string{"data folder": nil, "redis": {"--redis", testserver.StartRedis(t).URL()}} {
+		t.Run(name, func(t *testing.T) {
+			d := serve(t, store...)
+			_, token, _ := strings.Cut(d.guess("ann", home, "right", "success").body, `"device_token":"`)
+			token, _, _ = strings.Cut(token, `"`)
+			for _, account := range []string{"reset", "forgotten", "erased", "kept"} {
+				d.guess(account, home, "right", "success")
+			}
+			d.fail(5, "erased", "198.18.0.1")
+			d.fail(5, "unbanned", "198.18.1.1")
+			d.iplock("allow", "192.0.2.1")
+			d.iplock("ban", "192.0.2.130", "--for", "1h")
+			d.iplock("deny", "192.0.2.66")
+			d.awaitOutput("account:erased", "audit")
+			file := filepath.Join(t.TempDir(), "iplock.backup")
+			d.iplock("backup", file)
+
+			d.iplock("rotate-keys", "--revoke")
+			d.post("/v1/reset", `{"scene":"login","account":"reset"}`)
+			d.iplock("forget", "account:forgotten", home)
+			d.iplock("erase", "account:erased")
+			d.iplock("unban", "account:unbanned")
+			d.iplock("allow", "192.0.2.1", "--remove")
+			d.iplock("unban", "192.0.2.128/25")
+			expect.Contains(t, d.iplock("restore", file), "entries: 1, bans: 0, keys: 0, lists of networks: 2,")
+
+			device := d.post("/v1/attempts", fmt.Sprintf(`{"scene":"login","ip":%q,"account":"ann","device_token":%q}`, elsewhere, token))
+			expect.Contains(t, d.settle(device, "success").body, "new_client")
+			expect.Equal(t, "the allow entry is back", strings.Contains(d.iplock("allow"), "192.0.2.1"), false)
+			expect.Equal(t, "the erased name is back", strings.Contains(d.iplock("audit")+d.iplock("bans"), "account:erased"), false)
+			expect.Equal(t, "the unbanned address", d.probe("unbanned", "192.0.2.130").Verdict, "allow")
+		})
+	}
+}
+
+func TestABackupIsWrittenFromAFullRedis(t *testing.T) {
+	server := testserver.StartRedis(t)
+	d := serve(t, "--redis", server.URL())
+	d.iplock("deny", "192.0.2.66")
+	server.Do("config", "set", "maxmemory", "1")
+	file := filepath.Join(t.TempDir(), "iplock.backup")
+	d.iplock("backup", file)
+	d.awaitLog("a backup was made, but is not in the audit trail")
+
+	target := serve(t)
+	target.iplock("restore", file)
+	expect.Equal(t, "the denied address", target.probe("bob", "192.0.2.66").Reason, "denylist")
+}
+
 func TestARestoreShortensNoBan(t *testing.T) {
 	banned := func(length string) daemon {
 		d := serve(t, "--policy", writeFile(t, "policy.yaml", "scenes: {login: {count: failures, rules: [{name: a, by: [account], limit: 1, window: 1h, ban: ["+length+"]}]}}"))

@@ -96,6 +96,12 @@ func TestAnUnansweredHangUpCountsApartAndAnUnreachableUpstreamCancels(t *testing
 	expect.Equal(t, "unanswered passwords", regexp.MustCompile(`_unanswered .* 1\b`).MatchString(d.iplock("status", "account:ann")), true)
 }
 
+func TestAnUpstreamThatHangsIsA504(t *testing.T) {
+	url, _, _ := proxied(t, "--upstream-timeout", "100ms")
+	got := call(t, "POST", url+"/wp-login.php", "log=ann&pwd=slow", form)
+	expect.Equal(t, "status", got.code, http.StatusGatewayTimeout)
+}
+
 func TestTheProxyServesTLS(t *testing.T) {
 	cert, key := testserver.Certificate(t)
 	url, _, _ := proxied(t, "--tls-cert", cert, "--tls-key", key)

@@ -138,3 +138,14 @@ func TestStatusShowsAChallenge(t *testing.T) {
 		expect.Contains(t, d.iplock("status", "--json", home), `"state": "depends"`, "a challenge")
 	}
 }
+
+func TestDoctorSaysThatTheMemoryStoreIsFull(t *testing.T) {
+	t.Parallel()
+	d := serve(t, "--max-subjects", "1000")
+	_, findings := d.doctor()
+	expect.Equal(t, "a warning before", strings.Contains(findings, "is full"), false)
+	for i := range 300 {
+		d.fail(1, fmt.Sprint("junk", i), fmt.Sprintf("2001:db8:%x::1", i))
+	}
+	d.awaitOutput("The memory store is full", "doctor")
+}

@@ -34,6 +34,11 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: Over a fifth of a scene's traffic is refused. See the top offenders in the console.
+      - alert: IplockStoreFull
+        expr: sum(increase(iplock_evictions_total[10m])) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: A node's memory is full and drops counts. Raise --max-subjects, or use Redis.
       - alert: IplockSlowScripts
         expr: histogram_quantile(0.99, sum by (le) (rate(iplock_store_latency_seconds_bucket[5m]))) > 0.025
         for: 10m
@@ -58,7 +63,7 @@ groups:
         for: 2m
         labels: {severity: warning}
         annotations:
-          summary: Most strangers' logins are failing. Consider action challenge on the rule, and see iplock suspects.
+          summary: Strangers fail on far more accounts than usual. Consider action challenge on the rule, and see iplock attacks logins.
       - alert: IplockSuspectedTakeover
         expr: sum by (scene) (increase(iplock_suspects_total[1h])) > 0
         labels: {severity: critical}

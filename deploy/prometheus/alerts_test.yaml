@@ -8,6 +8,7 @@ tests:
       - {series: iplock_degraded, values: 0x119 1x40}
       - {series: 'iplock_attack{scene="login"}', values: 0x119 1x40}
       - {series: 'iplock_suspects_total{scene="login"}', values: 0x119 1x40}
+      - {series: iplock_evictions_total, values: 0x119 1+1x40}
       - {series: iplock_proxy_warning, values: 0x119 1x40}
       - {series: 'iplock_store_errors_total{kind="script"}', values: 0x119 1+1x40}
       - {series: 'iplock_bans_total{scene="login"}', values: 0+1x119 120+1x29 150+100x10}
@@ -30,6 +31,7 @@ tests:
           - {labels: '{alertname="IplockScriptErrors"}', value: 1}
           - {labels: '{alertname="IplockBanSurge",scene="login"}', value: 1}
           - {labels: '{alertname="IplockRefusalShare",scene="api"}', value: 1}
+          - {labels: '{alertname="IplockStoreFull"}', value: 1}
           - {labels: '{alertname="IplockSlowScripts"}', value: 1}
           - {labels: '{alertname="IplockSceneSilent",scene="login"}', value: 1}
           - {labels: '{alertname="IplockProxySetUp"}', value: 1}

@@ -97,6 +97,7 @@ func (r *Record) dropExpired() {
 func (r *Record) Worth() (w store.Worth) {
 	if len(r.sets[networks]) > 0 {
 		w.Fullness = store.ValuableFullness
+		w.Earned = true
 	}
 	for i := range r.budgets {
 		b := &r.budgets[i]

@@ -70,7 +70,7 @@ func readBackup(path string) ([]byte, error) {
 func restoreCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "restore FILE", Short: "Add a backup to a daemon's store", Args: cobra.ExactArgs(1),
-		Long: "Add a backup to a daemon's store, which may be of the other kind. Nothing is removed, and a bad file changes nothing.",
+		Long: "Add a backup to a daemon's store, which may be of the other kind. Nothing is removed, what that store has seen revoked, removed or erased since is left out, and a bad file changes nothing.",
 	}
 	return adminCommand(cmd, func(cmd *cobra.Command, c *adminClient, args []string) error {
 		packed, err := readBackup(args[0])
@@ -82,7 +82,7 @@ func restoreCommand() *cobra.Command {
 			err = fmt.Errorf("%s: %w", args[0], err)
 		}
 		return show(cmd, c.asJSON, done, err, func() {
-			cmd.Printf("Restored the backup of %s UTC, but for what the store had already. It held:\nPolicy versions: %d, entries: %d, bans: %d, keys: %d, lists of networks: %d, audit records: %d.\n",
+			cmd.Printf("Restored the backup of %s UTC, but for what the store had already or has undone since. That left:\nPolicy versions: %d, entries: %d, bans: %d, keys: %d, lists of networks: %d, audit records: %d.\n",
 				done.Made.Format(time.DateTime), done.Policies, done.Entries, done.Bans, done.Keys, done.Networks, done.Audit)
 		})
 	})

@@ -34,7 +34,7 @@ prove a policy for the reverse proxy on those logins, and print it. Nothing is g
 			if err != nil {
 				return fmt.Errorf("--proxy-listen: %w", err)
 			}
-			recorder := learn.NewRecorder(proxy.Unguarded(target, plainLogger(cmd)))
+			recorder := learn.NewRecorder(proxy.Unguarded(target, proxy.DefaultTimeout, plainLogger(cmd)))
 			stop := serveRecorder(cmd.Context(), listener, recorder)
 			defer stop()
 

@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/iplock/iplock/internal/daemon"
+	"github.com/iplock/iplock/internal/front/proxy"
 	"github.com/iplock/iplock/internal/store/memory"
 )
 
@@ -31,8 +32,8 @@ Without it a token is made, shown once and kept in --data.`,
 			if config.MaxSubjects < 1000 {
 				return usagef("--max-subjects %d is below 1000", config.MaxSubjects)
 			}
-			if limits := config.Limits; limits.Connections < 1 || limits.ClientConnections < 1 || limits.BodyTimeout < 0 {
-				return usagef("--max-connections and --max-client-connections must be 1 or more, and --body-timeout 0 or more")
+			if limits := config.Limits; limits.Connections < 1 || limits.ClientConnections < 1 || min(limits.BodyTimeout, config.Proxy.Timeout) < 0 {
+				return usagef("--max-connections and --max-client-connections must be 1 or more, and --body-timeout and --upstream-timeout 0 or more")
 			}
 			if config.Redis, err = store.config(); err != nil {
 				return err
@@ -68,6 +69,7 @@ Without it a token is made, shown once and kept in --data.`,
 	store.register(flags)
 	flags.IntVar(&config.Limits.Connections, "max-connections", 16_384, "most connections to each listener")
 	flags.IntVar(&config.Limits.ClientConnections, "max-client-connections", 1024, "most of them from one client; trusted proxies and the allow list have no cap")
+	flags.DurationVar(&config.Proxy.Timeout, "upstream-timeout", proxy.DefaultTimeout, "how long the application behind the reverse proxy has to begin an answer; 0 for ever")
 	flags.DurationVar(&config.Limits.BodyTimeout, "body-timeout", time.Minute, "how long a client of the reverse proxy may send none of its body, or take none of the answer; 0 for ever")
 	flags.IntVar(&config.MaxSubjects, "max-subjects", memory.DefaultCapacity, "most subjects tracked without Redis, at about 200 bytes each")
 	flags.StringVar(&config.EventLog, "event-log", "", "`file` to append settled attempts to, for iplock tune")

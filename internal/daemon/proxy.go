@@ -21,6 +21,8 @@ import (
 type ProxyConfig struct {
 	Upstream, Listen  string
 	CertFile, KeyFile string
+	// Timeout is how long the application has to begin an answer; 0 is for ever.
+	Timeout time.Duration
 }
 
 func (s *servers) addProxy(config ProxyConfig, gate *httpgate.Gate) error {
@@ -34,7 +36,7 @@ func (s *servers) addProxy(config ProxyConfig, gate *httpgate.Gate) error {
 		return err
 	}
 	// Uploads and streams take as long as they take, so only the header, silence and idling are timed.
-	handler := admission.TimeBodies(proxy.New(gate, upstream), s.limits.BodyTimeout)
+	handler := admission.TimeBodies(proxy.New(gate, upstream, config.Timeout), s.limits.BodyTimeout)
 	handler = admission.TimeAnswers(handler, s.limits.BodyTimeout)
 	handler = admission.LimitStreams(handler, s.limitsFor(s.visitorOf))
 	server := &http.Server{

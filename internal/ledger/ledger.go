@@ -200,6 +200,7 @@ func (p *page) appendOp(row *attempt.Row) store.LogOp {
 	op.Worth = store.Worth{Fullness: 1, Fleeting: p.kind.ByGuess}
 	if row.Is(attempt.Earns) {
 		op.Worth.Fullness = store.ValuableFullness
+		op.Worth.Earned = true
 	}
 	return op
 }

@@ -25,6 +25,8 @@ type reporter struct {
 	// written means that the store has a report of this node.
 	written bool
 	tried   time.Time
+	// evictions is how many the store had made when that number last grew, at evictedAt, in Unix seconds.
+	evictions, evictedAt atomic.Int64
 }
 
 // DescribePolicy says, for the node's report, where its policy is from.
@@ -113,10 +115,21 @@ func (n *Node) warnings() map[string]string {
 		warnings["migration"] = "The bans and counts of logins that an earlier release may have stored cannot be brought over (" + (*err).Error() + "). " +
 			"It is tried again by itself. If Redis has an ACL, it must allow SCAN."
 	}
+	if n.hasEvictedLately() {
+		warnings["full"] = "The memory store is full, and has dropped counts within the last hour, so a guesser may get past a limit. Raise --max-subjects, or use Redis."
+	}
 	if n.Entries.IsFull(entries.SiteBan) {
 		warnings["site bans"] = "The table of site-wide bans is full, so new ones hold only in their own scene. Deny the attacking ranges, and unban them."
 	}
 	return warnings
+}
+
+func (n *Node) hasEvictedLately() bool {
+	_, evictions := n.Usage()
+	if n.reporter.evictions.Swap(evictions) < evictions {
+		n.reporter.evictedAt.Store(n.Now().Unix())
+	}
+	return evictions > 0 && n.Now().Sub(time.Unix(n.reporter.evictedAt.Load(), 0)) < time.Hour
 }
 
 func gatewayWarning(gateways []*entries.Entry) string {

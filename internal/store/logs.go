@@ -46,7 +46,7 @@ type LogOp struct {
 	MaxRows int
 	// SkipPast leaves the past out of the result.
 	SkipPast bool
-	// Worth is for a store in the process. A Rewrite replaces it, and the other verbs can only raise its fullness.
+	// Worth is for a store in the process. A Rewrite replaces it, and the other verbs can only raise it.
 	Worth Worth
 
 	LogResult
@@ -70,6 +70,8 @@ type Worth struct {
 	// Bans has those that have ended too, while their level is kept.
 	Bans         []LogBan `json:"bans,omitempty"`
 	LocksAccount bool     `json:"locks_account,omitempty"`
+	// Earned means that it holds what an owner has earned by logging in.
+	Earned bool `json:"earned,omitempty"`
 	// Fleeting keeps the log off the disk.
 	Fleeting bool `json:"-"`
 }

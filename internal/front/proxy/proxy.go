@@ -2,6 +2,7 @@
 package proxy
 
 import (
+	"context"
 	"crypto/tls"
 	"errors"
 	"log/slog"
@@ -23,8 +24,12 @@ func ParseUpstream(text string) (*url.URL, error) {
 	return upstream, nil
 }
 
+// DefaultTimeout is above any long poll that proxies commonly let through.
+const DefaultTimeout = 5 * time.Minute
+
 // Unguarded returns a reverse proxy that passes every request on as it was sent.
-func Unguarded(upstream *url.URL, log *slog.Logger) *httputil.ReverseProxy {
+// The application has the timeout to begin its answer, from the end of the request. Zero is for ever.
+func Unguarded(upstream *url.URL, timeout time.Duration, log *slog.Logger) *httputil.ReverseProxy {
 	return &httputil.ReverseProxy{
 		Rewrite: func(r *httputil.ProxyRequest) {
 			r.Out.URL.RawQuery = r.In.URL.RawQuery // the gate has read it in every way that an application might
@@ -35,15 +40,16 @@ func Unguarded(upstream *url.URL, log *slog.Logger) *httputil.ReverseProxy {
 		Transport: &http.Transport{
 			DialContext:         (&net.Dialer{Timeout: 10 * time.Second}).DialContext,
 			TLSHandshakeTimeout: 10 * time.Second, IdleConnTimeout: 90 * time.Second, ExpectContinueTimeout: time.Second,
-			MaxIdleConnsPerHost: 256, DisableCompression: true, ForceAttemptHTTP2: true,
+			ResponseHeaderTimeout: timeout,
+			MaxIdleConnsPerHost:   256, DisableCompression: true, ForceAttemptHTTP2: true,
 		},
 		ErrorLog: slog.NewLogLogger(log.Handler(), slog.LevelWarn),
 	}
 }
 
 // New returns the guarded reverse proxy.
-func New(gate *httpgate.Gate, upstream *url.URL) http.Handler {
-	proxy := Unguarded(upstream, gate.Node.Log)
+func New(gate *httpgate.Gate, upstream *url.URL, timeout time.Duration) http.Handler {
+	proxy := Unguarded(upstream, timeout, gate.Node.Log)
 	route := proxy.Rewrite
 	proxy.Rewrite = func(r *httputil.ProxyRequest) {
 		route(r)
@@ -58,7 +64,11 @@ func New(gate *httpgate.Gate, upstream *url.URL) http.Handler {
 		if neverSent(err) {
 			gate.Unreached(r)
 		}
-		gate.Refuse(w, r, httpgate.ApplicationDown)
+		refusal := *httpgate.ApplicationDown
+		if errors.Is(err, context.DeadlineExceeded) {
+			refusal.Status = http.StatusGatewayTimeout
+		}
+		gate.Refuse(w, r, &refusal)
 	}
 	return gate.Wrap(proxy)
 }

@@ -13,11 +13,16 @@ import (
 	"github.com/iplock/iplock/internal/store"
 )
 
-// Restore adds the file to the store, and removes nothing. It can be run again after an error.
+// Restore adds the file to the store, but for what has been undone there since, and removes nothing. It can be run again after an error.
 // Bans and networks go where the policy says, so adoptPolicy is called once the store has the file's.
 func (f *File) Restore(ctx context.Context, core *node.Core, adoptPolicy func() error) error {
 	now := core.Now()
 	f.dropEnded(now)
+	undone, err := undoneSince(ctx, core, f.Made)
+	if err != nil {
+		return err
+	}
+	undone.dropEntries(f)
 	for table, records := range f.tables() {
 		var items []store.Item
 		for _, record := range *records {
@@ -35,6 +40,7 @@ func (f *File) Restore(ctx context.Context, core *node.Core, adoptPolicy func() 
 		return err
 	}
 	f.respell(core.Plan())
+	undone.dropLogins(f, core.Plan())
 	bans, err := longerThanStored(core, f.Bans)
 	if err != nil {
 		return err

@@ -38,6 +38,9 @@ type Record struct {
 	Detail    string    `json:"detail,omitempty"`
 }
 
+// OperatorsBan is the detail of an unban that has lifted only an operator's ban.
+const OperatorsBan = "only the operator's ban"
+
 // Append adds records to a stream.
 func Append(ctx context.Context, journal store.Journal, stream store.Stream, records ...Record) error {
 	lines := make([]string, len(records))

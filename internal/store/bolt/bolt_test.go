@@ -99,6 +99,7 @@ func TestADamagedFileIsNamedAndLeftAlone(t *testing.T) {
 	clear(zeroed[inUse : inUse+page])
 	for name, damaged := range map[string][]byte{
 		"cut off":       sound[:3*page],
+		"empty":         {},
 		"cut off early": sound[:100],
 		"a zeroed page": zeroed,
 		"a bad entry":   bytes.ReplaceAll(sound, []byte(":777}"), []byte(":7?7}")),

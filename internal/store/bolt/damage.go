@@ -19,7 +19,7 @@ var errDamaged = errors.New("it is damaged")
 
 // openChecked reads the whole file before it opens it for writing, so that a damaged one is left as it is.
 func openChecked(path string) (*bbolt.DB, error) {
-	if info, err := os.Stat(path); err == nil && info.Size() > 0 {
+	if info, err := os.Stat(path); err == nil {
 		if err := check(path, info.Size()); err != nil {
 			return nil, err
 		}
@@ -29,6 +29,9 @@ func openChecked(path string) (*bbolt.DB, error) {
 
 // check turns bbolt's panics, and faults of its mapped memory, into an error.
 func check(path string, size int64) (err error) {
+	if size == 0 { // bbolt would take it for a new one, and the deny list would be gone in silence
+		return fmt.Errorf("%w: it is empty", errDamaged)
+	}
 	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
 	defer func() {
 		if cause := recover(); cause != nil {

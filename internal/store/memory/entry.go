@@ -22,10 +22,11 @@ type entry struct {
 // state is what a key holds: a counter or a log. A log borrows the counter's expiry, and its ban for eviction.
 type state struct {
 	counter.Counter
-	log          *log
-	locksAccount bool   // for eviction
-	fullness     uint8  // tenths of the limit in use, for eviction
-	weight       uint16 // what it takes of the shard's capacity
+	log            *log
+	locksAccount   bool   // for eviction
+	fullness       uint8  // tenths of the limit in use, for eviction
+	weight         uint16 // what it takes of the shard's capacity
+	ofOwner, ofBan bool   // the weight is part of the owners', or of the bans'
 }
 
 // apply runs an op on the counter, and notes what it is worth.
@@ -61,17 +62,19 @@ func (e *entry) edit(d digest, now int64, change func(*state)) edited {
 	}
 	banUntil := e.BanUntil
 	if now >= e.Expires {
-		e.state = state{weight: e.weight}
+		e.state = state{weight: e.weight, ofOwner: e.ofOwner, ofBan: e.ofBan}
 	}
 	change(&e.state)
 	switch {
 	case e.BanUntil != banUntil:
 		return banChanged
-	case now >= e.Expires || e.weigh() != e.weight:
+	case now >= e.Expires || e.weigh() != e.weight || e.isEarned() != e.ofOwner:
 		return resized
 	}
 	return counted
 }
+
+func (c *state) isEarned() bool { return c.log != nil && c.log.worth.Earned }
 
 // read returns a copy of the counter. Its slices are still the entry's, and not to be read.
 func (e *entry) read() state {

@@ -31,16 +31,20 @@ func (s *shard) sweep(now int64) {
 func (s *shard) makeRoom(keep *entry, now int64) {
 	for s.weight > s.capacity && s.entries.used > 1 {
 		slot, victim := s.lockVictim(keep, now)
+		if now < victim.Expires {
+			s.evictions++
+		}
 		s.remove(slot, victim)
 		victim.Unlock()
-		s.evictions++
 	}
 }
 
 // lockVictim picks the least valuable of a random sample. Bans are picked only when
 // they take over half of the shard: past that, keeping them would leave no room to count in.
+// For the same reason, what owners have earned is spared only while it takes under two fifths.
 func (s *shard) lockVictim(keep *entry, now int64) (victimSlot uint64, victim *entry) {
-	amongBans := 2*len(s.bans) > s.capacity
+	amongBans := 2*s.bansWeight > s.capacity
+	sparesOwners := 5*s.ownersWeight <= 2*s.capacity
 	least, seen := int64(math.MaxInt64), 0
 	for slot, e := range s.entries.all() {
 		if e == keep {
@@ -51,7 +55,7 @@ func (s *shard) lockVictim(keep *entry, now int64) (victimSlot uint64, victim *e
 		value := int64(math.MaxInt64) // the wrong kind: taken only if there is nothing else
 		if expired {
 			value = math.MinInt64
-		} else if banned := e.Level > 0; banned == amongBans {
+		} else if banned := e.Level > 0; banned == amongBans && !(sparesOwners && e.ofOwner) {
 			seen++
 			value = e.worth()
 		}

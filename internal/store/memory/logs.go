@@ -72,6 +72,7 @@ func (c *state) applyLog(op *store.LogOp, now int64) {
 		var stamp [store.StampSize]byte
 		next.Rows = slices.Concat(next.Rows, store.AppendStamp(stamp[:0], now-op.Delay), op.New.Rows)
 		next.worth.Fullness = max(next.worth.Fullness, op.Worth.Fullness)
+		next.worth.Earned = next.worth.Earned || op.Worth.Earned
 		next.worth.Fleeting = op.Worth.Fleeting
 		op.Log = next.Log
 	case store.Rewrite:

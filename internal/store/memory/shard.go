@@ -23,6 +23,8 @@ type shard struct {
 	spare         *entry              // lets a peek at an absent key allocate nothing
 	capacity      int
 	weight        int
+	ownersWeight  int // the part of it that is of the logs which owners have earned
+	bansWeight    int
 	sweepAt       int // the size at which expired entries are next cleared out
 	evictions     int64
 }
@@ -94,9 +96,21 @@ func (s *shard) account(key []byte, d digest, e *entry, result edited, now int64
 	if result == banChanged {
 		s.noteBan(key, e)
 	}
-	weight := e.weigh()
-	s.weight += int(weight) - int(e.weight)
-	e.weight = weight
+	s.addWeight(e, -1)
+	e.weight = e.weigh()
+	e.ofOwner = e.isEarned()
+	e.ofBan = e.Level > 0 && !e.ofOwner
+	s.addWeight(e, +1)
+}
+
+func (s *shard) addWeight(e *entry, sign int) {
+	s.weight += sign * int(e.weight)
+	if e.ofOwner {
+		s.ownersWeight += sign * int(e.weight)
+	}
+	if e.ofBan {
+		s.bansWeight += sign * int(e.weight)
+	}
 }
 
 func (s *shard) noteBan(key []byte, e *entry) {
@@ -124,6 +138,6 @@ func (s *shard) remove(slot uint64, e *entry) {
 	s.dropBan(e)
 	s.dropDurable(e)
 	s.noteLog(e.log)
-	s.weight -= int(e.weight)
+	s.addWeight(e, -1)
 	s.entries.remove(slot)
 }
