@@ -33,4 +33,9 @@ func TestTheDemoFillsEveryPage(t *testing.T) {
 	b.Click("Revoke")
 	b.Type("dialog input", "\n")
 	b.Await("are strangers again", "dealt with by demo")
+
+	b.Click("Strangers’ logins during it")
+	b.Click("Revoke them all")
+	b.Type("dialog input", "\n")
+	b.Await("accounts are strangers again")
 }

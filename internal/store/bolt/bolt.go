@@ -93,7 +93,7 @@ func Open(dir string, config memory.Config, log *slog.Logger) (*Store, error) {
 	if s.now == nil {
 		s.now = time.Now
 	}
-	if err := db.Update(s.load); err != nil {
+	if err := update(db, s.load); err != nil {
 		return nil, errors.Join(withRemedy(path, err), db.Close())
 	}
 	s.done.Go(func() { s.keepFlushing(log) })
@@ -106,7 +106,8 @@ func Exists(dir string) bool {
 	return err == nil
 }
 
-func (s *Store) load(tx *bbolt.Tx) error {
+func (s *Store) load(w *writer) error {
+	tx := w.tx
 	if meta := tx.Bucket(metaBucket); meta != nil && !slices.Contains([]string{firstFormat, formatVersion}, string(meta.Get(versionKey))) {
 		return fmt.Errorf("its format is version %q, and this iplock reads version %s: upgrade iplock", meta.Get(versionKey), formatVersion)
 	}
@@ -120,7 +121,7 @@ func (s *Store) load(tx *bbolt.Tx) error {
 	}
 	now := s.now().UnixMilli()
 	return errors.Join(
-		tx.Bucket(metaBucket).Put(versionKey, []byte(formatVersion)),
+		w.put(metaBucket, versionKey, []byte(formatVersion)),
 		each(tx.Bucket(banBucket), func(key string, b storedBan) {
 			if b.Expires <= now {
 				s.unsaved.bans[key] = storedBan{}

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"runtime/debug"
 	"strings"
 	"syscall"
 	"time"
@@ -27,36 +26,45 @@ func openChecked(path string) (*bbolt.DB, error) {
 	return bbolt.Open(path, 0o600, &bbolt.Options{Timeout: time.Second, FreelistType: bbolt.FreelistMapType})
 }
 
-// check turns bbolt's panics, and faults of its mapped memory, into an error.
-func check(path string, size int64) (err error) {
+func check(path string, size int64) error {
 	if size == 0 { // bbolt would take it for a new one, and the deny list would be gone in silence
 		return fmt.Errorf("%w: it is empty", errDamaged)
 	}
-	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
-	defer func() {
-		if cause := recover(); cause != nil {
-			err = fmt.Errorf("%w: a page is missing or wrong (%v)", errDamaged, cause)
-		}
-	}()
-	db, err := bbolt.Open(path, 0o600, &bbolt.Options{Timeout: time.Second, ReadOnly: true, PreLoadFreelist: true})
-	if errors.Is(err, bolterrors.ErrTimeout) || errors.Is(err, os.ErrPermission) {
+	file, err := os.Open(path)
+	if err != nil {
 		return err
-	} else if err != nil {
+	}
+	defer file.Close()
+	// Opening reads only the header, and waits for a daemon that is writing.
+	db, err := bbolt.Open(path, 0o600, &bbolt.Options{Timeout: time.Second, ReadOnly: true})
+	if errors.Is(err, bolterrors.ErrTimeout) {
+		return err
+	}
+	if err == nil {
+		defer db.Close()
+		err = checkPages(file)
+	}
+	if err == nil {
+		err = db.View(checkTrees)
+	}
+	if err != nil {
 		return fmt.Errorf("%w: %w", errDamaged, err)
 	}
-	defer db.Close()
-	return db.View(func(tx *bbolt.Tx) error {
-		if tx.Size() > size {
-			return fmt.Errorf("%w: it is cut off after %d of %d bytes", errDamaged, size, tx.Size())
-		}
-		return tx.ForEach(func(_ []byte, bucket *bbolt.Bucket) error {
-			bucket.Stats() // visits every page
-			return nil
-		})
-	})
+	return nil
 }
 
-// checkRecords finds an entry that is no longer JSON, which nodes would ignore in silence.
+// checkTrees needs sound pages.
+func checkTrees(tx *bbolt.Tx) (first error) {
+	for err := range tx.Check() {
+		first = cmp.Or(first, err)
+	}
+	if first != nil {
+		return fmt.Errorf("%w (%.200s)", errBadPage, first.Error())
+	}
+	return checkContent(tx)
+}
+
+// checkRecords finds, in a file that has no checksum yet, an entry that is no longer JSON, which nodes would ignore in silence.
 func checkRecords(bucket *bbolt.Bucket) (damage error) {
 	err := each(bucket, func(name string, r storedRecord) {
 		if strings.HasPrefix(name, "entries ") && !json.Valid([]byte(r.Value)) {

@@ -9,8 +9,6 @@ import (
 	"slices"
 	"time"
 
-	"go.etcd.io/bbolt"
-
 	"github.com/iplock/iplock/internal/attempt"
 )
 
@@ -40,22 +38,22 @@ func (s *Store) keepFlushing(log *slog.Logger) {
 }
 
 // flush writes every change so far and, in the same transaction, whatever more does.
-func (s *Store) flush(more func(*bbolt.Tx) error) error {
+func (s *Store) flush(more func(*writer) error) error {
 	s.writing.Lock()
 	defer s.writing.Unlock()
 	s.collect()
 	if len(s.unsaved.bans)+len(s.unsaved.records)+len(s.unsaved.counts)+len(s.unsaved.logs) == 0 && more == nil {
 		return nil
 	}
-	err := s.db.Update(func(tx *bbolt.Tx) error {
+	err := update(s.db, func(w *writer) error {
 		err := errors.Join(
-			save(tx.Bucket(banBucket), s.unsaved.bans),
-			save(tx.Bucket(recordBucket), s.unsaved.records),
-			save(tx.Bucket(countBucket), s.unsaved.counts),
-			save(tx.Bucket(logBucket), s.unsaved.logs),
+			save(w, banBucket, s.unsaved.bans),
+			save(w, recordBucket, s.unsaved.records),
+			save(w, countBucket, s.unsaved.counts),
+			save(w, logBucket, s.unsaved.logs),
 		)
 		if err == nil && more != nil {
-			err = more(tx)
+			err = more(w)
 		}
 		return err
 	})
@@ -109,28 +107,26 @@ func (s *Store) collect() {
 }
 
 // save deletes the keys whose value is zero. It goes in order, which bbolt is much faster at.
-func save[T comparable](bucket *bbolt.Bucket, values map[string]T) (err error) {
+func save[T comparable](w *writer, bucket []byte, values map[string]T) error {
 	var zero T
 	for _, key := range slices.Sorted(maps.Keys(values)) {
-		if values[key] == zero {
-			err = bucket.Delete([]byte(key))
-		} else {
-			text, _ := json.Marshal(values[key]) // plain data always encodes
-			err = bucket.Put([]byte(key), text)
+		var text []byte
+		if values[key] != zero {
+			text, _ = json.Marshal(values[key]) // plain data always encodes
 		}
-		if err != nil {
+		if err := w.put(bucket, []byte(key), text); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (s *Store) dropExpiredRecords(tx *bbolt.Tx) error {
+func (s *Store) dropExpiredRecords(w *writer) error {
 	expired, now := map[string]storedRecord{}, s.now().UnixMilli()
-	err := each(tx.Bucket(recordBucket), func(name string, r storedRecord) {
+	err := each(w.tx.Bucket(recordBucket), func(name string, r storedRecord) {
 		if r.Expires != 0 && r.Expires <= now {
 			expired[name] = storedRecord{}
 		}
 	})
-	return errors.Join(err, save(tx.Bucket(recordBucket), expired))
+	return errors.Join(err, save(w, recordBucket, expired))
 }

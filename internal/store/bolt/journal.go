@@ -24,8 +24,8 @@ func lineID(key []byte) (id store.LineID) {
 
 // Append implements [store.Journal]. A bucket's sequence counts its lines, and goes on past their cap.
 func (s *Store) Append(_ context.Context, stream store.Stream, lines ...string) error {
-	return s.flush(func(tx *bbolt.Tx) error {
-		bucket, err := tx.CreateBucketIfNotExists(streamBucket(stream))
+	return s.flush(func(w *writer) error {
+		bucket, err := w.tx.CreateBucketIfNotExists(streamBucket(stream))
 		if err != nil {
 			return err
 		}
@@ -34,7 +34,7 @@ func (s *Store) Append(_ context.Context, stream store.Stream, lines ...string) 
 		id := lineID(last)
 		for _, line := range lines {
 			id = id.Next(s.now().UnixMilli())
-			if err := appendLine(bucket, id, line); err != nil {
+			if err := appendLine(w, streamBucket(stream), id, line); err != nil {
 				return err
 			}
 		}
@@ -44,29 +44,30 @@ func (s *Store) Append(_ context.Context, stream store.Stream, lines ...string) 
 
 // Remove implements [store.Journal].
 func (s *Store) Remove(_ context.Context, stream store.Stream, ids ...store.LineID) error {
-	return s.flush(func(tx *bbolt.Tx) error {
-		bucket, err := tx.CreateBucketIfNotExists(streamBucket(stream))
+	return s.flush(func(w *writer) error {
+		bucket, err := w.tx.CreateBucketIfNotExists(streamBucket(stream))
 		if err != nil {
 			return err
 		}
 		for _, id := range ids {
-			if err := bucket.Delete(lineKey(id)); err != nil {
+			if err := w.put(streamBucket(stream), lineKey(id), nil); err != nil {
 				return err
 			}
 		}
-		return bucket.SetSequence(min(bucket.Sequence(), store.JournalLength) - min(uint64(len(ids)), bucket.Sequence()))
+		return w.setSequence(streamBucket(stream), min(bucket.Sequence(), store.JournalLength)-min(uint64(len(ids)), bucket.Sequence()))
 	})
 }
 
-func appendLine(bucket *bbolt.Bucket, id store.LineID, line string) error {
-	added, err := bucket.NextSequence()
-	if oldest, _ := bucket.Cursor().First(); err == nil && added > store.JournalLength {
-		err = bucket.Delete(oldest)
+func appendLine(w *writer, name []byte, id store.LineID, line string) error {
+	bucket := w.tx.Bucket(name)
+	err := w.setSequence(name, bucket.Sequence()+1)
+	if oldest, _ := bucket.Cursor().First(); err == nil && bucket.Sequence() > store.JournalLength {
+		err = w.put(name, oldest, nil)
 	}
 	if err != nil {
 		return err
 	}
-	return bucket.Put(lineKey(id), []byte(line))
+	return w.put(name, lineKey(id), []byte(line))
 }
 
 // Read implements [store.Journal].

@@ -51,11 +51,11 @@ func (s *shard) lockVictim(keep *entry, now int64) (victimSlot uint64, victim *e
 			continue
 		}
 		e.Lock()
-		expired := now >= e.Expires
+		expired, isSpared := now >= e.Expires, sparesOwners && e.ofOwner
 		value := int64(math.MaxInt64) // the wrong kind: taken only if there is nothing else
 		if expired {
 			value = math.MinInt64
-		} else if banned := e.Level > 0; banned == amongBans && !(sparesOwners && e.ofOwner) {
+		} else if banned := e.Level > 0; banned == amongBans && !isSpared {
 			seen++
 			value = e.worth()
 		}
