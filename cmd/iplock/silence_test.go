@@ -149,3 +149,11 @@ func TestDoctorSaysThatTheMemoryStoreIsFull(t *testing.T) {
 	}
 	d.awaitOutput("The memory store is full", "doctor")
 }
+
+func TestADaemonWarnsOfARedisThatEvicts(t *testing.T) {
+	t.Parallel()
+	server := testserver.StartRedis(t)
+	server.Do("config", "set", "maxmemory", "64mb")
+	server.Do("config", "set", "maxmemory-policy", "allkeys-lru")
+	serve(t, "--redis", server.URL()).awaitLog("has the eviction policy allkeys-lru")
+}

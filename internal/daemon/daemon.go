@@ -93,6 +93,9 @@ func Run(ctx context.Context, config Config, log *slog.Logger) (err error) {
 	servers := &servers{log: log, node: n, limits: config.Limits, serving: map[net.Listener]*http.Server{}}
 	defer servers.close()
 	servers.background = append(servers.background, func(ctx context.Context) { source.follow(ctx, n) })
+	if shared, isRedis := state.(*redis.Store); isRedis {
+		servers.background = append(servers.background, func(ctx context.Context) { warnOfEviction(ctx, shared, log) })
+	}
 	operators := http.NewServeMux()
 	operators.Handle("GET /metrics", metrics.Handler(n))
 	if err := errors.Join(
@@ -130,6 +133,12 @@ func (c Config) openStore(settings *node.Config) (_ io.Closer, name string, err 
 	local, err := bolt.Open(c.DataDir, settings.Memory, settings.Logger)
 	settings.Local = local
 	return local, c.DataDir, err
+}
+
+func warnOfEviction(ctx context.Context, shared *redis.Store, log *slog.Logger) {
+	for _, found := range shared.Evicting(ctx) {
+		log.Warn(found.Message, "fix", found.Fix)
+	}
 }
 
 func (c Config) startHooks(n *node.Node) (err error) {

@@ -34,7 +34,8 @@ func TestTheDemoFillsEveryPage(t *testing.T) {
 	b.Type("dialog input", "\n")
 	b.Await("are strangers again", "dealt with by demo")
 
-	b.Click("Strangers’ logins during it")
+	b.Await("Strangers’ logins during it")
+	b.Text("document.querySelector('.attack details').open = true")
 	b.Click("Revoke them all")
 	b.Type("dialog input", "\n")
 	b.Await("accounts are strangers again")

@@ -54,6 +54,17 @@ func (s *Store) Diagnose(ctx context.Context) []finding.Finding {
 	return d.findings
 }
 
+// Evicting returns a finding for each server that drops keys when it is full. It finds nothing in one that it cannot ask.
+func (s *Store) Evicting(ctx context.Context) []finding.Finding {
+	d := &diagnosis{Store: s}
+	if client, err := s.link.current(); err == nil {
+		for address, node := range client.Nodes() {
+			d.server(ctx, address, node)
+		}
+	}
+	return slices.DeleteFunc(d.findings, func(f finding.Finding) bool { return f.Topic != "eviction" || f.Severity != finding.Problem })
+}
+
 var remedies = []struct {
 	cause *regexp.Regexp
 	fix   string
