@@ -135,5 +135,6 @@ func TestNothingOfARightPasswordReachesRedis(t *testing.T) {
 		return found
 	}
 	expect.Equal(t, "of a right password", fmt.Sprint(traces(iplock.Success)), "[]")
+	expect.Equal(t, "of one that got no answer", fmt.Sprint(traces("unanswered"), traces(iplock.Partial)), "[] []")
 	expect.Equal(t, "of a wrong one", fmt.Sprint(traces(iplock.Failure)), "[account guess ip subnet]")
 }

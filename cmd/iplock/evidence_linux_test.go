@@ -19,6 +19,9 @@ import (
 	"github.com/iplock/iplock/internal/testserver/browser"
 )
 
+// noIcon starts a page. A missing /favicon.ico, which a browser asks for when it likes, would use up what a served page makes up for.
+const noIcon = `<!doctype html><link rel=icon href="data:,">`
+
 // forum serves a secret by mistake. Its page /post has the tags that its query asks for, and hides its address if asked to.
 func forum(w http.ResponseWriter, r *http.Request) {
 	w.Header().Set("Cache-Control", "no-store")
@@ -27,7 +30,7 @@ func forum(w http.ResponseWriter, r *http.Request) {
 		if r.FormValue("hide") != "" {
 			w.Header().Set("Referrer-Policy", "no-referrer")
 		}
-		fmt.Fprint(w, `<!doctype html><body onload="document.body.append('The post has loaded')">`)
+		fmt.Fprint(w, noIcon+`<body onload="document.body.append('The post has loaded')">`)
 		var count int
 		_, _ = fmt.Sscan(r.FormValue("count"), &count)
 		for i := range count {
@@ -41,7 +44,7 @@ func forum(w http.ResponseWriter, r *http.Request) {
 	case "/api/news":
 		fmt.Fprint(w, "news")
 	case "/":
-		fmt.Fprint(w, `<!doctype html><body><img src=/logo onload="document.body.append(' logo ')">`+
+		fmt.Fprint(w, noIcon+`<body><img src=/logo onload="document.body.append(' logo ')">`+
 			`<script>fetch('/api/news').then(r => r.text()).then(text => document.body.append(' ' + text + ' '))</script>`)
 	default:
 		http.NotFound(w, r)

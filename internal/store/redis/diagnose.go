@@ -59,10 +59,12 @@ func (s *Store) Evicting(ctx context.Context) []finding.Finding {
 	d := &diagnosis{Store: s}
 	if client, err := s.link.current(); err == nil {
 		for address, node := range client.Nodes() {
-			d.server(ctx, address, node)
+			if info, err := d.infoOf(ctx, node); err == nil {
+				d.eviction(address, info)
+			}
 		}
 	}
-	return slices.DeleteFunc(d.findings, func(f finding.Finding) bool { return f.Topic != "eviction" || f.Severity != finding.Problem })
+	return slices.DeleteFunc(d.findings, func(f finding.Finding) bool { return f.Severity != finding.Problem })
 }
 
 var remedies = []struct {
@@ -112,15 +114,10 @@ func (d *diagnosis) coverage(ctx context.Context, client rueidis.Client) {
 func (d *diagnosis) server(ctx context.Context, address string, node rueidis.Client) {
 	ctx, cancel := context.WithTimeout(ctx, d.controlTimeout())
 	defer cancel()
-	text, err := node.Do(ctx, node.B().Info().Build()).ToString()
+	info, err := d.infoOf(ctx, node)
 	if err != nil {
 		d.failed("server", fmt.Errorf("%s: %w", address, err))
 		return
-	}
-	info := map[string]string{}
-	for line := range strings.Lines(text) {
-		name, value, _ := strings.Cut(strings.TrimSpace(line), ":")
-		info[name] = value
 	}
 	var major, minor int
 	_, _ = fmt.Sscanf(info["redis_version"], "%d.%d", &major, &minor) // an unreadable version is too old
@@ -140,6 +137,18 @@ func (d *diagnosis) server(ctx context.Context, address string, node rueidis.Cli
 	default:
 		d.add(finding.Warning, "persistence", address+" has no persistence: a restart forgets bans and the audit trail", "set appendonly yes")
 	}
+}
+
+func (d *diagnosis) infoOf(ctx context.Context, node rueidis.Client) (map[string]string, error) {
+	ctx, cancel := context.WithTimeout(ctx, d.controlTimeout())
+	defer cancel()
+	text, err := node.Do(ctx, node.B().Info().Build()).ToString()
+	info := map[string]string{}
+	for line := range strings.Lines(text) {
+		name, value, _ := strings.Cut(strings.TrimSpace(line), ":")
+		info[name] = value
+	}
+	return info, err
 }
 
 func (d *diagnosis) eviction(address string, info map[string]string) {
