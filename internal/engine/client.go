@@ -35,7 +35,11 @@ func (e *Engine) digest(fingerprint string) attempt.Digest {
 	if fingerprint == "" {
 		return 0
 	}
-	mac := e.Keys.Signing().MAC("guess ", fingerprint)
+	key := e.DigestKey
+	if key == nil {
+		key = e.Keys.Signing()
+	}
+	mac := key.MAC("guess ", fingerprint)
 	return attempt.Digest(binary.BigEndian.Uint32(mac[:])>>(32-digestBits) | 1<<digestBits)
 }
 

@@ -51,6 +51,8 @@ type Engine struct {
 	Ledger *ledger.Ledger
 	// Trace is optional, and must be set before the first decision.
 	Trace Trace
+	// DigestKey, if it is set before the first decision, digests passwords in place of the signing key.
+	DigestKey *keyring.Key
 	// Recorder, if it is set before the first decision, is told of logins for the history.
 	Recorder *history.Recorder
 

@@ -19,6 +19,7 @@ import (
 	"github.com/iplock/iplock/internal/node"
 	"github.com/iplock/iplock/internal/operator/blocks"
 	"github.com/iplock/iplock/internal/plan"
+	"github.com/iplock/iplock/internal/state/keyring"
 	"github.com/iplock/iplock/internal/store/memory"
 	"github.com/iplock/iplock/policy"
 )
@@ -55,6 +56,8 @@ func NewPlayer(p policy.Policy, trace Trace) (*Player, error) {
 	player.Core, err = node.NewCore(p, node.Config{Local: counters, Memory: memory.Config{Now: player.clock}, Logger: slog.New(slog.DiscardHandler)})
 	if err == nil {
 		player.Engine.Trace = engine.Trace(trace)
+		// Short digests meet by chance. Under one key they do so alike in every run, and none leaves the process.
+		player.Engine.DigestKey = &keyring.Key{Secret: "replay"}
 	}
 	return player, err
 }
