@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/iplock/iplock/internal/decision"
+	"github.com/iplock/iplock/internal/front/rest"
 	"github.com/iplock/iplock/internal/operator/backup"
 	"github.com/iplock/iplock/internal/operator/livepolicy"
 	"github.com/iplock/iplock/internal/state/audit"
@@ -33,7 +34,7 @@ type Restored struct {
 
 // Backup reads the store.
 func (s *Service) Backup(ctx context.Context) (Backup, error) {
-	file, err := backup.Save(ctx, s.node.Core)
+	file, err := backup.Save(ctx, s.node.Core, progressOf(ctx))
 	if err != nil {
 		return Backup{}, err
 	}
@@ -74,7 +75,7 @@ func (s *Service) Restore(ctx context.Context, b Backup) (Restored, error) {
 			}
 		}
 		return s.versions.Sync(ctx)
-	})
+	}, progressOf(ctx))
 	if err != nil {
 		return Restored{}, fmt.Errorf("only part of the backup is restored; run it again: %w", err)
 	}
@@ -103,4 +104,8 @@ func (s *Service) latestPolicyOf(file *backup.File) (latest livepolicy.Version, 
 		return latest, nil
 	}
 	return latest, s.versions.CheckStored(latest.Text)
+}
+
+func progressOf(ctx context.Context) backup.Progress {
+	return func(accounts int) { rest.Progress(ctx, fmt.Sprintf("%d accounts so far", accounts)) }
 }

@@ -35,10 +35,10 @@ groups:
         annotations:
           summary: Over a fifth of a scene's traffic is refused. See the top offenders in the console.
       - alert: IplockStoreFull
-        expr: sum(increase(iplock_evictions_total[10m])) > 0
+        expr: sum(increase(iplock_evictions_total[10m])) > 0 or sum(increase(iplock_store_errors_total{kind="full"}[10m])) > 0
         labels: {severity: warning}
         annotations:
-          summary: A node's memory is full and drops counts. Raise --max-subjects, or use Redis.
+          summary: The store is full, and counts are rough. Raise --max-subjects, or Redis's maxmemory.
       - alert: IplockSlowScripts
         expr: histogram_quantile(0.99, sum by (le) (rate(iplock_store_latency_seconds_bucket[5m]))) > 0.025
         for: 10m

@@ -90,6 +90,12 @@ func Decide(id uint64, client *Client, claims []Claim) Verdict {
 		v.OwnWait = min(wait, cmp.Or(v.OwnWait, wait))
 	}
 	v.weighTypos(claims)
+	for _, c := range claims {
+		isWaived := home != nil && home.waives(c.Rule, client, v.Repeat)
+		if v.HeldAs == Stranger && !v.Repeat && !isWaived {
+			c.Record.addElsewhere(c.Rule, c.Op, client)
+		}
+	}
 	return v
 }
 
@@ -101,9 +107,9 @@ func (r *Record) waives(rule *Rule, client *Client, isRepeat bool) bool {
 	return rule.IsSpray() && r.IsVouchedFor()
 }
 
-// Knows reports whether the client's network is familiar to the account.
+// Knows reports whether the client's network is familiar to the account. A nil record knows none.
 func (r *Record) Knows(c *Client) bool {
-	return r.sets[networks].has(c.Spelling, c.Network) || r.Inherited != nil && r.Inherited.Knows(c)
+	return r != nil && (r.sets[networks].has(c.Spelling, c.Network) || r.Inherited.Knows(c) || r.Elsewhere.Twin.Knows(c))
 }
 
 // SpentFor returns how long the budgets of a standing have no room, by the claims' answers.

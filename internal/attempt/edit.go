@@ -36,6 +36,7 @@ func (r *Record) Inspect(rule *Rule, op *store.Op) {
 	if rule.Scope == Whole {
 		op.InFlight = r.inFlightBefore(0, rule, 0)
 	}
+	r.addElsewhere(rule, op, &Client{})
 }
 
 // Change applies a verb to every budget of a rule: Clear, Lift, or CheckOnly to restart a rolling ban.
@@ -92,7 +93,7 @@ func (r *Record) EraseHistory(fits func(Row) bool) {
 // Now is the time as of which the record was read.
 func (r *Record) Now() int64 { return r.now }
 
-// GuardEdits makes the record remember what is cleared from now on, so that the Adopt methods do not bring it back.
+// GuardEdits makes the record remember what is cleared from now on, so that neither the Adopt methods nor evicted counts bring it back.
 func (r *Record) GuardEdits() { r.guarded = true }
 
 func (r *Record) noteCleared(what, which uint64) {

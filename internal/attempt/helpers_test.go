@@ -46,7 +46,7 @@ func newBook(kind *Kind) *book { return &book{kind: kind, now: start} }
 
 func (b *book) read() *Record {
 	r := new(Record)
-	r.Read(b.kind, b.log, b.now, false)
+	r.Read(b.kind, store.LogResult{Log: b.log, Now: b.now}, false)
 	return r
 }
 

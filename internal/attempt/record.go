@@ -27,6 +27,7 @@ const (
 type Record struct {
 	kind *Kind
 	now  int64
+	jump store.Jump
 	// local means that it is one node's own, for an outage.
 	local bool
 	// guarded means that it remembers what is cleared.
@@ -40,6 +41,8 @@ type Record struct {
 
 	// Inherited, if the reader sets it, is another record whose networks this one knows too.
 	Inherited *Record
+	// Elsewhere is for the reader to set too.
+	Elsewhere Elsewhere
 	// Started are the bans that the rows have started since the record was last rewritten. Whoever rewrites it announces them.
 	Started []Ban
 	// Damaged means that some of its bytes could not be read.
@@ -78,13 +81,13 @@ type Ban struct {
 }
 
 // Read makes the record the sum of a log, in the memory that it has. With local, it is a node's own for an outage.
-func (r *Record) Read(kind *Kind, log store.Log, now int64, local bool) {
+func (r *Record) Read(kind *Kind, log store.LogResult, local bool) {
 	*r = Record{
-		kind: kind, local: local, state: r.emptied(), pending: r.pending[:0],
+		kind: kind, local: local, jump: log.Jump, state: r.emptied(), pending: r.pending[:0],
 		past: past{stored: log.Past, state: r.past.emptied(), history: r.past.history[:0], unfiled: r.past.unfiled[:0]},
 	}
 	r.Damaged = !r.decode(log.Rows, r.apply)
-	r.advance(now)
+	r.advance(log.Now)
 }
 
 // apply takes the next row.
@@ -136,11 +139,11 @@ func (r *Row) continues(begun *Row) {
 
 // advance lets the time pass. An attempt that is not settled by its deadline fails then.
 func (r *Record) advance(now int64) {
-	for len(r.pending) > 0 && r.pending[0].At+r.kind.Timeout <= now {
+	for len(r.pending) > 0 && r.deadlineOf(&r.pending[0]) <= now {
 		lapsed := r.pending[0]
 		r.pending = r.pending[1:]
 		r.lapsed++
-		lapsed.At += r.kind.Timeout
+		lapsed.At = r.deadlineOf(&lapsed)
 		r.age(lapsed.At)
 		if r.local { // its settle may have gone to another node
 			continue
@@ -154,6 +157,15 @@ func (r *Record) advance(now int64) {
 		r.past.note(r.kind, &lapsed)
 	}
 	r.age(now)
+}
+
+// deadlineOf leaves out a jump of the store's clock, which would make a failure of every attempt in flight.
+func (r *Record) deadlineOf(begun *Row) int64 {
+	deadline := begun.At + r.kind.Timeout
+	if begun.At <= r.jump.From && r.jump.From < deadline {
+		return deadline + r.jump.Size
+	}
+	return deadline
 }
 
 func (r *Record) age(now int64) {

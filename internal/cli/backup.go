@@ -25,6 +25,7 @@ func backupCommand() *cobra.Command {
 		if err := prepareToReplace(path); err != nil {
 			return err
 		}
+		c.progress = cmd.ErrOrStderr()
 		saved, err := post[admin.Backup](cmd.Context(), &c.client, "backup", struct{}{})
 		if err == nil {
 			err = atomic.WriteFile(path, bytes.NewReader(saved.File))
@@ -77,6 +78,7 @@ func restoreCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
+		c.progress = cmd.ErrOrStderr()
 		done, err := post[admin.Restored](cmd.Context(), &c.client, "restore", admin.Backup{File: packed})
 		if err != nil {
 			err = fmt.Errorf("%s: %w", args[0], err)

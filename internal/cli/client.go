@@ -5,10 +5,13 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"net"
 	"net/http"
+	"net/http/httptrace"
+	"net/textproto"
 	"net/url"
 	"os"
 	"strings"
@@ -24,6 +27,8 @@ const defaultAdmin = "http://127.0.0.1:8471"
 
 // client calls a daemon's API.
 type client struct {
+	// progress, if set, gets what the daemon says of slow work.
+	progress   io.Writer
 	url, token string
 	// flag names the setting that is wrong if the daemon cannot be reached.
 	flag string
@@ -96,14 +101,18 @@ func post[Out, In any](ctx context.Context, c *client, path string, body In) (Ou
 }
 
 func send[Out any](ctx context.Context, c *client, method, path string, body []byte) (out Out, err error) {
-	ctx, cancel := context.WithTimeout(ctx, time.Minute)
+	ctx, cancel := whileProgressing(ctx, c.progress)
 	defer cancel()
 	req, err := http.NewRequestWithContext(ctx, method, c.base()+"/v1/"+path, bytes.NewReader(body))
 	if err != nil {
 		return out, fmt.Errorf("%s: %w", c.flag, err)
 	}
 	req.Header.Set("Authorization", "Bearer "+c.token)
+	req.Header.Set("Prefer", rest.PreferProgress)
 	resp, err := c.transport().RoundTrip(req)
+	if errors.Is(context.Cause(ctx), errSilent) {
+		return out, fmt.Errorf("the daemon at %s %w. It may still finish: see its log", c.url, errSilent)
+	}
 	if err != nil {
 		return out, fmt.Errorf("no daemon answers at %s (%w): start iplock serve, or name one with %s", c.url, err, c.flag)
 	}
@@ -121,6 +130,25 @@ func send[Out any](ctx context.Context, c *client, method, path string, body []b
 		problem.Detail = "the daemon wants a token: " + c.signInAdvice
 	}
 	return out, &problem
+}
+
+var errSilent = errors.New("has not answered for a minute")
+
+// whileProgressing returns a context for a request, which ends once the daemon has been silent for a minute. The progress may be nil.
+func whileProgressing(ctx context.Context, progress io.Writer) (context.Context, func()) {
+	ctx, cancel := context.WithCancelCause(ctx)
+	silence := time.AfterFunc(time.Minute, func() { cancel(errSilent) })
+	trace := &httptrace.ClientTrace{Got1xxResponse: func(_ int, header textproto.MIMEHeader) error {
+		silence.Reset(time.Minute)
+		if text := header.Get(rest.ProgressHeader); text != "" && progress != nil {
+			_, _ = fmt.Fprintln(progress, plain(text))
+		}
+		return nil
+	}}
+	return httptrace.WithClientTrace(ctx, trace), func() {
+		silence.Stop()
+		cancel(nil)
+	}
 }
 
 func (c *client) transport() http.RoundTripper {

@@ -13,6 +13,7 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"time"
 
 	"github.com/iplock/iplock"
 	"github.com/iplock/iplock/admin"
@@ -113,7 +114,21 @@ func Run(ctx context.Context, config Config, log *slog.Logger) (err error) {
 	n.AwaitMigration()
 	operators.Handle("/", service.Handler())
 	log.Info("iplock is ready", append(servers.addresses, "store", stateName, "policy", source.name(n), "version", version.String())...)
+	if local, isLocal := state.(*bolt.Store); isLocal {
+		defer handOver(ctx, local, log)()
+	}
 	return servers.run(ctx)
+}
+
+// handOver frees the data folder for a successor soon after ctx ends, though streams may drain for much longer.
+// What is counted after that is not saved.
+func handOver(ctx context.Context, local *bolt.Store, log *slog.Logger) (stop func() bool) {
+	return context.AfterFunc(ctx, func() {
+		time.Sleep(handOverAfter)
+		if err := local.Close(); err != nil {
+			log.Error("the last changes could not be saved", "error", err)
+		}
+	})
 }
 
 func (c Config) openStore(settings *node.Config) (_ io.Closer, name string, err error) {

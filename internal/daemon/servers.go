@@ -23,6 +23,7 @@ import (
 const (
 	maxHeaderBytes = 64 << 10
 	shutdownGrace  = 25 * time.Second // longer than any busy_wait, shorter than orchestrators wait
+	handOverAfter  = time.Second      // enough for the logins that are under way
 )
 
 // Limits are those of each listener.

@@ -21,7 +21,7 @@ var LatencyBounds = [...]time.Duration{
 }
 
 // StoreErrorKinds name the counters of [Stats.StoreErrors].
-var StoreErrorKinds = [...]string{"refused", "unreachable", "timeout", "script"}
+var StoreErrorKinds = [...]string{"full", "refused", "unreachable", "timeout", "script"}
 
 // Stats counts what a node does. It outlives reloads of the policy. The zero Stats is ready.
 type Stats struct {
@@ -89,7 +89,7 @@ func (s *Stats) CountStoreCall(took time.Duration) {
 
 // CountStoreError files an error under one of [StoreErrorKinds].
 func (s *Stats) CountStoreError(err error) {
-	causes := []error{store.ErrRefused, store.ErrNotSent, store.ErrUnavailable}
+	causes := []error{store.ErrFull, store.ErrRefused, store.ErrNotSent, store.ErrUnavailable}
 	kind := slices.IndexFunc(causes, func(cause error) bool { return errors.Is(err, cause) })
 	if kind < 0 {
 		kind = len(causes)

@@ -46,6 +46,8 @@ type Counters struct {
 	refusals        refusals
 	retries         retries
 	confirmed       confirmed
+	jumps           jumps
+	vanished        vanished
 	// ownBans are when the bans end that began in the fallback, by key. The shared store knows nothing of them.
 	ownBans *recent.Map[string, time.Time]
 }
@@ -68,6 +70,15 @@ func New(config Config) *Counters {
 
 // Fallback returns the local fallback, or nil if the store is in the process.
 func (c *Counters) Fallback() *memory.Store { return c.fallback }
+
+// OnEvict is [memory.Store.OnEvict] for whichever store is in the process.
+func (c *Counters) OnEvict(keep memory.Keeper) {
+	if c.fallback != nil {
+		c.fallback.OnEvict(keep)
+	} else if local, ok := c.store.(interface{ OnEvict(memory.Keeper) }); ok {
+		local.OnEvict(keep)
+	}
+}
 
 // Apply runs a decision's ops. One that the store was unavailable for is marked
 // Degraded, and has the fallback's result. Err is left only for a fault.
@@ -180,7 +191,9 @@ func (c *Counters) copyBan(op *store.Op) {
 		c.fallbackHasBans.Store(true)
 		c.fallback.SetBan(op.Key, memory.Ban{Level: op.Level, Left: op.Wait, Shadow: op.ShadowBan})
 	} else if c.Outage() == nil { // a Redis that is out of memory still answers reads
-		c.fallback.SetBan(op.Key, memory.Ban{})
+		if ban := c.fallback.SetBan(op.Key, memory.Ban{}); ban.Level > 0 {
+			c.vanished.add(ban, c.now())
+		}
 	}
 }
 

@@ -29,8 +29,9 @@ type Health struct {
 	began         atomic.Pointer[time.Time]
 	isReal        atomic.Bool
 	recoveredAt   atomic.Pointer[time.Time] // from the last real outage
-	failedLately  atomic.Bool               // since the last check for recovery
-	faultReported atomic.Int64              // Unix nanoseconds
+	fullAt        atomic.Pointer[time.Time]
+	failedLately  atomic.Bool  // since the last check for recovery
+	faultReported atomic.Int64 // Unix nanoseconds
 }
 
 // Outage returns why the node is degraded, or nil.
@@ -50,6 +51,12 @@ func (h *Health) OutageWithin(span time.Duration) bool {
 	return ended != nil && h.now().Sub(*ended) < span
 }
 
+// FullWithin reports whether the store has lacked the room for a write less than that long ago.
+func (h *Health) FullWithin(span time.Duration) bool {
+	at := h.fullAt.Load()
+	return at != nil && h.now().Sub(*at) < span
+}
+
 // NoteError takes an error of the store, which is the start of an outage, more of one, or a fault.
 func (h *Health) NoteError(err error) {
 	if errors.Is(err, store.ErrOverloaded) { // the decisions count it, as busy
@@ -59,6 +66,9 @@ func (h *Health) NoteError(err error) {
 	if !errors.Is(err, store.ErrUnavailable) {
 		h.reportFault(err)
 		return
+	}
+	if errors.Is(err, store.ErrFull) {
+		h.fullAt.Store(new(h.now()))
 	}
 	h.failedLately.Store(true)
 	if h.outage.Load() != nil {

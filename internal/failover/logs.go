@@ -16,6 +16,7 @@ func (c *Counters) ApplyLogs(ops []store.LogOp) {
 	before := time.Since(c.started)
 	c.store.ApplyLogs(ops)
 	c.stats.CountStoreCall(time.Since(c.started) - before)
+	c.noteJump(ops)
 	var first error
 	for i := range ops {
 		if first == nil {
@@ -27,6 +28,14 @@ func (c *Counters) ApplyLogs(ops []store.LogOp) {
 	}
 	if first != nil {
 		c.NoteError(first)
+	}
+}
+
+func (c *Counters) noteJump(ops []store.LogOp) {
+	for i := range ops {
+		if op := &ops[i]; op.Now != 0 {
+			op.Jump = c.jumps.note(op.Now, c.now())
+		}
 	}
 }
 

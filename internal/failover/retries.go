@@ -113,10 +113,11 @@ func (c *Counters) cancelAgain(job *retry) {
 func (c *Counters) appendAgain(job *retry) (appended []store.LogOp) {
 	var ops []store.LogOp
 	for _, a := range job.appends {
-		ops = append(ops, store.LogOp{Key: a.Key, Verb: store.Append, New: store.Log{Rows: a.Rows}, Life: a.Life, Delay: time.Since(job.since).Milliseconds()})
+		ops = append(ops, store.LogOp{Key: a.Key, Verb: store.Append, New: store.Log{Rows: a.Rows}, Life: a.Life, IsOwed: true, Delay: time.Since(job.since).Milliseconds()})
 	}
 	job.appends = nil
 	c.store.ApplyLogs(ops)
+	c.noteJump(ops)
 	for _, op := range ops {
 		if op.Err != nil {
 			job.appends = append(job.appends, AppendOf(&op))

@@ -54,6 +54,9 @@ func (l *Ledger) begin(login *Login) attempt.Verdict {
 			claims[i].Op.Verb = verbs[i]
 			claims[i].Unwritten = unwritten[i]
 		}
+		for i := range login.pages {
+			l.lookElsewhere(&login.pages[i])
+		}
 		login.inherit()
 		verdict = attempt.Decide(login.ID, &login.Client, claims)
 		l.markOps(login)

@@ -12,6 +12,7 @@ import (
 
 	"github.com/iplock/iplock/internal/attempt"
 	"github.com/iplock/iplock/internal/base/recent"
+	"github.com/iplock/iplock/internal/base/sketch"
 	"github.com/iplock/iplock/internal/failover"
 	"github.com/iplock/iplock/internal/plan"
 	"github.com/iplock/iplock/internal/store"
@@ -33,6 +34,8 @@ type Ledger struct {
 	refusing    *recent.Map[string, time.Time]
 	lastRefusal atomic.Pointer[time.Time]
 	guesses     guesses
+	// evicted has the counts of the records that the store in the process has had no room for.
+	evicted *sketch.Sketch[attempt.BudgetKey]
 }
 
 // OnBan is told once of each ban that starts, on one node. The login is nil if none was under way.
@@ -40,11 +43,14 @@ type OnBan func(login *Login, rule *plan.Rule, op *store.Op)
 
 // New returns a ledger.
 func New(counters *failover.Counters, plans *plan.Loader, now func() time.Time, onBan OnBan) *Ledger {
-	return &Ledger{
+	l := &Ledger{
 		counters: counters, plans: plans, now: now, onBan: onBan,
 		refusing: recent.New[string, time.Time](maxRemembered),
 		guesses:  guesses{byKey: recent.New[string, []guess](maxRemembered)},
+		evicted:  sketch.New[attempt.BudgetKey](),
 	}
+	counters.OnEvict(l.keepEvicted)
+	return l
 }
 
 // Login is one attempt's dealings with its records.
@@ -106,16 +112,18 @@ type page struct {
 	isRead, written bool
 	// state has what became of the call to the store, as an op's result says it.
 	state store.Result
+	// refusedWrite is the stored record, if a full store has shown it and taken no row.
+	refusedWrite store.LogResult
 }
 
 func (p *page) subject() string { return p.key[len(p.kind.KeyPrefix):] }
 
-func (p *page) read(log store.Log, now int64, local bool) {
+func (p *page) read(result store.LogResult, local bool) {
 	if p.record == nil {
 		p.record = new(attempt.Record)
 	}
-	p.log = log
-	p.record.Read(&p.kind.Kind, log, now, local)
+	p.log = result.Log
+	p.record.Read(&p.kind.Kind, result, local)
 	p.isRead = true
 }
 
@@ -197,6 +205,7 @@ func (l *Login) firstRow(p *page) attempt.Row {
 func (p *page) appendOp(row *attempt.Row) store.LogOp {
 	const usualRow = 48
 	op := store.LogOp{Key: p.key, Verb: store.Append, New: store.Log{Rows: row.AppendTo(make([]byte, 0, usualRow))}, Life: p.kind.LifeAfter(row)}
+	op.IsOwed = row.Step != attempt.Begun && !row.Is(attempt.Alone) // or else the attempt would lapse
 	op.Worth = store.Worth{Fullness: 1, Fleeting: p.kind.ByGuess}
 	if row.Is(attempt.Earns) {
 		op.Worth.Fullness = store.ValuableFullness
@@ -207,7 +216,7 @@ func (p *page) appendOp(row *attempt.Row) store.LogOp {
 
 // take reads the store's answer to an op. Without one, the record is an empty one.
 func (p *page) take(op *store.LogOp) {
-	p.read(op.Log, op.Now, false)
+	p.read(op.LogResult, false)
 	p.written = op.Written
 	p.state = store.Result{InDoubt: p.state.InDoubt || op.Err != nil && !errors.Is(op.Err, store.ErrNotSent)}
 	switch {
@@ -216,6 +225,7 @@ func (p *page) take(op *store.LogOp) {
 		p.state.Shed = true
 	case errors.Is(op.Err, store.ErrUnavailable):
 		p.state.Degraded = true
+		p.refusedWrite = op.LogResult
 	default:
 		p.state.Err = op.Err
 	}
@@ -224,7 +234,7 @@ func (p *page) take(op *store.LogOp) {
 // runLocally runs an op in the node's fallback instead, if the scene counts there.
 func (l *Ledger) runLocally(p *page, op store.LogOp) {
 	if !p.kind.Scene.CountsLocally() || l.counters.Fallback() == nil {
-		p.read(store.Log{}, 0, true)
+		p.read(store.LogResult{}, true)
 		p.state.Degraded = true
 		return
 	}
@@ -232,7 +242,7 @@ func (l *Ledger) runLocally(p *page, op store.LogOp) {
 	op.SkipPast = false
 	ops := []store.LogOp{op}
 	l.counters.Fallback().ApplyLogs(ops)
-	p.read(ops[0].Log, ops[0].Now, true)
+	p.read(ops[0].LogResult, true)
 	p.written = ops[0].Written
 	p.state.Degraded = true
 	p.state.Local = true

@@ -19,7 +19,30 @@ func (l *Ledger) Read(edits ...Edit) error {
 		if err != nil {
 			return err
 		}
-		for i, p := range pages {
+		for i := range pages {
+			l.lookElsewhere(&pages[i])
+			some[i].Change(pages[i].record)
+		}
+	}
+	return nil
+}
+
+// ReadRows is Read for very many records. It leaves out their history, and keeps none of them.
+func (l *Ledger) ReadRows(edits ...Edit) error {
+	const rowsAtOnce = 4 * recordsAtOnce
+	var p page
+	for some := range slices.Chunk(edits, rowsAtOnce) {
+		ops := make([]store.LogOp, len(some))
+		for i, edit := range some {
+			ops[i] = store.LogOp{Key: edit.Kind.KeyPrefix + edit.Subject, SkipPast: true}
+		}
+		l.counters.ApplyLogs(ops)
+		for i, op := range ops {
+			if op.Err != nil {
+				return op.Err
+			}
+			p.kind = some[i].Kind
+			p.read(op.LogResult, false)
 			some[i].Change(p.record)
 		}
 	}

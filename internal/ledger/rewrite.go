@@ -100,18 +100,19 @@ func (l *Ledger) announce(login *Login, p *page) {
 // Edit changes records, each atomically: in the store, and in this node's fallback.
 func (l *Ledger) Edit(edits ...Edit) error {
 	defer l.counters.ForgetRefusals()
-	if l.counters.Fallback() != nil {
-		_ = l.rewrite(nil, true, joined(edits)) // it is in the process
-	}
+	mayReturn := l.Migrating.Load() || !l.evicted.IsEmpty(l.now().UnixMilli())
 	guarded := make([]Edit, len(edits))
 	for i, edit := range edits {
 		guarded[i] = edit
-		if l.Migrating.Load() {
+		if mayReturn {
 			guarded[i].Change = func(r *attempt.Record) {
 				r.GuardEdits()
 				edit.Change(r)
 			}
 		}
+	}
+	if l.counters.Fallback() != nil {
+		_ = l.rewrite(nil, true, joined(guarded)) // it is in the process
 	}
 	return l.EditStored(guarded...)
 }
@@ -192,7 +193,7 @@ func (l *Ledger) load(local bool, edits []Edit) ([]page, error) {
 			return nil, op.Err
 		}
 		pages[i] = page{kind: edits[i].Kind, key: op.Key, state: store.Result{Local: local}}
-		pages[i].read(op.Log, op.Now, local)
+		pages[i].read(op.LogResult, local)
 	}
 	return pages, nil
 }

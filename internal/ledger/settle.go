@@ -109,7 +109,7 @@ func (l *Ledger) writeEnding(login *Login, end *Ending, isChosen func(*page) boo
 		row, isNews := login.lastRow(p, end)
 		switch {
 		case !isNews:
-			p.read(store.Log{}, 0, false)
+			p.read(store.LogResult{}, false)
 		case p.state.Local:
 			l.runLocally(p, p.appendOp(&row))
 		default:

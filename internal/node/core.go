@@ -123,6 +123,9 @@ func (c *Core) Sync(ctx context.Context) {
 	if err == nil && c.Plan().NeedsKeys {
 		err = c.Keys.Renew(ctx)
 	}
+	if err == nil {
+		err = c.writeBackBans(ctx)
+	}
 	if err != nil && ctx.Err() == nil {
 		c.Counters.NoteError(err)
 	}

@@ -116,7 +116,11 @@ func (n *Node) warnings() map[string]string {
 			"It is tried again by itself. If Redis has an ACL, it must allow SCAN."
 	}
 	if n.hasEvictedLately() {
-		warnings["full"] = "The memory store is full, and has dropped counts within the last hour, so a guesser may get past a limit. Raise --max-subjects, or use Redis."
+		warnings["full"] = "The memory store has been full within the last hour. Logins past its size are counted roughly, and some limits on requests start anew. " +
+			"Raise --max-subjects, or use Redis."
+	}
+	if n.Counters.FullWithin(time.Hour) {
+		warnings["full"] = "Redis has been full within the last hour. Each node then counts for itself, and no new network becomes familiar. Raise maxmemory."
 	}
 	if n.Entries.IsFull(entries.SiteBan) {
 		warnings["site bans"] = "The table of site-wide bans is full, so new ones hold only in their own scene. Deny the attacking ranges, and unban them."

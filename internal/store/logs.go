@@ -46,6 +46,8 @@ type LogOp struct {
 	MaxRows int
 	// SkipPast leaves the past out of the result.
 	SkipPast bool
+	// IsOwed makes a full store take an Append to a log that exists, as it takes any Rewrite.
+	IsOwed bool
 	// Worth is for a store in the process. A Rewrite replaces it, and the other verbs can only raise it.
 	Worth Worth
 
@@ -56,12 +58,17 @@ type LogOp struct {
 type LogResult struct {
 	Log
 	// Now is the store's time. It is set, with the log, also where a full store has refused to write.
-	Now     int64
+	Now int64
+	// Jump is the last one of that clock, as far as the node has seen.
+	Jump    Jump
 	Written bool
 	// Repaired means that the key held something else than a log.
 	Repaired bool
 	Err      error
 }
+
+// Jump is a step forward of a store's clock: Size milliseconds at the time From, in which no time has passed.
+type Jump struct{ From, Size int64 }
 
 // Worth is what a store in the process needs to know of a log, to evict it, list its bans and save it. Its JSON is a stored format.
 type Worth struct {

@@ -32,6 +32,8 @@ type Item struct {
 	Value    string        // empty: deleted
 	TTL      time.Duration // what is left, so that clocks need not agree; 0: permanent
 	Revision int64
+	// IsExpendable lets a full store refuse to write it. A flood can make any number of such.
+	IsExpendable bool
 }
 
 // Cursor is a reader's position in a table's history.

@@ -28,6 +28,8 @@ var (
 	ErrNotSent = errors.New("not sent")
 	// ErrRefused accompanies ErrNotSent when the store answered that it would not run the call.
 	ErrRefused = errors.New("refused")
+	// ErrFull accompanies ErrRefused when the store has no memory left.
+	ErrFull = errors.New("full")
 	// ErrOverloaded accompanies ErrUnavailable when the store is healthy, and the node had no time for the call.
 	ErrOverloaded = errors.New("this node is overloaded")
 	// ErrConflict means that a record changed since it was read.

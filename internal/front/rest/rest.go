@@ -3,7 +3,6 @@ package rest
 
 import (
 	"cmp"
-	"context"
 	"crypto/sha256"
 	"encoding/json"
 	"errors"
@@ -69,7 +68,7 @@ func Handle[In, Out any](a *API, route Route, handle func(*http.Request, *In) (O
 		return handle(r, &in)
 	}
 	a.mux.HandleFunc(route.Method+" "+route.Path, func(w http.ResponseWriter, r *http.Request) {
-		r = r.WithContext(context.WithValue(r.Context(), writerKey{}, w))
+		r = withExchange(w, r)
 		if out, err := serve(w, r); err != nil {
 			WriteProblem(w, err)
 		} else {
@@ -100,11 +99,9 @@ func (a *API) HandleText(route Route, handle func(*http.Request) (string, error)
 	})
 }
 
-type writerKey struct{}
-
 // SetCookie adds a cookie to the answer of a route.
 func SetCookie(r *http.Request, cookie *http.Cookie) {
-	if w, ok := r.Context().Value(writerKey{}).(http.ResponseWriter); ok {
+	if w, ok := r.Context().Value(exchangeKey{}).(http.ResponseWriter); ok {
 		http.SetCookie(w, cookie)
 	}
 }

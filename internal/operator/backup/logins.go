@@ -22,7 +22,8 @@ type Networks struct {
 	Expires  int64        `json:"expires"`
 }
 
-func (f *File) addNetworks(ctx context.Context, core *node.Core) error {
+func (f *File) addNetworks(ctx context.Context, core *node.Core, progress Progress) error {
+	read := 0
 	for _, scene := range core.Plan().Scenes {
 		if scene.Attempts == nil || !scene.Attempts.HasFamiliar {
 			continue
@@ -33,7 +34,9 @@ func (f *File) addNetworks(ctx context.Context, core *node.Core) error {
 				for i, who := range subjects {
 					reads[i] = ledger.Edit{Kind: kind, Subject: who, Change: func(r *attempt.Record) { f.addNetworksOf(kind, who, r) }}
 				}
-				return core.Engine.Ledger.Read(reads...)
+				read += len(reads)
+				progress(read)
+				return core.Engine.Ledger.ReadRows(reads...)
 			})
 			if err != nil {
 				return err
@@ -54,7 +57,7 @@ func (f *File) addNetworksOf(kind *plan.RecordKind, who string, r *attempt.Recor
 	}
 }
 
-func (f *File) restoreNetworks(core *node.Core) error {
+func (f *File) restoreNetworks(core *node.Core, progress Progress) error {
 	var edits []ledger.Edit
 	for _, saved := range f.Networks {
 		kind := core.Plan().KindOfKey(saved.Key)
@@ -70,19 +73,13 @@ func (f *File) restoreNetworks(core *node.Core) error {
 			}
 		}})
 	}
-	return core.Engine.Ledger.EditStored(edits...)
-}
-
-// restoreLoginBans puts those into their records, and returns the other bans.
-func restoreLoginBans(core *node.Core, bans []store.SavedCounter) (others []store.SavedCounter, err error) {
-	var edits []ledger.Edit
-	for _, ban := range bans {
-		adopt := func(r *attempt.Record, rule *attempt.Rule) { r.AdoptCounter(rule, attempt.Client{}, ban) }
-		if edit, found := core.Engine.Ledger.EditOfKey(ban.Key, adopt); found {
-			edits = append(edits, edit)
-		} else {
-			others = append(others, ban)
+	written := 0
+	for some := range slices.Chunk(edits, pageSize) {
+		if err := core.Engine.Ledger.EditStored(some...); err != nil {
+			return err
 		}
+		written += len(some)
+		progress(written)
 	}
-	return others, core.Engine.Ledger.EditStored(edits...)
+	return nil
 }

@@ -15,7 +15,7 @@ import (
 
 // Restore adds the file to the store, but for what has been undone there since, and removes nothing. It can be run again after an error.
 // Bans and networks go where the policy says, so adoptPolicy is called once the store has the file's.
-func (f *File) Restore(ctx context.Context, core *node.Core, adoptPolicy func() error) error {
+func (f *File) Restore(ctx context.Context, core *node.Core, adoptPolicy func() error, progress Progress) error {
 	now := core.Now()
 	f.dropEnded(now)
 	undone, err := undoneSince(ctx, core, f.Made)
@@ -45,18 +45,8 @@ func (f *File) Restore(ctx context.Context, core *node.Core, adoptPolicy func() 
 	if err != nil {
 		return err
 	}
-	ofCounters, err := restoreLoginBans(core, bans)
-	if err := cmp.Or(err, core.Store.RestoreBans(ctx, ofCounters), f.restoreNetworks(core), migrate.Entries(ctx, core.Entries, core.Plan())); err != nil {
+	if err := cmp.Or(core.RestoreBans(ctx, bans), f.restoreNetworks(core, progress), migrate.Entries(ctx, core.Entries, core.Plan())); err != nil {
 		return err
-	}
-	byShadow := map[bool][]store.IndexedBan{}
-	for _, ban := range bans {
-		byShadow[ban.Shadow] = append(byShadow[ban.Shadow], store.IndexedBan{Key: ban.Key, Left: time.UnixMilli(ban.BannedUntil).Sub(now)})
-	}
-	for shadow, bans := range byShadow {
-		if err := core.Store.IndexBans(ctx, shadow, bans); err != nil {
-			return err
-		}
 	}
 	for _, stream := range streams {
 		if err := appendMissing(ctx, core.Store, stream, f.Audit[stream]); err != nil {

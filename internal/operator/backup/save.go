@@ -14,8 +14,11 @@ const pageSize = 1000
 
 var streams = []store.Stream{store.OperatorStream, store.BanStream, store.SuspectStream}
 
+// Progress is told now and then how many accounts have been dealt with.
+type Progress func(accounts int)
+
 // Save reads the store. What changes meanwhile may or may not be in the file.
-func Save(ctx context.Context, core *node.Core) (*File, error) {
+func Save(ctx context.Context, core *node.Core, progress Progress) (*File, error) {
 	f := &File{Format: formatName, Version: formatVersion, Made: core.Now().UTC(), Audit: map[store.Stream][]string{}}
 	if err := cmp.Or(core.Entries.Sync(ctx), core.Keys.Sync(ctx)); err != nil { // sends what the store still lacks
 		return nil, err
@@ -42,7 +45,7 @@ func Save(ctx context.Context, core *node.Core) (*File, error) {
 		}
 		f.Audit[stream] = lines
 	}
-	return f, cmp.Or(f.addBans(ctx, core, false), f.addBans(ctx, core, true), f.addNetworks(ctx, core))
+	return f, cmp.Or(f.addBans(ctx, core, false), f.addBans(ctx, core, true), f.addNetworks(ctx, core, progress))
 }
 
 func (f *File) tables() map[store.Table]*[]Record {

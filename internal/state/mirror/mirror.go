@@ -8,6 +8,7 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/iplock/iplock/internal/base/recent"
@@ -46,9 +47,10 @@ type Mirror[T any, V Value[T]] struct {
 	// changes counts those of any value.
 	changes int64
 
-	syncing sync.Mutex // keeps a write from being undone by changes read before it
-	cursor  store.Cursor
-	swept   time.Time
+	syncing    sync.Mutex // keeps a write from being undone by changes read before it
+	cursor     store.Cursor
+	swept      time.Time
+	wasEmptied atomic.Bool
 	// stored has a hash of each key's record as it was last read, and replaced those of the records before.
 	stored   map[string]uint64
 	replaced *recent.Map[uint64, struct{}]
@@ -95,6 +97,9 @@ func (m *Mirror[T, V]) Changes() int64 {
 	defer m.RUnlock()
 	return m.changes
 }
+
+// WasEmptied reports whether the store has turned out to have lost the whole table, since the last call.
+func (m *Mirror[T, V]) WasEmptied() bool { return m.wasEmptied.Swap(false) }
 
 // Publish puts a value in force here at once, and everywhere by the next Sync.
 // With revision 0 it gives way to a value that the store already has.
@@ -181,6 +186,9 @@ func (m *Mirror[T, V]) itemOf(key string, value V, revision int64) store.Item {
 	item := store.Item{Key: key, Revision: revision}
 	if value == nil {
 		return item
+	}
+	if precious, ok := any(value).(Precious); ok {
+		item.IsExpendable = !precious.IsPrecious()
 	}
 	stored := V(new(*value))
 	if expiry := stored.Expiry(); !expiry.IsZero() {

@@ -44,6 +44,9 @@ func (m *Mirror[T, V]) follow(ctx context.Context) error {
 		m.adopted = nil
 	}
 	changes.Snapshot = changes.Snapshot || m.cursor == store.Cursor{} && len(changes.Items) == 0 // of a table that does not exist
+	if changes.Lost && changes.Next.Epoch != m.cursor.Epoch {
+		m.wasEmptied.Store(true)
+	}
 	m.cursor = changes.Next
 	for _, item := range changes.Items {
 		_, wasReplaced := m.replaced.Get(hashOf(item))

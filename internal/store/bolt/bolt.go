@@ -51,6 +51,7 @@ type (
 
 // Store is a [store.Store] that survives a restart.
 type Store struct {
+	closing sync.Once
 	*memory.Store
 	db  *bbolt.DB
 	now func() time.Time
@@ -187,9 +188,12 @@ func (s *Store) SwapAll(ctx context.Context, table store.Table, items []store.It
 	return store.SwapEach(ctx, s, table, items)
 }
 
-// Close writes what is left and frees the folder.
-func (s *Store) Close() error {
-	close(s.stop)
-	s.done.Wait()
-	return errors.Join(s.flush(nil), s.db.Close())
+// Close writes what is left and frees the folder. The store goes on counting in memory, and may be closed again.
+func (s *Store) Close() (err error) {
+	s.closing.Do(func() {
+		close(s.stop)
+		s.done.Wait()
+		err = errors.Join(s.flush(nil), s.db.Close())
+	})
+	return err
 }

@@ -14,6 +14,9 @@ import (
 	bolterrors "go.etcd.io/bbolt/errors"
 )
 
+// lockPatience is longer than a daemon that is stopping keeps the file.
+const lockPatience = 3 * time.Second
+
 var errDamaged = errors.New("it is damaged")
 
 // openChecked reads the whole file before it opens it for writing, so that a damaged one is left as it is.
@@ -23,7 +26,7 @@ func openChecked(path string) (*bbolt.DB, error) {
 			return nil, err
 		}
 	}
-	return bbolt.Open(path, 0o600, &bbolt.Options{Timeout: time.Second, FreelistType: bbolt.FreelistMapType})
+	return bbolt.Open(path, 0o600, &bbolt.Options{Timeout: lockPatience, FreelistType: bbolt.FreelistMapType})
 }
 
 func check(path string, size int64) error {
@@ -36,7 +39,7 @@ func check(path string, size int64) error {
 	}
 	defer file.Close()
 	// Opening reads only the header, and waits for a daemon that is writing.
-	db, err := bbolt.Open(path, 0o600, &bbolt.Options{Timeout: time.Second, ReadOnly: true})
+	db, err := bbolt.Open(path, 0o600, &bbolt.Options{Timeout: lockPatience, ReadOnly: true})
 	if errors.Is(err, bolterrors.ErrTimeout) {
 		return err
 	}

@@ -18,16 +18,37 @@ type Ban struct {
 	Shadow bool
 }
 
-// SetBan replaces the key's ban and level. The zero Ban removes them.
-func (s *Store) SetBan(key []byte, ban Ban) {
+// SetBan replaces the key's ban and level. The zero Ban removes them. It returns the ban that was running, if any.
+func (s *Store) SetBan(key []byte, ban Ban) (replaced store.SavedCounter) {
 	now := s.now()
 	s.edit(key, now, func(c *state) {
+		if now < c.BanUntil {
+			replaced = c.savedBan(string(key))
+		}
 		c.Pardon()
 		if ban.Level > 0 {
 			c.Level, c.BanUntil, c.Shadow = uint8(ban.Level), now+ban.Left, ban.Shadow
 			c.Expires = max(c.Expires, c.BanUntil+ban.Forget)
 		}
 	})
+	return replaced
+}
+
+func (c *state) savedBan(key string) store.SavedCounter {
+	return store.SavedCounter{Key: key, Expires: c.Expires, Level: int64(c.Level), BannedUntil: c.BanUntil, Shadow: c.Shadow}
+}
+
+// SavedBans returns the running bans of counters, without those within logs.
+func (s *Store) SavedBans() (bans []store.SavedCounter) {
+	now := s.now()
+	s.eachShard(func(sh *shard) {
+		for e, key := range sh.bans {
+			if c := e.read(); c.log == nil && now < c.BanUntil {
+				bans = append(bans, c.savedBan(key))
+			}
+		}
+	})
+	return bans
 }
 
 // ChangedBans returns the bans that changed since the last call, if [Config.TrackChanges] is set.

@@ -1,6 +1,10 @@
 package memory
 
-import "math"
+import (
+	"math"
+
+	"github.com/iplock/iplock/internal/store"
+)
 
 const (
 	// Eviction looks at minSample counters, and on to maxSample while all are half full or more.
@@ -9,6 +13,14 @@ const (
 	// accountLockWorth is above any time, so that a flood of banned addresses unlocks no account.
 	accountLockWorth = 1 << 60
 )
+
+// Keeper is told of a log just before it is evicted. It must not call the store.
+type Keeper func(key string, log store.Log, now int64)
+
+// OnEvict sets the store's keeper.
+func (s *Store) OnEvict(keep Keeper) {
+	s.eachShard(func(sh *shard) { sh.keep = keep })
+}
 
 // sweep removes the expired entries.
 func (s *shard) sweep(now int64) {
@@ -32,10 +44,17 @@ func (s *shard) makeRoom(keep *entry, now int64) {
 	for s.weight > s.capacity && s.entries.used > 1 {
 		slot, victim := s.lockVictim(keep, now)
 		if now < victim.Expires {
-			s.evictions++
+			s.noteEviction(victim.log, now)
 		}
 		s.remove(slot, victim)
 		victim.Unlock()
+	}
+}
+
+func (s *shard) noteEviction(l *log, now int64) {
+	s.evictions++
+	if l != nil && s.keep != nil {
+		s.keep(l.key, l.Log, now)
 	}
 }
 

@@ -27,6 +27,7 @@ type shard struct {
 	bansWeight    int
 	sweepAt       int // the size at which expired entries are next cleared out
 	evictions     int64
+	keep          Keeper // nil unless set
 }
 
 // edit runs change on the key's counter, and keeps the counter if it still holds anything.

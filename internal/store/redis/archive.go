@@ -88,13 +88,11 @@ func (s *Store) DropCounters(ctx context.Context, keys []string) error {
 // RestoreBans implements [store.Archive].
 func (s *Store) RestoreBans(ctx context.Context, bans []store.SavedCounter) error {
 	for some := range slices.Chunk(bans, swapBatch) {
-		err := s.doAll(ctx, func(b rueidis.Builder) (commands rueidis.Commands) {
-			for _, saved := range some {
-				commands = append(commands, b.Set().Key(s.prefix+saved.Key).Value(encodeBan(saved)).PxatMillisecondsTimestamp(saved.Expires).Build())
-			}
-			return commands
-		})
-		if err != nil {
+		var calls []scriptCall
+		for _, saved := range some {
+			calls = append(calls, scriptCall{s.prefix + saved.Key, []string{"SET", encodeBan(saved), "PXAT", text(saved.Expires)}})
+		}
+		if err := s.runAll(ctx, s.force, calls); err != nil {
 			return err
 		}
 	}

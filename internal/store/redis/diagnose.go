@@ -127,6 +127,7 @@ func (d *diagnosis) server(ctx context.Context, address string, node rueidis.Cli
 		d.add(finding.Fine, "version", version, "")
 	}
 	d.eviction(address, info)
+	d.room(address, info)
 
 	// Hosted services often forbid CONFIG.
 	switch settings, err := node.Do(ctx, node.B().ConfigGet().Parameter("save").Build()).AsStrMap(); {
@@ -160,6 +161,15 @@ func (d *diagnosis) eviction(address string, info map[string]string) {
 		d.add(finding.Warning, "eviction", address+" has the eviction policy "+policy+", which would drop bans once maxmemory is set", fix)
 	default:
 		d.add(finding.Problem, "eviction", address+" has the eviction policy "+policy+", so a flood of addresses can drop bans", fix)
+	}
+}
+
+func (d *diagnosis) room(address string, info map[string]string) {
+	const nearlyFull = 80 // percent
+	if limit := number(info["maxmemory"]); limit > 0 {
+		if used := 100 * number(info["used_memory"]) / limit; used >= nearlyFull {
+			d.add(finding.Warning, "memory", address+" has used "+text(used)+"% of its memory; once it is full, each node counts for itself", "raise maxmemory")
+		}
 	}
 }
 

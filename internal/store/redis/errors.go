@@ -16,6 +16,7 @@ var (
 		`|user executing the script|non local key|cluster is down`)
 	fromScript = regexp.MustCompile(`user_script|Error (compiling|running) script`)
 	crossSlot  = regexp.MustCompile(`(?i)CROSSSLOT|same slot`)
+	full       = regexp.MustCompile(`\bOOM\b`)
 	demotion   = regexp.MustCompile(`\bREADONLY\b`)
 
 	errTimeout = fmt.Errorf("%w: Redis did not answer within the timeout", store.ErrUnavailable)
@@ -53,6 +54,9 @@ type unsentError struct{ cause error }
 func (e unsentError) Error() string { return store.ErrUnavailable.Error() + ": " + e.cause.Error() }
 
 func (e unsentError) Unwrap() []error {
+	if full.MatchString(e.cause.Error()) {
+		return []error{store.ErrUnavailable, store.ErrNotSent, store.ErrRefused, store.ErrFull, e.cause}
+	}
 	if answered(e.cause) {
 		return []error{store.ErrUnavailable, store.ErrNotSent, store.ErrRefused, e.cause}
 	}

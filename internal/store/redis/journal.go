@@ -18,16 +18,20 @@ func (s *Store) streamKey(stream store.Stream) string { return s.prefix + "_audi
 
 // Append implements [store.Journal].
 func (s *Store) Append(ctx context.Context, stream store.Stream, lines ...string) error {
+	key := s.streamKey(stream)
+	if stream == store.OperatorStream {
+		var calls []scriptCall
+		for _, line := range lines {
+			calls = append(calls, scriptCall{key, []string{"XADD", "MAXLEN", "~", text(store.JournalLength), "*", lineField, line}})
+		}
+		return s.runAll(ctx, s.force, calls)
+	}
 	return s.doAll(ctx, func(b rueidis.Builder) (commands rueidis.Commands) {
-		key := s.streamKey(stream)
 		for _, line := range lines {
 			commands = append(commands, b.Xadd().Key(key).Maxlen().Almost().Threshold(text(store.JournalLength)).
 				Id("*").FieldValue().FieldValue(lineField, line).Build())
 		}
-		if stream != store.OperatorStream {
-			commands = append(commands, b.Pexpire().Key(key).Milliseconds(banStreamLife.Milliseconds()).Build())
-		}
-		return commands
+		return append(commands, b.Pexpire().Key(key).Milliseconds(banStreamLife.Milliseconds()).Build())
 	})
 }
 

@@ -15,7 +15,7 @@ import (
 
 // log.lua has the same numbers and letters.
 const (
-	logOpSize     = 24
+	logOpSize     = 25
 	logHeaderSize = 10
 	// replyHead are the parts of a reply before its logs.
 	replyHead = 3
@@ -85,7 +85,7 @@ func (b *batch) addLogs(prefix string, ops []store.LogOp) (offset int) {
 }
 
 func packLogOp(op *store.LogOp) (packed [logOpSize]byte) {
-	b := append(packed[:0], byte(op.Verb), bit(op.SkipPast))
+	b := append(packed[:0], byte(op.Verb), bit(op.SkipPast), bit(op.IsOwed))
 	b = appendBigEndian(b, op.Life, 6)
 	b = appendBigEndian(b, op.Delay, 4)
 	for _, size := range [...]int{op.MaxRows, len(op.Old.Past), len(op.Old.Past) + len(op.Old.Rows), len(op.New.Past)} {

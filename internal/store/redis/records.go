@@ -57,7 +57,11 @@ func (s *Store) Swap(ctx context.Context, table store.Table, item store.Item) (i
 }
 
 func swapArgs(items ...store.Item) []string {
-	args := []string{"swap", rand.Text()[:stampSize]}
+	action := "swap"
+	if slices.ContainsFunc(items, func(item store.Item) bool { return !item.IsExpendable }) {
+		action = "force"
+	}
+	args := []string{action, rand.Text()[:stampSize]}
 	for _, item := range items {
 		ttl := (max(item.TTL, 0) + time.Millisecond - 1).Milliseconds()
 		args = append(args, item.Key, text(item.Revision), text(ttl), item.Value)

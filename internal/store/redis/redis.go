@@ -20,11 +20,11 @@ const (
 
 // Store is a [store.Store] that nodes share.
 type Store struct {
-	link                           *link
-	prefix, logPrefix              string
-	timeout                        time.Duration
-	counters, logs, records, index script
-	unknownOptions                 []string
+	link                                  *link
+	prefix, logPrefix                     string
+	timeout                               time.Duration
+	counters, logs, records, index, force script
+	unknownOptions                        []string
 }
 
 // Open returns an error only for a bad config. If Redis cannot be reached, the

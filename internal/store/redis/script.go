@@ -33,6 +33,8 @@ var (
 	recordsLua string
 	//go:embed lua/index.lua
 	indexLua string
+	//go:embed lua/force.lua
+	forceLua string
 )
 
 // script has no "#!lua" line on purpose: with one, a full Redis would refuse even to read a ban.
@@ -51,6 +53,7 @@ func (s *Store) useClock(clock string) {
 	s.logs = newScript(clock, logLua)
 	s.records = newScript(clock, recordsLua)
 	s.index = newScript(clock, indexLua)
+	s.force = newScript(clock, forceLua)
 }
 
 func (s script) bySHA(client rueidis.Client, keys, args []string) rueidis.Completed {

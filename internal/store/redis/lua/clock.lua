@@ -17,3 +17,6 @@ end
 local function ttl_of(key) return call('PTTL', key) end
 
 local function expire_in(key, milliseconds) call('PEXPIRE', key, milliseconds) end
+
+-- A full Redis lets a script write once it has tried to delete, even in vain or in a key of another type.
+local function claim_room(key) pcall_redis('HDEL', key, '') end

@@ -7,9 +7,9 @@
 local LOAD, APPEND, REWRITE = 0, 1, 2
 local UNWRITTEN, WRITTEN, REPAIRED, FAILED, UNREAD = 'u', 'w', 'r', 'f', 'n'
 local MAX_BYTES = 32768
--- The verb, whether to skip the past, the life, the delay, the most bytes of rows to append to,
+-- The verb, whether to skip the past, whether room is owed, the life, the delay, the most bytes of rows to append to,
 -- and for a rewrite the sizes of the old past, the old log and the new past.
-local OP, OP_SIZE = '>BBI6I4I3I3I3I3', 24
+local OP, OP_SIZE = '>BBBI6I4I3I3I3I3', 25
 -- A stored log starts with MAGIC, when it expires and the size of its past.
 local HEADER, HEADER_SIZE, MAGIC = '>BI6I3', 10, 178
 local STAMP = '>BI6'
@@ -23,10 +23,23 @@ local reply, statuses = { format('%d', now), '', '' }, {}
 -- Most ops of a call share a few lives, and formatting a number is slow.
 local texts = {}
 local handled, problem = 0, nil
+-- Redis's refusal once it is known to be full. After room has been claimed, it would let the other ops write too.
+local full
+
+-- write returns why it could not.
+local function write(key, value, expires, is_owed)
+  texts[expires] = texts[expires] or format('%d', expires)
+  local refusal = full or pcall_redis('SET', key, value, 'PXAT', texts[expires]).err
+  if not refusal or not string.find(refusal, 'OOM', 1, true) then return refusal end
+  full = refusal
+  if not is_owed then return refusal end
+  claim_room(key)
+  return pcall_redis('SET', key, value, 'PXAT', texts[expires]).err
+end
 
 for i = 1, #KEYS do
   local key, bytes = KEYS[i], ARGV[i + 1]
-  local verb, skip_past, life, delay, max_rows, old_past_size, old_size, new_past_size = unpack_at(OP, ops, (i - 1) * OP_SIZE + 1)
+  local verb, skip_past, owed, life, delay, max_rows, old_past_size, old_size, new_past_size = unpack_at(OP, ops, (i - 1) * OP_SIZE + 1)
   local status, value, expires, past_size = UNWRITTEN, '', 0, 0
 
   -- What is not a log is read as an empty one.
@@ -54,25 +67,17 @@ for i = 1, #KEYS do
     local starts_alike = past_size == old_past_size and sub(value, HEADER_SIZE + 1, HEADER_SIZE + old_size) == sub(bytes, 1, old_size)
     if starts_alike and (old_size > 0 or since == '') then
       expires = since == '' and now + life or max(expires, now + life)
-      -- A full Redis lets a script write once it has deleted, so an operator can still lift a ban.
-      local deleted = pcall_redis('DEL', key)
-      if type(deleted) == 'table' then
-        status, problem = FAILED, problem or deleted.err
-      elseif since == '' and #bytes == old_size then
-        status = WRITTEN
-      else
-        changed = pack(HEADER, MAGIC, expires, new_past_size) .. sub(bytes, old_size + 1) .. since
-      end
+      changed = pack(HEADER, MAGIC, expires, new_past_size) .. sub(bytes, old_size + 1) .. since
     end
   end
 
   if changed then
-    texts[expires] = texts[expires] or format('%d', expires)
-    local refusal = pcall_redis('SET', key, changed, 'PXAT', texts[expires]).err
+    local refusal = write(key, changed, expires, verb == REWRITE or owed == 1 and value ~= '')
     if refusal then
       status, problem = FAILED, problem or refusal
     else
       status, value = raw and value == '' and REPAIRED or WRITTEN, changed
+      if #changed == HEADER_SIZE then call('DEL', key) end
     end
   end
 

@@ -88,5 +88,6 @@ local function changes(epoch, since, stamp)
   return reply
 end
 
-if action == 'swap' then return swap(ARGV[2]) end
+if action == 'force' then claim_room(table_key) end
+if action ~= 'changes' then return swap(ARGV[2]) end
 return changes(ARGV[2], tonumber(ARGV[3]), ARGV[4])
