@@ -60,3 +60,5 @@ require (
 	github.com/tidwall/pretty v1.3.0 // indirect
 	google.golang.org/protobuf v1.36.12 // indirect
 )
+
+ignore node_modules

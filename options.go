@@ -2,6 +2,7 @@ package iplock
 
 import (
 	"log/slog"
+	"time"
 
 	"github.com/iplock/iplock/internal/decision"
 	"github.com/iplock/iplock/internal/node"
@@ -78,4 +79,9 @@ func WithNodeName(name string) Option { return func(s *settings) { s.config.Name
 // is 400,000, at about 200 bytes each. Past the cap, idle counters are evicted first.
 func WithMaxSubjects(n int) Option {
 	return func(s *settings) { s.config.Memory.Capacity = n }
+}
+
+// WithClock replaces the clock, for tests. It decides when windows and bans end in the memory store; Redis keeps its own time.
+func WithClock(now func() time.Time) Option {
+	return func(s *settings) { s.config.Memory.Now = now }
 }

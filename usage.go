@@ -17,13 +17,13 @@ type Usage struct {
 	Reset time.Duration
 }
 
-// Usage returns the client's usage of each rule that can refuse it, in a requests or concurrent scene.
+// Usage returns the client's usage of each rule that can refuse it, in any scene; at a login, a stranger's.
 // It counts nothing, and needs an IP only for the rules by address.
 // While the store is unreachable the error is an [ErrUnavailable].
 func (g *Guard) Usage(ctx context.Context, scene string, req Request) ([]Usage, error) {
 	read, err := node.Of(g).Engine.ReadUsage(ctx, scene, req.into(&decision.Request{}))
 	var usage []Usage
-	for _, rule := range read {
+	for _, rule := range read.Rules {
 		usage = append(usage, Usage(rule))
 	}
 	return usage, err

@@ -11,6 +11,8 @@ import (
 	"crypto/tls"
 	"time"
 
+	"github.com/redis/rueidis"
+
 	"github.com/iplock/iplock"
 	"github.com/iplock/iplock/internal/store"
 	"github.com/iplock/iplock/internal/store/redis"
@@ -56,3 +58,9 @@ func WithPassword(password string) Option { return func(s *settings) { s.Passwor
 
 // WithTLS configures a rediss:// connection, for a private CA or a client certificate.
 func WithTLS(config *tls.Config) Option { return func(s *settings) { s.TLS = config } }
+
+// WithClientOptions lets the caller change the options of the rueidis client, after the URL has been read:
+// for a dialer of its own, or credentials that expire. Retries, caching and pipelining stay off, since counts would not be exact.
+func WithClientOptions(change func(*rueidis.ClientOption)) Option {
+	return func(s *settings) { s.Change = change }
+}

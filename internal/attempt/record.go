@@ -99,7 +99,7 @@ func (r *Record) apply(row *Row) {
 	switch {
 	case row.Is(leftOver):
 		r.count(row)
-	case r.sets[ended].has(0, row.ID):
+	case r.sets[ended].has(0, row.ID), row.Step == Begun && inFlight >= 0: // a repeat
 		r.spent++
 	case row.Step == Begun:
 		r.pending = append(r.pending, *row)

@@ -93,7 +93,7 @@ func Run(ctx context.Context, config Config, log *slog.Logger) (err error) {
 
 	servers := &servers{log: log, node: n, limits: config.Limits, serving: map[net.Listener]*http.Server{}}
 	defer servers.close()
-	servers.background = append(servers.background, func(ctx context.Context) { source.follow(ctx, n) })
+	servers.background = append(servers.background, func(ctx context.Context) { source.follow(ctx, n) }, func(ctx context.Context) { tightenHeap(ctx, n) })
 	if shared, isRedis := state.(*redis.Store); isRedis {
 		servers.background = append(servers.background, func(ctx context.Context) { warnOfEviction(ctx, shared, log) })
 	}

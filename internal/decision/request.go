@@ -44,6 +44,10 @@ type Request struct {
 	Redeem func() bool
 	// AwaitsLog means that the way in will not see the response, which only a log can tell of.
 	AwaitsLog bool
+	// LoginsAsk means that the way in sees no login, since the application begins its attempts itself.
+	LoginsAsk bool
+	// AttemptID, if set, is the caller's name for an attempt, so that every node gives a repeat of the call the same one.
+	AttemptID string
 	// OffWeb marks a login to another service than the web's, such as mail.
 	OffWeb bool
 	// Body is nil unless the way in can see the body.

@@ -2,9 +2,11 @@ package engine
 
 import (
 	"context"
+	"fmt"
 	"math/rand/v2"
 
 	"github.com/iplock/iplock/internal/attempt"
+	"github.com/iplock/iplock/internal/base/subject"
 	"github.com/iplock/iplock/internal/decision"
 	"github.com/iplock/iplock/internal/ledger"
 	"github.com/iplock/iplock/internal/plan"
@@ -20,7 +22,7 @@ func (e *Engine) Begin(ctx context.Context, sceneName string, req *decision.Requ
 	if err := ctx.Err(); err != nil {
 		return decision.Decision{}, nil, err
 	}
-	c, err := e.newCall(req, policy.Failures)
+	c, err := e.newCallIn(sceneName, req, policy.Failures)
 	if err != nil {
 		return decision.Decision{}, nil, err
 	}
@@ -53,7 +55,7 @@ func (e *Engine) Begin(ctx context.Context, sceneName string, req *decision.Requ
 
 // tryAttempt is one try, under an id of its own. It leaves its verdict in c.decision.
 func (e *Engine) tryAttempt(c *call, scene *plan.Scene, t *Ticket) error {
-	t.ID = newAttemptID()
+	t.ID = e.nextAttemptID(c, scene, t)
 	if refused := e.screen(c); refused {
 		return nil
 	}
@@ -95,7 +97,21 @@ func (e *Engine) keepHeededOps(c *call, t *Ticket) {
 }
 
 // newAttemptID is stored in six bytes. It need differ only from those in flight on the same subjects.
-func newAttemptID() uint64 { return 1 + rand.Uint64N(1<<42-1) }
+func newAttemptID() uint64 { return 1 + rand.Uint64N(maxAttemptID) }
+
+const maxAttemptID = 1<<42 - 1
+
+// nextAttemptID follows from the caller's id, if it gave one, and from the id of the try before.
+func (e *Engine) nextAttemptID(c *call, scene *plan.Scene, t *Ticket) uint64 {
+	if c.req.AttemptID == "" {
+		return newAttemptID()
+	}
+	id := 1 + subject.Hash(fmt.Appendf(nil, "%q %s %q %s %d %d", c.req.AttemptID, scene.Name, t.Account, t.IP, t.Guess, t.ID))%maxAttemptID
+	if _, isUsedUp := e.settled.Get(id); isUsedUp {
+		return newAttemptID()
+	}
+	return id
+}
 
 // addAttemptOps adds an op for each rule that may judge or count the attempt, whatever its standing turns out to be.
 func (c *call) addAttemptOps(scene *plan.Scene, t *Ticket) error {

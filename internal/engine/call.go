@@ -80,11 +80,21 @@ func allocateCall() *call {
 
 var errLongPath = decision.Invalid("path", "it is over %d bytes", match.MaxPath)
 
+var errNoAddress = decision.Invalid("ip", "it is missing")
+
 // newCall checks a request, and returns a call that must be released.
 func (e *Engine) newCall(req *decision.Request, counts policy.Count) (*call, error) {
+	if !req.IP.IsValid() {
+		return nil, errNoAddress
+	}
+	return e.newCallIn("", req, counts)
+}
+
+// newCallIn is newCall for a named scene, which may need no address.
+func (e *Engine) newCallIn(scene string, req *decision.Request, counts policy.Count) (*call, error) {
 	switch {
-	case !req.IP.IsValid():
-		return nil, decision.Invalid("ip", "it is missing")
+	case !req.IP.IsValid() && e.Plans.Current().NeedsAddress(scene):
+		return nil, errNoAddress
 	case req.Cost < 0:
 		return nil, decision.Invalid("cost", "%d is negative", req.Cost)
 	case len(req.Path) > match.MaxPath:

@@ -62,7 +62,7 @@ func (c *call) countsByDigest(rule *plan.Rule) bool {
 
 // hasOwnAddress is false where the address is a proxy's, or unknown, and so every client's.
 func (c *call) hasOwnAddress() bool {
-	return c.req.IP != clientip.Unknown && !c.plan.Resolver.Trusts(c.req.IP)
+	return c.req.IP.IsValid() && c.req.IP != clientip.Unknown && !c.plan.Resolver.Trusts(c.req.IP)
 }
 
 // subjects are those of a login's records, as keys have them. One whose values the request lacks is empty.

@@ -16,7 +16,7 @@ func (e *Engine) Check(ctx context.Context, sceneName string, req *decision.Requ
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	c, err := e.newCall(req, policy.Requests)
+	c, err := e.newCallIn(sceneName, req, policy.Requests)
 	if err != nil {
 		return err
 	}

@@ -25,6 +25,7 @@ var errNoAccount = decision.Invalid("account", "it is missing")
 // Reset lifts the account's locks in a scene and its second factors, revokes its devices and forgets its networks.
 // The request's address, if it has one, is the owner's: it becomes familiar.
 // A rule that combines the account with something else is cleared only for the values that the request gives.
+// Without an account, it clears the rules that count by the request's attributes.
 func (e *Engine) Reset(ctx context.Context, sceneName string, req *decision.Request) error {
 	if err := ctx.Err(); err != nil {
 		return err
@@ -40,7 +41,7 @@ func (e *Engine) Reset(ctx context.Context, sceneName string, req *decision.Requ
 	}
 	account := c.account()
 	if account == "" {
-		return errNoAccount
+		return e.resetAttributes(c, scene)
 	}
 	rules := scene.EveryRule()
 	for _, other := range c.plan.Scenes {
@@ -66,6 +67,25 @@ func (e *Engine) Reset(ctx context.Context, sceneName string, req *decision.Requ
 		return err
 	}
 	return e.welcome(c, scene, &who)
+}
+
+// resetAttributes clears no rule by address alone: an application that sent an empty account by mistake would give a guesser a fresh start.
+func (e *Engine) resetAttributes(c *call, scene *plan.Scene) error {
+	isGiven := func(field plan.Field) bool { return c.req.Attrs[field.Name] != "" }
+	err := e.clearRules(c, scene.Rules, func(rule *plan.Rule) bool { return slices.ContainsFunc(rule.By, isGiven) })
+	switch {
+	case err != nil:
+		return err
+	case len(c.ops) == 0 && len(c.req.Attrs) == 0:
+		return errNoAccount
+	case len(c.ops) == 0:
+		return decision.Invalid("attrs", "no rule of %q counts by them alone, and there is no account", scene.Name)
+	}
+	for i, rule := range c.rules {
+		cleared := string(c.ops[i].Key[len(rule.KeyPrefix):])
+		e.Events.Publish(events.Event{Kind: events.Reset, Time: e.Now(), Scene: scene.Name, Rule: rule.Name, Subject: cleared, IP: c.req.IP, Attrs: c.countedAttrs()})
+	}
+	return nil
 }
 
 // mayRenewBudgets lets a reset renew the strangers' budgets only once a day where accents are folded. The application

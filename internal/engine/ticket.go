@@ -162,7 +162,7 @@ func ParseTicket(token string) (*Ticket, error) {
 		return nil, errBadToken
 	}
 	var t Ticket
-	if err := json.Unmarshal(payload, &t); err != nil || !t.IP.IsValid() {
+	if err := json.Unmarshal(payload, &t); err != nil || t.Scene == "" {
 		return nil, errBadToken
 	}
 	return &t, nil

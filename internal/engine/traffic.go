@@ -24,7 +24,7 @@ func (e *Engine) CheckTraffic(req *decision.Request) (decision.Decision, error) 
 	}
 	defer c.release()
 	e.judgesTraffic.Set()
-	if !req.AwaitsLog {
+	if !req.AwaitsLog && !req.LoginsAsk {
 		e.judgesLogins.Set()
 	}
 	e.Stats.SawRequest.Set()

@@ -7,12 +7,21 @@ import (
 
 	"github.com/iplock/iplock/internal/base/match"
 	"github.com/iplock/iplock/internal/decision"
+	"github.com/iplock/iplock/internal/plan"
 	"github.com/iplock/iplock/internal/store"
 	"github.com/iplock/iplock/policy"
 )
 
-// Usage is how much of one rule's limit a client has used. The root package documents the fields.
+// Usage is where a client stands in a scene.
 type Usage struct {
+	Rules []RuleUsage
+	// Locked means that a rule, a list or a ban would refuse it. RetryAfter is zero if waiting does not help.
+	Locked     bool
+	RetryAfter time.Duration
+}
+
+// RuleUsage is how much of one rule's limit a client has used. The root package documents the fields.
+type RuleUsage struct {
 	Rule                   string
 	Limit, Used, Remaining int
 	Reset                  time.Duration
@@ -20,46 +29,52 @@ type Usage struct {
 
 var errNoUsage = fmt.Errorf("the usage is unknown: %w", store.ErrUnavailable)
 
-// ReadUsage returns the client's usage of each rule that can refuse it, and counts nothing.
+// ReadUsage returns the client's usage of each rule that can refuse it, and counts nothing. At a login it is a stranger's.
 // Without an address, the rules by address are left out.
-func (e *Engine) ReadUsage(ctx context.Context, sceneName string, req *decision.Request) ([]Usage, error) {
+func (e *Engine) ReadUsage(ctx context.Context, sceneName string, req *decision.Request) (Usage, error) {
 	if err := ctx.Err(); err != nil {
-		return nil, err
+		return Usage{}, err
 	}
 	if len(req.Path) > match.MaxPath {
-		return nil, errLongPath
+		return Usage{}, errLongPath
 	}
 	c := e.uncheckedCall(req, policy.Requests)
 	defer c.release()
-	if err := e.addUsageOps(c, sceneName); err != nil {
-		return nil, err
+	scene, err := c.plan.Scene(sceneName)
+	if err != nil {
+		return Usage{}, err
 	}
-	e.Counters.Apply(c.ops)
+	c.counts = scene.Count
+	c.scenes = append(c.scenes, scene)
+	isRefused := e.screen(c) // a refused client has its usage too
+	if err := c.addUsageOps(scene); err != nil {
+		return Usage{}, err
+	}
+	if err := e.Ledger.Inspect(e.Counters, c.ops); err != nil {
+		return Usage{}, err
+	}
 	c.endWithPeriods()
 
-	usage := []Usage{}
-	for i := range c.ops {
+	usage := Usage{Locked: isRefused, RetryAfter: c.decision.RetryAfter}
+	isForGood := isRefused && usage.RetryAfter == 0
+	for i, rule := range c.rules {
 		op := &c.ops[i]
-		if op.Err != nil {
-			return nil, op.Err
-		}
 		if op.Degraded || op.Shed { // one node's own count would pass for the whole
-			return nil, errNoUsage
+			return Usage{}, errNoUsage
 		}
-		usage = append(usage, Usage{
-			Rule: c.rules[i].Name, Limit: int(op.Capacity), Used: int(op.Count + op.InFlight), Remaining: int(remaining(op)), Reset: wholeSeconds(op.Reset),
+		usage.Rules = append(usage.Rules, RuleUsage{
+			Rule: rule.Name, Limit: int(op.Capacity), Used: int(op.Count + op.InFlight), Remaining: int(remaining(op)), Reset: wholeSeconds(op.Reset),
 		})
+		isFull := op.Status == store.Banned || op.Status == store.Limited && op.Credit == 0
+		if isFull && !rule.Advisory && !isForGood {
+			usage.Locked = true
+			usage.RetryAfter = max(usage.RetryAfter, retryAfter(op.Wait))
+		}
 	}
 	return usage, nil
 }
 
-func (e *Engine) addUsageOps(c *call, sceneName string) error {
-	c.allowConcurrent(sceneName)
-	scene, err := c.plan.SceneCounting(sceneName, c.counts)
-	if err != nil {
-		return err
-	}
-	e.screen(c) // for the exemptions and raised limits; a refused client has its usage too
+func (c *call) addUsageOps(scene *plan.Scene) error {
 	for _, rule := range scene.Rules {
 		if rule.Trap || rule.Shadow || rule.Flag || c.isExempt(rule) || !rule.Matcher.FitsAsFarAsKnown(&c.target) {
 			continue

@@ -13,6 +13,7 @@ import (
 	"github.com/iplock/iplock/internal/events"
 	"github.com/iplock/iplock/internal/failover"
 	"github.com/iplock/iplock/internal/plan"
+	"github.com/iplock/iplock/internal/state/callsites"
 	"github.com/iplock/iplock/internal/state/entries"
 	"github.com/iplock/iplock/internal/state/keyring"
 	"github.com/iplock/iplock/internal/store"
@@ -61,6 +62,7 @@ type Core struct {
 	// inProcess is the store itself or, beside a shared store, its local fallback.
 	inProcess Local
 	entryCopy *entryCopy // nil if there is none
+	callSites callSites
 }
 
 // NewCore returns a core for work on a clock of its own. It has no audit trail,
@@ -82,6 +84,7 @@ func assemble(p policy.Policy, config Config, newBus func(*slog.Logger, *events.
 		now = time.Now
 	}
 	c.Store, c.inProcess = config.stores()
+	c.callSites.Table = callsites.New(c.Store, now)
 	bus := newBus(c.Log, stats)
 	counters := failover.New(failover.Config{Store: c.Store, Shared: c.Shared, Events: bus, Stats: stats, Log: c.Log, Now: now})
 	if c.Shared {
@@ -122,6 +125,10 @@ func (c *Core) Sync(ctx context.Context) {
 	err := c.Entries.Sync(ctx)
 	if err == nil && c.Plan().NeedsKeys {
 		err = c.Keys.Renew(ctx)
+	}
+	if err == nil {
+		err = c.callSites.Sync(ctx)
+		c.compileCallSites()
 	}
 	if err == nil {
 		err = c.writeBackBans(ctx)

@@ -32,9 +32,9 @@ func (n *Node) sceneUses() (uses []nodes.SceneUse) {
 	}
 	sawRequest := n.Stats.SawRequest.Swap(false)
 	sawResponse := n.Stats.SawResponse.Swap(false)
-	scenes := n.Plan().Scenes
-	for _, name := range slices.Sorted(maps.Keys(scenes)) {
-		scene := scenes[name]
+	p := n.Plan()
+	for _, name := range slices.Sorted(maps.Keys(p.Source.Scenes)) {
+		scene := p.Scenes[name]
 		total := totalOf(scene)
 		// Traps and responses scenes lie in wait, so any traffic shows that they would act.
 		isWaiting := scene.Match != nil && (scene.Count == policy.Responses && sawResponse || scene.HasTrap() && sawRequest)

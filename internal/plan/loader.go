@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"log/slog"
+	"maps"
 	"net/netip"
 	"runtime/debug"
 	"slices"
@@ -33,6 +34,9 @@ type Loader struct {
 
 	current atomic.Pointer[Plan]
 	loading sync.Mutex
+	// compiling is held for less long than loading, which may wait for a download.
+	compiling sync.Mutex
+	callSites map[string]policy.Scene
 }
 
 // NewLoader returns a loader that has no plan until [Loader.Load] has succeeded.
@@ -57,10 +61,30 @@ func (l *Loader) Load(source policy.Policy) error {
 	for path, file := range files.lists {
 		file.UseFor(useOf(source, path))
 	}
-	l.current.Store(Compile(source, files, l.stats))
+	l.compiling.Lock()
+	l.compile(source, files)
+	l.compiling.Unlock()
 	l.warnOfPrivateRanges()
 	l.warnOfUnmatched()
 	return nil
+}
+
+// SetCallSites adds valid scenes that calls have defined to this plan and later ones, where the policy has none of their name.
+func (l *Loader) SetCallSites(scenes map[string]policy.Scene) {
+	l.compiling.Lock()
+	defer l.compiling.Unlock()
+	l.callSites = scenes
+	l.compile(l.Current().Source, l.inUse())
+}
+
+func (l *Loader) compile(source policy.Policy, files Files) {
+	joined := source
+	joined.Scenes = map[string]policy.Scene{}
+	maps.Copy(joined.Scenes, l.callSites)
+	maps.Copy(joined.Scenes, source.Scenes)
+	p := Compile(joined, files, l.stats)
+	p.Source = source
+	l.current.Store(p)
 }
 
 // Check returns the error that Load would.

@@ -171,6 +171,15 @@ func (p *Plan) Scene(name string) (*Scene, error) {
 	return scene, nil
 }
 
+// NeedsAddress reports whether the named scene judges by the client's address. So does one that does not exist.
+func (p *Plan) NeedsAddress(name string) bool {
+	scene := p.Scenes[name]
+	if scene == nil || len(p.Source.Scenes[name].AllowOnly) > 0 {
+		return true
+	}
+	return slices.ContainsFunc(scene.Rules, func(r *Rule) bool { return r.ByAddress || r.ByGeo || r.Distinct != nil && isAddress(r.Distinct.Name) })
+}
+
 var verbFor = map[policy.Count]string{
 	policy.Failures:   "begin an attempt instead",
 	policy.Concurrent: "begin an attempt instead",

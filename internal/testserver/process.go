@@ -93,15 +93,23 @@ func Start(t testing.TB, address string, cmd *exec.Cmd) *Process {
 	t.Helper()
 	p := Launch(t, cmd)
 	expect.Eventually(t, cmd.Path+" listens", func() bool {
-		select {
-		case <-p.exited:
+		if p.HasExited() {
 			t.Fatalf("%s exited", cmd.Path)
-		default:
 		}
 		conn, err := net.Dial("tcp", address)
 		return err == nil && conn.Close() == nil
 	})
 	return p
+}
+
+// HasExited reports whether the process has ended.
+func (p *Process) HasExited() bool {
+	select {
+	case <-p.exited:
+		return true
+	default:
+		return false
+	}
 }
 
 // ID returns the process id.

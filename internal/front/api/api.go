@@ -22,12 +22,15 @@ import (
 	"github.com/iplock/iplock/internal/state/nodes"
 )
 
-const maxBody = 128 << 10
+const (
+	maxBody      = 128 << 10
+	maxResponses = 500
+)
 
 // verbs are what the API needs of the engine.
 type verbs interface {
 	Check(ctx context.Context, scene string, req *decision.Request, d *decision.Decision) error
-	ReadUsage(ctx context.Context, scene string, req *decision.Request) ([]engine.Usage, error)
+	ReadUsage(ctx context.Context, scene string, req *decision.Request) (engine.Usage, error)
 	Begin(ctx context.Context, scene string, req *decision.Request) (decision.Decision, *engine.Ticket, error)
 	Settle(t *engine.Ticket, outcome decision.Outcome) (decision.Decision, error)
 	Observe(scene string, req *decision.Request, status int) (decision.Decision, error)
@@ -40,6 +43,8 @@ type verbs interface {
 type server struct {
 	engine      verbs
 	node        *node.Node
+	gate        *httpgate.Gate
+	repeats     *repeats
 	token       string // empty: none is needed
 	tokenDigest [sha256.Size]byte
 
@@ -48,22 +53,28 @@ type server struct {
 
 // New returns the routes of --listen. An empty token lets every caller in.
 func New(gate *httpgate.Gate, token string) http.Handler {
-	s := &server{engine: gate.Node.Engine, node: gate.Node, token: token, wrongToken: rate.Sometimes{Interval: time.Minute}, wrongHeader: rate.Sometimes{Interval: time.Minute}}
+	s := &server{
+		engine: gate.Node.Engine, node: gate.Node, gate: gate, repeats: newRepeats(), token: token,
+		wrongToken: rate.Sometimes{Interval: time.Minute}, wrongHeader: rate.Sometimes{Interval: time.Minute},
+	}
 	s.tokenDigest = sha256.Sum256([]byte(token))
 	api := rest.New("iplock", "/openapi.json", maxBody)
 	post := func(path, summary string) rest.Route {
 		return rest.Route{Method: http.MethodPost, Path: path, Summary: summary, Authorize: s.authorize}
 	}
-	rest.Handle(api, post("/v1/check", "Count a request and say whether it may go on."), s.check)
+	rest.Handle(api, post("/v1/check", "Count a request, in one scene or in all that match, and say whether it may go on."), s.check)
 	rest.Handle(api, post("/v1/usage", "Say how much of each limit a client has used. Counts nothing."), s.usage)
 	rest.Handle(api, post("/v1/attempts", "Begin one guess of a secret, before it is checked, or a piece of work in a concurrent scene."), s.begin)
 	rest.Handle(api, post("/v1/attempts/settle", "End an attempt. Safe to repeat. Answers for the next try."), s.settle)
 	rest.Handle(api, post("/v1/observe", "Count a response that the application gave."), s.observe)
+	responses := post("/v1/responses", "Count many responses, as /v1/observe does.")
+	responses.MaxBody = maxLoggedBody
+	rest.Handle(api, responses, s.responses)
 	logged := post("/v1/logged", "Count responses and logins that have happened without asking, as a log tells of them.")
 	logged.MaxBody = maxLoggedBody
 	rest.Handle(api, logged, s.logged)
 	rest.Handle(api, post(dovecot.Path, "Dovecot's policy protocol. The query has command, and perhaps scene."), dovecot.New(gate.Node).Answer)
-	rest.Handle(api, post("/v1/reset", "Lift an account's lock and forget its devices and networks, after a password reset."), s.reset)
+	rest.Handle(api, post("/v1/reset", "Lift an account's lock and forget its devices and networks, after a password reset. Without an account, clear what is counted by the attrs."), s.reset)
 	rest.Handle(api, post("/v1/trust", "Make a client known to an account whose ownership it has proved in another way."), s.trust)
 	rest.Handle(api, rest.Route{Method: http.MethodGet, Path: "/healthz", Summary: "The process is alive."}, s.alive)
 	rest.Handle(api, rest.Route{Method: http.MethodGet, Path: "/readyz", Summary: "The node has its policy and is deciding, perhaps without its store."}, s.ready)

@@ -26,11 +26,21 @@ type client struct {
 	Host      string            `json:"host,omitempty"`
 	UserAgent string            `json:"user_agent,omitempty" jsonschema:"kept only as a digest"`
 
+	Secure bool `json:"secure,omitempty" jsonschema:"the request came over TLS, so that cookies are marked Secure"`
+
 	DeviceToken     string `json:"device_token,omitempty" jsonschema:"from this client's last success"`
 	ChallengePassed bool   `json:"challenge_passed,omitempty" jsonschema:"the application has just checked a captcha"`
 }
 
 func (s *server) request(c *client) (*decision.Request, error) {
+	visit, err := s.visitOf(c)
+	if err != nil {
+		return nil, err
+	}
+	return &visit.Request, nil
+}
+
+func (s *server) visitOf(c *client) (*httpgate.Relayed, error) {
 	req := &decision.Request{
 		Account: c.Account, Attrs: c.Attrs, Method: c.Method, Path: c.Path, Host: c.Host, UserAgent: c.UserAgent,
 		DeviceToken: c.DeviceToken, ChallengePassed: c.ChallengePassed,
@@ -67,7 +77,20 @@ func (s *server) request(c *client) (*decision.Request, error) {
 			})
 		}
 	}
-	return req, nil
+	return s.gate.Relay(req, header, c.Secure), nil
+}
+
+// gives reports whether the call has a value to count by.
+func (c *client) gives(name string) bool {
+	switch name {
+	case policy.ByIP, policy.BySubnet:
+		return c.IP != "" || c.Peer != ""
+	case policy.ByScene:
+		return true
+	case policy.ByPath:
+		return c.Path != ""
+	}
+	return c.Attrs[name] != "" || name == policy.ByAccount && c.Account != ""
 }
 
 func (c *client) header() (http.Header, error) {

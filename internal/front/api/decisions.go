@@ -6,6 +6,8 @@ import (
 
 	"github.com/iplock/iplock/internal/decision"
 	"github.com/iplock/iplock/internal/engine"
+	"github.com/iplock/iplock/internal/front/httpgate"
+	"github.com/iplock/iplock/policy"
 )
 
 type decisionBody struct {
@@ -23,6 +25,9 @@ type decisionBody struct {
 
 	Reference   string `json:"reference,omitempty" jsonschema:"for a deny, a code to show the end user that support can look up"`
 	DeviceToken string `json:"device_token,omitempty" jsonschema:"after a success, to keep on the client and send with its next attempt"`
+	SetCookie   string `json:"set_cookie,omitempty" jsonschema:"the same as a Set-Cookie header, if headers were sent"`
+
+	Response *httpgate.Response `json:"response,omitempty" jsonschema:"with a refusal, if headers were sent: what to send the client in place of the application's answer"`
 }
 
 // answer passes a fault on as its decision: the engine has logged it, and the caller needs the refusal.
@@ -37,54 +42,9 @@ func answer(d decision.Decision, err error) (decisionBody, error) {
 	}, nil
 }
 
-type checkBody struct {
-	Scene string `json:"scene" jsonschema:"a scene that counts requests"`
-	client
-	Cost *int `json:"cost,omitempty" jsonschema:"how much of the limit to spend; the default is what the scene's costs say, or else 1"`
-}
-
-func (s *server) check(r *http.Request, in *checkBody) (decisionBody, error) {
-	req, err := s.request(&in.client)
-	if err != nil {
-		return decisionBody{}, err
-	}
-	if in.Cost != nil {
-		if req.Cost = *in.Cost; req.Cost < 1 {
-			return decisionBody{}, decision.Invalid("cost", "%d is below 1", req.Cost)
-		}
-	}
-	var d decision.Decision
-	err = s.engine.Check(r.Context(), in.Scene, req, &d)
-	return answer(d, err)
-}
-
-type usageAnswer struct {
-	Rules []ruleUsage `json:"rules"`
-}
-
-type ruleUsage struct {
-	Rule      string `json:"rule"`
-	Limit     int    `json:"limit"`
-	Used      int    `json:"used" jsonschema:"can be above the limit after a change of plan"`
-	Remaining int    `json:"remaining"`
-	Reset     int    `json:"reset" jsonschema:"seconds until the whole limit is available again"`
-}
-
-func (s *server) usage(r *http.Request, in *checkBody) (usageAnswer, error) {
-	req, err := s.request(&in.client)
-	if err != nil {
-		return usageAnswer{}, err
-	}
-	usage, err := s.engine.ReadUsage(r.Context(), in.Scene, req)
-	out := usageAnswer{Rules: []ruleUsage{}}
-	for _, u := range usage {
-		out.Rules = append(out.Rules, ruleUsage{u.Rule, u.Limit, u.Used, u.Remaining, int(u.Reset.Seconds())})
-	}
-	return out, err
-}
-
 type beginBody struct {
 	Scene string `json:"scene" jsonschema:"a scene that counts failures, or a concurrent one"`
+	ID    string `json:"id,omitempty" jsonschema:"a random text for each attempt; with it, the call can be sent again and gives the same attempt"`
 	client
 	PasswordFingerprint string `json:"password_fingerprint,omitempty" jsonschema:"any stable digest of the password; with it, a wrong one counts once"`
 	PasswordLeaked      bool   `json:"password_leaked,omitempty" jsonschema:"the password is in a list of breached ones, which flags a stranger's success"`
@@ -95,28 +55,46 @@ type begun struct {
 	Attempt string `json:"attempt,omitempty" jsonschema:"if allowed, the token to settle with; keep it from the end user"`
 }
 
-func (s *server) begin(r *http.Request, in *beginBody) (out begun, err error) {
-	req, err := s.request(&in.client)
+func (s *server) begin(r *http.Request, in *beginBody) (begun, error) {
+	visit, err := s.visitOf(&in.client)
 	if err != nil {
-		return out, err
+		return begun{}, err
 	}
+	visit.OfferLogin()
+	req := &visit.Request
+	req.AttemptID = in.ID
 	req.PasswordFingerprint = in.PasswordFingerprint
 	req.PasswordLeaked = in.PasswordLeaked
-	d, ticket, err := s.engine.Begin(r.Context(), in.Scene, req)
-	switch {
-	case ticket != nil && r.Context().Err() != nil: // nobody is left to check the password, or to settle
-		d, err = s.engine.Settle(ticket, decision.Cancel)
-	case ticket != nil:
-		s.noteHome(r, ticket)
-		out.Attempt = ticket.Token()
+	return s.repeats.once(in, req, s.node.Now(), func() (out begun, err error) {
+		d, ticket, err := s.engine.Begin(r.Context(), in.Scene, req)
+		switch {
+		case ticket != nil && r.Context().Err() != nil: // nobody is left to check the password, or to settle
+			d, err = s.engine.Settle(ticket, decision.Cancel)
+		case ticket != nil:
+			s.noteHome(r, ticket)
+			out.Attempt = ticket.Token()
+		}
+		out.decisionBody, err = answer(d, err)
+		if err == nil && in.Headers != nil {
+			out.Response = s.refusalOfAttempt(visit, in.Scene, d)
+		}
+		return out, err
+	})
+}
+
+func (s *server) refusalOfAttempt(visit *httpgate.Relayed, name string, d decision.Decision) *httpgate.Response {
+	if scene := s.node.Plan().Scenes[name]; scene != nil && scene.Count == policy.Concurrent {
+		return visit.Refusal(&d)
 	}
-	out.decisionBody, err = answer(d, err)
-	return out, err
+	return visit.LoginRefusal(d)
 }
 
 type settleBody struct {
 	Attempt string `json:"attempt"`
 	Outcome string `json:"outcome" enum:"success,failure,cancel,partial,unanswered" jsonschema:"cancel if the secret was never checked; partial if a second factor is to come; unanswered if the check broke or timed out; in a concurrent scene all are alike"`
+
+	Headers map[string]any `json:"headers,omitempty" jsonschema:"the request's, or just its Cookie and X-Forwarded-Proto, to get set_cookie"`
+	Secure  bool           `json:"secure,omitempty" jsonschema:"the request came over TLS"`
 }
 
 func (s *server) settle(r *http.Request, in *settleBody) (decisionBody, error) {
@@ -124,10 +102,18 @@ func (s *server) settle(r *http.Request, in *settleBody) (decisionBody, error) {
 	if err != nil {
 		return decisionBody{}, err
 	}
-	if next, settled := s.settleAtHome(r, ticket, in.Outcome); settled {
-		return next, nil
+	visit, err := s.visitOf(&client{Headers: in.Headers, Secure: in.Secure})
+	if err != nil {
+		return decisionBody{}, err
 	}
-	return answer(s.engine.Settle(ticket, decision.Outcome(in.Outcome)))
+	next, settled := s.settleAtHome(r, ticket, in.Outcome)
+	if !settled {
+		next, err = answer(s.engine.Settle(ticket, decision.Outcome(in.Outcome)))
+	}
+	if in.Headers != nil {
+		next.SetCookie = visit.DeviceCookie(next.DeviceToken)
+	}
+	return next, err
 }
 
 type observeBody struct {
@@ -142,6 +128,26 @@ func (s *server) observe(_ *http.Request, in *observeBody) (decisionBody, error)
 		return decisionBody{}, err
 	}
 	return answer(s.engine.Observe(in.Scene, req, in.Status))
+}
+
+type responsesBody struct {
+	Responses []observeBody `json:"responses"`
+}
+
+type responsesAnswer struct {
+	Counted int `json:"counted" jsonschema:"the others were not valid"`
+}
+
+func (s *server) responses(r *http.Request, in *responsesBody) (out responsesAnswer, err error) {
+	if len(in.Responses) > maxResponses {
+		return out, decision.Invalid("responses", "there are over %d", maxResponses)
+	}
+	for i := range in.Responses {
+		if _, err := s.observe(r, &in.Responses[i]); err == nil { // one client's bad request must not hide the others
+			out.Counted++
+		}
+	}
+	return out, nil
 }
 
 type resetBody struct {
@@ -168,13 +174,17 @@ type trustBody struct {
 
 type trustAnswer struct {
 	DeviceToken string `json:"device_token,omitempty" jsonschema:"in a scene with devices, to keep on the client and send with its next attempt"`
+	SetCookie   string `json:"set_cookie,omitempty" jsonschema:"the same as a Set-Cookie header, if headers were sent"`
 }
 
-func (s *server) trust(r *http.Request, in *trustBody) (trustAnswer, error) {
-	req, err := s.request(&in.client)
+func (s *server) trust(r *http.Request, in *trustBody) (out trustAnswer, err error) {
+	visit, err := s.visitOf(&in.client)
 	if err != nil {
-		return trustAnswer{}, err
+		return out, err
 	}
-	token, err := s.engine.Trust(r.Context(), in.Scene, req)
-	return trustAnswer{DeviceToken: token}, err
+	out.DeviceToken, err = s.engine.Trust(r.Context(), in.Scene, &visit.Request)
+	if in.Headers != nil {
+		out.SetCookie = visit.DeviceCookie(out.DeviceToken)
+	}
+	return out, err
 }

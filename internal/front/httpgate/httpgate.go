@@ -65,7 +65,7 @@ func (g *Gate) Wrap(next http.Handler) http.Handler {
 		}
 		d, refusal := g.Admit(&v.req, v.r.Header, v.r.ContentLength != 0)
 		if refusal == nil && r.URL.Path == engine.InvitePath {
-			v.acceptInvite(w)
+			g.acceptInvite(w, v.r, v.client.Addr)
 			return
 		}
 		if refusal == nil {

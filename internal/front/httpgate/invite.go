@@ -3,6 +3,7 @@ package httpgate
 import (
 	"errors"
 	"net/http"
+	"net/netip"
 
 	"github.com/iplock/iplock/internal/decision"
 )
@@ -13,22 +14,22 @@ var (
 )
 
 // acceptInvite makes the browser a known device, and sends it to the front page.
-func (v *visit) acceptInvite(w http.ResponseWriter) {
+func (g *Gate) acceptInvite(w http.ResponseWriter, r *http.Request, client netip.Addr) {
 	w.Header().Set("Cache-Control", "no-store")
 	w.Header().Set("Referrer-Policy", "no-referrer")
-	if v.r.Method != http.MethodGet { // a preview of the link must not use it up
+	if r.Method != http.MethodGet { // a preview of the link must not use it up
 		w.Header().Set("Allow", http.MethodGet)
 		w.WriteHeader(http.StatusMethodNotAllowed)
 		return
 	}
-	tokens, err := v.engine.Redeem(v.r.Context(), v.r.URL.Query(), v.client.Addr)
+	tokens, err := g.engine.Redeem(r.Context(), r.URL.Query(), client)
 	switch {
 	case errors.Is(err, decision.ErrInvalid):
-		v.refuse(w, errUsedInvite)
+		g.Refuse(w, r, errUsedInvite)
 	case err != nil:
-		v.refuse(w, errNotNow)
+		g.Refuse(w, r, errNotNow)
 	default:
-		RememberDevice(w.Header(), v.r, tokens...)
-		http.Redirect(w, v.r, "/", http.StatusSeeOther)
+		RememberDevice(w.Header(), r, tokens...)
+		http.Redirect(w, r, "/", http.StatusSeeOther)
 	}
 }

@@ -22,12 +22,17 @@ type collector struct {
 	banned *lately
 }
 
+// Collector returns a node's metrics.
+func Collector(n *node.Node) prometheus.Collector {
+	c := &collector{node: n, banned: &lately{sketches: map[time.Time]*hyperloglog.Sketch{}}}
+	n.Events.Subscribe(c.banned.add, events.Ban)
+	return c
+}
+
 // Handler serves /metrics.
-func Handler(e *node.Node) http.Handler {
-	c := &collector{node: e, banned: &lately{sketches: map[time.Time]*hyperloglog.Sketch{}}}
-	e.Events.Subscribe(c.banned.add, events.Ban)
+func Handler(n *node.Node) http.Handler {
 	registry := prometheus.NewRegistry()
-	registry.MustRegister(c, collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	registry.MustRegister(Collector(n), collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	return promhttp.HandlerFor(registry, promhttp.HandlerOpts{MaxRequestsInFlight: 8})
 }
 

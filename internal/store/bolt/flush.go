@@ -63,6 +63,7 @@ func (s *Store) flush(more func(*writer) error) error {
 		return err
 	}
 	s.problem.Store(nil)
+	releasePages(s.db)
 	clear(s.unsaved.bans)
 	clear(s.unsaved.records)
 	clear(s.unsaved.counts)

@@ -23,6 +23,7 @@ type entry struct {
 type state struct {
 	counter.Counter
 	log            *log
+	isSaved        bool   // the log has been given out to be kept on disk
 	locksAccount   bool   // for eviction
 	fullness       uint8  // tenths of the limit in use, for eviction
 	weight         uint16 // what it takes of the shard's capacity
@@ -62,7 +63,7 @@ func (e *entry) edit(d digest, now int64, change func(*state)) edited {
 	}
 	banUntil := e.BanUntil
 	if now >= e.Expires {
-		e.state = state{weight: e.weight, ofOwner: e.ofOwner, ofBan: e.ofBan}
+		e.state = state{weight: e.weight, ofOwner: e.ofOwner, ofBan: e.ofBan, isSaved: e.isSaved}
 	}
 	change(&e.state)
 	switch {
@@ -88,6 +89,7 @@ func (c *state) weigh() uint16 {
 	extra := cap(c.Marks)*int(unsafe.Sizeof(store.Mark{})) + cap(c.Places)*int(unsafe.Sizeof(counter.Place{}))
 	if c.log != nil {
 		extra += int(unsafe.Sizeof(*c.log)) + len(c.log.key) + cap(c.log.Past) + cap(c.log.Rows)
+		extra += subjectBytes - 1 // rounds up, as the allocator does
 	}
 	return uint16(1 + extra/subjectBytes)
 }

@@ -24,31 +24,30 @@ func (s *Store) ApplyLogs(ops []store.LogOp) {
 	for i := range ops {
 		op := &ops[i]
 		now := s.now()
-		s.editLog(op.Key, now, func(c *state) { c.applyLog(op, now) })
+		var written *log
+		sh := s.editLog(op.Key, now, func(c *state) {
+			before := c.log
+			c.applyLog(op, now)
+			if c.log != before {
+				written = c.log
+			}
+		})
+		if s.tracks && written != nil {
+			sh.noteWrite(written, op.Verb)
+		}
 		if op.SkipPast {
 			op.Past = nil
 		}
 	}
 }
 
-func (s *Store) editLog(key string, now int64, change func(*state)) {
+func (s *Store) editLog(key string, now int64, change func(*state)) *shard {
 	var buffer [128]byte
 	spaced := append(append(buffer[:0], logSpace...), key...)
 	d := s.digestOf(spaced)
 	sh := &s.shards[d.shard()]
-	var written *log
-	sh.edit(spaced, d, now, func(c *state) {
-		before := c.log
-		change(c)
-		if c.log != before {
-			written = c.log
-		}
-	})
-	if s.tracks && written != nil {
-		sh.Lock()
-		defer sh.Unlock()
-		sh.noteLog(written)
-	}
+	sh.edit(spaced, d, now, change)
+	return sh
 }
 
 func (c *state) applyLog(op *store.LogOp, now int64) {
@@ -140,7 +139,22 @@ type SavedLog struct {
 // SetLog puts a log back after a restart.
 func (s *Store) SetLog(key string, saved SavedLog) {
 	restored := &log{Log: store.Log{Past: saved.Past, Rows: saved.Rows}, key: key, worth: saved.Worth}
-	s.edit([]byte(logSpace+key), s.now(), func(c *state) { c.setLog(restored, saved.Expires) })
+	s.edit([]byte(logSpace+key), s.now(), func(c *state) {
+		c.setLog(restored, saved.Expires)
+		c.isSaved = true
+	})
+}
+
+// noteWrite marks a log as changed, unless it has only another count in a flood: writing all of those would take more memory than the store does.
+func (s *shard) noteWrite(l *log, verb store.LogVerb) {
+	const floodBacklog = 8
+	s.Lock()
+	defer s.Unlock()
+	isFlooded := 2*s.weight > s.capacity && len(s.changedLogs) >= floodBacklog
+	isOnlyCount := verb != store.Rewrite && !l.worth.Earned && len(l.worth.Bans) == 0
+	if !isFlooded || !isOnlyCount {
+		s.noteLog(l)
+	}
 }
 
 // noteLog marks a log as changed, if that is tracked. It takes nil too.
@@ -162,6 +176,7 @@ func (s *Store) ChangedLogs() map[string]*SavedLog {
 	for key := range changed {
 		s.editLog(key, s.now(), func(c *state) {
 			if c.log != nil {
+				c.isSaved = true
 				changed[key] = &SavedLog{Past: c.log.Past, Rows: c.log.Rows, Expires: c.Expires, Worth: c.log.worth}
 			}
 		})

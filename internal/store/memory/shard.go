@@ -138,7 +138,9 @@ func (s *shard) remove(slot uint64, e *entry) {
 	e.check = 0
 	s.dropBan(e)
 	s.dropDurable(e)
-	s.noteLog(e.log)
+	if e.isSaved {
+		s.noteLog(e.log)
+	}
 	s.addWeight(e, -1)
 	s.entries.remove(slot)
 }

@@ -45,6 +45,8 @@ type Config struct {
 	Timeout   time.Duration
 	Password  string      // replaces the one in the URL
 	TLS       *tls.Config // replaces the default of a rediss:// URL
+	// Change is given the client's options, before those that exact counts depend on are set.
+	Change func(*rueidis.ClientOption)
 }
 
 func (c Config) withDefaults() (Config, error) {
@@ -110,6 +112,9 @@ func (c Config) clientOption() (rueidis.ClientOption, error) {
 	if option.TLSConfig != nil && (c.TLS == nil || c.TLS.ServerName == "") {
 		option.TLSConfig.ServerName = ""
 		option.DialCtxFn = dialTLS(parsed.Hostname())
+	}
+	if c.Change != nil {
+		c.Change(&option)
 	}
 
 	// Each call gets a pooled connection of its own: lanes already join calls,

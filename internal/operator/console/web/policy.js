@@ -69,8 +69,15 @@ function history(versions, current, editable) {
   editable && h('div.more', rollbackButton(0))];
 }
 
+function callSites(scenes) {
+  const defined = scenes.filter(scene => scene.call_site);
+  return defined.length > 0 && card('Limits from application code',
+    h('p.quiet', 'A scene of the same name in the policy overrides one of these.'),
+    h('ul', defined.map(({ name, rules: [rule] }) => h('li', h('b', name), `: ${rule.limit} ${rule.per}, by ${rule.by.join(' and ')}`))));
+}
+
 export default async function policy() {
-  const [current, { versions }] = await Promise.all([get('policy'), get('policy/history')]);
+  const [current, { versions }, { scenes }] = await Promise.all([get('policy'), get('policy/history'), get('scenes')]);
   const editable = may('admin') && !current.pinned;
   const inForce = current.version ? `Version ${current.version} is in force.` : 'The built-in policy is in force.';
   return [
@@ -78,6 +85,7 @@ export default async function policy() {
     current.problem && notice('bad', h('span', `This node enforces an earlier version: ${current.problem}`)),
     current.pinned && notice('warn', h('span', 'This node is pinned to ', h('b', current.pinned), '. Change the policy there; its reloads are in the audit trail.')),
     h('div.grid.wide', editor(current, editable), card('History', history(versions, current, editable))),
+    callSites(scenes),
   ];
 }
 

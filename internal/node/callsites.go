@@ -1,0 +1,39 @@
+package node
+
+import (
+	"sync"
+
+	"github.com/iplock/iplock/internal/state/callsites"
+)
+
+// callSites keeps the plan in step with the table of limits that calls have given.
+type callSites struct {
+	*callsites.Table
+	mu sync.Mutex
+	// compiled is the table's count of changes as the plan has it.
+	compiled int64
+}
+
+// DefineLimit makes a limit that a call gives its scene's, unless the policy has that scene.
+func (c *Core) DefineLimit(limit callsites.Limit) error {
+	if _, isOverridden := c.Plan().Source.Scenes[limit.Scene]; isOverridden {
+		return nil
+	}
+	if !c.callSites.Has(&limit) {
+		if err := c.callSites.Define(limit); err != nil {
+			return err
+		}
+	}
+	c.compileCallSites()
+	return nil
+}
+
+func (c *Core) compileCallSites() {
+	sites := &c.callSites
+	sites.mu.Lock()
+	defer sites.mu.Unlock()
+	if changes := sites.Changes(); changes != sites.compiled {
+		sites.compiled = changes
+		c.Plans.SetCallSites(sites.Scenes())
+	}
+}
