@@ -19,7 +19,7 @@ import (
 
 var update = flag.Bool("update", false, "add new names to testdata/api.txt, and rewrite the licence notices")
 
-var publicPackages = []string{"", "admin", "httpguard", "policy", "policyfile", "redisstore"}
+var publicPackages = []string{"", "admin", "httpguard", "policy", "policyfile", "promguard", "redisstore"}
 
 // TestPublicAPI holds the promise that programs keep compiling: lines may be added to the snapshot, never changed.
 func TestPublicAPI(t *testing.T) {

@@ -6,7 +6,7 @@ mkdir -p "$tools/bin"
 export PATH="$tools/bin:$PATH:/usr/sbin"
 
 modules() {
-  find . -name go.mod -not -path './dist/*' -exec dirname {} \; | sort
+  find . -name go.mod -not -path './dist/*' -not -path '*/node_modules/*' -exec dirname {} \; | sort
 }
 
 # from_debian PROGRAM:PACKAGE... installs each package whose program, or absolute path, is missing.

@@ -71,7 +71,7 @@ Without it a token is made, shown once and kept in --data.`,
 	flags.IntVar(&config.Limits.ClientConnections, "max-client-connections", 1024, "most of them from one client; trusted proxies and the allow list have no cap")
 	flags.DurationVar(&config.Proxy.Timeout, "upstream-timeout", proxy.DefaultTimeout, "how long the application behind the reverse proxy has to begin an answer; 0 for ever")
 	flags.DurationVar(&config.Limits.BodyTimeout, "body-timeout", time.Minute, "how long a client of the reverse proxy may send none of its body, or take none of the answer; 0 for ever")
-	flags.IntVar(&config.MaxSubjects, "max-subjects", memory.DefaultCapacity, "most subjects tracked without Redis, at about 200 bytes each")
+	flags.IntVar(&config.MaxSubjects, "max-subjects", memory.DefaultCapacity, "most subjects tracked without Redis; at the default, a flood takes the process to about 200 MB")
 	flags.StringVar(&config.EventLog, "event-log", "", "`file` to append settled attempts to, for iplock tune")
 	flags.BoolVar(&config.EventLogFingerprints, "event-log-fingerprints", false, "also write the short digest of each wrong password there, for replay")
 	flags.StringVar(&config.Webhook, "webhook", "", "`URL` to post bans, actions and outages to, signed with IPLOCK_WEBHOOK_SECRET")

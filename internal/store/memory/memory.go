@@ -10,7 +10,7 @@ import (
 	"github.com/iplock/iplock/internal/store"
 )
 
-// DefaultCapacity is how many subjects are tracked, in about 80 MB.
+// DefaultCapacity is how many plain counters are tracked.
 const DefaultCapacity = 400_000
 
 const shardCount = 64
