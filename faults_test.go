@@ -79,7 +79,11 @@ func TestFaultsUnderLoad(t *testing.T) {
 
 			fault.begin(server)
 			guesses := expect.Together(40, func(i int) bool { return s.try(as("ann", nth(i)), iplock.Failure).Allowed() })
-			expect.Equal(t, "guesses at twice the limit", guesses, 6)
+			if name == "full" { // it still shows what it has counted
+				expect.Equal(t, "guesses at the limit", guesses, 3)
+			} else {
+				expect.Equal(t, "guesses at twice the limit", guesses, 6)
+			}
 			l.await(t, 50)
 			fault.end(server)
 			s.awaitRecovery()

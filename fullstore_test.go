@@ -151,6 +151,27 @@ func TestEvictionGivesNoneOfTheDaysGuessesBack(t *testing.T) {
 	})
 }
 
+func TestAnUnbanOnAFullRedisReachesEveryNode(t *testing.T) {
+	server := testserver.StartRedis(t)
+	a, b := newSite(t, "", onRedis(t, server.URL())), newSite(t, "", onRedis(t, server.URL()))
+	a.fail(2, as("ann", nth(256)))
+	server.Do("config", "set", "maxmemory", "1")
+	b.probe(as("bob", home))
+	service, err := admin.New(b.Guard)
+	expect.NoError(t, err)
+	defer service.Close()
+	for round, guesses := range []int{3, 5} {
+		a.fail(guesses, as("ann", nth(512+256*round)))
+		a.refused(a.probe(as("ann", home)), iplock.ReasonLimit, "account")
+		expect.NoError(t, b.Reset(t.Context(), "login", iplock.Request{Account: "ann"}))
+		a.allowed(a.probe(as("ann", home)))
+	}
+	a.fail(5, as("bob", nth(2048)))
+	_, err = service.Unban(t.Context(), admin.Unban{Subject: "account:bob"})
+	expect.NoError(t, err)
+	a.allowed(a.probe(as("bob", home)))
+}
+
 func TestAnAccountsLockOutlivesAnEmptiedRedis(t *testing.T) {
 	server := testserver.StartRedis(t)
 	s := newSite(t, "", onRedis(t, server.URL()))

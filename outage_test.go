@@ -92,14 +92,14 @@ func TestOutageModes(t *testing.T) {
 	}
 }
 
-func TestAFullRedisDoesNotLiftABanMadeInTheOutage(t *testing.T) {
+func TestAReadOnlyRedisDoesNotLiftABanMadeInTheOutage(t *testing.T) {
 	t.Parallel()
 	server := testserver.StartRedis(t)
 	s := outageSite(t, server.URL())
 	for i := range 10 {
 		s.fail(1, as(fmt.Sprint("user", i), elsewhere))
 	}
-	server.Do("config", "set", "maxmemory", "1")
+	server.Do("replicaof", "127.0.0.1", testserver.Port(testserver.Address(t)))
 	for i := range 6 {
 		s.fail(1, as("ann", nth(i)))
 	}

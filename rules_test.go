@@ -260,7 +260,7 @@ func TestMistakesAreErrorsAndCountNothing(t *testing.T) {
 		"can never fit":   func() (iplock.Decision, error) { return s.Check(ctx, "api", costly) },
 		"status: 0":       func() (iplock.Decision, error) { return s.Observe(ctx, good, iplock.Response{}) },
 		"attempt: it":     func() (iplock.Decision, error) { return s.Settle(ctx, "a1.AAAAAAAA", iplock.Failure) },
-		"account: it":     func() (iplock.Decision, error) { return iplock.Decision{}, s.Reset(ctx, "api", good) },
+		"account: it":     func() (iplock.Decision, error) { return iplock.Decision{}, s.Reset(ctx, "api", from(home)) },
 		"counts requests": func() (iplock.Decision, error) { a, err := s.Begin(ctx, "api", good); return a.Decision, err },
 	} {
 		if d, err := call(); !errors.Is(err, iplock.ErrInvalid) || !strings.Contains(err.Error(), want) || d.Allowed() {

@@ -79,7 +79,8 @@ func (r *Record) addElsewhere(rule *Rule, op *store.Op, client *Client) {
 
 // evictedCount returns a count, and the wait until it falls. There is none once an operator has cleared the rule.
 func (r *Record) evictedCount(rule *Rule) store.Result {
-	if r.Elsewhere.Evicted == nil || r.clearedAt(clearedRule, uint64(rule.ID)) > 0 {
+	const longestEvicted = 2 * day
+	if r.Elsewhere.Evicted == nil || r.now < r.clearedAt(clearedRule, uint64(rule.ID))+longestEvicted {
 		return store.Result{}
 	}
 	share, until := r.Elsewhere.Evicted.Sum(BudgetKey{r.Elsewhere.Key, rule.ID}, r.now)
@@ -88,4 +89,18 @@ func (r *Record) evictedCount(rule *Rule) store.Result {
 		return store.Result{}
 	}
 	return store.Result{Count: count, Wait: until - r.now}
+}
+
+// FollowClearings clears, in a node's own record, the rules that have been cleared in the stored one through another node.
+// It reports whether there were any.
+func (r *Record) FollowClearings(stored *Record) (changed bool) {
+	for _, rule := range r.kind.Rules {
+		at := stored.clearedAt(clearedRule, uint64(rule.ID))
+		if at != 0 && at != r.clearedAt(clearedRule, uint64(rule.ID)) {
+			r.Change(rule, store.Clear)
+			r.sets[cleared].put(Member{Spelling: clearedRule, Value: uint64(rule.ID), At: at}, maxCleared)
+			changed = true
+		}
+	}
+	return changed
 }

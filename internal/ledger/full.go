@@ -38,9 +38,18 @@ func (l *Ledger) lookElsewhere(p *page) {
 		l.run(true, ops)
 		other = ops[0].LogResult
 	}
-	if other.Now != 0 {
-		twin := new(attempt.Record)
-		twin.Read(&p.kind.Kind, other, !p.state.Local)
-		p.record.Elsewhere.Twin = twin
+	if other.Now == 0 {
+		return
+	}
+	twin := new(attempt.Record)
+	twin.Read(&p.kind.Kind, other, !p.state.Local)
+	p.record.Elsewhere.Twin = twin
+
+	stored, local := p.record, twin
+	if p.state.Local {
+		stored, local = local, stored
+	}
+	if local.FollowClearings(stored) {
+		_ = l.rewrite(nil, true, []Edit{{p.kind, p.subject(), func(r *attempt.Record) { r.FollowClearings(stored) }}}) // it is in the process
 	}
 }

@@ -100,7 +100,7 @@ func (l *Ledger) announce(login *Login, p *page) {
 // Edit changes records, each atomically: in the store, and in this node's fallback.
 func (l *Ledger) Edit(edits ...Edit) error {
 	defer l.counters.ForgetRefusals()
-	mayReturn := l.Migrating.Load() || !l.evicted.IsEmpty(l.now().UnixMilli())
+	mayReturn := l.Migrating.Load() || l.counters.FullWithin(fullFor) || !l.evicted.IsEmpty(l.now().UnixMilli())
 	guarded := make([]Edit, len(edits))
 	for i, edit := range edits {
 		guarded[i] = edit
