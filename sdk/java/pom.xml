@@ -1,0 +1,110 @@
+<?xml version="1.0" encoding="UTF-8"?>
+<project xmlns="http://maven.apache.org/POM/4.0.0">
+  <modelVersion>4.0.0</modelVersion>
+  <groupId>io.github.iplock</groupId>
+  <artifactId>iplock-parent</artifactId>
+  <version>0.1.0</version>
+  <packaging>pom</packaging>
+  <description>The Java clients of iplock, which stops password guessing and API abuse</description>
+
+  <licenses>
+    <license>
+      <name>Apache-2.0</name>
+    </license>
+  </licenses>
+
+  <modules>
+    <module>iplock-client</module>
+    <module>iplock-spring-boot-starter</module>
+  </modules>
+
+  <properties>
+    <boot3.version>3.5.16</boot3.version>
+    <boot4.version>4.2.1</boot4.version>
+    <maven.compiler.release>17</maven.compiler.release>
+    <project.build.sourceEncoding>UTF-8</project.build.sourceEncoding>
+  </properties>
+
+  <build>
+    <pluginManagement>
+      <plugins>
+        <plugin>
+          <artifactId>maven-compiler-plugin</artifactId>
+          <version>3.14.1</version>
+          <configuration>
+            <parameters>true</parameters>
+            <showWarnings>true</showWarnings>
+            <compilerArgs>
+              <!-- The two that are off warn of other people's annotations. -->
+              <arg>-Xlint:all,-processing,-classfile</arg>
+              <arg>-Werror</arg>
+            </compilerArgs>
+          </configuration>
+        </plugin>
+        <plugin>
+          <artifactId>maven-resources-plugin</artifactId>
+          <version>3.3.1</version>
+        </plugin>
+        <plugin>
+          <artifactId>maven-surefire-plugin</artifactId>
+          <version>3.5.6</version>
+          <configuration>
+            <redirectTestOutputToFile>true</redirectTestOutputToFile>
+          </configuration>
+        </plugin>
+        <plugin>
+          <artifactId>maven-jar-plugin</artifactId>
+          <version>3.4.2</version>
+          <configuration>
+            <!-- Or an example whose own code is unchanged would keep the old starter inside it. -->
+            <forceCreation>true</forceCreation>
+          </configuration>
+        </plugin>
+        <plugin>
+          <artifactId>maven-install-plugin</artifactId>
+          <version>3.1.4</version>
+        </plugin>
+        <plugin>
+          <groupId>org.springframework.boot</groupId>
+          <artifactId>spring-boot-maven-plugin</artifactId>
+          <version>${boot3.version}</version>
+          <executions>
+            <execution>
+              <goals>
+                <goal>repackage</goal>
+              </goals>
+            </execution>
+          </executions>
+        </plugin>
+        <plugin>
+          <artifactId>maven-checkstyle-plugin</artifactId>
+          <version>3.6.0</version>
+          <configuration>
+            <configLocation>checkstyle.xml</configLocation>
+            <sourceDirectories>${project.basedir}</sourceDirectories>
+            <excludes>**/target/**</excludes>
+          </configuration>
+          <dependencies>
+            <dependency>
+              <groupId>com.puppycrawl.tools</groupId>
+              <artifactId>checkstyle</artifactId>
+              <version>12.3.1</version>
+            </dependency>
+          </dependencies>
+        </plugin>
+      </plugins>
+    </pluginManagement>
+  </build>
+
+  <profiles>
+    <profile>
+      <id>examples</id>
+      <modules>
+        <module>examples/boot3</module>
+        <module>examples/boot4</module>
+        <module>examples/fresh</module>
+        <module>examples/peer</module>
+      </modules>
+    </profile>
+  </profiles>
+</project>
