@@ -6,6 +6,8 @@ import java.io.IOException;
 import java.lang.System.Logger.Level;
 import java.net.ConnectException;
 import java.util.Map;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
 
 /** Makes calls through the breaker, and counts those that fail. */
 final class Daemon {
@@ -13,6 +15,7 @@ final class Daemon {
     private final Transport transport;
     private final Breaker breaker;
     private final Stats stats;
+    private final Set<Call> warnedOf = ConcurrentHashMap.newKeySet();
 
     Daemon(Transport transport, Breaker breaker, Stats stats) {
         this.transport = transport;
@@ -46,7 +49,15 @@ final class Daemon {
             throw e;
         } catch (IOException e) {
             stats.add(Event.CALL_FAILED);
+            warnOnce(call, e);
             throw e;
+        }
+    }
+
+    /** A scene that the token may not use fails only some calls, so the breaker would never tell of it. */
+    private void warnOnce(Call call, IOException failure) {
+        if (failure instanceof ErrorStatusException && warnedOf.add(call)) {
+            Iplock.LOG.log(Level.WARNING, "iplock answers a call to " + call.path() + " with " + failure.getMessage());
         }
     }
 }

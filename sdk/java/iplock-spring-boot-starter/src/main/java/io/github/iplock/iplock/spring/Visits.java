@@ -22,12 +22,14 @@ public final class Visits {
 
     /** The request as it arrived, before any filter rewrote it. */
     public static Visit of(HttpServletRequest request) {
-        if (request.getAttribute(ATTRIBUTE) instanceof Visit known) {
-            return known;
+        remember(request);
+        return (Visit) request.getAttribute(ATTRIBUTE);
+    }
+
+    static void remember(HttpServletRequest request) {
+        if (request.getAttribute(ATTRIBUTE) == null) {
+            request.setAttribute(ATTRIBUTE, read(unwrap(request)));
         }
-        Visit visit = read(unwrap(request));
-        request.setAttribute(ATTRIBUTE, visit);
-        return visit;
     }
 
     static String addressOf(HttpServletRequest request) {
