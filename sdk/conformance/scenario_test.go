@@ -40,6 +40,7 @@ var scenario = []struct {
 	{name: "second factor", play: secondFactor},
 	{name: "reset", play: reset},
 	{name: "broken check", play: brokenCheck},
+	{name: "odd input", policy: loginWithAPhone, play: oddInput},
 	{name: "limit on a route", play: routeLimit},
 	{name: "daemon answers late", play: lateDaemon},
 	{name: "daemon down", play: daemonDown},
@@ -49,7 +50,11 @@ var scenario = []struct {
 const (
 	plainLogin       = "scenes: {login: {count: failures, devices: {}, rules: [{name: ip, by: [ip], limit: 2, window: 1h}]}}"
 	challengingLogin = "scenes: {login: {count: failures, devices: {}, rules: [{name: account, by: [account], limit: 2, window: 1h, action: challenge}]}}"
-	webBans          = `
+	loginWithAPhone  = `
+attributes: {phone: {header: X-Phone, normalize: digits}}
+scenes: {login: {count: failures, devices: {}, rules: [{name: account, by: [account], limit: 5, window: 1h}, {name: phone, by: [phone], limit: 5, window: 1h}]}}
+`
+	webBans = `
 client_ip: {trusted_proxies: [127.0.0.0/8]}
 scenes:
   login: {count: failures, devices: {}, rules: [{name: account, by: [account], limit: 5, window: 1h}]}
@@ -211,6 +216,18 @@ func brokenCheck(s site) {
 		s.expect("a check that throws", visitor.guess("broken"), http.StatusInternalServerError)
 	}
 	expect.Equal(s, "failures counted", s.used("account", "broken"), 0)
+}
+
+// oddInput must buy no guess from the local limiter, and open no breaker.
+func oddInput(s site) {
+	s.lock("user1")
+	trickster := s.newVisitor()
+	trickster.header.Set("X-Phone", "no digits")
+	expect.Together(10, func(int) bool {
+		expect.Equal(s, "a login that the daemon finds invalid", trickster.logIn("user1", password).status, http.StatusBadRequest)
+		return true
+	})
+	s.expect("the locked account", s.newVisitor().logIn("user1", password), refused)
 }
 
 func routeLimit(s site) {
