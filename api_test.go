@@ -86,3 +86,16 @@ func TestTheDocumentationShowsNoInternalPackage(t *testing.T) {
 		expect.Equal(t, "in go doc ./"+name, internal.FindString(shown), "")
 	}
 }
+
+func TestALibraryUserLinksNothingOfTheDaemonsHeavyDependencies(t *testing.T) {
+	args := []string{"list", "-deps"}
+	for _, name := range publicPackages {
+		args = append(args, "./"+name)
+	}
+	linked, err := exec.Command("go", args...).Output()
+	expect.NoError(t, err)
+	expect.Contains(t, string(linked), "github.com/redis/rueidis")
+	for _, heavy := range []string{"google.golang.org/grpc", "go-control-plane", "go-oidc", "oauth2", "go-containerregistry"} {
+		expect.Equal(t, heavy+" is linked", strings.Contains(string(linked), heavy), false)
+	}
+}

@@ -18,7 +18,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"time"
 	"unicode/utf8"
 
@@ -60,6 +59,7 @@ type Option func(*settings)
 type settings struct {
 	operators []Operator
 	live      livepolicy.Config
+	signOn    signOn
 }
 
 // WithOperators names who may use [Service.Handler].
@@ -85,7 +85,7 @@ func New(guard *iplock.Guard, options ...Option) (*Service, error) {
 		return nil, decision.Invalid("guard", "pass one that iplock.New returned")
 	}
 	n := node.Of(guard)
-	auth, err := newAuthenticator(n, s.operators)
+	auth, err := newAuthenticator(n, s.operators, s.signOn)
 	if err != nil {
 		return nil, err
 	}
@@ -104,14 +104,6 @@ type operatorKey struct{}
 // Without it they are recorded as "program".
 func As(ctx context.Context, operator string) context.Context {
 	return context.WithValue(ctx, operatorKey{}, operator)
-}
-
-type roleKey struct{}
-
-// hasRole is true of a program, which calls the service itself.
-func hasRole(ctx context.Context, least Role) bool {
-	role, isOperator := ctx.Value(roleKey{}).(Role)
-	return !isOperator || slices.Index(roles, role) >= slices.Index(roles, least)
 }
 
 func operatorOf(ctx context.Context) string {

@@ -12,6 +12,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/iplock/iplock/internal/base/recent"
 	"github.com/iplock/iplock/internal/decision"
 	"github.com/iplock/iplock/internal/front/rest"
 	"github.com/iplock/iplock/internal/node"
@@ -20,19 +21,12 @@ import (
 	"github.com/iplock/iplock/policy"
 )
 
-const sessionCookie = "iplock_session"
-
-// Role is what an operator may do through [Service.Handler].
-type Role string
-
-// The roles. Each may do all that the ones before it may.
 const (
-	RoleViewer  Role = "viewer"  // read
-	RoleSupport Role = "support" // unban too
-	RoleAdmin   Role = "admin"   // everything
+	sessionCookie  = "iplock_session"
+	maxWrongTokens = 1000
+	// A token of unguessableLength works also from an address that has sent too many wrong ones, which may be a proxy's.
+	unguessableLength = 24
 )
-
-var roles = []Role{RoleViewer, RoleSupport, RoleAdmin}
 
 // Operator is someone who may use [Service.Handler].
 type Operator struct {
@@ -40,14 +34,17 @@ type Operator struct {
 	Name  string
 	Token string
 	Role  Role
+	// Scenes, if any, are the only ones in which the operator has the role. Elsewhere they are a viewer.
+	Scenes []string
 }
 
 var operatorName = regexp.MustCompile(`^[\pL\pN._@ -]{1,64}$`)
 
 // caller is an operator whose token has been checked.
 type caller struct {
-	Name string `json:"name"`
-	Role Role   `json:"role"`
+	Name   string   `json:"name"`
+	Role   Role     `json:"role"`
+	Scenes []string `json:"scenes,omitempty"`
 
 	// Demo means that the traffic is simulated.
 	Demo bool `json:"demo,omitempty"`
@@ -60,14 +57,17 @@ type authenticator struct {
 	guarded   *node.Node
 	operators []caller
 	// guesses is an engine of its own, so that no edit of the policy and no outage can lift its limit.
-	guesses  *node.Core
+	guesses *node.Core
+	// wrong are the digests of wrong tokens. One that is sent again is no new guess.
+	wrong    *recent.Map[[sha256.Size]byte, struct{}]
 	sessions *sessions.Sessions
+	signOn   signOn
 }
 
-func newAuthenticator(n *node.Node, operators []Operator) (a *authenticator, err error) {
-	a = &authenticator{guarded: n, sessions: sessions.New(n.Core)}
+func newAuthenticator(n *node.Node, operators []Operator, signOn signOn) (a *authenticator, err error) {
+	a = &authenticator{guarded: n, sessions: sessions.New(n.Core), signOn: signOn, wrong: recent.New[[sha256.Size]byte, struct{}](maxWrongTokens)}
 	for i, o := range operators {
-		known := caller{Name: o.Name, Role: o.Role, Demo: n.Demo, digest: sha256.Sum256([]byte(o.Token))}
+		known := caller{Name: o.Name, Role: o.Role, Scenes: o.Scenes, Demo: n.Demo, digest: sha256.Sum256([]byte(o.Token))}
 		switch {
 		case !operatorName.MatchString(o.Name) || o.Token == "":
 			return nil, fmt.Errorf("operator %d needs a token and a name of up to 64 letters, digits and ._@-", i+1)
@@ -86,28 +86,37 @@ func newAuthenticator(n *node.Node, operators []Operator) (a *authenticator, err
 
 var errNoToken = &rest.Problem{Status: http.StatusUnauthorized, Detail: "send an operator's token as Authorization: Bearer TOKEN"}
 
-func (a *authenticator) check(r *http.Request, token string) (found caller, err error) {
+var errWrongToken = &rest.Problem{Status: http.StatusUnauthorized, Detail: "that is no operator's token"}
+
+func (a *authenticator) check(r *http.Request, token string) (caller, error) {
 	if token == "" {
-		return found, errNoToken
+		return caller{}, errNoToken
+	}
+	digest := sha256.Sum256([]byte(token))
+	i := slices.IndexFunc(a.operators, func(o caller) bool { return subtle.ConstantTimeCompare(digest[:], o.digest[:]) == 1 })
+	if i >= 0 && len(token) >= unguessableLength {
+		return a.operators[i], nil
+	}
+	if _, isRepeat := a.wrong.Get(digest); isRepeat {
+		return caller{}, errWrongToken
 	}
 	d, ticket, err := a.guesses.Engine.Begin(r.Context(), "token", &decision.Request{IP: a.guarded.Plan().Resolver.Resolve(r.RemoteAddr, r.Header).Addr})
 	if ticket == nil {
-		return found, cmp.Or[error](err, &rest.Problem{
+		return caller{}, cmp.Or[error](err, &rest.Problem{
 			Status: http.StatusTooManyRequests, RetryAfter: int(d.RetryAfter.Seconds()),
 			Detail: "too many wrong tokens: try again in " + policy.FormatDuration(d.RetryAfter),
 		})
 	}
-	digest, outcome := sha256.Sum256([]byte(token)), decision.Failure
-	for _, operator := range a.operators {
-		if subtle.ConstantTimeCompare(digest[:], operator.digest[:]) == 1 {
-			found, outcome = operator, decision.Success
-		}
+	if i >= 0 {
+		_, err = a.guesses.Engine.Settle(ticket, decision.Success)
+		return a.operators[i], err
 	}
-	_, err = a.guesses.Engine.Settle(ticket, outcome)
-	if outcome == decision.Failure {
-		err = &rest.Problem{Status: http.StatusUnauthorized, Detail: "that is no operator's token"}
+	outcome := decision.Failure
+	if isNew := a.wrong.Put(digest, struct{}{}); !isNew { // it was sent twice at once
+		outcome = decision.Cancel
 	}
-	return found, err
+	_, _ = a.guesses.Engine.Settle(ticket, outcome) // it is refused either way
+	return caller{}, errWrongToken
 }
 
 // secret signs the operator's cookies.
@@ -115,6 +124,9 @@ func (c *caller) secret() []byte { return append(c.digest[:], c.Name...) }
 
 func (a *authenticator) sessionOf(r *http.Request) (who caller, cookie string, ok bool) {
 	for _, sent := range r.CookiesNamed(sessionCookie) {
+		if who, ok := a.signedOn(r, sent.Value); ok {
+			return who, sent.Value, true
+		}
 		for _, operator := range a.operators {
 			if a.sessions.IsOpen(r.Context(), sent.Value, operator.secret()) {
 				return operator, sent.Value, true
@@ -138,14 +150,14 @@ func (a *authenticator) identify(r *http.Request) (caller, error) {
 	return caller{}, errNoToken
 }
 
-// requires returns the check of a route.
+// requires returns the check of a route's role. Whether that holds in the input's scene is for [permitInput].
 func (a *authenticator) requires(least Role) func(*http.Request) (*http.Request, error) {
 	return func(r *http.Request) (*http.Request, error) {
 		who, err := a.identify(r)
-		ctx := context.WithValue(As(r.Context(), who.Name), roleKey{}, who.Role)
-		if err == nil && !hasRole(ctx, least) {
-			err = &rest.Problem{Status: http.StatusForbidden, Detail: fmt.Sprintf("this needs the role %s, and %s has %s", least, who.Name, who.Role)}
+		if err == nil && !who.Role.includes(least) {
+			err = who.permit(least, "")
 		}
+		ctx := context.WithValue(As(r.Context(), who.Name), callerKey{}, who)
 		return r.WithContext(ctx), err
 	}
 }
@@ -164,10 +176,12 @@ func (a *authenticator) signIn(r *http.Request, in *signIn) (caller, error) {
 }
 
 func setSession(r *http.Request, value string, maxAge int) {
-	rest.SetCookie(r, &http.Cookie{ //nolint:gosec // Secure wherever the console has TLS
-		Name: sessionCookie, Value: value, HttpOnly: true, SameSite: http.SameSiteStrictMode, MaxAge: maxAge,
-		Secure: r.TLS != nil || r.Header.Get("X-Forwarded-Proto") == "https" || strings.HasPrefix(r.Header.Get("Origin"), "https://"),
-	})
+	secure := r.TLS != nil || r.Header.Get("X-Forwarded-Proto") == "https" || strings.HasPrefix(r.Header.Get("Origin"), "https://")
+	rest.SetCookie(r, sessionCookieOf(value, maxAge, secure))
+}
+
+func sessionCookieOf(value string, maxAge int, secure bool) *http.Cookie {
+	return &http.Cookie{Name: sessionCookie, Value: value, HttpOnly: true, SameSite: http.SameSiteStrictMode, MaxAge: maxAge, Secure: secure} //nolint:gosec // Secure wherever the console has TLS
 }
 
 func (a *authenticator) signOut(r *http.Request, _ *struct{}) (struct{}, error) {

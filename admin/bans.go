@@ -169,7 +169,7 @@ func (s *Service) bansOfEntries(found []*entries.Entry) ([]Ban, error) {
 	for _, e := range found {
 		bans = append(bans, Ban{
 			Subject: e.Subject, Scene: e.Scene, Rule: e.Rule, Level: levels[e.CounterKey()], Until: entryOf(e).Until,
-			SiteWide: true, Reach: string(s.node.Plan().ReachOf(e)), Shadow: s.node.Plan().Shadows(e.Scene, e.Rule), Operator: e.Operator, Reason: e.Note,
+			SiteWide: !e.IsSceneBan(), Reach: string(s.node.Plan().ReachOf(e)), Shadow: s.node.Plan().Shadows(e.Scene, e.Rule), Operator: e.Operator, Reason: e.Note,
 		})
 	}
 	return bans, err

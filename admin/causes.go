@@ -74,7 +74,10 @@ func causeOfRefusal(who string, r Refusal) Cause {
 		cause.Text = "was put on the deny list by " + e.Operator
 	case EffectBan:
 		cause.Text = "was banned everywhere by " + e.Operator
-		cause.Lift = &Unban{Subject: e.Subject, OperatorsBan: true}
+		if e.Scene != "" {
+			cause.Text = "was banned in " + e.Scene + " by " + e.Operator
+		}
+		cause.Lift = &Unban{Subject: e.Subject, Scene: e.Scene, OperatorsBan: true}
 	default:
 		cause.Text = "is banned " + entries.Reach(e.Reach).InWords() + " by the rule " + e.Rule
 		cause.Related = e.Reach == string(entries.Embedded)

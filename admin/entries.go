@@ -25,7 +25,7 @@ type Effect string
 
 // The effects that an operator can give.
 const (
-	EffectBan    Effect = "ban"    // refuse the subject in every scene
+	EffectBan    Effect = "ban"    // refuse the subject in one scene, or in all
 	EffectAllow  Effect = "allow"  // put an address or range on the allow list
 	EffectDeny   Effect = "deny"   // put it on the deny list
 	EffectLimit  Effect = "limit"  // give the subject a higher limit for a while
@@ -65,7 +65,7 @@ type Change struct {
 	// For is how long the entry lasts. Zero is for good, which a limit cannot be.
 	For    Duration `json:"for,omitempty"`
 	Reason string   `json:"reason,omitempty"`
-	// Scene and Limit are for a limit. Without Rule it raises each of the scene's rules that counts the subject.
+	// Scene holds a ban to that scene. A limit needs it, and without Rule raises each of the scene's rules that counts the subject.
 	Scene string `json:"scene,omitempty"`
 	Rule  string `json:"rule,omitempty"`
 	Limit int    `json:"limit,omitempty"`
@@ -88,8 +88,10 @@ func (s *Service) entryFor(ctx context.Context, c Change) (e entries.Entry, part
 		err = decision.Invalid("subject", "%s is for addresses and ranges", c.Effect)
 	case c.For < 0 || c.For > maxFor:
 		err = decision.Invalid("for", "%v is out of range: use up to %v", c.For, maxFor)
-	case c.Effect != EffectLimit && (c.Scene != "" || c.Rule != "" || c.Limit != 0):
-		err = decision.Invalid("scene", "only a limit has a scene, a rule and a limit: %s holds everywhere", c.Effect)
+	case c.Effect != EffectLimit && (c.Rule != "" || c.Limit != 0):
+		err = decision.Invalid("rule", "only a limit has a rule and a limit")
+	case c.Effect != EffectLimit && c.Effect != EffectBan && c.Scene != "":
+		err = decision.Invalid("scene", "only a limit and a ban have a scene: %s holds everywhere", c.Effect)
 	}
 	now := s.node.Now()
 	e = entries.Entry{
@@ -112,6 +114,9 @@ func (s *Service) checkNew(c Change, part plan.Part, e *entries.Entry) error {
 		return decision.Invalid("for", "a higher limit needs an end; for a lasting one, use limit_for in the policy")
 	case c.Effect == EffectLimit:
 		return s.inspect.CheckLimit(part, e)
+	case c.Scene != "":
+		_, err := s.node.Plan().Scene(c.Scene)
+		return err
 	}
 	return nil
 }

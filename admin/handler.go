@@ -86,9 +86,15 @@ func (s *Service) Handler() http.Handler {
 	add(r, post, "keys/rotate", RoleAdmin, "Add a signing key.", func(ctx context.Context, in Rotation) (nothing, error) { return nothing{}, s.RotateKeys(ctx, in) })
 	add(r, post, "backup", RoleAdmin, "Make a backup.", func(ctx context.Context, _ nothing) (Backup, error) { return s.Backup(ctx) })
 	restore := rest.Route{Method: post, Path: "/v1/restore", Summary: "Add a backup to the store. Role: admin.", Authorize: s.auth.requires(RoleAdmin), MaxBody: maxRestoreBody}
-	rest.Handle(r.api, restore, func(r *http.Request, in *Backup) (Restored, error) { return s.Restore(r.Context(), *in) })
+	rest.Handle(r.api, restore, func(r *http.Request, in *Backup) (Restored, error) {
+		if err := permitInput(r.Context(), RoleAdmin, *in); err != nil {
+			return Restored{}, err
+		}
+		return s.Restore(r.Context(), *in)
+	})
 
 	rest.Handle(r.api, rest.Route{Method: post, Path: "/v1/session", Summary: "Trade a token for the console's cookie."}, s.auth.signIn)
+	rest.Handle(r.api, rest.Route{Method: get, Path: "/v1/session/ways", Summary: "How else to sign in."}, s.auth.ways)
 	rest.Handle(r.api, rest.Route{Method: post, Path: "/v1/session/end", Summary: "Sign out."}, s.auth.signOut)
 	rest.Handle(r.api, rest.Route{Method: get, Path: "/v1/session", Summary: "Who is calling."},
 		func(r *http.Request, _ *nothing) (caller, error) { return s.auth.identify(r) })
@@ -102,5 +108,10 @@ type routes struct {
 
 func add[In, Out any](r routes, method, path string, least Role, summary string, call func(context.Context, In) (Out, error)) {
 	route := rest.Route{Method: method, Path: "/v1/" + path, Summary: summary + " Role: " + string(least) + ".", Authorize: r.auth.requires(least)}
-	rest.Handle(r.api, route, func(r *http.Request, in *In) (Out, error) { return call(r.Context(), *in) })
+	rest.Handle(r.api, route, func(r *http.Request, in *In) (out Out, err error) {
+		if err := permitInput(r.Context(), least, *in); err != nil {
+			return out, err
+		}
+		return call(r.Context(), *in)
+	})
 }

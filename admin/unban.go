@@ -15,7 +15,7 @@ import (
 type Unban struct {
 	// Subject may be a range, which lifts every ban within it.
 	Subject string `json:"subject"`
-	// Scene, if set, leaves other scenes and operators' bans alone.
+	// Scene, if set, leaves alone other scenes, and the operators' bans that hold everywhere.
 	Scene string `json:"scene,omitempty"`
 	// Rule, with Scene, lifts only that rule's ban of just this subject, and nothing within it.
 	Rule string `json:"rule,omitempty"`
@@ -47,8 +47,8 @@ func (s *Service) planUnban(ctx context.Context, u Unban) (*inspect.Lifting, err
 	if err = cmp.Or(err, checkReason(u.Reason)); err != nil {
 		return nil, err
 	}
-	if u.Rule != "" && u.Scene == "" || u.OperatorsBan && u.Scene != "" {
-		return nil, decision.Invalid("scene", "a rule needs its scene, and an operator's ban has none")
+	if u.Rule != "" && u.Scene == "" || u.OperatorsBan && u.Rule != "" {
+		return nil, decision.Invalid("scene", "a rule needs its scene, and an operator's ban has no rule")
 	}
 	lifting, err := s.inspect.PlanUnban(ctx, who, inspect.Only{Scene: u.Scene, Rule: u.Rule, OperatorsBan: u.OperatorsBan})
 	if err == nil && u.Rule == "" {

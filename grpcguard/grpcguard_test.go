@@ -3,6 +3,8 @@ package grpcguard_test
 import (
 	"context"
 	"net"
+	"net/http"
+	"net/http/httptest"
 	"testing"
 	"time"
 
@@ -17,6 +19,7 @@ import (
 
 	"github.com/iplock/iplock"
 	"github.com/iplock/iplock/grpcguard"
+	"github.com/iplock/iplock/httpguard"
 	"github.com/iplock/iplock/internal/expect"
 	"github.com/iplock/iplock/policyfile"
 )
@@ -82,4 +85,31 @@ func TestCallsAndStreamsAreHeldToThePolicy(t *testing.T) {
 	expect.Equal(t, "its wait", wait.GetRetryDelay().AsDuration(), time.Minute)
 	expect.Equal(t, "another client", call("203.0.113.8").Code(), codes.OK)
 	expect.Equal(t, "a denied one", call("198.51.100.1").Code(), codes.PermissionDenied)
+}
+
+func TestTheHTTPMiddlewareRefusesInGRPCsWords(t *testing.T) {
+	p, err := policyfile.Parse([]byte(twoAMinute))
+	expect.NoError(t, err)
+	guard, err := iplock.New(p)
+	expect.NoError(t, err)
+	defer guard.Close()
+	inner := grpc.NewServer()
+	healthpb.RegisterHealthServer(inner, health.NewServer())
+	server := httptest.NewUnstartedServer(httpguard.New(guard).Wrap(inner))
+	server.Config.Protocols = new(http.Protocols)
+	server.Config.Protocols.SetUnencryptedHTTP2(true)
+	server.Start()
+	defer server.Close()
+	conn, err := grpc.NewClient(server.Listener.Addr().String(), grpc.WithTransportCredentials(insecure.NewCredentials()))
+	expect.NoError(t, err)
+	defer conn.Close()
+
+	ctx := metadata.AppendToOutgoingContext(t.Context(), "x-forwarded-for", "203.0.113.7")
+	var trailer metadata.MD
+	for _, want := range []codes.Code{codes.OK, codes.OK, codes.ResourceExhausted} {
+		_, err = healthpb.NewHealthClient(conn).Check(ctx, &healthpb.HealthCheckRequest{}, grpc.Trailer(&trailer))
+		expect.Equal(t, "code", status.Code(err), want)
+	}
+	expect.Contains(t, err.Error(), "Too many requests. Try again in")
+	expect.Equal(t, "waits in the trailer", len(trailer.Get("grpc-retry-pushback-ms")), 1)
 }

@@ -32,3 +32,24 @@ from_conda() {
     echo "$3 could not be installed: install micromamba, or put its $2 on the PATH as $1." >&2
   fi
 }
+
+# from_pypi PROGRAM SPEC puts PROGRAM of the PyPI package SPEC on the PATH.
+from_pypi() {
+  command -v "$1" >/dev/null && return
+  if python3 -m venv "$tools/$1" && "$tools/$1/bin/pip" install --quiet "$2" >&2; then
+    ln -sf "$tools/$1/bin/$1" "$tools/bin/$1"
+  else
+    echo "$2 could not be installed: put its $1 on the PATH." >&2
+  fi
+}
+
+# from_npm NAME SPEC makes NAME a command that runs the module on its standard input, where that can import SPEC.
+from_npm() {
+  command -v "$1" >/dev/null && return
+  if npm install --silent --no-audit --no-fund --prefix "$tools/$1" "$2" >&2; then
+    printf '#!/bin/sh\ncd "%s" && exec node --input-type=module\n' "$tools/$1" >"$tools/bin/$1"
+    chmod +x "$tools/bin/$1"
+  else
+    echo "$2 could not be installed." >&2
+  fi
+}

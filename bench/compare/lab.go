@@ -19,10 +19,10 @@ var ctx = context.Background()
 
 // lab holds the settings, and what the running benchmark has started.
 type lab struct {
-	out    io.Writer
-	iplock string
-	rounds int
-	turn   time.Duration
+	out               io.Writer
+	iplock, ratelimit string
+	rounds            int
+	turn              time.Duration
 
 	dir      string
 	servers  []*goredis.Client
@@ -62,10 +62,13 @@ func await(what string, condition func() bool) {
 
 // start runs a program that listens at address, until the benchmark ends.
 func (l *lab) start(address, program string, args ...string) {
-	cmd := exec.Command(program, args...)
+	l.startCommand(address, exec.Command(program, args...))
+}
+
+func (l *lab) startCommand(address string, cmd *exec.Cmd) {
 	check(cmd.Start())
 	l.later(func() error { _ = cmd.Process.Kill(); return cmd.Wait() })
-	await(program+" listens", func() bool {
+	await(cmd.Path+" listens", func() bool {
 		conn, err := net.Dial("tcp", address)
 		return err == nil && conn.Close() == nil
 	})

@@ -38,6 +38,7 @@ var benchmarks = []benchmark{
 	{"banned-flood", bannedFlood, 60, false},
 	{"memory", inMemory, 1.2, false},
 	{"forward-auth", forwardAuth, 0.75, false},
+	{"rls", rateLimitService, 3, false},
 	{"redis-bytes", redisBytes, 150, true},
 	{"redis-sliding", redisSliding, 0, false},
 	{"cluster-bucket", clusterBucket, 0, false},
@@ -53,6 +54,7 @@ func main() {
 	profile := flag.String("profile", "", "write a CPU profile to this file")
 	empty := flag.String("serve-empty", "", "serve an empty handler at this address, as the peer of forward-auth")
 	flag.StringVar(&l.iplock, "iplock", "iplock", "the binary")
+	flag.StringVar(&l.ratelimit, "ratelimit", "ratelimit", "the binary of envoyproxy/ratelimit")
 	flag.IntVar(&l.rounds, "rounds", 15, "turns of each contender")
 	flag.DurationVar(&l.turn, "time", 300*time.Millisecond, "length of a turn")
 	flag.Parse()

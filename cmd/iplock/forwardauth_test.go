@@ -2,13 +2,18 @@ package main
 
 import (
 	"fmt"
+	"net"
 	"net/http"
 	"net/http/httptest"
+	"net/netip"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"testing"
+
+	"github.com/goccy/go-yaml"
 
 	"github.com/iplock/iplock/internal/expect"
 	"github.com/iplock/iplock/internal/testserver"
@@ -16,7 +21,7 @@ import (
 
 const frontPolicy = `
 lists: {allow: [192.0.2.10]}
-networks: {office: [192.0.2.0/24]}
+networks: {office: [192.0.2.10]}
 attributes: {api_key: {header: X-API-Key}}
 scenes:
   api:
@@ -51,11 +56,15 @@ func front(t *testing.T, name, policy string, replacements ...string) (url, dir 
 	t.Cleanup(app.Close)
 	d, address := serve(t, "--policy", writeFile(t, "policy.yaml", policy), "IPLOCK_API_TOKEN=s3cret"), testserver.Address(t)
 	dir = deployed(t, name, append(replacements, "127.0.0.1:8470", d.address, "127.0.0.1:3000", app.Listener.Addr().String(),
-		"127.0.0.1:8081", testserver.Address(t), ":8080", ":"+testserver.Port(address), `X-Iplock-Token    ""`, "X-Iplock-Token s3cret")...)
+		"127.0.0.1:8081", testserver.Address(t), ":8080", ":"+testserver.Port(address),
+		"port_value: 8080", portValue(address), "port_value: 8470", portValue(d.address), "port_value: 3000", portValue(app.Listener.Addr().String()),
+		`X-Iplock-Token    ""`, "X-Iplock-Token s3cret", "value: none", "value: s3cret")...)
 	cmd := exec.Command(program, map[string][]string{
 		"nginx":   {"-p", dir, "-e", "stderr", "-c", filepath.Join(dir, "nginx.conf"), "-g", "master_process off;"},
 		"caddy":   {"run", "--config", "Caddyfile"},
 		"traefik": {"--configFile", "traefik.yaml"},
+		"haproxy": {"-f", "haproxy.cfg"},
+		"envoy":   envoyArgs("envoy.yaml"),
 	}[name]...)
 	cmd.Dir, cmd.Env = dir, append(os.Environ(), "IPLOCK_API_TOKEN=s3cret", "XDG_DATA_HOME="+dir, "XDG_CONFIG_HOME="+dir)
 	testserver.Start(t, address, cmd)
@@ -69,14 +78,14 @@ func TestRealProxies(t *testing.T) {
 		"X-Forwarded-For: 192.0.2.10", "X-Real-IP: 192.0.2.10", "Forwarded: for=192.0.2.10", "X-Request-ID: same", "X-Iplock-Token: x",
 		"X-Original-URI: /", "X-Forwarded-Uri: /", "X-Original-Method: GET", "X-Forwarded-Method: GET", "X-Original-Host: x", "X-Forwarded-Host: x",
 	}
-	for _, name := range []string{"nginx", "caddy", "traefik"} {
+	for _, name := range []string{"nginx", "caddy", "traefik", "haproxy", "envoy"} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			url, _, _ := front(t, name, frontPolicy)
 			for i, path := range []string{"/api/a", "/API/b?c=d", "/%61pi/c"} {
 				allowed := call(t, "POST", url+path, "{}", forged...)
 				expect.Equal(t, path, allowed.body, "application")
-				if name != "traefik" { // which cannot pass them on
+				if name != "traefik" && name != "haproxy" { // which do not pass them on
 					expect.Contains(t, fmt.Sprint(allowed.header), "X-Ratelimit-Limit:[3]", fmt.Sprintf("X-Ratelimit-Remaining:[%d]", 2-i), "X-Ratelimit-Reset:[3")
 				}
 			}
@@ -95,16 +104,29 @@ func TestRealProxies(t *testing.T) {
 	}
 }
 
+// ownAddresses are the machine's, as a list in a policy. For a peer on loopback, Envoy reports another of them.
+func ownAddresses(t *testing.T) string {
+	all, err := net.InterfaceAddrs()
+	expect.NoError(t, err)
+	var quoted []string
+	for _, address := range all {
+		quoted = append(quoted, strconv.Quote(netip.MustParsePrefix(address.String()).Addr().String()))
+	}
+	return "[" + strings.Join(quoted, ", ") + "]"
+}
+
 // The test stands in for the balancer, which passes on whatever else the client claims.
 func TestRealProxiesBehindABalancer(t *testing.T) {
 	for name, edits := range map[string][]string{
 		"nginx":   nil,
+		"haproxy": nil,
+		"envoy":   nil,
 		"caddy":   {"# trusted_proxies 10.0.0.1", "trusted_proxies 127.0.0.1", "# header_up", "header_up"},
 		"traefik": {"# forwardedHeaders", "forwardedHeaders", "10.0.0.1", "127.0.0.1", "[iplock]", "[iplock-behind-balancer]"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			url, dir, _ := front(t, name, "client_ip: {trusted_proxies: [127.0.0.1]}"+frontPolicy, edits...)
+			url, dir, _ := front(t, name, "client_ip: {trusted_proxies: "+ownAddresses(t)+"}"+frontPolicy, edits...)
 			status := func(client string) int {
 				return call(t, "POST", url+"/api/a", "", "X-Forwarded-For: 192.0.2.10, "+client, "X-Forwarded-Uri: /", "X-Forwarded-Method: GET", "X-Forwarded-Host: x").code
 			}
@@ -204,4 +226,71 @@ func TestForwardAuthNeedsTheToken(t *testing.T) {
 	d := serve(t, "IPLOCK_API_TOKEN=s3cret")
 	expect.Equal(t, "status", d.get("/v1/auth/nginx", "X-Real-IP: "+home, "X-Original-URI: /").code, http.StatusUnauthorized)
 	d.awaitLog("give IPLOCK_API_TOKEN to each proxy")
+}
+
+func TestRealProxiesPassOnACDNsHeader(t *testing.T) {
+	for _, name := range []string{"envoy", "haproxy"} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			url, _, d := front(t, name, "client_ip: {trusted_proxies: "+ownAddresses(t)+", header: CF-Connecting-IP}"+frontPolicy)
+			status := func(client string) int { return call(t, "POST", url+"/api/a", "", "CF-Connecting-IP: "+client).code }
+			expect.Equal(t, "statuses", fmt.Sprint(status(home), status(home), status(home), status(home), status(elsewhere)), "200 200 200 429 200")
+			d.Kill()
+			expect.Equal(t, "while the daemon is down", status(home), http.StatusOK)
+		})
+	}
+}
+
+// The controller itself needs a cluster. This is what it writes for auth-url, with the annotations' snippets in their places.
+const ingressNginx = `
+daemon off; pid nginx.pid; events {}
+http {
+  access_log off;
+  server {
+    listen %s;
+    %s
+    location = /_external-auth {
+      internal;
+      proxy_pass_request_body off;
+      proxy_set_header Content-Length "";
+      proxy_set_header X-Original-URL $scheme://$http_host$request_uri;
+      proxy_set_header X-Original-Method $request_method;
+      proxy_set_header X-Sent-From nginx-ingress-controller;
+      proxy_set_header X-Real-IP $remote_addr;
+      proxy_set_header X-Forwarded-For $remote_addr;
+      %s
+      proxy_pass %s;
+    }
+    location / {
+      auth_request /_external-auth;
+      %s
+      proxy_pass %s;
+    }
+  }
+}`
+
+func TestTheAnnotationsForIngressNginx(t *testing.T) {
+	app := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) {}))
+	defer app.Close()
+	d, address := serve(t, "--policy", writeFile(t, "policy.yaml", frontPolicy), "IPLOCK_API_TOKEN=API-TOKEN"), testserver.Address(t)
+	dir := deployed(t, "ingress-nginx", "iplock.iplock.svc.cluster.local:8470", d.address)
+	text, err := os.ReadFile(filepath.Join(dir, "ingress.yaml"))
+	expect.NoError(t, err)
+	var ingress struct {
+		Metadata struct{ Annotations map[string]string }
+	}
+	expect.NoError(t, yaml.Unmarshal(text, &ingress))
+	of := func(name string) string { return ingress.Metadata.Annotations["nginx.ingress.kubernetes.io/"+name] }
+	config := writeFile(t, filepath.Join(dir, "nginx.conf"), fmt.Sprintf(ingressNginx, address, of("server-snippet"), of("auth-snippet"), of("auth-url"), of("configuration-snippet"), app.URL))
+	testserver.Start(t, address, exec.Command(testserver.Program(t, "nginx"), "-p", dir, "-e", "stderr", "-c", config, "-g", "master_process off;"))
+
+	for range 3 {
+		expect.Equal(t, "within the limit", call(t, "POST", "http://"+address+"/api/a?b=c", "{}").code, http.StatusOK)
+	}
+	refused := call(t, "POST", "http://"+address+"/api/a", "{}")
+	expect.Equal(t, "past it", refused.code, http.StatusTooManyRequests)
+	expect.Equal(t, "Retry-After", refused.header.Get("Retry-After"), fmt.Sprint(refused.RetryAfter))
+	for _, forged := range []string{"X-Original-URI: /", "X-Original-Host: elsewhere"} {
+		expect.Equal(t, forged, call(t, "POST", "http://"+address+"/api/a", "{}", forged).code, http.StatusBadRequest)
+	}
 }

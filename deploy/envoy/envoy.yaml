@@ -1,5 +1,4 @@
-# Envoy on port 8080, in front of an application on port 3000.
-# Written from Envoy's documentation; it has not been run in Envoy.
+# Envoy on port 8080, in front of an application on port 3000, asking iplock by ext_authz.
 static_resources:
   listeners:
     - address:
@@ -25,17 +24,8 @@ static_resources:
                       "@type": type.googleapis.com/envoy.extensions.filters.http.ext_authz.v3.ExtAuthz
                       transport_api_version: V3
                       failure_mode_allow: true
-                      allowed_headers:
-                        patterns: # add the headers that the policy's attributes read
-                          - exact: x-forwarded-for
-                          - exact: accept
-                          - exact: cookie
-                          - exact: origin
-                          - exact: user-agent
-                          - exact: access-control-request-method
-                          - exact: accept-language
-                          - exact: content-type
-                          - exact: x-iplock-challenge
+                      allowed_headers: # all: a CDN's, those that attributes read, and those that tell a browser from a scanner
+                        patterns: [{safe_regex: {regex: ".*"}}]
                       http_service:
                         server_uri: {uri: "http://127.0.0.1:8470", cluster: iplock, timeout: 2s}
                         path_prefix: /v1/auth/envoy

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"crypto/tls"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -15,6 +16,7 @@ import (
 	"net/url"
 	"os"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -151,10 +153,22 @@ func whileProgressing(ctx context.Context, progress io.Writer) (context.Context,
 	}
 }
 
+// networkTransport shows the certificate that the environment names, to a daemon that asks for one.
+var networkTransport = sync.OnceValue(func() http.RoundTripper {
+	certificate := func(*tls.CertificateRequestInfo) (*tls.Certificate, error) {
+		pair, err := tls.LoadX509KeyPair(os.Getenv("IPLOCK_CLIENT_CERT"), os.Getenv("IPLOCK_CLIENT_KEY"))
+		if err != nil {
+			return nil, fmt.Errorf("it wants a client certificate, in IPLOCK_CLIENT_CERT and IPLOCK_CLIENT_KEY: %w", err)
+		}
+		return &pair, nil
+	}
+	return &http.Transport{Proxy: http.ProxyFromEnvironment, IdleConnTimeout: time.Minute, TLSClientConfig: &tls.Config{GetClientCertificate: certificate}}
+})
+
 func (c *client) transport() http.RoundTripper {
 	path, isSocket := strings.CutPrefix(c.url, "unix:")
 	if !isSocket {
-		return http.DefaultTransport
+		return networkTransport()
 	}
 	return &http.Transport{DisableKeepAlives: true, DialContext: func(ctx context.Context, _, _ string) (net.Conn, error) {
 		return new(net.Dialer).DialContext(ctx, "unix", strings.TrimPrefix(path, "//"))

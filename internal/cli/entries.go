@@ -43,10 +43,11 @@ func entryCommand(effect admin.Effect, cmd *cobra.Command) (*cobra.Command, *ent
 }
 
 func banCommand() *cobra.Command {
-	cmd, _ := entryCommand(admin.EffectBan, &cobra.Command{
-		Use: "ban SUBJECT", Short: "Refuse a subject everywhere, for a time or for good", Args: cobra.ExactArgs(1),
-		Long: "Refuse a subject everywhere, for a time or for good." + subjectHelp, Example: `  iplock ban 203.0.113.7 --for 1h --reason "scraping"`,
+	cmd, f := entryCommand(admin.EffectBan, &cobra.Command{
+		Use: "ban SUBJECT", Short: "Refuse a subject everywhere or in one scene, for a time or for good", Args: cobra.ExactArgs(1),
+		Long: "Refuse a subject everywhere or in one scene, for a time or for good." + subjectHelp, Example: `  iplock ban 203.0.113.7 --for 1h --reason "scraping"`,
 	})
+	cmd.Flags().StringVar(&f.Scene, "scene", "", "the only `scene` to refuse it in")
 	return cmd
 }
 

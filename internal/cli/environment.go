@@ -34,7 +34,10 @@ func flagsFromEnvironment(cmd *cobra.Command) (err error) {
 }
 
 // otherVariables stand for no flag of serve. IPLOCK_WATCH is read by the systemd unit.
-var otherVariables = []string{"IPLOCK_ADMIN", "IPLOCK_ADMIN_TOKENS", "IPLOCK_API_TOKEN", "IPLOCK_TOKEN", "IPLOCK_WATCH", "IPLOCK_WEBHOOK_SECRET"}
+var otherVariables = []string{
+	"IPLOCK_ADMIN", "IPLOCK_ADMIN_TOKENS", "IPLOCK_API_TOKEN", "IPLOCK_API_TOKENS", "IPLOCK_CLIENT_CERT", "IPLOCK_CLIENT_KEY", "IPLOCK_OIDC_CLIENT_SECRET",
+	"IPLOCK_REDIS_PASSWORD", "IPLOCK_SECRET", "IPLOCK_TOKEN", "IPLOCK_URL", "IPLOCK_WATCH", "IPLOCK_WEBHOOK_SECRET",
+}
 
 // notSettings are what Kubernetes sets for each service whose name starts with iplock, and the test suite's own.
 var notSettings = regexp.MustCompile(`_PORT$|_PORT_\d|_SERVICE_|^IPLOCK_TEST_`)

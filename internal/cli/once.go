@@ -12,6 +12,7 @@ import (
 var singleFlags = []string{
 	"policy", "against", "upstream", "proxy-listen", "tls-cert", "tls-key", "redis", "namespace", "webhook", "event-log",
 	"format", "log-format", "scene", "rule", "header", "journal-dir", "import", "let-in",
+	"api-tokens-file", "api-tls-client-ca", "admin-tls-client-ca", "oidc-roles",
 }
 
 // once is a flag's value that can be set only once.

@@ -21,12 +21,13 @@ type redisFlags struct {
 func (f *redisFlags) register(flags *pflag.FlagSet) {
 	flags.StringVar(&f.URL, "redis", "", "`URL` of Redis: standalone, Sentinel or Cluster")
 	flags.DurationVar(&f.Timeout, "redis-timeout", redis.DefaultTimeout, "how long a decision waits for Redis")
-	flags.StringVar(&f.passwordFile, "redis-password-file", "", "`file` that holds the Redis password")
+	flags.StringVar(&f.passwordFile, "redis-password-file", "", "`file` that holds the Redis password, in place of IPLOCK_REDIS_PASSWORD")
 	flags.StringVar(&f.caFile, "redis-ca", "", "PEM `file` of the CA that a rediss:// server is verified against")
 	flags.StringVar(&f.Namespace, "namespace", redis.DefaultNamespace, "`name` at the start of every Redis key")
 }
 
 func (f *redisFlags) config() (redis.Config, error) {
+	f.Password = os.Getenv("IPLOCK_REDIS_PASSWORD")
 	if f.passwordFile != "" {
 		text, err := os.ReadFile(f.passwordFile)
 		if err != nil {

@@ -25,7 +25,8 @@ func serveCommand() *cobra.Command {
 
 Each flag is also an environment variable: --redis-timeout is IPLOCK_REDIS_TIMEOUT.
 IPLOCK_API_TOKEN guards --listen, and is required unless that is loopback or a unix socket.
-IPLOCK_ADMIN_TOKENS=name:token[:role],... names operators, as viewer, support or admin (the default).
+IPLOCK_API_TOKENS=name:token[:scene+scene],... gives each caller its own, perhaps held to some scenes.
+IPLOCK_ADMIN_TOKENS=name:token[:role[:scene+scene]],... names operators, as viewer, support or admin (the default).
 Without it a token is made, shown once and kept in --data.`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) (err error) {
@@ -47,7 +48,10 @@ Without it a token is made, shown once and kept in --data.`,
 					return err
 				}
 			}
-			config.APIToken, config.AdminTokens = os.Getenv("IPLOCK_API_TOKEN"), os.Getenv("IPLOCK_ADMIN_TOKENS")
+			config.APITokens.Single = os.Getenv("IPLOCK_API_TOKEN")
+			config.APITokens.List = os.Getenv("IPLOCK_API_TOKENS")
+			config.AdminTokens = os.Getenv("IPLOCK_ADMIN_TOKENS")
+			config.SignOn.ClientSecret = os.Getenv("IPLOCK_OIDC_CLIENT_SECRET")
 			config.WebhookSecret, config.Stdout = os.Getenv("IPLOCK_WEBHOOK_SECRET"), cmd.OutOrStdout()
 			config.Warnings = unknownVariables(cmd.Root())
 			return daemon.Run(cmd.Context(), config, log)
@@ -61,16 +65,18 @@ Without it a token is made, shown once and kept in --data.`,
 	flags.StringVar(&config.DataDir, "data", "", "`folder` for the admin token and, without Redis, for bans and the audit trail (default: iplock in the user's state folder)")
 	flags.StringVar(&config.Proxy.Upstream, "upstream", "", "`URL` of an application to guard as a reverse proxy")
 	flags.StringVar(&config.Proxy.Listen, "proxy-listen", "", "`address` of the reverse proxy")
-	flags.StringVar(&config.Proxy.CertFile, "tls-cert", "", "certificate `file` for the reverse proxy, reloaded on change")
-	flags.StringVar(&config.Proxy.KeyFile, "tls-key", "", "key `file` of that certificate")
+	flags.StringVar(&config.Proxy.TLS.Cert, "tls-cert", "", "certificate `file` for the reverse proxy, reloaded on change")
+	flags.StringVar(&config.Proxy.TLS.Key, "tls-key", "", "key `file` of that certificate")
 	flags.StringVar(&config.RefusalPage, "refusal-page", "", "HTML template `file` for the page that a refused browser is shown")
 	cmd.MarkFlagsRequiredTogether("upstream", "proxy-listen")
 	cmd.MarkFlagsRequiredTogether("tls-cert", "tls-key")
+	registerAccess(cmd, &config)
 	store.register(flags)
 	flags.IntVar(&config.Limits.Connections, "max-connections", 16_384, "most connections to each listener")
 	flags.IntVar(&config.Limits.ClientConnections, "max-client-connections", 1024, "most of them from one client; trusted proxies and the allow list have no cap")
 	flags.DurationVar(&config.Proxy.Timeout, "upstream-timeout", proxy.DefaultTimeout, "how long the application behind the reverse proxy has to begin an answer; 0 for ever")
 	flags.DurationVar(&config.Limits.BodyTimeout, "body-timeout", time.Minute, "how long a client of the reverse proxy may send none of its body, or take none of the answer; 0 for ever")
+	flags.DurationVar(&config.Limits.Drain, "drain", 0, "how long to go on serving after SIGTERM, with /readyz failing, so that balancers can move on")
 	flags.IntVar(&config.MaxSubjects, "max-subjects", memory.DefaultCapacity, "most subjects tracked without Redis; at the default, a flood takes the process to about 200 MB")
 	flags.StringVar(&config.EventLog, "event-log", "", "`file` to append settled attempts to, for iplock tune")
 	flags.BoolVar(&config.EventLogFingerprints, "event-log-fingerprints", false, "also write the short digest of each wrong password there, for replay")
@@ -80,6 +86,30 @@ Without it a token is made, shown once and kept in --data.`,
 	flags.StringVar(&logFormat, "log-format", "text", "text or json")
 	fromEnvironment(flags)
 	return cmd
+}
+
+// registerAccess adds the flags for who may reach the daemon, and how.
+func registerAccess(cmd *cobra.Command, config *daemon.Config) {
+	flags := cmd.Flags()
+	flags.StringVar(&config.RLSListen, "rls-listen", "", "`address` for Envoy's rate limit service, with the API's tokens and TLS")
+	flags.StringVar(&config.MetricsListen, "metrics-listen", "", "`address` for /metrics, /healthz and /readyz, which takes /metrics off --admin-listen")
+	flags.StringVar(&config.APITokens.File, "api-tokens-file", "", "`file` with a name:token[:scene+scene] on each line, reloaded on change")
+	for _, listener := range []struct {
+		prefix, flag string
+		files        *daemon.TLSFiles
+	}{{"api-", "--listen", &config.APITLS}, {"admin-", "--admin-listen", &config.AdminTLS}} {
+		flags.StringVar(&listener.files.Cert, listener.prefix+"tls-cert", "", "certificate `file` for "+listener.flag+", reloaded on change")
+		flags.StringVar(&listener.files.Key, listener.prefix+"tls-key", "", "key `file` of that certificate")
+		flags.StringVar(&listener.files.ClientCA, listener.prefix+"tls-client-ca", "", "`file` of the authorities that must have signed each client's certificate there")
+		cmd.MarkFlagsRequiredTogether(listener.prefix+"tls-cert", listener.prefix+"tls-key")
+	}
+	flags.StringVar(&config.SignOn.Issuer, "oidc-issuer", "", "`URL` of an OpenID provider to sign in to the console with; the secret is IPLOCK_OIDC_CLIENT_SECRET")
+	flags.StringVar(&config.SignOn.ClientID, "oidc-client-id", "", "the console's `id` there")
+	flags.StringVar(&config.SignOn.Roles, "oidc-roles", "", "which groups have which roles: `group=role[:scene+scene],...`")
+	flags.StringVar(&config.SignOn.GroupsClaim, "oidc-groups-claim", "groups", "the `claim` that has a person's groups")
+	flags.StringVar(&config.SignOn.Scopes, "oidc-scopes", "profile email", "the `scopes` to ask for beside openid; some providers need groups too")
+	flags.StringVar(&config.SignOn.ConsoleURL, "console-url", "", "`URL` at which browsers reach the console; the provider redirects to sso/callback under it")
+	cmd.MarkFlagsRequiredTogether("oidc-issuer", "oidc-client-id", "oidc-roles")
 }
 
 func newLogger(cmd *cobra.Command, format string) (*slog.Logger, error) {

@@ -18,10 +18,9 @@ import (
 	"github.com/iplock/iplock"
 	"github.com/iplock/iplock/admin"
 	"github.com/iplock/iplock/internal/events"
-	"github.com/iplock/iplock/internal/front/api"
 	"github.com/iplock/iplock/internal/front/httpgate"
 	"github.com/iplock/iplock/internal/node"
-	"github.com/iplock/iplock/internal/output/metrics"
+	"github.com/iplock/iplock/internal/operator/sso"
 	"github.com/iplock/iplock/internal/output/webhook"
 	"github.com/iplock/iplock/internal/store/bolt"
 	"github.com/iplock/iplock/internal/store/memory"
@@ -37,10 +36,13 @@ type Config struct {
 	MaxSubjects int
 	NodeName    string
 
-	Listen, APIToken         string
-	AdminListen, AdminTokens string
-	Proxy                    ProxyConfig
-	Limits                   Limits
+	Listen, RLSListen, MetricsListen string
+	APITokens                        APITokens
+	AdminListen, AdminTokens         string
+	APITLS, AdminTLS                 TLSFiles
+	SignOn                           sso.Config
+	Proxy                            ProxyConfig
+	Limits                           Limits
 
 	RefusalPage string
 
@@ -57,8 +59,15 @@ type Config struct {
 
 // Run serves until ctx ends, and then lets the requests in flight finish.
 func Run(ctx context.Context, config Config, log *slog.Logger) (err error) {
-	if config.APIToken == "" && isPublic(config.Listen) {
-		return fmt.Errorf("--listen %s can be reached from other machines: set IPLOCK_API_TOKEN, or listen on 127.0.0.1", config.Listen)
+	registry, followTokens, err := config.APITokens.newRegistry(log)
+	if err != nil {
+		return err
+	}
+	for flag, address := range map[string]string{"listen": config.Listen, "rls-listen": config.RLSListen} {
+		needsNoToken := config.APITLS.ClientCA != "" || address == "" || !isPublic(address)
+		if registry.IsOpen() && !needsNoToken {
+			return fmt.Errorf("--%s %s can be reached from other machines: set IPLOCK_API_TOKEN, or listen on 127.0.0.1", flag, address)
+		}
 	}
 	source := newPolicySource(config.PolicyFile, log)
 	defer source.close()
@@ -91,29 +100,25 @@ func Run(ctx context.Context, config Config, log *slog.Logger) (err error) {
 		return err
 	}
 
-	servers := &servers{log: log, node: n, limits: config.Limits, serving: map[net.Listener]*http.Server{}}
+	servers := &servers{log: log, node: n, limits: config.Limits, serving: map[net.Listener]server{}}
 	defer servers.close()
-	servers.background = append(servers.background, func(ctx context.Context) { source.follow(ctx, n) }, func(ctx context.Context) { tightenHeap(ctx, n) })
+	servers.background = append(servers.background, followTokens, func(ctx context.Context) { source.follow(ctx, n) }, func(ctx context.Context) { tightenHeap(ctx, n) })
 	if shared, isRedis := state.(*redis.Store); isRedis {
 		servers.background = append(servers.background, func(ctx context.Context) { warnOfEviction(ctx, shared, log) })
 	}
 	operators := http.NewServeMux()
-	operators.Handle("GET /metrics", metrics.Handler(n))
-	if err := errors.Join(
-		servers.add("listen", config.Listen, apiServer(api.New(gate, config.APIToken)), servers.callerOf),
-		servers.add("admin-listen", config.AdminListen, apiServer(operators), servers.callerOf),
-		servers.addProxy(config.Proxy, gate),
-	); err != nil {
+	if err := errors.Join(servers.addAPI(config, gate, registry), servers.addOperators(config, operators), servers.addProxy(config.Proxy, gate)); err != nil {
 		return err
 	}
-	service, err := config.newService(n) // last, so that a start that fails does not use up the showing of a new token
+	service, err := config.newService(n, operators) // last, so that a start that fails does not use up the showing of a new token
 	if err != nil {
 		return err
 	}
 	defer service.Close()
 	n.AwaitMigration()
-	operators.Handle("/", service.Handler())
 	log.Info("iplock is ready", append(servers.addresses, "store", stateName, "policy", source.name(n), "version", version.String())...)
+	ctx, stop := servers.afterDrain(ctx)
+	defer stop()
 	if local, isLocal := state.(*bolt.Store); isLocal {
 		defer handOver(ctx, local, log)()
 	}
@@ -188,7 +193,14 @@ func (c Config) newGate(n *node.Node) (*httpgate.Gate, error) {
 	return gate, nil
 }
 
-func (c Config) newService(n *node.Node) (*admin.Service, error) {
+// newService also mounts it.
+func (c Config) newService(n *node.Node, mux *http.ServeMux) (_ *admin.Service, err error) {
+	var signOn *sso.SignOn
+	if c.SignOn.Issuer != "" {
+		if signOn, err = sso.New(c.SignOn, n.Log); err != nil {
+			return nil, err
+		}
+	}
 	operators, err := c.operators()
 	if err != nil {
 		return nil, err
@@ -197,11 +209,18 @@ func (c Config) newService(n *node.Node) (*admin.Service, error) {
 	if c.PolicyFile == "" {
 		options = append(options, admin.WithLivePolicy(c.copyFile("policy")))
 	}
+	if signOn != nil {
+		options = append(options, signOn.Option())
+	}
 	guard := new(iplock.Guard)
 	node.Bind(guard, n)
 	service, err := admin.New(guard, options...)
 	if err != nil {
 		return nil, fmt.Errorf("IPLOCK_ADMIN_TOKENS, written as name:token or name:token:role: %w", err)
+	}
+	mux.Handle("/", service.Handler())
+	if signOn != nil {
+		signOn.Register(mux, service)
 	}
 	return service, nil
 }

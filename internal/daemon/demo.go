@@ -6,7 +6,6 @@ import (
 	"io"
 	"log/slog"
 	"net"
-	"net/http"
 
 	"github.com/iplock/iplock/internal/operator/demo"
 )
@@ -24,7 +23,7 @@ func RunDemo(ctx context.Context, address string, stdout io.Writer) error {
 	const connections = 256
 	servers := &servers{
 		log: slog.New(slog.DiscardHandler), node: site.Node, limits: Limits{Connections: connections, ClientConnections: connections},
-		serving: map[net.Listener]*http.Server{}, background: []func(context.Context){site.Run},
+		serving: map[net.Listener]server{}, background: []func(context.Context){site.Run},
 	}
 	defer servers.close()
 	if err := servers.add("admin-listen", address, apiServer(site.Service.Handler()), servers.callerOf); err != nil {

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/iplock/iplock/admin"
+	"github.com/iplock/iplock/internal/front/callers"
 )
 
 const tokenFile = "admin-token"
@@ -37,7 +38,7 @@ func KeptToken(dir string) (string, error) {
 	return strings.TrimSpace(string(text)), err
 }
 
-// operators reads "name:token" and "name:token:role", separated by commas. Without any, one is made.
+// operators reads "name:token", "name:token:role" and "name:token:role:scene+scene", separated by commas. Without any, one is made.
 func (c Config) operators() (operators []admin.Operator, err error) {
 	if c.AdminTokens == "" {
 		token, err := c.ownToken()
@@ -49,7 +50,14 @@ func (c Config) operators() (operators []admin.Operator, err error) {
 		if !hasRole {
 			role = string(admin.RoleAdmin)
 		}
-		operators = append(operators, admin.Operator{Name: name, Token: token, Role: admin.Role(role)})
+		role, scenes, isHeld := strings.Cut(role, ":")
+		operator := admin.Operator{Name: name, Token: token, Role: admin.Role(role)}
+		if isHeld {
+			if operator.Scenes, err = callers.ParseScenes(scenes); err != nil {
+				return nil, fmt.Errorf("IPLOCK_ADMIN_TOKENS: operator %d: %w", len(operators)+1, err)
+			}
+		}
+		operators = append(operators, operator)
 	}
 	return operators, nil
 }

@@ -1,17 +1,12 @@
 package daemon
 
 import (
-	"context"
-	"crypto/tls"
 	"errors"
 	"fmt"
-	"log/slog"
 	"net/http"
 	"net/netip"
-	"sync/atomic"
 	"time"
 
-	"github.com/iplock/iplock/internal/base/filewatch"
 	"github.com/iplock/iplock/internal/front/admission"
 	"github.com/iplock/iplock/internal/front/httpgate"
 	"github.com/iplock/iplock/internal/front/proxy"
@@ -19,14 +14,14 @@ import (
 
 // ProxyConfig is empty unless the daemon stands in front of an application.
 type ProxyConfig struct {
-	Upstream, Listen  string
-	CertFile, KeyFile string
+	Upstream, Listen string
+	TLS              TLSFiles
 	// Timeout is how long the application has to begin an answer; 0 is for ever.
 	Timeout time.Duration
 }
 
 func (s *servers) addProxy(config ProxyConfig, gate *httpgate.Gate) error {
-	if config.Upstream == "" && config.CertFile != "" {
+	if config.Upstream == "" && config.TLS.Cert != "" {
 		return errors.New("--tls-cert is for the reverse proxy, which needs --upstream and --proxy-listen")
 	} else if config.Upstream == "" {
 		return nil
@@ -43,18 +38,13 @@ func (s *servers) addProxy(config ProxyConfig, gate *httpgate.Gate) error {
 		Handler: handler, ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute,
 		HTTP2: &http.HTTP2Config{WriteByteTimeout: s.limits.BodyTimeout},
 	}
-	if config.CertFile != "" {
-		c := &certificate{config: config, log: s.log, files: [...]*filewatch.File{filewatch.New(config.CertFile), filewatch.New(config.KeyFile)}}
-		if err := c.load(); err != nil {
-			return err
-		}
-		server.TLSConfig = &tls.Config{GetCertificate: func(*tls.ClientHelloInfo) (*tls.Certificate, error) { return c.current.Load(), nil }}
-		s.background = append(s.background, c.follow)
+	if server.TLSConfig, err = s.tlsConfig("", config.TLS); err != nil {
+		return err
 	}
 	if err := s.add("proxy-listen", config.Listen, server, s.visitorOf); err != nil {
 		return err
 	}
-	s.node.Site = siteAt(s.addresses[len(s.addresses)-1], config.CertFile != "")
+	s.node.Site = siteAt(s.addresses[len(s.addresses)-1], config.TLS.Cert != "")
 	return nil
 }
 
@@ -68,39 +58,4 @@ func siteAt(listening any, hasTLS bool) string {
 		return "https://" + address.String()
 	}
 	return "http://" + address.String()
-}
-
-// certificate follows its files, so that a renewal needs no restart.
-type certificate struct {
-	config  ProxyConfig
-	log     *slog.Logger
-	files   [2]*filewatch.File
-	current atomic.Pointer[tls.Certificate]
-}
-
-func (c *certificate) load() error {
-	pair, err := tls.LoadX509KeyPair(c.config.CertFile, c.config.KeyFile)
-	if err != nil {
-		return fmt.Errorf("--tls-cert and --tls-key: %w", err)
-	}
-	c.current.Store(&pair)
-	return nil
-}
-
-func (c *certificate) follow(ctx context.Context) {
-	for tick := time.Tick(filewatch.Interval); ; {
-		select {
-		case <-ctx.Done():
-			return
-		case <-tick:
-		}
-		if cert, key := c.files[0].Changed(), c.files[1].Changed(); !cert && !key {
-			continue
-		}
-		if err := c.load(); err != nil {
-			c.log.Error("the certificate cannot be used; the old one stays in force", "error", err)
-		} else {
-			c.log.Info("certificate reloaded", "file", c.config.CertFile)
-		}
-	}
 }

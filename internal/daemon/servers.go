@@ -32,6 +32,8 @@ type Limits struct {
 	ClientConnections int
 	// BodyTimeout is how long a client of the reverse proxy may send none of its body, or take none of the answer; 0 is for ever.
 	BodyTimeout time.Duration
+	// Drain is how long the daemon goes on serving, though not ready, after it has been told to stop.
+	Drain time.Duration
 }
 
 // servers are the daemon's listeners, which start and stop together.
@@ -39,10 +41,22 @@ type servers struct {
 	log        *slog.Logger
 	node       *node.Node
 	limits     Limits
-	serving    map[net.Listener]*http.Server
+	serving    map[net.Listener]server
 	addresses  []any // as log attributes
 	background []func(context.Context)
+	// onDrain is called when the daemon has been told to stop.
+	onDrain []func()
 }
+
+// server is HTTP's or gRPC's.
+type server interface {
+	// Serve returns nil after a shutdown.
+	Serve(net.Listener) error
+	// Shutdown cuts off what is still running when ctx ends, and then returns an error.
+	Shutdown(ctx context.Context) error
+}
+
+type httpServer struct{ *http.Server }
 
 func apiServer(handler http.Handler) *http.Server {
 	return &http.Server{
@@ -71,8 +85,15 @@ func (s *servers) limitsFor(clientOf func(netip.Addr) (netip.Prefix, bool)) admi
 	return admission.Limits{Total: s.limits.Connections, PerClient: s.limits.ClientConnections, ClientOf: clientOf, Closed: &s.node.Stats.DroppedConnections}
 }
 
-// add listens on host:port, or on unix:/path.
 func (s *servers) add(flag, address string, server *http.Server, clientOf func(netip.Addr) (netip.Prefix, bool)) error {
+	server.MaxHeaderBytes = maxHeaderBytes
+	server.ErrorLog = slog.NewLogLogger(s.log.Handler(), slog.LevelWarn)
+	server.ConnState = admission.NoteState
+	return s.listen(flag, address, httpServer{server}, clientOf)
+}
+
+// listen takes host:port, or unix:/path.
+func (s *servers) listen(flag, address string, server server, clientOf func(netip.Addr) (netip.Prefix, bool)) error {
 	if address == "" { // which net.Listen takes for every interface
 		return fmt.Errorf("--%s is empty: give an address such as 127.0.0.1:8080", flag)
 	}
@@ -85,9 +106,6 @@ func (s *servers) add(flag, address string, server *http.Server, clientOf func(n
 	if err != nil {
 		return fmt.Errorf("--%s: %w", flag, err)
 	}
-	server.MaxHeaderBytes = maxHeaderBytes
-	server.ErrorLog = slog.NewLogLogger(s.log.Handler(), slog.LevelWarn)
-	server.ConnState = admission.NoteState
 	listener = admission.Limit(listener, s.limitsFor(clientOf))
 	s.serving[listener] = server
 	s.addresses = append(s.addresses, flag, listener.Addr().String())
@@ -119,14 +137,13 @@ func (s *servers) run(ctx context.Context) error {
 		group.Go(func() error { work(ctx); return nil })
 	}
 	for listener, server := range s.serving {
-		group.Go(func() error { return serve(server, listener) })
+		group.Go(func() error { return server.Serve(listener) })
 		group.Go(func() error {
 			<-ctx.Done()
 			grace, cancel := context.WithTimeout(context.WithoutCancel(ctx), shutdownGrace)
 			defer cancel()
 			if server.Shutdown(grace) != nil {
 				s.log.Warn("requests were still running at shutdown", "listener", listener.Addr().String())
-				return server.Close()
 			}
 			return nil
 		})
@@ -134,11 +151,32 @@ func (s *servers) run(ctx context.Context) error {
 	return group.Wait()
 }
 
-func serve(server *http.Server, listener net.Listener) (err error) {
-	if server.TLSConfig != nil {
-		err = server.ServeTLS(listener, "", "")
+// afterDrain returns a context that ends once the daemon has drained, so that balancers have had time to send traffic elsewhere.
+func (s *servers) afterDrain(told context.Context) (context.Context, context.CancelFunc) {
+	ctx, stop := context.WithCancel(context.WithoutCancel(told))
+	context.AfterFunc(told, func() {
+		s.node.Draining.Store(true)
+		for _, drain := range s.onDrain {
+			drain()
+		}
+		time.AfterFunc(s.limits.Drain, stop)
+	})
+	return ctx, stop
+}
+
+func (s httpServer) Shutdown(ctx context.Context) error {
+	err := s.Server.Shutdown(ctx)
+	if err != nil {
+		_ = s.Close() // its listener is closed already
+	}
+	return err
+}
+
+func (s httpServer) Serve(listener net.Listener) (err error) {
+	if s.TLSConfig != nil {
+		err = s.ServeTLS(listener, "", "")
 	} else {
-		err = server.Serve(listener)
+		err = s.Server.Serve(listener)
 	}
 	if errors.Is(err, http.ErrServerClosed) {
 		return nil

@@ -48,6 +48,10 @@ type Request struct {
 	LoginsAsk bool
 	// AttemptID, if set, is the caller's name for an attempt, so that every node gives a repeat of the call the same one.
 	AttemptID string
+	// MayLackAddress leaves out the rules by address if there is none, where that would be a mistake.
+	MayLackAddress bool
+	// OnlyScenes, unless nil, are the only scenes that the request can match.
+	OnlyScenes []string
 	// OffWeb marks a login to another service than the web's, such as mail.
 	OffWeb bool
 	// Body is nil unless the way in can see the body.

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -93,7 +94,7 @@ func (e *Engine) newCall(req *decision.Request, counts policy.Count) (*call, err
 // newCallIn is newCall for a named scene, which may need no address.
 func (e *Engine) newCallIn(scene string, req *decision.Request, counts policy.Count) (*call, error) {
 	switch {
-	case !req.IP.IsValid() && e.Plans.Current().NeedsAddress(scene):
+	case !req.IP.IsValid() && !req.MayLackAddress && e.Plans.Current().NeedsAddress(scene):
 		return nil, errNoAddress
 	case req.Cost < 0:
 		return nil, decision.Invalid("cost", "%d is negative", req.Cost)
@@ -165,7 +166,8 @@ func (c *call) enterIfFitting(scene *plan.Scene) {
 // selectMatchingScenes puts the call into every scene whose match fits.
 func (c *call) selectMatchingScenes() {
 	for _, scene := range c.plan.MatchedScenes {
-		if scene.Matcher.Fits(&c.target) {
+		isOpenToCaller := c.req.OnlyScenes == nil || slices.Contains(c.req.OnlyScenes, scene.Name)
+		if isOpenToCaller && scene.Matcher.Fits(&c.target) {
 			c.scenes = append(c.scenes, scene)
 		}
 	}

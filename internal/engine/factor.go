@@ -23,6 +23,8 @@ func (e *Engine) addCompletion(c *call, scene *plan.Scene, t *Ticket) {
 // complete settles the login whose second factor was right, and returns what that has earned.
 func (e *Engine) complete(scene *plan.Scene, t *Ticket) decision.Decision {
 	login := *t.Completes
+	login.Scene = scene.Completes.Name // a ticket is not signed, and must reach no other scene
+	login.Completes = nil
 	login.isCompletion = true
 	if login.Device != 0 {
 		login.Known = attempt.Device

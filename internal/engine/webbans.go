@@ -16,6 +16,8 @@ const clearableBans = 2
 func (e *Engine) reaches(c *call, ban *entries.Entry) bool {
 	reach := c.plan.ReachOf(ban)
 	switch {
+	case ban.IsSceneBan():
+		return slices.ContainsFunc(c.scenes, func(scene *plan.Scene) bool { return scene.Name == ban.Scene })
 	case reach == entries.Everywhere:
 		return true
 	case c.req.OffWeb || slices.ContainsFunc(c.scenes, func(scene *plan.Scene) bool { return scene.OffWeb }):

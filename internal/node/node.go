@@ -5,6 +5,7 @@ import (
 	"context"
 	"os"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/iplock/iplock/internal/base/filewatch"
@@ -25,7 +26,9 @@ const (
 // Node is a running guard. It is safe for concurrent use.
 type Node struct {
 	*Core
-	Name string
+	// Draining means that the node is about to stop, and should be sent nothing new.
+	Draining atomic.Bool
+	Name     string
 	// Demo means that its traffic is simulated.
 	Demo bool
 	// Site is the URL of its reverse proxy, if it has one. It is set before the node serves.

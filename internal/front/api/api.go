@@ -4,8 +4,6 @@ package api
 import (
 	"cmp"
 	"context"
-	"crypto/sha256"
-	"crypto/subtle"
 	"net/http"
 	"strings"
 	"time"
@@ -14,12 +12,12 @@ import (
 
 	"github.com/iplock/iplock/internal/decision"
 	"github.com/iplock/iplock/internal/engine"
+	"github.com/iplock/iplock/internal/front/callers"
 	"github.com/iplock/iplock/internal/front/dovecot"
 	"github.com/iplock/iplock/internal/front/forwardauth"
 	"github.com/iplock/iplock/internal/front/httpgate"
 	"github.com/iplock/iplock/internal/front/rest"
 	"github.com/iplock/iplock/internal/node"
-	"github.com/iplock/iplock/internal/state/nodes"
 )
 
 const (
@@ -41,23 +39,21 @@ type verbs interface {
 }
 
 type server struct {
-	engine      verbs
-	node        *node.Node
-	gate        *httpgate.Gate
-	repeats     *repeats
-	token       string // empty: none is needed
-	tokenDigest [sha256.Size]byte
+	engine  verbs
+	node    *node.Node
+	gate    *httpgate.Gate
+	repeats *repeats
+	callers *callers.Registry
 
 	wrongToken, wrongHeader rate.Sometimes // warnings
 }
 
-// New returns the routes of --listen. An empty token lets every caller in.
-func New(gate *httpgate.Gate, token string) http.Handler {
+// New returns the routes of --listen.
+func New(gate *httpgate.Gate, registry *callers.Registry) http.Handler {
 	s := &server{
-		engine: gate.Node.Engine, node: gate.Node, gate: gate, repeats: newRepeats(), token: token,
+		engine: gate.Node.Engine, node: gate.Node, gate: gate, repeats: newRepeats(), callers: registry,
 		wrongToken: rate.Sometimes{Interval: time.Minute}, wrongHeader: rate.Sometimes{Interval: time.Minute},
 	}
-	s.tokenDigest = sha256.Sum256([]byte(token))
 	api := rest.New("iplock", "/openapi.json", maxBody)
 	post := func(path, summary string) rest.Route {
 		return rest.Route{Method: http.MethodPost, Path: path, Summary: summary, Authorize: s.authorize}
@@ -76,8 +72,7 @@ func New(gate *httpgate.Gate, token string) http.Handler {
 	rest.Handle(api, post(dovecot.Path, "Dovecot's policy protocol. The query has command, and perhaps scene."), dovecot.New(gate.Node).Answer)
 	rest.Handle(api, post("/v1/reset", "Lift an account's lock and forget its devices and networks, after a password reset. Without an account, clear what is counted by the attrs."), s.reset)
 	rest.Handle(api, post("/v1/trust", "Make a client known to an account whose ownership it has proved in another way."), s.trust)
-	rest.Handle(api, rest.Route{Method: http.MethodGet, Path: "/healthz", Summary: "The process is alive."}, s.alive)
-	rest.Handle(api, rest.Route{Method: http.MethodGet, Path: "/readyz", Summary: "The node has its policy and is deciding, perhaps without its store."}, s.ready)
+	addProbes(api, gate.Node)
 	return s.withForwardAuth(api, forwardauth.New(gate))
 }
 
@@ -86,7 +81,7 @@ func (s *server) withForwardAuth(api, proxies http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if !strings.HasPrefix(r.RequestURI, forwardauth.Prefix) || r.URL.Path == dovecot.Path {
 			api.ServeHTTP(w, r)
-		} else if _, err := s.authorize(r); err != nil {
+		} else if r, err := s.authorize(r); err != nil {
 			rest.WriteProblem(w, err)
 		} else {
 			proxies.ServeHTTP(w, r)
@@ -95,35 +90,24 @@ func (s *server) withForwardAuth(api, proxies http.Handler) http.Handler {
 }
 
 func (s *server) authorize(r *http.Request) (*http.Request, error) {
-	if s.token == "" {
+	if s.callers.IsOpen() {
 		return r, nil
 	}
-	given := sha256.Sum256([]byte(cmp.Or(r.Header.Get(forwardauth.TokenHeader), rest.BearerToken(r))))
-	if subtle.ConstantTimeCompare(given[:], s.tokenDigest[:]) != 1 {
+	caller, isKnown := s.callers.Find(cmp.Or(r.Header.Get(forwardauth.TokenHeader), rest.BearerToken(r)))
+	if !isKnown {
 		s.wrongToken.Do(func() {
 			s.node.Log.Warn("a call without the right token got 401: give IPLOCK_API_TOKEN to each proxy and application", "from", r.RemoteAddr)
 		})
 		return nil, &rest.Problem{Status: http.StatusUnauthorized, Detail: "send the value of IPLOCK_API_TOKEN as Authorization: Bearer TOKEN"}
 	}
-	return r, nil
+	return r.WithContext(callers.With(r.Context(), caller)), nil
 }
 
-type status struct {
-	Status   string `json:"status"   enum:"ok,degraded" jsonschema:"ok, or degraded while the store is unreachable"`
-	Degraded bool   `json:"degraded"`
-}
-
-func (s *server) alive(*http.Request, *struct{}) (status, error) {
-	return status{Status: "ok", Degraded: s.node.Outage() != nil}, nil
-}
-
-// ready answers 200 in an outage too: the node still decides, and every other node is just as degraded.
-func (s *server) ready(*http.Request, *struct{}) (status, error) {
-	if s.node.PolicyOrigin().Unknown {
-		return status{}, &rest.Problem{Status: http.StatusServiceUnavailable, Detail: nodes.UnknownPolicy}
+// permit returns an error unless the caller may use the scene. A second factor's success is one in the login that it completes.
+func (s *server) permit(r *http.Request, name string) error {
+	caller := callers.Of(r.Context())
+	if scene := s.node.Plan().Scenes[name]; scene != nil && scene.Completes != nil {
+		return cmp.Or(caller.Permit(name), caller.Permit(scene.Completes.Name))
 	}
-	if s.node.Outage() != nil {
-		return status{Status: "degraded", Degraded: true}, nil
-	}
-	return status{Status: "ok"}, nil
+	return caller.Permit(name)
 }

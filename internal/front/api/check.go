@@ -27,7 +27,7 @@ type checked struct {
 }
 
 func (s *server) check(r *http.Request, in *checkBody) (out checked, err error) {
-	visit, err := s.visitOf(&in.client)
+	visit, err := s.visitOf(r, in.Scene, &in.client)
 	if err != nil {
 		return out, err
 	}
@@ -123,7 +123,7 @@ type ruleUsage struct {
 }
 
 func (s *server) usage(r *http.Request, in *checkBody) (usageAnswer, error) {
-	req, err := s.request(&in.client)
+	req, err := s.request(r, in.Scene, &in.client)
 	if err == nil {
 		err = s.defineLimit(in)
 	}

@@ -6,6 +6,7 @@ import (
 	"github.com/iplock/iplock/internal/base/clientip"
 	"github.com/iplock/iplock/internal/base/subject"
 	"github.com/iplock/iplock/internal/decision"
+	"github.com/iplock/iplock/internal/front/callers"
 	"github.com/iplock/iplock/internal/front/httpgate"
 	"github.com/iplock/iplock/policy"
 )
@@ -32,18 +33,22 @@ type client struct {
 	ChallengePassed bool   `json:"challenge_passed,omitempty" jsonschema:"the application has just checked a captcha"`
 }
 
-func (s *server) request(c *client) (*decision.Request, error) {
-	visit, err := s.visitOf(c)
+func (s *server) request(r *http.Request, scene string, c *client) (*decision.Request, error) {
+	visit, err := s.visitOf(r, scene, c)
 	if err != nil {
 		return nil, err
 	}
 	return &visit.Request, nil
 }
 
-func (s *server) visitOf(c *client) (*httpgate.Relayed, error) {
+// visitOf reads the client of a call about a scene. Without a scene, the call matches only those that its caller may use.
+func (s *server) visitOf(r *http.Request, scene string, c *client) (*httpgate.Relayed, error) {
+	if err := s.permit(r, scene); err != nil && scene != "" {
+		return nil, err
+	}
 	req := &decision.Request{
 		Account: c.Account, Attrs: c.Attrs, Method: c.Method, Path: c.Path, Host: c.Host, UserAgent: c.UserAgent,
-		DeviceToken: c.DeviceToken, ChallengePassed: c.ChallengePassed,
+		DeviceToken: c.DeviceToken, ChallengePassed: c.ChallengePassed, OnlyScenes: callers.Of(r.Context()).Scenes,
 	}
 	header, err := c.header()
 	if err != nil {

@@ -56,7 +56,7 @@ type begun struct {
 }
 
 func (s *server) begin(r *http.Request, in *beginBody) (begun, error) {
-	visit, err := s.visitOf(&in.client)
+	visit, err := s.visitOf(r, in.Scene, &in.client)
 	if err != nil {
 		return begun{}, err
 	}
@@ -102,7 +102,7 @@ func (s *server) settle(r *http.Request, in *settleBody) (decisionBody, error) {
 	if err != nil {
 		return decisionBody{}, err
 	}
-	visit, err := s.visitOf(&client{Headers: in.Headers, Secure: in.Secure})
+	visit, err := s.visitOf(r, ticket.Scene, &client{Headers: in.Headers, Secure: in.Secure})
 	if err != nil {
 		return decisionBody{}, err
 	}
@@ -122,8 +122,8 @@ type observeBody struct {
 	Scene  string `json:"scene,omitempty" jsonschema:"count in this scene alone, instead of all that match"`
 }
 
-func (s *server) observe(_ *http.Request, in *observeBody) (decisionBody, error) {
-	req, err := s.request(&in.client)
+func (s *server) observe(r *http.Request, in *observeBody) (decisionBody, error) {
+	req, err := s.request(r, in.Scene, &in.client)
 	if err != nil {
 		return decisionBody{}, err
 	}
@@ -160,7 +160,7 @@ type resetAnswer struct {
 }
 
 func (s *server) reset(r *http.Request, in *resetBody) (resetAnswer, error) {
-	req, err := s.request(&in.client)
+	req, err := s.request(r, in.Scene, &in.client)
 	if err == nil {
 		err = s.engine.Reset(r.Context(), in.Scene, req)
 	}
@@ -178,7 +178,7 @@ type trustAnswer struct {
 }
 
 func (s *server) trust(r *http.Request, in *trustBody) (out trustAnswer, err error) {
-	visit, err := s.visitOf(&in.client)
+	visit, err := s.visitOf(r, in.Scene, &in.client)
 	if err != nil {
 		return out, err
 	}

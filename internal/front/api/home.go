@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/iplock/iplock/internal/engine"
+	"github.com/iplock/iplock/internal/front/callers"
 )
 
 // In an outage an attempt's reservations are in the memory of the node that began it: its home.
@@ -30,32 +31,32 @@ var homeClient = &http.Client{
 // noteHome writes into the ticket the address at which the caller has just reached this node.
 func (s *server) noteHome(r *http.Request, ticket *engine.Ticket) {
 	own, isTCP := r.Context().Value(http.LocalAddrContextKey).(*net.TCPAddr)
-	if isTCP && ticket.IsHeldLocally() {
-		ticket.Home = own.String() + " " + s.sign(own.String())
+	if isTCP && r.TLS == nil && ticket.IsHeldLocally() { // a certificate is for a name, which a node does not know
+		ticket.Home = own.String() + " " + sign(r, own.String())
 	}
 }
 
-// sign keeps a forged ticket from sending the API token anywhere.
-func (s *server) sign(address string) string {
-	mac := hmac.New(sha256.New, []byte(s.token))
+// sign keeps a forged ticket from sending its caller's token anywhere.
+func sign(r *http.Request, address string) string {
+	mac := hmac.New(sha256.New, []byte(callers.Of(r.Context()).Token))
 	mac.Write([]byte("home " + address))
 	return base64.RawURLEncoding.EncodeToString(mac.Sum(nil))
 }
 
 // homeOf returns the address of another node that holds the ticket's reservations.
-func (s *server) homeOf(ticket *engine.Ticket) (address string, found bool) {
+func (s *server) homeOf(r *http.Request, ticket *engine.Ticket) (address string, found bool) {
 	address, signature, _ := strings.Cut(ticket.Home, " ")
 	parsed, err := netip.ParseAddrPort(address)
-	if err != nil || ticket.Node == s.node.Engine.ID || !hmac.Equal([]byte(signature), []byte(s.sign(address))) {
+	if err != nil || ticket.Node == s.node.Engine.ID || !hmac.Equal([]byte(signature), []byte(sign(r, address))) {
 		return "", false
 	}
 	// Without a token anyone can sign, and every node listens on loopback.
-	return address, s.token != "" || parsed.Addr().IsLoopback()
+	return address, !s.callers.IsOpen() || parsed.Addr().IsLoopback()
 }
 
 // settleAtHome returns the home's answer. If there is none, this node settles the attempt as well as it can.
 func (s *server) settleAtHome(r *http.Request, ticket *engine.Ticket, outcome string) (next decisionBody, settled bool) {
-	address, found := s.homeOf(ticket)
+	address, found := s.homeOf(r, ticket)
 	if !found {
 		return next, false
 	}
@@ -65,7 +66,7 @@ func (s *server) settleAtHome(r *http.Request, ticket *engine.Ticket, outcome st
 	if err != nil {
 		return next, false
 	}
-	passed.Header.Set("Authorization", "Bearer "+s.token)
+	passed.Header.Set("Authorization", "Bearer "+callers.Of(r.Context()).Token)
 	resp, err := homeClient.Do(passed) //nolint:gosec // as above
 	if err != nil {
 		return next, false

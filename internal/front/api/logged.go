@@ -64,7 +64,7 @@ func (e *LoggedEvent) SetHeader(name, value string) {
 	e.Headers[name] = value
 }
 
-func (s *server) logged(_ *http.Request, in *Logged) (Counted, error) {
+func (s *server) logged(r *http.Request, in *Logged) (Counted, error) {
 	if len(in.Events) > maxLoggedEvents {
 		return Counted{}, decision.Invalid("events", "there are over %d", maxLoggedEvents)
 	}
@@ -76,7 +76,7 @@ func (s *server) logged(_ *http.Request, in *Logged) (Counted, error) {
 	s.noteSource(in)
 	out := Counted{Rejected: []Rejected{}}
 	for i := range in.Events {
-		err := s.count(&in.Events[i])
+		err := s.count(r, &in.Events[i])
 		invalid, _ := errors.AsType[*decision.InputError](err)
 		if invalid == nil { // the engine has logged any fault
 			out.Events++
@@ -87,8 +87,8 @@ func (s *server) logged(_ *http.Request, in *Logged) (Counted, error) {
 	return out, nil
 }
 
-func (s *server) count(event *LoggedEvent) error {
-	req, err := s.request(&event.client)
+func (s *server) count(r *http.Request, event *LoggedEvent) error {
+	req, err := s.request(r, "", &event.client)
 	if err != nil {
 		return err
 	}
@@ -97,18 +97,20 @@ func (s *server) count(event *LoggedEvent) error {
 	}
 	req.PasswordFingerprint = event.PasswordFingerprint
 	for n := 0; n < max(event.Times, 1) && err == nil; n++ {
-		err = s.countOnce(event, req)
+		err = s.countOnce(r, event, req)
 	}
 	return err
 }
 
-func (s *server) countOnce(event *LoggedEvent, req *decision.Request) error {
+func (s *server) countOnce(r *http.Request, event *LoggedEvent, req *decision.Request) error {
 	if event.Outcome == "" && len(event.Scenes) == 0 {
 		return s.engine.ReportRequest(req, event.Status)
 	}
 	scene, err := s.node.Plan().SceneOfLog(event.Scenes)
 	switch {
 	case err != nil:
+	case s.permit(r, scene) != nil:
+		err = decision.Invalid("scenes", "%v", s.permit(r, scene))
 	case event.Outcome == "":
 		_, err = s.engine.Observe(scene, req, event.Status)
 	default:

@@ -17,6 +17,7 @@ import (
 	"github.com/iplock/iplock/internal/base/subject"
 	"github.com/iplock/iplock/internal/decision"
 	"github.com/iplock/iplock/internal/engine"
+	"github.com/iplock/iplock/internal/front/callers"
 	"github.com/iplock/iplock/internal/node"
 	"github.com/iplock/iplock/internal/plan"
 	"github.com/iplock/iplock/policy"
@@ -82,6 +83,9 @@ func (p *Policy) Answer(r *http.Request, call *Call) (Verdict, error) {
 		name = "login"
 	}
 	scene, err := p.plans.Current().SceneCounting(cmp.Or(name, "mail"), policy.Failures)
+	if err == nil {
+		err = callers.Of(r.Context()).Permit(scene.Name)
+	}
 	if err != nil {
 		return Verdict{}, err
 	}

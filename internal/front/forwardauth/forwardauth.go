@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/iplock/iplock/internal/decision"
+	"github.com/iplock/iplock/internal/front/callers"
 	"github.com/iplock/iplock/internal/front/httpgate"
 	"github.com/iplock/iplock/internal/front/rest"
 )
@@ -44,11 +45,11 @@ func (h *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	switch name, _, _ := strings.Cut(route, "?"); name {
 	case "nginx":
 		h.serveNginx(w, r)
-	case "caddy", "traefik":
+	case "caddy", "traefik", "haproxy":
 		header := r.Header
 		h.serve(w, r, original{lastHop(header), header.Get("X-Forwarded-Method"), header.Get("X-Forwarded-Host"), header.Get("X-Forwarded-Uri")}, nil)
 	default:
-		rest.WriteProblem(w, &rest.Problem{Status: http.StatusNotFound, Detail: "forward auth is for nginx, caddy, traefik and envoy"})
+		rest.WriteProblem(w, &rest.Problem{Status: http.StatusNotFound, Detail: "forward auth is for nginx, caddy, traefik, haproxy and envoy"})
 	}
 }
 
@@ -81,6 +82,7 @@ func (h *Handler) admit(r *http.Request, o original) (httpgate.Quota, *httpgate.
 	delete(r.Header, TokenHeader) // it is the proxy's credential, and not the client's
 	client := h.gate.Node.Resolve(o.peer, r.Header)
 	req := decision.Request{Method: o.method, Host: o.host, Path: o.target, AwaitsLog: true, Source: &httpgate.Traffic{Header: r.Header, Target: o.target}}
+	req.OnlyScenes = callers.Of(r.Context()).Scenes
 	httpgate.Describe(&req, client, r.Header)
 	hasBody := r.ContentLength > 0 || slices.ContainsFunc(r.Header[bodyHeader], func(size string) bool { return size != "" && size != "0" })
 	d, refusal := h.gate.Admit(&req, r.Header, hasBody)

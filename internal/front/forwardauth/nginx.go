@@ -1,9 +1,13 @@
 package forwardauth
 
 import (
+	"cmp"
 	"net/http"
+	"net/url"
 	"strconv"
 	"strings"
+
+	"github.com/iplock/iplock/internal/front/httpgate"
 )
 
 // defaultRoom is what a refusal's body may take of nginx's smallest buffer for headers. A
@@ -12,16 +16,37 @@ const defaultRoom = 3200
 
 var oneLine = strings.NewReplacer("\r", " ", "\n", " ")
 
+var errTwoTargets = &httpgate.Refusal{Kind: httpgate.KindInvalid, Status: http.StatusBadRequest, Message: "The request is not valid (it names two addresses)."}
+
+// takeURL reads the whole URL that ingress-nginx sends in place of a host and a target. Each kind of nginx
+// passes the other's headers on from the client, so it reports false if the two disagree.
+func (o *original) takeURL(whole string) (isClear bool) {
+	scheme, rest, _ := strings.Cut(whole, "://")
+	if scheme != "http" && scheme != "https" {
+		return true
+	}
+	hostAndPort, path, _ := strings.Cut(rest, "/")
+	host, target := (&url.URL{Host: hostAndPort}).Hostname(), "/"+path
+	isClear = cmp.Or(o.target, target) == target && strings.EqualFold(cmp.Or(o.host, host), host)
+	o.host = host
+	o.target = target
+	return isClear
+}
+
 // serveNginx answers every refusal with 403, since auth_request turns other
 // statuses into 500. The real one travels in headers, which deploy/nginx unpacks.
 func (h *Handler) serveNginx(w http.ResponseWriter, r *http.Request) {
 	get := func(canonical string) string { return strings.Join(r.Header[canonical], ",") }
 	o := original{get("X-Real-Ip"), get("X-Original-Method"), get("X-Original-Host"), get("X-Original-Uri")}
+	isClear := o.takeURL(get("X-Original-Url"))
 	if o.peer == "" || o.target == "" {
 		misconfigured(w, "X-Real-IP or X-Original-URI")
 		return
 	}
-	quota, refusal := h.admit(r, o)
+	quota, refusal := httpgate.Quota{}, errTwoTargets
+	if isClear {
+		quota, refusal = h.admit(r, o)
+	}
 	if refusal == nil {
 		quota.Set(w.Header())
 		return

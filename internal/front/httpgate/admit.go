@@ -34,10 +34,10 @@ func (g *Gate) Admit(req *decision.Request, header http.Header, hasBody bool) (d
 func (g *Gate) refusalOfTraffic(req *decision.Request, d *decision.Decision, err error) *Refusal {
 	if errors.Is(err, decision.ErrInvalid) {
 		if byAddress, refused := g.engine.CheckAddress(req); refused {
-			return g.refusalOf(req, &byAddress, nil)
+			return g.RefusalOf(req, &byAddress, nil)
 		}
 	}
-	return g.refusalOf(req, d, err)
+	return g.RefusalOf(req, d, err)
 }
 
 // credentialHeader fits the names of headers that a browser never puts on a preflight.

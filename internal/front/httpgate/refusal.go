@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"net/url"
+	"strconv"
 	"strings"
 	"time"
 
@@ -41,7 +43,8 @@ type Refusal struct {
 // ApplicationDown is the reverse proxy's answer when it gets none itself.
 var ApplicationDown = &Refusal{Kind: KindUnavailable, Status: http.StatusBadGateway, Message: "The site did not answer. Try again in a moment."}
 
-func (g *Gate) refusalOf(req *decision.Request, d *decision.Decision, err error) *Refusal {
+// RefusalOf returns nil for an allow.
+func (g *Gate) RefusalOf(req *decision.Request, d *decision.Decision, err error) *Refusal {
 	switch {
 	case d.Allowed():
 		return nil
@@ -142,4 +145,24 @@ func (g *Gate) Refuse(w http.ResponseWriter, r *http.Request, refusal *Refusal) 
 	w.Header().Set("X-Content-Type-Options", "nosniff")
 	w.WriteHeader(refusal.Status)
 	fmt.Fprintln(w, body) //nolint:gosec // escaped by its template or encoder
+}
+
+// gRPC's codes. A client takes HTTP's 429 for Unavailable, and retries at once.
+var grpcCodes = map[Kind]string{KindLimit: "8", KindLogin: "8", KindChallenge: "8", KindDenied: "7", KindInvalid: "3", KindUnavailable: "14"}
+
+func isGRPC(r *http.Request) bool {
+	return strings.HasPrefix(first(r.Header, "Content-Type"), "application/grpc")
+}
+
+// refuseGRPC answers with status 200, so it is not for a proxy that asks whether to let a request through.
+func refuseGRPC(w http.ResponseWriter, r *http.Request, refusal *Refusal) {
+	header := w.Header()
+	refusal.SetHeaders(header, r.Header)
+	header.Set("Content-Type", first(r.Header, "Content-Type"))
+	header.Set("Grpc-Status", grpcCodes[refusal.Kind])
+	header.Set("Grpc-Message", url.PathEscape(refusal.Message))
+	if wait := refusal.Decision.RetryAfter; wait > 0 {
+		header.Set("Grpc-Retry-Pushback-Ms", strconv.FormatInt(wait.Milliseconds(), 10))
+	}
+	w.WriteHeader(http.StatusOK)
 }

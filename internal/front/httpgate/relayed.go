@@ -71,7 +71,7 @@ func (v *Relayed) Refusal(d *decision.Decision) *Response {
 	if d.Allowed() {
 		return nil
 	}
-	return v.render(v.gate.refusalOf(&v.Request, d, faultOf(d)))
+	return v.render(v.gate.RefusalOf(&v.Request, d, faultOf(d)))
 }
 
 // LoginRefusal is [Relayed.Refusal] in a login's words.
@@ -80,7 +80,7 @@ func (v *Relayed) LoginRefusal(d decision.Decision) *Response {
 		return nil
 	}
 	d.Limit = 0 // it would tell which rule hit
-	return v.render(asLogin(v.gate.refusalOf(&v.Request, &d, faultOf(&d))))
+	return v.render(asLogin(v.gate.RefusalOf(&v.Request, &d, faultOf(&d))))
 }
 
 var errFault = errors.New("the store reported a fault")

@@ -96,6 +96,10 @@ func (v *visit) answered(answer *login.Answer) {
 
 func (v *visit) refuse(w http.ResponseWriter, refusal *Refusal) {
 	v.outermost.unreached.Store(true)
+	if isGRPC(v.r) {
+		refuseGRPC(w, v.r, refusal)
+		return
+	}
 	if refusal.Challenge != nil {
 		refusal.Form = v.formToResend(v.r)
 	}

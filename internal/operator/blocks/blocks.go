@@ -199,7 +199,7 @@ func (s *Source) blocksOf(p *plan.Plan, all []*entries.Entry, reach entries.Reac
 }
 
 func isInFirewall(p *plan.Plan, entry *entries.Entry) bool {
-	refuses := entry.Effect == entries.Deny || entry.Effect == entries.Ban || entry.Effect == entries.SiteBan
+	refuses := entry.Effect == entries.Deny || entry.Effect == entries.Ban && !entry.IsSceneBan() || entry.Effect == entries.SiteBan
 	return refuses && entry.Range().IsValid() && !entry.OfBrowser && !p.Shadows(entry.Scene, entry.Rule)
 }
 

@@ -73,11 +73,14 @@ type Entry struct {
 
 // Key names the entry: a later one with the same key replaces it.
 func (e *Entry) Key() string {
-	if e.Effect == Limit || e.Effect == Revoked {
+	if e.Effect == Limit || e.Effect == Revoked || e.Effect == Ban {
 		return strings.TrimSpace(string(e.Effect) + " " + e.Subject + " " + e.Scene + " " + e.Rule)
 	}
 	return strings.TrimSpace(string(e.Effect) + " " + e.Subject + " " + string(e.Reach))
 }
+
+// IsSceneBan reports whether the entry is an operator's ban that holds only in its scene.
+func (e *Entry) IsSceneBan() bool { return e.Effect == Ban && e.Scene != "" }
 
 // IsPrecious reports whether a person made the entry, or an application by a reset.
 func (e *Entry) IsPrecious() bool {

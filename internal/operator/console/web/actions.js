@@ -20,7 +20,7 @@ export const liftButton = (unban, label = 'Lift', kind = 'small') => may('suppor
 });
 
 // liftOf names one ban, from a row of bans or of entries.
-export const liftOf = ({ subject, scene, rule, operator }) => operator ? { subject, operators_ban: true } : { subject, scene, rule };
+export const liftOf = ({ subject, scene, rule, operator }) => operator ? { subject, scene, operators_ban: true } : { subject, scene, rule };
 
 // ruleField offers the rules that count the subject, if that is known, with the one that refuses it chosen.
 async function ruleField(counts) {

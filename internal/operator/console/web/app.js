@@ -60,7 +60,7 @@ function enter(who) {
     h('aside', brand(),
       h('nav.menu', { 'aria-label': 'Pages' }, Object.entries(menu).map(([name, [label, d]]) =>
         h('a', { href: '#' + name }, svg('svg', { viewBox: '0 0 24 24', 'aria-hidden': 'true' }, svg('path', { d })), label))),
-      h('div.account', h('div', h('b', who.name), h('span.quiet', ' ' + who.role)),
+      h('div.account', h('div', h('b', who.name), h('span.quiet', ' ' + who.role + (who.scenes ? ' in ' + who.scenes.join(', ') : ''))),
         h('div.actions', button('Theme', switchTheme, 'small'), button('Sign out', signOut, 'small')))),
     h('div.content', who.demo && notice('warn', h('b', 'Demo. '), 'These users and attacks are simulated, and nothing is kept.'),
       h('form.search', { role: 'search', onsubmit: lookUp }, search, h('kbd', '/')), main)),
@@ -88,7 +88,9 @@ function signIn(error) {
   };
   clear();
   search.value = '';
-  put(document.body, h('form.card.door', { onsubmit }, brand(), h('h1', 'Sign in'),
+  const otherWay = h('p');
+  get('session/ways').then(ways => put(otherWay, ways.single_sign_on && button('Use single sign-on', () => location.assign(ways.single_sign_on), 'primary')), () => {});
+  put(document.body, h('form.card.door', { onsubmit }, brand(), h('h1', 'Sign in'), otherWay,
     field('Operator token', token, 'Yours from IPLOCK_ADMIN_TOKENS, or the one that iplock serve showed at its first start.'), problem, h('button.primary', 'Sign in')));
   token.focus();
 }

@@ -1,0 +1,17 @@
+module github.com/iplock/iplock/deploy/image
+
+go 1.26.0
+
+require (
+	github.com/google/go-containerregistry v0.22.1
+	github.com/iplock/iplock v0.0.0
+)
+
+require (
+	github.com/klauspost/compress v1.19.2 // indirect
+	github.com/opencontainers/go-digest v1.0.0 // indirect
+	github.com/opencontainers/image-spec v1.1.1 // indirect
+	golang.org/x/sys v0.51.0 // indirect
+)
+
+replace github.com/iplock/iplock => ../../

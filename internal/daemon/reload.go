@@ -1,0 +1,45 @@
+package daemon
+
+import (
+	"context"
+	"log/slog"
+	"time"
+
+	"github.com/iplock/iplock/internal/base/filewatch"
+)
+
+// loadAndFollow calls load, and returns work that calls it again whenever one of the files has changed. A path may be empty.
+func loadAndFollow(log *slog.Logger, what string, load func() error, paths ...string) (follow func(context.Context), err error) {
+	var files []*filewatch.File
+	for _, path := range paths {
+		if path != "" {
+			files = append(files, filewatch.New(path))
+		}
+	}
+	follow = func(ctx context.Context) {
+		ticks := time.Tick(filewatch.Interval)
+		for len(files) > 0 {
+			select {
+			case <-ctx.Done():
+				return
+			case <-ticks:
+			}
+			if !anyChanged(files) {
+				continue
+			}
+			if err := load(); err != nil {
+				log.Error("the "+what+" cannot be used; what was loaded before stays in force", "error", err)
+			} else {
+				log.Info(what+" reloaded", "file", paths[0])
+			}
+		}
+	}
+	return follow, load()
+}
+
+func anyChanged(files []*filewatch.File) (changed bool) {
+	for _, file := range files { // each must be asked, or it would report the same change later
+		changed = file.Changed() || changed
+	}
+	return changed
+}
