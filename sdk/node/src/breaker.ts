@@ -1,4 +1,4 @@
-import { InvalidCallError, UnavailableError } from './errors.js';
+import { InvalidCallError, MisconfiguredError, UnavailableError } from './errors.js';
 import type { Telemetry } from './telemetry.js';
 import type { Call, Transport } from './transport.js';
 
@@ -7,6 +7,7 @@ const PROBE_INTERVAL = 5000;
 
 /** Spares requests the wait for a daemon that does not answer, and logs its troubles. */
 export class Breaker implements Transport {
+  readonly #loggedPaths = new Set<string>();
   #failures = 0;
   #nextProbe = 0;
 
@@ -26,6 +27,7 @@ export class Breaker implements Transport {
       return answer;
     } catch (error) {
       if (error instanceof UnavailableError) {
+        this.#logMistakeOnce(call, error);
         this.#noteFailure(error);
       } else if (error instanceof InvalidCallError) {
         this.#noteAnswer();
@@ -52,6 +54,14 @@ export class Breaker implements Transport {
       this.telemetry.logger.info('iplock: the daemon answers again');
     }
     this.#failures = 0;
+  }
+
+  /** A mistake that fails only some of the calls never opens the breaker. */
+  #logMistakeOnce({ path }: Call, error: UnavailableError): void {
+    if (error instanceof MisconfiguredError && !this.#loggedPaths.has(path)) {
+      this.#loggedPaths.add(path);
+      this.telemetry.logger.warn(`iplock: check IPLOCK_URL and IPLOCK_API_TOKEN (${error.message})`);
+    }
   }
 
   #noteFailure(error: UnavailableError): void {

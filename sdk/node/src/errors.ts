@@ -14,7 +14,10 @@ export class UnavailableError extends Error {
   }
 }
 
-/** The daemon answered 400 or 413, and counted nothing. */
+/** The daemon answered 401, 403 or 404: the URL or the token is wrong. */
+export class MisconfiguredError extends UnavailableError {}
+
+/** The daemon answered 400, 413 or 422, and counted nothing. */
 export class InvalidCallError extends Error {
   override readonly name = 'InvalidCallError';
 }

@@ -1,7 +1,7 @@
 import * as http from 'node:http';
 import * as https from 'node:https';
 import { urlToHttpOptions } from 'node:url';
-import { InvalidCallError, UnavailableError } from './errors.js';
+import { InvalidCallError, MisconfiguredError, UnavailableError } from './errors.js';
 
 export interface Call {
   path: string;
@@ -68,7 +68,10 @@ class HttpTransport implements Transport {
     }
     const detail = typeof answer?.detail === 'string' ? answer.detail : 'it is not what iplock sends';
     const message = `${call.path} answered ${status}: ${detail}`;
-    throw status === 400 || status === 413 ? new InvalidCallError(message) : new UnavailableError(message);
+    if ([400, 413, 422].includes(status)) {
+      throw new InvalidCallError(message);
+    }
+    throw [401, 403, 404].includes(status) ? new MisconfiguredError(message) : new UnavailableError(message);
   }
 
   #post(call: Call): Promise<{ status: number; text: string }> {

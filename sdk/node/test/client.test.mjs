@@ -52,6 +52,7 @@ test('a URL without a scheme is an error at the start', () => {
 for (const [status, body, name] of [
   [400, '{"detail":"why"}', 'InvalidCallError'],
   [413, '<html>', 'InvalidCallError'],
+  [422, '{"detail":"why"}', 'InvalidCallError'],
   [401, '{"detail":"why"}', 'UnavailableError'],
   [404, '', 'UnavailableError'],
   [503, '{}', 'UnavailableError'],

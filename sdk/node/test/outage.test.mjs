@@ -1,7 +1,8 @@
 import assert from 'node:assert/strict';
+import { createServer } from 'node:http';
 import { test } from 'node:test';
 import { InvalidCallError, UnavailableError } from 'iplock';
-import { fakeClock, guarded, requestFrom } from './helpers.mjs';
+import { fakeClock, guarded, listen, requestFrom } from './helpers.mjs';
 
 const BEGIN = '/v1/attempts';
 const SETTLE = '/v1/attempts/settle';
@@ -55,6 +56,22 @@ test('failures that are not in a row leave the breaker closed', async () => {
   }
   assert.equal(guard.metrics.breakerOpen, false);
 });
+
+for (const status of [401, 403, 404]) {
+  test(`${status} is logged once for each kind of call, though the breaker stays closed`, async (t) => {
+    const server = createServer(({ url }, response) =>
+      response.writeHead(url === '/v1/check' ? 200 : status).end('{}'),
+    );
+    const { guard, daemon } = guarded({ transport: undefined, url: await listen(t, server), timeout: 60_000 });
+    for (let i = 0; i < 3; i++) {
+      await guard.client.check({});
+      await logIn(guard);
+      await guard.reset(requestFrom(), { account: 'user1' });
+    }
+    const logged = daemon.log.map((line) => line.match(/\/v1\/\w+ answered \d+/)[0]);
+    assert.deepEqual(logged, [`${BEGIN} answered ${status}`, `/v1/reset answered ${status}`]);
+  });
+}
 
 test('an account gets 10 guesses in 15 minutes, however parallel and in any case', async (t) => {
   const advance = fakeClock(t);
