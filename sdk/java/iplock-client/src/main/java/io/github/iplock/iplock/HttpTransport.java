@@ -86,7 +86,7 @@ final class HttpTransport implements Transport {
         Map<String, Object> fields() throws IOException {
             return switch (status) {
                 case HttpStatus.SC_OK -> Json.read(body);
-                case HttpStatus.SC_BAD_REQUEST, HttpStatus.SC_REQUEST_TOO_LONG ->
+                case HttpStatus.SC_BAD_REQUEST, HttpStatus.SC_REQUEST_TOO_LONG, HttpStatus.SC_UNPROCESSABLE_CONTENT ->
                     throw new InvalidCallException(detail());
                 default -> throw new ErrorStatusException(detail());
             };

@@ -75,7 +75,7 @@ class HttpTransportTest {
     }
 
     @ParameterizedTest
-    @ValueSource(ints = {400, 413})
+    @ValueSource(ints = {400, 413, 422})
     void refusesWhatTheDaemonFindsInvalid(int given) {
         status = given;
 
