@@ -139,6 +139,32 @@ def test_a_second_factor(send, daemon, settings):
     assert daemon.attempts[:2] == [Attempt("ann", "partial"), Attempt("ann", "failure", "code")]
 
 
+def test_a_code_has_no_fingerprint(client, daemon):
+    client.post("/code", {"code": "000000"})
+    assert not sent(daemon, BEGIN)[0].get("password_fingerprint")
+
+
+def resolve_address(get_response):
+    def middleware(request):
+        request.META["REMOTE_ADDR"] = request.headers["X-Real-Ip"]
+        return get_response(request)
+
+    return middleware
+
+
+def test_in_an_outage_a_proxys_clients_are_counted_apart(send, daemon, settings):
+    def guess(account, address):
+        form = {**WRONG, "username": account}
+        return send("post", "/api/token", form, headers={"X-Real-Ip": address}).status_code
+
+    settings.MIDDLEWARE = [*settings.MIDDLEWARE, f"{__name__}.resolve_address"]
+    guess("ann", "192.0.2.1")
+    assert sent(daemon, BEGIN)[0]["peer"] == "127.0.0.1"
+    daemon.is_down = True
+    assert [guess(f"user{i}", "192.0.2.1") for i in range(21)] == [400] * 20 + [429]
+    assert 400 in (guess("ann", "192.0.2.2"), guess("bob", "192.0.2.3"))  # one may share a slot
+
+
 def test_a_password_reset_lets_the_owner_in(client, daemon, ann, django_capture_on_commit_callbacks):
     daemon.locked_accounts.add("ann")
     user_id = urlsafe_base64_encode(str(ann.pk).encode())

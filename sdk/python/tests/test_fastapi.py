@@ -4,6 +4,7 @@ import pytest
 from fastapi import APIRouter, Depends, FastAPI, Header, HTTPException, Request, Response, WebSocket
 from fastapi.testclient import TestClient
 from starlette.websockets import WebSocketDisconnect
+from uvicorn.middleware.proxy_headers import ProxyHeadersMiddleware
 
 from iplock.fastapi import IplockMiddleware, login, rate_limit, reset, verify_code
 from iplock.testing import Attempt
@@ -127,6 +128,26 @@ def test_the_fake_can_be_down(client, daemon):
     daemon.is_down = True
     answers = [client.post("/login?password=guess").status_code for _ in range(11)]
     assert answers == [401] * 10 + [429]
+
+
+def test_in_an_outage_a_proxys_clients_are_counted_apart(daemon):
+    app = FastAPI()
+    app.add_middleware(ProxyHeadersMiddleware, trusted_hosts="10.0.0.1")
+    app.add_middleware(IplockMiddleware)
+
+    @app.post("/login/{account}")
+    async def refuse_all(request: Request, account: str):
+        await login(request, account, "guess", lambda: False)
+
+    def guess(account, address):
+        client = TestClient(app, client=("10.0.0.1", 4000))
+        return client.post(f"/login/{account}", headers={"X-Forwarded-For": address}).status_code
+
+    guess("ann", "192.0.2.1")
+    assert {body["peer"] for _, body in daemon.calls if "peer" in body} == {"10.0.0.1"}
+    daemon.is_down = True
+    assert [guess(f"user{i}", "192.0.2.1") for i in range(21)] == [200] * 20 + [429]
+    assert 200 in (guess("ann", "192.0.2.2"), guess("bob", "192.0.2.3"))  # one may share a slot
 
 
 def test_missing_middleware_is_named():

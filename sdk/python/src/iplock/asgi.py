@@ -44,6 +44,7 @@ def guard_of(scope: Scope) -> tuple[AsyncClient, Visit]:
     if "iplock" not in scope:
         raise RuntimeError("iplock needs its middleware: app.add_middleware(IplockMiddleware)")
     client, visit = scope["iplock"]
+    visit.address = _address_of(scope)  # later middleware may have resolved it
     return client, visit
 
 
@@ -97,10 +98,14 @@ class _Reply:
         await self._send({**message, "headers": headers})
 
 
-def _new_visit(scope: Scope) -> Visit:
+def _address_of(scope: Scope) -> str:
     client = scope.get("client")
+    return client[0] if client and client[0] else UNIX_SOCKET
+
+
+def _new_visit(scope: Scope) -> Visit:
     return Visit(
-        peer=client[0] if client and client[0] else UNIX_SOCKET,
+        peer=_address_of(scope),
         headers=_decoded(scope["headers"]),
         method=scope.get("method", "GET"),
         path=_target_of(scope),

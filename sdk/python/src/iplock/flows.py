@@ -75,7 +75,7 @@ def begin(link: Link, visit: Visit, scene: str, account: str, fingerprint: str) 
 
 def _begin_locally(link: Link, attempt: Attempt, account: str) -> Attempt:
     try:
-        attempt.local_windows = link.limiter.take(account, attempt.visit.peer)
+        attempt.local_windows = link.limiter.take(account, attempt.visit.address or attempt.visit.peer)
     except Refused as refusal:
         metrics.count("local_refused")
         _settle_lost_call(link, attempt, "cancel")

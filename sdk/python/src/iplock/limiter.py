@@ -48,9 +48,9 @@ class LocalLimiter:
         self._accounts = _Table(_PER_ACCOUNT, slots)
         self._addresses = _Table(_PER_ADDRESS, slots)
 
-    def take(self, account: str, peer: str) -> list[Window]:
+    def take(self, account: str, address: str) -> list[Window]:
         """Count a guess before it is checked, or raise Refused. The result is for `take_back`."""
-        subjects = [(self._addresses, _network_of(peer))]
+        subjects = [(self._addresses, _network_of(address))]
         if account:
             subjects.append((self._accounts, _folded(account)))
         with self._lock:

@@ -20,6 +20,8 @@ class Visit:
     path: str = ""
     """As it was sent, with its query."""
     secure: bool = False
+    address: str = ""
+    """Whom the application takes for the client, if not `peer`. Only the local limiter uses it."""
 
     response_headers: dict[str, str] = field(default_factory=dict, init=False)
     """To add to the response."""

@@ -24,6 +24,7 @@ def visit_of(request: HttpRequest) -> Visit:
             secure=request.is_secure(),
         )
     visit: Visit = request.META[_KEY]
+    visit.address = request.META.get("REMOTE_ADDR", "")  # later middleware may have resolved it
     return visit
 
 
