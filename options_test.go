@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/redis/rueidis"
+
 	"github.com/iplock/iplock"
 	"github.com/iplock/iplock/internal/expect"
 	"github.com/iplock/iplock/internal/store/storetest"

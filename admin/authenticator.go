@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 	"time"
+	"unicode/utf8"
 
 	"github.com/iplock/iplock/internal/base/recent"
 	"github.com/iplock/iplock/internal/decision"
@@ -38,7 +39,8 @@ type Operator struct {
 	Scenes []string
 }
 
-var operatorName = regexp.MustCompile(`^[\pL\pN._@ -]{1,64}$`)
+// operatorName leaves the length out, which would make it take 2 MB.
+var operatorName = regexp.MustCompile(`^[\pL\pN._@ -]+$`)
 
 // caller is an operator whose token has been checked.
 type caller struct {
@@ -69,7 +71,7 @@ func newAuthenticator(n *node.Node, operators []Operator, signOn signOn) (a *aut
 	for i, o := range operators {
 		known := caller{Name: o.Name, Role: o.Role, Scenes: o.Scenes, Demo: n.Demo, digest: sha256.Sum256([]byte(o.Token))}
 		switch {
-		case !operatorName.MatchString(o.Name) || o.Token == "":
+		case !operatorName.MatchString(o.Name) || utf8.RuneCountInString(o.Name) > 64 || o.Token == "":
 			return nil, fmt.Errorf("operator %d needs a token and a name of up to 64 letters, digits and ._@-", i+1)
 		case !slices.Contains(roles, o.Role):
 			return nil, fmt.Errorf("operator %s needs one of the roles %v", o.Name, roles)

@@ -22,7 +22,7 @@ func WithSingleSignOn(startURL, secret string) Option {
 func (s *Service) SignIn(w http.ResponseWriter, who Operator, secure bool) {
 	text, _ := json.Marshal(caller{Name: who.Name, Role: who.Role, Scenes: who.Scenes}) // plain data always encodes
 	identity := base64.RawURLEncoding.EncodeToString(text)
-	cookie := sessionCookieOf(s.auth.sessions.Begin(s.auth.signOn.secretFor(identity))+identitySeparator+identity, int(sessions.Life.Seconds()), secure)
+	cookie := sessionCookieOf(s.auth.sessions.Begin(s.auth.signOn.secretFor(identity))+identitySeparator+identity, int(sessions.Life.Seconds()), secure) //nolint:gosec // it has those attributes
 	cookie.Path = "/"
 	http.SetCookie(w, cookie)
 }

@@ -13,6 +13,7 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"runtime/debug"
 	"time"
 
 	"github.com/iplock/iplock"
@@ -116,6 +117,7 @@ func Run(ctx context.Context, config Config, log *slog.Logger) (err error) {
 	}
 	defer service.Close()
 	n.AwaitMigration()
+	debug.FreeOSMemory() // what starting has left would otherwise stay for minutes
 	log.Info("iplock is ready", append(servers.addresses, "store", stateName, "policy", source.name(n), "version", version.String())...)
 	ctx, stop := servers.afterDrain(ctx)
 	defer stop()
