@@ -6,6 +6,7 @@ import java.io.IOException;
 import java.net.ConnectException;
 import java.time.Duration;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.UUID;
 
@@ -29,7 +30,8 @@ final class Attempts {
         this.limiter = new LocalLimiter(scheduler, Hmac.withRandomKey());
     }
 
-    Attempt begin(Visit visit, String scene, String account, Optional<String> fingerprint) {
+    Attempt begin(Visit visit, String scene, String typed, Optional<String> fingerprint) {
+        String account = Objects.requireNonNullElse(typed, "");
         Map<String, Object> body = visit.toBody();
         body.put("id", UUID.randomUUID().toString());
         body.put("scene", scene);
@@ -46,6 +48,10 @@ final class Attempts {
         } catch (IOException perhapsBegun) {
             return withRepeat(beginLocally(visit, account), visit, body, sent);
         }
+    }
+
+    void forgetLocalGuesses() {
+        limiter.clear();
     }
 
     private Attempt attemptOf(Visit visit, Answer answer) {

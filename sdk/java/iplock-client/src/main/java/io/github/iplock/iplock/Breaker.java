@@ -43,6 +43,11 @@ final class Breaker {
         }
     }
 
+    /** The call that was admitted has not been made, so the next one probes. */
+    synchronized void returnProbe() {
+        nextProbe = clock.now();
+    }
+
     private synchronized boolean takeProbe() {
         Duration now = clock.now();
         if (now.compareTo(nextProbe) < 0) {

@@ -32,7 +32,12 @@ final class Daemon {
             breaker.succeeded();
             return answer;
         } catch (InvalidCallException e) {
-            // It is the caller's input that is at fault, so it must not open the breaker.
+            // It is the caller's input that is at fault, so it must neither open the breaker nor keep it open.
+            if (e.wasSent()) {
+                breaker.succeeded();
+            } else {
+                breaker.returnProbe();
+            }
             throw e;
         } catch (IOException e) {
             breaker.failed(e);

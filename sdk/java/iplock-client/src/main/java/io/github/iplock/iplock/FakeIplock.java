@@ -20,6 +20,7 @@ public final class FakeIplock implements Transport {
     private final Set<String> bannedPeers = new HashSet<>();
     private final Set<String> exhaustedScenes = new HashSet<>();
     private final Map<String, List<Outcome>> outcomes = new HashMap<>();
+    private final List<Runnable> listeners = new ArrayList<>();
     private boolean down;
 
     /** Refuses the account's logins and codes until it is reset. */
@@ -37,7 +38,7 @@ public final class FakeIplock implements Transport {
         exhaustedScenes.add(scene);
     }
 
-    /** Fails every call. The client's breaker and local limiter remember that, even after {@link #clear}. */
+    /** Fails every call, until {@link #clear}. */
     public synchronized void goDown() {
         down = true;
     }
@@ -47,13 +48,18 @@ public final class FakeIplock implements Transport {
         return List.copyOf(outcomes.getOrDefault(account, List.of()));
     }
 
-    /** Forgets everything, for the next test. */
+    /** Forgets everything, for the next test. So do the client's breaker and local limiter. */
     public synchronized void clear() {
         lockedAccounts.clear();
         bannedPeers.clear();
         exhaustedScenes.clear();
         outcomes.clear();
         down = false;
+        listeners.forEach(Runnable::run);
+    }
+
+    synchronized void onClear(Runnable listener) {
+        listeners.add(listener);
     }
 
     @Override

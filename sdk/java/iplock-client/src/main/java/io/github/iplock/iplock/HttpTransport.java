@@ -57,7 +57,7 @@ final class HttpTransport implements Transport {
         byte[] json = Json.write(body);
         // The daemon would hang up in the middle of it, which looks like an outage.
         if (json.length > MAX_CALL_BYTES && call != Call.RESPONSES) {
-            throw new InvalidCallException("the call is over " + MAX_CALL_BYTES + " bytes");
+            throw InvalidCallException.unsent("the call is over " + MAX_CALL_BYTES + " bytes");
         }
         ClassicHttpRequest request = new BasicClassicHttpRequest("POST", host, basePath + call.path());
         request.setEntity(new ByteArrayEntity(json, ContentType.APPLICATION_JSON));

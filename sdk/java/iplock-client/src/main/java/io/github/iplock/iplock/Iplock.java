@@ -40,6 +40,10 @@ public final class Iplock implements AutoCloseable {
         this.daemon = new Daemon(transport, breaker, stats);
         this.attempts = new Attempts(daemon, scheduler, stats);
         this.responses = new ResponseQueue(daemon, scheduler, stats);
+        if (transport instanceof FakeIplock fake) {
+            fake.onClear(breaker::succeeded);
+            fake.onClear(attempts::forgetLocalGuesses);
+        }
     }
 
     public static Builder builder() {
@@ -63,10 +67,13 @@ public final class Iplock implements AutoCloseable {
         responses.add(visit, status);
     }
 
-    /** Call it before a password is checked. Only a keyed digest of the password leaves the process. */
+    /**
+     * Call it before a password is checked. Only a keyed digest of the password leaves the process.
+     * A repeated wrong password counts once; if it is null, every failure counts.
+     */
     public Attempt beginLogin(Visit visit, String account, String password) {
-        String fingerprint = HexFormat.of().formatHex(fingerprints.digest(password));
-        return attempts.begin(visit, loginScene, account, Optional.of(fingerprint));
+        Optional<byte[]> digest = Optional.ofNullable(password).map(fingerprints::digest);
+        return attempts.begin(visit, loginScene, account, digest.map(HexFormat.of()::formatHex));
     }
 
     /** Call it before a second factor is checked, once the password has been settled as {@link Outcome#PARTIAL}. */

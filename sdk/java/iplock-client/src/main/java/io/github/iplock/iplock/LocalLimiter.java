@@ -6,6 +6,7 @@ import java.net.UnknownHostException;
 import java.nio.ByteBuffer;
 import java.text.Normalizer;
 import java.time.Duration;
+import java.util.Arrays;
 import java.util.HexFormat;
 import java.util.List;
 import java.util.Locale;
@@ -48,6 +49,11 @@ final class LocalLimiter {
         }
         windows.forEach(window -> window.count++);
         return Attempt.allowed(outcome -> settle(windows, outcome));
+    }
+
+    synchronized void clear() {
+        Arrays.fill(accounts, null);
+        Arrays.fill(addresses, null);
     }
 
     private synchronized Settlement settle(List<Window> windows, Outcome outcome) {

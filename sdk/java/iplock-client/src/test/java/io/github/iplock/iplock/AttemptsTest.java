@@ -52,6 +52,14 @@ class AttemptsTest {
     }
 
     @Test
+    void countsALoginWithoutItsFields() {
+        rig.iplock.beginLogin(Rig.VISIT, null, null).settle(Outcome.FAILURE);
+
+        assertThat(rig.daemon.outcomes("")).containsExactly(Outcome.FAILURE);
+        assertThat(rig.sent(Call.BEGIN).get(0)).doesNotContainKey("password_fingerprint");
+    }
+
+    @Test
     void refusesAnInvalidCallAndKeepsTheBreakerClosed() {
         rig.faults.put(Call.BEGIN, new InvalidCallException("too long"));
 

@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.github.iplock.iplock.Stats.Event;
 import io.github.iplock.iplock.Transport.Call;
+import java.net.ConnectException;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
@@ -55,6 +56,36 @@ class BreakerTest {
         assertThat(rig.sent(Call.CHECK)).hasSize(4);
         assertThat(rig.iplock.stats().count(Event.CALL_FAILED)).isEqualTo(4);
         assertThat(rig.iplock.stats().count(Event.ALLOWED_LOCALLY)).isEqualTo(21);
+    }
+
+    @Test
+    void anInvalidCallDoesNotKeepItOpen() {
+        rig.faults.put(Call.CHECK, new ConnectException());
+        rig.check(3);
+        rig.clock.advance(Duration.ofSeconds(5));
+
+        rig.faults.put(Call.CHECK, InvalidCallException.unsent("too large"));
+        rig.check(1);
+        assertThat(rig.iplock.isAvailable()).isFalse();
+
+        rig.faults.put(Call.CHECK, new InvalidCallException("status 422"));
+        rig.check(1);
+        assertThat(rig.iplock.isAvailable()).isTrue();
+    }
+
+    @Test
+    void anOutageDoesNotOutlastTheClearingOfTheFake() {
+        FakeIplock fake = new FakeIplock();
+        Iplock iplock = Iplock.builder().transport(fake).build(rig.clock);
+        fake.goDown();
+        for (int i = 0; i < 20; i++) {
+            iplock.beginLogin(Rig.VISIT, "user" + i % 2, "guess").settle(Outcome.FAILURE);
+        }
+
+        fake.clear();
+        assertThat(iplock.isAvailable()).isTrue();
+        fake.goDown();
+        assertThat(iplock.beginLogin(Rig.VISIT, "user0", "guess").refusal()).isEmpty();
     }
 
     @Test

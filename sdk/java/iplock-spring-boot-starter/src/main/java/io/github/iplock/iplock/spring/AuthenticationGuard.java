@@ -11,6 +11,7 @@ import org.springframework.security.authentication.ProviderNotFoundException;
 import org.springframework.security.authentication.UsernamePasswordAuthenticationToken;
 import org.springframework.security.core.Authentication;
 import org.springframework.security.core.AuthenticationException;
+import org.springframework.security.web.authentication.WebAuthenticationDetails;
 
 /** Guards the passwords that an {@link AuthenticationManager} checks. */
 public final class AuthenticationGuard {
@@ -39,11 +40,22 @@ public final class AuthenticationGuard {
             return manager.authenticate(login);
         }
         request.setAttribute(CHECKING, true);
-        try (Attempt attempt = logins.beginLogin(login.getName(), Objects.toString(login.getCredentials(), ""))) {
+        try (Attempt attempt = logins.beginLogin(login.getName(), guessOf(login))) {
             return authenticate(manager, login, attempt);
         } finally {
             request.removeAttribute(CHECKING);
         }
+    }
+
+    /**
+     * An application's own token or details may hold a code. Each guess at that would pass for a repeat of the
+     * password, and count once, so such a login has no fingerprint.
+     */
+    private static String guessOf(Authentication login) {
+        Object details = login.getDetails();
+        boolean isPasswordAlone = login.getClass() == UsernamePasswordAuthenticationToken.class
+                && (details == null || details.getClass() == WebAuthenticationDetails.class);
+        return isPasswordAlone ? Objects.toString(login.getCredentials(), "") : null;
     }
 
     private Authentication authenticate(AuthenticationManager manager, Authentication login, Attempt attempt) {

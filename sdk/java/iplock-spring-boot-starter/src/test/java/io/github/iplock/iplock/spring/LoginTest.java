@@ -77,6 +77,17 @@ class LoginTest extends RunningApplication {
     }
 
     @Test
+    void aPasswordThatMayComeWithACodeHasNoFingerprint() throws Exception {
+        get("/address", basic("ann:right"));
+        for (String path : List.of("/login", "/token", "/token-with-code")) {
+            post(path, "username=ann&password=right&code=000000");
+        }
+
+        assertThat(calls.sent(Call.BEGIN).stream().map(call -> call.containsKey("password_fingerprint")))
+                .containsExactly(true, true, true, false);
+    }
+
+    @Test
     void aResetLetsTheOwnerInAndTheLoginHasItsFlags() throws Exception {
         fake.lock("ann");
         post("/reset", "username=ann");

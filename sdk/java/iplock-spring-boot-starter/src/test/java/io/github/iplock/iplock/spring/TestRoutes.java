@@ -59,6 +59,13 @@ class TestRoutes {
         return logins.flags().toString();
     }
 
+    @PostMapping("/token-with-code")
+    void tokenWithCode(@RequestParam String username, @RequestParam String password, @RequestParam String code) {
+        UsernamePasswordAuthenticationToken login = new UsernamePasswordAuthenticationToken(username, password);
+        login.setDetails(code);
+        manager.authenticate(login);
+    }
+
     @PostMapping("/own")
     String own(@RequestParam String username, @RequestParam String outcome) {
         return logins.checkPassword(username, "any", () -> Outcome.valueOf(outcome)).name();
