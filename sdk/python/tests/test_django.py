@@ -129,6 +129,13 @@ def test_the_fingerprint_is_keyed_by_the_secret_key(client, daemon, settings):
     assert first == second != third
 
 
+def test_the_fingerprint_covers_a_code_but_not_the_account(client, daemon):
+    for account, code in (("ann", "000001"), ("bob", "000001"), ("ann", "000002")):
+        client.post("/login-without-request", {**RIGHT, "username": account, "code": code})
+    first, second, third = (body["password_fingerprint"] for body in sent(daemon, BEGIN))
+    assert first == second != third
+
+
 def test_a_second_factor(send, daemon, settings):
     settings.IPLOCK_SECOND_FACTOR = "builtins.bool"  # true of every user
     assert "iplock_device" not in send("post", "/api/token", RIGHT).cookies
@@ -206,6 +213,10 @@ def test_the_request_is_described_as_it_was_sent(client, daemon):
         "host": "testserver",
         "secure": True,
     }
+
+
+def test_waitresss_unix_socket_is_sent_as_one(rf):
+    assert visit_of(rf.get("/", REMOTE_ADDR="localhost")).peer == "@"
 
 
 def test_under_asgi_the_path_is_as_it_was_sent(async_rf):

@@ -23,14 +23,13 @@ class IplockBackend:
     @sensitive_variables()
     def authenticate(self, request: HttpRequest | None, **credentials: Any) -> Any:
         guarded = current_request.get() or request
-        password = credentials.get("password")
-        if guarded is None or password is None:  # a command, or a login by token
+        if guarded is None or credentials.get("password") is None:  # a command, or a login by token
             return None
         try:
             user = get_client().login(
                 visit_of(guarded),
                 _account_in(credentials),
-                str(password),
+                _guess_in(credentials),
                 lambda: _ask_other_backends(request, credentials),
                 second_factor=get_second_factor(),
                 wrong=WRONG,
@@ -62,12 +61,22 @@ def store_real_backend(*, request: HttpRequest, user: Any, **_: object) -> None:
         request.session[BACKEND_SESSION_KEY] = user.iplock_real_backend
 
 
+def _account_fields() -> tuple[str, ...]:
+    return ("username", getattr(get_user_model(), "USERNAME_FIELD", "username"), "email", "phone")
+
+
 def _account_in(credentials: dict[str, Any]) -> str:
-    username_field = getattr(get_user_model(), "USERNAME_FIELD", "username")
-    for name in ("username", username_field, "email", "phone"):
+    for name in _account_fields():
         if credentials.get(name) is not None:
             return str(credentials[name])
     return ""
+
+
+@sensitive_variables()
+def _guess_in(credentials: dict[str, Any]) -> str:
+    """A repeated guess counts once, so a code that comes with the password must be a part of it."""
+    names = sorted(credentials.keys() - _account_fields())
+    return repr([(name, str(credentials[name])) for name in names])
 
 
 def _other_backends() -> Iterator[tuple[str, Any]]:

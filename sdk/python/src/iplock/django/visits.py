@@ -17,7 +17,7 @@ def visit_of(request: HttpRequest) -> Visit:
     """Return the request's visit. That is kept in META, which REST framework's request shares."""
     if _KEY not in request.META:
         request.META[_KEY] = Visit(
-            peer=request.META.get("REMOTE_ADDR") or UNIX_SOCKET,
+            peer=_peer_of(request),
             headers=_headers_of(request),
             method=request.method or "",
             path=_target_of(request),
@@ -30,6 +30,12 @@ def visit_of(request: HttpRequest) -> Visit:
 
 def response_of(refusal: Refused) -> HttpResponse:
     return HttpResponse(refusal.body, status=refusal.status, headers=refusal.headers)
+
+
+def _peer_of(request: HttpRequest) -> str:
+    address: str = request.META.get("REMOTE_ADDR") or ""
+    # On a unix socket, gunicorn gives the first and waitress the second.
+    return UNIX_SOCKET if address in ("", "localhost") else address
 
 
 def _headers_of(request: HttpRequest) -> dict[str, list[str]]:
