@@ -18,7 +18,7 @@ export type Settle = (outcome: Outcome) => Promise<void> | void;
 
 /** Reserves guesses with the daemon or, failing that, with the local limiter. */
 export class Attempts {
-  readonly #localLimiter = new LocalLimiter();
+  #localLimiter = new LocalLimiter();
 
   constructor(
     private readonly client: Client,
@@ -43,6 +43,10 @@ export class Attempts {
       throw new RefusedError(begun.response ?? plainResponse(429, begun.retry_after));
     }
     return (outcome) => (attempt ? this.#settle(exchange, attempt, outcome) : undefined);
+  }
+
+  forgetLocalGuesses(): void {
+    this.#localLimiter = new LocalLimiter();
   }
 
   async #settle(exchange: Exchange, attempt: string, outcome: Outcome): Promise<void> {

@@ -37,6 +37,11 @@ export class Breaker implements Transport {
     }
   }
 
+  close(): void {
+    this.#failures = 0;
+    this.telemetry.metrics.breakerOpen = false;
+  }
+
   #admit(): boolean {
     if (this.#failures < FAILURES_TO_OPEN) {
       return true;
@@ -50,10 +55,9 @@ export class Breaker implements Transport {
 
   #noteAnswer(): void {
     if (this.#failures >= FAILURES_TO_OPEN) {
-      this.telemetry.metrics.breakerOpen = false;
       this.telemetry.logger.info('iplock: the daemon answers again');
     }
-    this.#failures = 0;
+    this.close();
   }
 
   /** A mistake that fails only some of the calls never opens the breaker. */

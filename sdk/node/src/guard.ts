@@ -64,6 +64,10 @@ export abstract class Guard<Request extends object> {
     this.#attempts = new Attempts(this.client, new Retries(background, metrics), metrics);
     this.#requests = new Requests(this.client, new ResponseQueue(background, metrics));
     this.#fingerprints = new Fingerprints(options.secret ?? process.env.IPLOCK_SECRET, logger);
+    options.transport?.onClear?.(() => {
+      transport.close();
+      this.#attempts.forgetLocalGuesses();
+    });
   }
 
   /** Runs a password check and returns its result, or rejects with a `RefusedError` without running it. */

@@ -23,18 +23,26 @@ export class FakeDaemon implements Transport {
   /** While it is true, no call is answered. */
   down = false;
   #refused: Match[] = [];
+  readonly #listeners: (() => void)[] = [];
 
   /** Refuses what matches with 429. A reset of an account ends the refusals that name it. */
   refuse(match: Match): void {
     this.#refused.push(match);
   }
 
-  /** Forgets all, for the next test. */
+  /** Forgets all, for the next test. So do the guard's breaker and local limiter. */
   clear(): void {
     this.attempts.length = 0;
     this.calls.length = 0;
     this.down = false;
     this.#refused = [];
+    for (const listener of this.#listeners) {
+      listener();
+    }
+  }
+
+  onClear(listener: () => void): void {
+    this.#listeners.push(listener);
   }
 
   send({ path, body }: Call): Promise<unknown> {

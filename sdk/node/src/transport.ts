@@ -15,6 +15,8 @@ export interface Call {
 /** Carries a call to the daemon. It rejects with an `UnavailableError` or an `InvalidCallError`. */
 export interface Transport {
   send(call: Call): Promise<unknown>;
+  /** A fake calls the listener between tests, so that no outage outlasts one. */
+  onClear?(listener: () => void): void;
 }
 
 export interface ConnectionOptions {

@@ -87,6 +87,16 @@ test('an account gets 10 guesses in 15 minutes, however parallel and in any case
   assert.equal(await logIn(guard), 401);
 });
 
+test('an outage does not outlast the clearing of the fake', async () => {
+  const { guard, daemon } = inOutage();
+  await times(10, () => logIn(guard));
+  daemon.clear();
+  assert.equal(await logIn(guard), 401);
+  assert.equal(daemon.attempts.length, 1, 'the breaker is closed');
+  daemon.down = true;
+  assert.equal(await logIn(guard), 401, 'the local limiter is empty');
+});
+
 test('an address gets 20 guesses, and IPv6 is counted by /64', async () => {
   const { guard } = inOutage();
   const statuses = await times(30, (i) => logIn(guard, { account: `user${i}`, ip: `2001:db8::${i}:0:0:1` }));
