@@ -151,6 +151,36 @@ func TestEvictionGivesNoneOfTheDaysGuessesBack(t *testing.T) {
 	})
 }
 
+func TestAResetInAFullStoreOutlastsTheFlood(t *testing.T) {
+	b := &botnet{site: newSite(t, "", iplock.WithMaxSubjects(6400))}
+	flood := func() {
+		for range 2000 {
+			junk := fmt.Sprint("junk", b.addresses.Add(1))
+			for range 4 {
+				b.guess(junk)
+			}
+		}
+	}
+	forEach := func(do func(account string)) {
+		for i := range 20 {
+			do(fmt.Sprint("victim", i))
+		}
+	}
+	forEach(func(account string) {
+		for range 4 {
+			b.guess(account)
+		}
+	})
+	flood()
+	forEach(func(account string) {
+		b.guess(account)
+		expect.Equal(t, "the sixth guess is allowed", b.guess(account).Allowed(), false)
+		expect.NoError(t, b.Reset(t.Context(), "login", iplock.Request{Account: account}))
+	})
+	flood()
+	forEach(func(account string) { b.allowed(b.probe(as(account, home))) })
+}
+
 func TestAnUnbanOnAFullRedisReachesEveryNode(t *testing.T) {
 	server := testserver.StartRedis(t)
 	a, b := newSite(t, "", onRedis(t, server.URL())), newSite(t, "", onRedis(t, server.URL()))

@@ -88,6 +88,9 @@ func TestABackupIsWrittenFromAFullRedis(t *testing.T) {
 	server.Do("config", "set", "maxmemory", "1")
 	file := filepath.Join(t.TempDir(), "iplock.backup")
 	d.iplock("backup", file)
+	expect.Contains(t, d.iplock("audit"), "backup")
+	server.Do("replicaof", "127.0.0.1", testserver.Port(testserver.Address(t))) // which takes no write at all
+	d.iplock("backup", file)
 	d.awaitLog("a backup was made, but is not in the audit trail")
 
 	target := serve(t)

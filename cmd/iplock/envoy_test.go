@@ -76,6 +76,7 @@ func TestThroughEnvoyLimitsAreExactOnTwoNodes(t *testing.T) {
 		expect.Equal(t, "status", refused.code, http.StatusTooManyRequests)
 		expect.Equal(t, "Retry-After", refused.header.Get("Retry-After"), fmt.Sprint(refused.RetryAfter))
 	}
+	expect.Equal(t, "a header that is not UTF-8", call(t, "GET", url, "", "X-Plan: \xff").code, http.StatusTooManyRequests)
 }
 
 func TestARollingRestartBehindEnvoyGivesNoErrorAndNoExtraGuess(t *testing.T) {

@@ -294,3 +294,19 @@ func TestTheAnnotationsForIngressNginx(t *testing.T) {
 		expect.Equal(t, forged, call(t, "POST", "http://"+address+"/api/a", "{}", forged).code, http.StatusBadRequest)
 	}
 }
+
+func TestNoSizeOfHeadersGetsPastHAProxy(t *testing.T) {
+	url, _, _ := front(t, "haproxy", frontPolicy)
+	isRefused := func(headers ...string) bool {
+		return call(t, "GET", url+"/staff", "", headers...).code >= http.StatusBadRequest
+	}
+	var many []string
+	for i := range 110 {
+		many = append(many, fmt.Sprintf("A%d: v", i))
+		expect.Equal(t, fmt.Sprint(len(many), " headers"), isRefused(many...), true)
+	}
+	for size := 7000; size < 17_000; size += 250 {
+		expect.Equal(t, fmt.Sprint("a cookie of ", size), isRefused("Cookie: "+strings.Repeat("a", size)), true)
+	}
+	expect.Equal(t, "an honest large cookie", call(t, "GET", url, "", "Cookie: "+strings.Repeat("a", 8000)).code, http.StatusOK)
+}

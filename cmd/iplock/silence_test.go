@@ -147,7 +147,7 @@ func TestDoctorSaysThatTheMemoryStoreIsFull(t *testing.T) {
 	for i := range 300 {
 		d.fail(1, fmt.Sprint("junk", i), fmt.Sprintf("2001:db8:%x::1", i))
 	}
-	d.awaitOutput("The memory store is full", "doctor")
+	d.awaitOutput("The memory store has been full", "doctor")
 }
 
 func TestADaemonWarnsOfARedisThatEvicts(t *testing.T) {

@@ -46,6 +46,7 @@ func TestOneTeamsTokenDoesNothingInAnothersScene(t *testing.T) {
 		{"attempts", about("bank")}, {"attempts", about("bank-code")}, {"attempts/settle", settle(theirs.Attempt, "success")},
 		{"reset", about("bank")}, {"trust", about("bank")}, {"usage", about("bank")}, {"check", about("bank-api")},
 		{"check", `{"scene": "new", "limit": 1, "window": 60, "ip": "192.0.2.1"}`}, {"observe", `{"scene": "bank-scans", "ip": "192.0.2.1", "status": 404}`},
+		{"auth/dovecot?scene=bank-code&command=allow", `{"login": "ann", "remote": "192.0.2.1"}`},
 		{"auth/dovecot?scene=bank&command=allow", `{"login": "ann", "remote": "192.0.2.1"}`},
 	} {
 		expect.Equal(t, c[0]+" with "+c[1][:25], d.post("/v1/"+c[0], c[1], shop).code, http.StatusForbidden)
@@ -96,6 +97,7 @@ func TestABanInOneScene(t *testing.T) {
 		return all
 	}
 	expect.Contains(t, d.iplock("ban", "account:admin", "--scene", "shop"), "was banned in shop by ops")
+	expect.Equal(t, "status says everywhere", strings.Contains(d.iplock("status", "account:admin"), "everywhere"), false)
 	expect.Equal(t, "shop and bank", verdicts(), "deny allow ")
 	d.iplock("ban", home, "--scene", "bank")
 	expect.Equal(t, "the firewall has the address", strings.Contains(call(t, "GET", "http://"+d.admin+"/v1/blocks.txt", "", "Authorization: Bearer "+opsToken).body, home), false)

@@ -28,10 +28,15 @@ func TestARepeatedIDIsOneAttemptOnAnyNode(t *testing.T) {
 	expect.Contains(t, used(), `"rule":"account","limit":5,"used":0,`)
 	expect.Equal(t, "the id with another account", begin(a, "one", "bob").Attempt == first.Attempt, false)
 
-	for range 4 {
-		begin(a, "one", "ann")
+	for range 5 {
+		a.settle(begin(a, "one", "ann"), "failure")
 	}
-	expect.Equal(t, "an id that is used again and again", begin(a, "one", "ann").Field, "id")
+	expect.Equal(t, "a settled id, sent again and again", begin(a, "one", "ann").Verdict, "deny")
+
+	for range 6 {
+		begin(a, "two", "eve")
+	}
+	expect.Equal(t, "an id that is used again and again while open", begin(a, "two", "eve").Field, "id")
 }
 
 func TestUsageSaysWhetherALoginIsLocked(t *testing.T) {
@@ -65,6 +70,15 @@ func TestALimitFromTheCallSite(t *testing.T) {
 
 	b.iplock("policy", "apply", writeFile(t, "policy.yaml", "scenes: {export: {count: requests, rules: [{name: r, by: [key], limit: 50, window: 1m}]}}"))
 	expect.Equal(t, "the limit once the policy has the scene", check(b, `"limit": 3, `+byKey).Limit, 50)
+
+	for _, limit := range []int{2, 40} { // as for two plans
+		allowed := expect.Together(60, func(i int) bool {
+			own := b.post("/v1/check", fmt.Sprintf(`{"scene": "plans", "limit": %d, "window": "1h", "by": ["account"], "account": "of%[1]d"}`, limit))
+			b.post("/v1/check", fmt.Sprintf(`{"scene": "plans", "limit": %d, "window": "1h", "ip": "192.0.2.1", "by": ["account"], "account": "other"}`, 1+i))
+			return own.Verdict == "allow"
+		})
+		expect.Equal(t, "allowed beside calls with other limits", allowed, limit)
+	}
 
 	for field, body := range map[string]string{
 		"window": `"scene": "s", "limit": 1, "ip": "192.0.2.1"`,

@@ -88,7 +88,8 @@ serviceMonitor: {enabled: true, labels: {release: prometheus}}
 
 func TestTheChartRefusesWhatCannotWork(t *testing.T) {
 	for setting, complaint := range map[string]string{
-		"replicas=2": "several replicas need redis.url", "replica=2": "replica", "redis.url=redis://:secret@redis": "does not match pattern", "oidc.issuer=https://id.example.com": "oidc.clientID",
+		"replicas=2": "several replicas need redis.url", "replica=2": "replica", "tls.api.clientCA=true": "needs its secretName",
+		"redis.url=redis://:secret@redis": "does not match pattern", "oidc.issuer=https://id.example.com": "oidc.clientID",
 	} {
 		out, err := exec.Command(testserver.Program(t, "helm"), "template", chart, "--set", setting).CombinedOutput()
 		expect.Equal(t, setting+" is refused", err != nil, true)

@@ -1,5 +1,6 @@
 # An Ingress that asks the chart's release "iplock" in the namespace "iplock".
-# The controller needs allow-snippet-annotations: "true" and annotations-risk-level: Critical.
+# The controller needs allow-snippet-annotations: "true" and annotations-risk-level: Critical,
+# and its namespace must be in the chart's networkPolicy.apiFrom.
 apiVersion: networking.k8s.io/v1
 kind: Ingress
 metadata:

@@ -7,6 +7,9 @@ import (
 	"github.com/iplock/iplock/internal/store"
 )
 
+// longestEvicted is how long a sketch may keep a count.
+const longestEvicted = 2 * day
+
 // Elsewhere is what a full store has kept out of a record. Only strangers are held to it.
 type Elsewhere struct {
 	// Evicted has the counts of the records that had to give way, and Key is this record's key there.
@@ -79,7 +82,6 @@ func (r *Record) addElsewhere(rule *Rule, op *store.Op, client *Client) {
 
 // evictedCount returns a count, and the wait until it falls. There is none once an operator has cleared the rule.
 func (r *Record) evictedCount(rule *Rule) store.Result {
-	const longestEvicted = 2 * day
 	if r.Elsewhere.Evicted == nil || r.now < r.clearedAt(clearedRule, uint64(rule.ID))+longestEvicted {
 		return store.Result{}
 	}

@@ -95,7 +95,8 @@ func (r *Record) dropExpired() {
 
 // Worth tells a store in the process what losing the record would cost. Its bans have their rule's name for a key.
 func (r *Record) Worth() (w store.Worth) {
-	if len(r.sets[networks]) > 0 {
+	// Without its mark, a cleared rule's evicted count would come back.
+	if len(r.sets[networks]) > 0 || len(r.sets[cleared].after(r.now-longestEvicted)) > 0 {
 		w.Fullness = store.ValuableFullness
 		w.Earned = true
 	}

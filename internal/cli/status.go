@@ -94,6 +94,8 @@ func refusalInWords(r admin.Refusal) string {
 		cause = "It is on the policy's deny list"
 	case r.Reason == iplock.ReasonDenylist:
 		cause = r.Entry.Subject + " is on the deny list"
+	case r.Entry.Effect == admin.EffectBan && r.Entry.Scene != "":
+		cause = fmt.Sprintf("%s is banned in %s by %s", readable(r.Entry.Subject), r.Entry.Scene, r.Entry.Operator)
 	default:
 		cause = fmt.Sprintf("%s is banned %s by %s", readable(r.Entry.Subject), entries.Reach(r.Entry.Reach).InWords(), cmp.Or(r.Entry.Operator, r.Entry.Scene+"/"+r.Entry.Rule))
 	}

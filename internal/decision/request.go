@@ -48,6 +48,8 @@ type Request struct {
 	LoginsAsk bool
 	// AttemptID, if set, is the caller's name for an attempt, so that every node gives a repeat of the call the same one.
 	AttemptID string
+	// Limit, if it is not zero, replaces that of a scene which calls define.
+	Limit int
 	// MayLackAddress leaves out the rules by address if there is none, where that would be a mistake.
 	MayLackAddress bool
 	// OnlyScenes, unless nil, are the only scenes that the request can match.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"math/rand/v2"
+	"slices"
 
 	"github.com/iplock/iplock/internal/attempt"
 	"github.com/iplock/iplock/internal/base/subject"
@@ -106,11 +107,26 @@ func (e *Engine) nextAttemptID(c *call, scene *plan.Scene, t *Ticket) uint64 {
 	if c.req.AttemptID == "" {
 		return newAttemptID()
 	}
-	id := 1 + subject.Hash(fmt.Appendf(nil, "%q %s %q %s %d %d", c.req.AttemptID, scene.Name, t.Account, t.IP, t.Guess, t.ID))%maxAttemptID
+	id := 1 + subject.Hash(fmt.Appendf(nil, "%q %s %q %q %s %d %d", c.req.AttemptID, scene.Name, t.Account, c.req.Attrs, t.IP, t.Guess, t.ID))%maxAttemptID
 	if _, isUsedUp := e.settled.Get(id); isUsedUp {
 		return newAttemptID()
 	}
 	return id
+}
+
+// IsOpen reports whether an attempt has yet to be settled, as far as this node can tell.
+func (e *Engine) IsOpen(t *Ticket) bool {
+	_, isSettled := e.settled.Get(t.ID)
+	held := slices.IndexFunc(t.Claims, func(c claim) bool { return !c.Watched && !c.Local })
+	if isSettled || held < 0 {
+		return !isSettled
+	}
+	isOpen := true
+	key := t.Scene + ":" + t.Claims[held].Rule + ":" + t.Claims[held].Subject
+	if read, found := e.Ledger.EditOfKey(key, func(r *attempt.Record, _ *attempt.Rule) { isOpen = r.IsInFlight(t.ID) }); found {
+		_ = e.Ledger.Read(read) // in an outage it is taken to be open
+	}
+	return isOpen
 }
 
 // addAttemptOps adds an op for each rule that may judge or count the attempt, whatever its standing turns out to be.

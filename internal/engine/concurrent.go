@@ -41,6 +41,7 @@ func (e *Engine) beginWork(ctx context.Context, c *call, scene *plan.Scene) (dec
 }
 
 func (e *Engine) endWork(c *call, scene *plan.Scene, t *Ticket) (decision.Decision, error) {
+	e.settled.Put(t.ID, settlement{})
 	e.Counters.Release(c.addPlaceOps(scene, t, store.Cancel))
 	err := e.conclude(c)
 	return c.decision, err

@@ -35,7 +35,7 @@ func (c *call) limitFor(rule *plan.Rule) (limit int64, err error) {
 		err = cmp.Or(err, unreadable)
 	}
 	if limit == 0 {
-		limit = rule.Limit
+		limit = cmp.Or(int64(c.req.Limit), rule.Limit)
 	}
 	for _, raised := range c.lists.raised {
 		if Raises(raised.entry, raised.name, rule) && !rule.Trap {

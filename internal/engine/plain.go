@@ -9,7 +9,7 @@ import (
 // isPlain reports whether the request spends one unit in a plain scene.
 func (c *call) isPlain(scene *plan.Scene) bool {
 	isInScene := len(c.scenes) > 0
-	return scene.Plain && isInScene && c.req.Cost <= 1 && c.req.Pass == nil && c.req.IP.IsValid()
+	return scene.Plain && isInScene && c.req.Cost <= 1 && c.req.Pass == nil && c.req.Limit == 0 && c.req.IP.IsValid()
 }
 
 // checkPlain is [Engine.decide] without the steps that can change nothing for a plain request.

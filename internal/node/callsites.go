@@ -15,17 +15,18 @@ type callSites struct {
 }
 
 // DefineLimit makes a limit that a call gives its scene's, unless the policy has that scene.
-func (c *Core) DefineLimit(limit callsites.Limit) error {
+// It returns the number that the call is to be held to, or zero for the policy's.
+func (c *Core) DefineLimit(limit callsites.Limit) (int, error) {
 	if _, isOverridden := c.Plan().Source.Scenes[limit.Scene]; isOverridden {
-		return nil
+		return 0, nil
 	}
 	if !c.callSites.Has(&limit) {
 		if err := c.callSites.Define(limit); err != nil {
-			return err
+			return 0, err
 		}
 	}
 	c.compileCallSites()
-	return nil
+	return limit.Limit, nil
 }
 
 func (c *Core) compileCallSites() {

@@ -51,7 +51,7 @@ type server struct {
 // New returns the routes of --listen.
 func New(gate *httpgate.Gate, registry *callers.Registry) http.Handler {
 	s := &server{
-		engine: gate.Node.Engine, node: gate.Node, gate: gate, repeats: newRepeats(), callers: registry,
+		engine: gate.Node.Engine, node: gate.Node, gate: gate, repeats: newRepeats(gate.Node.Engine.IsOpen), callers: registry,
 		wrongToken: rate.Sometimes{Interval: time.Minute}, wrongHeader: rate.Sometimes{Interval: time.Minute},
 	}
 	api := rest.New("iplock", "/openapi.json", maxBody)
@@ -103,11 +103,6 @@ func (s *server) authorize(r *http.Request) (*http.Request, error) {
 	return r.WithContext(callers.With(r.Context(), caller)), nil
 }
 
-// permit returns an error unless the caller may use the scene. A second factor's success is one in the login that it completes.
-func (s *server) permit(r *http.Request, name string) error {
-	caller := callers.Of(r.Context())
-	if scene := s.node.Plan().Scenes[name]; scene != nil && scene.Completes != nil {
-		return cmp.Or(caller.Permit(name), caller.Permit(scene.Completes.Name))
-	}
-	return caller.Permit(name)
+func (s *server) permit(r *http.Request, scene string) error {
+	return callers.Of(r.Context()).Permit(s.node.Plan(), scene)
 }

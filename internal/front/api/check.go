@@ -36,7 +36,7 @@ func (s *server) check(r *http.Request, in *checkBody) (out checked, err error) 
 			return out, decision.Invalid("cost", "%d is below 1", *in.Cost)
 		}
 	}
-	if err := s.defineLimit(in); err != nil {
+	if err := s.defineLimit(in, &visit.Request); err != nil {
 		return out, err
 	}
 	if in.Scene == "" {
@@ -68,7 +68,7 @@ func (s *server) checkWhole(r *http.Request, in *checkBody, visit *httpgate.Rela
 	return out, nil
 }
 
-func (s *server) defineLimit(in *checkBody) error {
+func (s *server) defineLimit(in *checkBody, req *decision.Request) error {
 	switch {
 	case in.Limit == nil && in.Window == nil && in.By == nil:
 		return nil
@@ -90,7 +90,8 @@ func (s *server) defineLimit(in *checkBody) error {
 			return decision.Invalid("by", "the call has no value for %.60q", name)
 		}
 	}
-	return s.node.DefineLimit(limit)
+	req.Limit, err = s.node.DefineLimit(limit)
+	return err
 }
 
 func windowOf(given any) (time.Duration, error) {
@@ -125,7 +126,7 @@ type ruleUsage struct {
 func (s *server) usage(r *http.Request, in *checkBody) (usageAnswer, error) {
 	req, err := s.request(r, in.Scene, &in.client)
 	if err == nil {
-		err = s.defineLimit(in)
+		err = s.defineLimit(in, req)
 	}
 	if err != nil {
 		return usageAnswer{}, err

@@ -32,22 +32,22 @@ var homeClient = &http.Client{
 func (s *server) noteHome(r *http.Request, ticket *engine.Ticket) {
 	own, isTCP := r.Context().Value(http.LocalAddrContextKey).(*net.TCPAddr)
 	if isTCP && r.TLS == nil && ticket.IsHeldLocally() { // a certificate is for a name, which a node does not know
-		ticket.Home = own.String() + " " + sign(r, own.String())
+		ticket.Home = own.String() + " " + s.sign(own.String())
 	}
 }
 
-// sign keeps a forged ticket from sending its caller's token anywhere.
-func sign(r *http.Request, address string) string {
-	mac := hmac.New(sha256.New, []byte(callers.Of(r.Context()).Token))
+// sign keeps a forged ticket from sending a call anywhere.
+func (s *server) sign(address string) string {
+	mac := hmac.New(sha256.New, s.callers.Secret())
 	mac.Write([]byte("home " + address))
 	return base64.RawURLEncoding.EncodeToString(mac.Sum(nil))
 }
 
 // homeOf returns the address of another node that holds the ticket's reservations.
-func (s *server) homeOf(r *http.Request, ticket *engine.Ticket) (address string, found bool) {
+func (s *server) homeOf(ticket *engine.Ticket) (address string, found bool) {
 	address, signature, _ := strings.Cut(ticket.Home, " ")
 	parsed, err := netip.ParseAddrPort(address)
-	if err != nil || ticket.Node == s.node.Engine.ID || !hmac.Equal([]byte(signature), []byte(sign(r, address))) {
+	if err != nil || ticket.Node == s.node.Engine.ID || !hmac.Equal([]byte(signature), []byte(s.sign(address))) {
 		return "", false
 	}
 	// Without a token anyone can sign, and every node listens on loopback.
@@ -56,7 +56,7 @@ func (s *server) homeOf(r *http.Request, ticket *engine.Ticket) (address string,
 
 // settleAtHome returns the home's answer. If there is none, this node settles the attempt as well as it can.
 func (s *server) settleAtHome(r *http.Request, ticket *engine.Ticket, outcome string) (next decisionBody, settled bool) {
-	address, found := s.homeOf(r, ticket)
+	address, found := s.homeOf(ticket)
 	if !found {
 		return next, false
 	}

@@ -1,8 +1,7 @@
 package api
 
 import (
-	"context"
-	"net/http"
+	"strings"
 	"testing"
 
 	"github.com/iplock/iplock/internal/engine"
@@ -21,20 +20,25 @@ func TestASettleIsPassedOnOnlyToANodeWithTheSameToken(t *testing.T) {
 		want                    bool
 	}{
 		{"secret", "secret", "192.0.2.1:8470", true},
+		{"held", "held secret", "192.0.2.1:8470", false},
 		{"guess", "secret", "192.0.2.1:8470", false},
 		{"", "", "127.0.0.1:8470", true},
 		{"", "", "192.0.2.1:8470", false},
 	} {
-		registry := new(callers.Registry)
-		if c.reader != "" {
-			expect.NoError(t, registry.Set([]callers.Caller{{Token: c.reader}}))
-		}
-		ticket := &engine.Ticket{Home: c.address + " " + sign(callWith(c.signer), c.address)}
-		_, found := (&server{node: n, callers: registry}).homeOf(callWith(c.reader), ticket)
+		ticket := &engine.Ticket{Home: c.address + " " + (&server{callers: registryOf(t, c.signer)}).sign(c.address)}
+		_, found := (&server{node: n, callers: registryOf(t, c.reader)}).homeOf(ticket)
 		expect.Equal(t, "a home at "+c.address+" signed with "+c.signer, found, c.want)
 	}
 }
 
-func callWith(token string) *http.Request {
-	return new(http.Request).WithContext(callers.With(context.Background(), callers.Caller{Token: token}))
+func registryOf(t *testing.T, tokens string) *callers.Registry {
+	registry := new(callers.Registry)
+	var all []callers.Caller
+	for token := range strings.FieldsSeq(tokens) {
+		all = append(all, callers.Caller{Token: token})
+	}
+	if all != nil {
+		expect.NoError(t, registry.Set(all))
+	}
+	return registry
 }

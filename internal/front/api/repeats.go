@@ -1,17 +1,19 @@
 package api
 
 import (
+	"fmt"
 	"hash/maphash"
 	"sync"
 	"time"
 
 	"github.com/iplock/iplock/internal/base/recent"
 	"github.com/iplock/iplock/internal/decision"
+	"github.com/iplock/iplock/internal/engine"
 )
 
 const (
 	maxID = 128
-	// An attempt is given out again for repeatsFor, and at most maxRepeats times: each may stand for a password that was checked.
+	// An open attempt is given out again for repeatsFor, and at most maxRepeats times: each may stand for a password that was checked.
 	repeatsFor     = 30 * time.Second
 	maxRepeats     = 5
 	maxRepeatables = 10_000
@@ -21,8 +23,9 @@ var errReusedID = decision.Invalid("id", "it has been sent over %d times: make a
 
 // repeats gives a call that is sent again the attempt that it was given before.
 type repeats struct {
-	seed maphash.Seed
-	byID *recent.Map[uint64, *firstCall]
+	isOpen func(*engine.Ticket) bool
+	seed   maphash.Seed
+	byID   *recent.Map[uint64, *firstCall]
 }
 
 type firstCall struct {
@@ -32,11 +35,11 @@ type firstCall struct {
 	repeats int
 }
 
-func newRepeats() *repeats {
-	return &repeats{seed: maphash.MakeSeed(), byID: recent.New[uint64, *firstCall](maxRepeatables)}
+func newRepeats(isOpen func(*engine.Ticket) bool) *repeats {
+	return &repeats{isOpen: isOpen, seed: maphash.MakeSeed(), byID: recent.New[uint64, *firstCall](maxRepeatables)}
 }
 
-// once calls begin unless the same call has an attempt already. Under one id, another account or password is another call.
+// once calls begin unless the same call has an open attempt already. Under one id, another account or password is another call.
 func (r *repeats) once(in *beginBody, req *decision.Request, now time.Time, begin func() (begun, error)) (begun, error) {
 	switch {
 	case in.ID == "":
@@ -44,11 +47,11 @@ func (r *repeats) once(in *beginBody, req *decision.Request, now time.Time, begi
 	case len(in.ID) > maxID:
 		return begun{}, decision.Invalid("id", "it is over %d bytes", maxID)
 	}
-	key := maphash.Comparable(r.seed, [...]string{in.ID, in.Scene, in.Account, in.PasswordFingerprint, req.IP.String()})
+	key := maphash.Comparable(r.seed, [...]string{in.ID, in.Scene, in.Account, in.PasswordFingerprint, req.IP.String(), fmt.Sprintf("%q", in.Attrs)})
 	first := r.byID.Keep(key, new(firstCall))
 	first.mu.Lock()
 	defer first.mu.Unlock()
-	if first.answer.Attempt != "" && now.Sub(first.at) < repeatsFor {
+	if ticket, err := engine.ParseTicket(first.answer.Attempt); err == nil && now.Sub(first.at) < repeatsFor && r.isOpen(ticket) {
 		if first.repeats++; first.repeats > maxRepeats {
 			return begun{}, errReusedID
 		}

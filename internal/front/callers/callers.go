@@ -2,6 +2,7 @@
 package callers
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"crypto/subtle"
@@ -14,6 +15,7 @@ import (
 	"sync/atomic"
 
 	"github.com/iplock/iplock/internal/front/rest"
+	"github.com/iplock/iplock/internal/plan"
 )
 
 const maxCallers = 1000
@@ -27,8 +29,15 @@ type Caller struct {
 	Scenes []string
 }
 
-// Permit returns an error unless the caller may use the scene.
-func (c Caller) Permit(scene string) error {
+// Permit returns an error unless the caller may use the scene. A second factor's success is one in the login that it completes.
+func (c Caller) Permit(p *plan.Plan, name string) error {
+	if scene := p.Scenes[name]; scene != nil && scene.Completes != nil {
+		return cmp.Or(c.permit(name), c.permit(scene.Completes.Name))
+	}
+	return c.permit(name)
+}
+
+func (c Caller) permit(scene string) error {
 	if c.Scenes == nil || slices.Contains(c.Scenes, scene) {
 		return nil
 	}
@@ -112,6 +121,16 @@ func (r *Registry) Set(callers []Caller) error {
 
 // IsOpen reports whether no token is needed.
 func (r *Registry) IsOpen() bool { return r.known.Load() == nil }
+
+// Secret is the same on nodes with the same tokens, and known only to whoever has all of those.
+func (r *Registry) Secret() (secret []byte) {
+	if all := r.known.Load(); all != nil {
+		for _, caller := range *all {
+			secret = append(secret, caller.digest[:]...)
+		}
+	}
+	return secret
+}
 
 // Find returns the caller who has the token.
 func (r *Registry) Find(token string) (caller Caller, found bool) {

@@ -84,7 +84,7 @@ func (p *Policy) Answer(r *http.Request, call *Call) (Verdict, error) {
 	}
 	scene, err := p.plans.Current().SceneCounting(cmp.Or(name, "mail"), policy.Failures)
 	if err == nil {
-		err = callers.Of(r.Context()).Permit(scene.Name)
+		err = callers.Of(r.Context()).Permit(p.plans.Current(), scene.Name)
 	}
 	if err != nil {
 		return Verdict{}, err

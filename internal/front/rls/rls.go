@@ -33,11 +33,16 @@ type service struct {
 // ShouldRateLimit returns an error only for a mistake in Envoy's configuration. By default Envoy
 // lets a request through after one, so what is wrong with a client's own values is a refusal.
 func (s *service) ShouldRateLimit(ctx context.Context, call *rlsv3.RateLimitRequest) (*rlsv3.RateLimitResponse, error) {
+	var answer answer
+	if call.GetDomain() == garbled {
+		var d decision.Decision
+		answer.add(s.node.Plan(), &d, s.gate.RefusalOf(nil, &d, decision.Invalid("a header", "it is not UTF-8")))
+		return answer.response(nil), nil
+	}
 	if err := s.admit(ctx, call); err != nil {
 		s.warning.Do(func() { s.node.Log.Warn("a call to the rate limit service was not counted", "error", err) })
 		return nil, err
 	}
-	var answer answer
 	questions, questionOf := questionsOf(call)
 	for i := range questions {
 		d, err := s.decide(ctx, call.GetDomain(), &questions[i])
@@ -54,7 +59,7 @@ func (s *service) admit(ctx context.Context, call *rlsv3.RateLimitRequest) error
 	if !isKnown {
 		return status.Error(codes.Unauthenticated, "send an API token as x-iplock-token in initial_metadata")
 	}
-	if err := caller.Permit(call.GetDomain()); err != nil {
+	if err := caller.Permit(s.node.Plan(), call.GetDomain()); err != nil {
 		return status.Error(codes.PermissionDenied, err.Error())
 	}
 	if _, err := s.node.Plan().SceneCounting(call.GetDomain(), policy.Requests); err != nil {

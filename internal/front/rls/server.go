@@ -39,7 +39,7 @@ type Server struct {
 func NewServer(gate *httpgate.Gate, registry *callers.Registry, secure *tls.Config) *Server {
 	options := []grpc.ServerOption{
 		grpc.MaxRecvMsgSize(maxCall), grpc.MaxConcurrentStreams(maxStreams), grpc.NumStreamWorkers(workers), grpc.ConnectionTimeout(5 * time.Second),
-		grpc.StaticStreamWindowSize(window), grpc.StaticConnWindowSize(window),
+		grpc.ForceServerCodecV2(newCodec()), grpc.StaticStreamWindowSize(window), grpc.StaticConnWindowSize(window),
 		grpc.KeepaliveEnforcementPolicy(keepalive.EnforcementPolicy{MinTime: time.Second, PermitWithoutStream: true}),
 	}
 	if secure != nil {

@@ -237,6 +237,9 @@ func (c claims) list(name string) (texts []string) {
 // name has the account beside the person's name, which is not unique and which they may be able to change.
 func (c claims) name() string {
 	account := cmp.Or(c.text("email"), c.text("preferred_username"), c.text("sub"))
+	if c["email_verified"] == false { // it may be a colleague's
+		account = c.text("sub")
+	}
 	if name := c.text("name"); name != "" {
 		return name + " (" + account + ")"
 	}

@@ -15,7 +15,9 @@ const (
 	maxLimits = 1000
 	// A limit is forgotten at least unusedFor after its last window has ended.
 	unusedFor = 24 * time.Hour
-	ruleName  = "limit"
+	// Each call is judged by its own number. The one that operators see follows at most this often.
+	shownFor = time.Minute
+	ruleName = "limit"
 )
 
 // Limit defines a scene of one rule. Its JSON is a stored format.
@@ -53,22 +55,29 @@ func New(records store.Records, now func() time.Time) *Table {
 	return &Table{mirror.New[Limit](records, "call_sites", now, nil), now}
 }
 
-// Has reports whether the table has just this limit, and will keep it for long enough.
+// Has reports whether the table's scene will do for this limit, and for long enough.
 func (t *Table) Has(limit *Limit) bool {
 	known := t.Get(limit.Scene)
-	if known == nil || known.Expires.Sub(t.now()) < limit.Window+unusedFor {
+	if known == nil || known.Window != limit.Window || !slices.Equal(known.By, limit.By) {
 		return false
 	}
-	return known.Limit == limit.Limit && known.Window == limit.Window && slices.Equal(known.By, limit.By)
+	age := t.now().Sub(known.defined())
+	if known.Limit == limit.Limit {
+		return age < unusedFor
+	}
+	return age < shownFor && limit.validate() == nil
 }
+
+func (l *Limit) defined() time.Time { return l.Expires.Add(-l.Window - 2*unusedFor) }
 
 // Define replaces the scene's limit.
 func (t *Table) Define(limit Limit) error {
 	if err := limit.validate(); err != nil {
 		return decision.Invalid("limit", "%v", err)
 	}
-	if t.Get(limit.Scene) == nil && len(t.All()) >= maxLimits {
-		return decision.Invalid("scene", "calls have defined %d scenes already: name a scene after its route's template, and count by an attribute", maxLimits)
+	if all := t.All(); t.Get(limit.Scene) == nil && len(all) >= maxLimits { // its counts stay, and its next call defines it again
+		oldest := slices.MinFunc(all, func(a, b *Limit) int { return a.defined().Compare(b.defined()) })
+		t.Withdraw(oldest.Scene)
 	}
 	limit.Expires = t.now().Add(limit.Window + 2*unusedFor)
 	t.Publish(&limit, store.AnyRevision)

@@ -72,6 +72,7 @@ spec:
             - --{{ $listener }}-tls-key=/etc/iplock/{{ $listener }}-tls/tls.key
             {{- end }}
             {{- if $tls.clientCA }}
+            {{- $_ := required (printf "tls.%s.clientCA needs its secretName" $listener) $tls.secretName }}
             - --{{ $listener }}-tls-client-ca=/etc/iplock/{{ $listener }}-tls/ca.crt
             {{- end }}
             {{- end }}
