@@ -30,6 +30,7 @@ nfpms:
       - {src: deploy/systemd/iplock-watch.service, dst: /usr/lib/systemd/system/iplock-watch.service}
       - {src: deploy/systemd/iplock-firewall.service, dst: /usr/lib/systemd/system/iplock-firewall.service}
       - {src: deploy/systemd/iplock.env, dst: /etc/default/iplock, type: config|noreplace, file_info: {mode: 0600}}
+      - {src: deploy/iplock.yaml, dst: /etc/iplock/iplock.yaml, type: config|noreplace, file_info: {mode: 0644}}
       - {src: completions/iplock.bash, dst: /usr/share/bash-completion/completions/iplock}
       - {src: completions/iplock.zsh, dst: /usr/share/zsh/vendor-completions/_iplock}
       - {src: completions/iplock.fish, dst: /usr/share/fish/vendor_completions.d/iplock.fish}

@@ -10,23 +10,36 @@ import (
 
 const day = 24 * time.Hour
 
-var leadingDays = regexp.MustCompile(`^(\d{1,5}(?:\.\d+)?)d`)
+// Forever is a ban's last step that does not end. It is 60 years, whose seconds still fit any client's 32 bits.
+const Forever = 60 * 365 * day
 
-// ParseDuration is [time.ParseDuration] with days as well: "90s", "15m", "1d12h".
+var daysOrWeeks = regexp.MustCompile(`\d+(?:\.\d+)?[dw]`)
+
+// ParseDuration is [time.ParseDuration] with days and weeks as well: "90s", "15m", "1d12h", "2w". "forever" is [Forever].
 func ParseDuration(text string) (time.Duration, error) {
-	inHours := leadingDays.ReplaceAllStringFunc(text, func(days string) string {
-		n, _ := strconv.ParseFloat(strings.TrimSuffix(days, "d"), 64) // the pattern admits only numbers
-		return strconv.FormatFloat(n*24, 'f', -1, 64) + "h"
-	})
-	d, err := time.ParseDuration(inHours)
+	if strings.EqualFold(text, "forever") {
+		return Forever, nil
+	}
+	d, err := time.ParseDuration(daysOrWeeks.ReplaceAllStringFunc(text, inHours))
 	if err != nil {
 		return 0, fmt.Errorf("%q is not a duration such as 30s, 15m, 2h or 7d", text)
 	}
 	return d, nil
 }
 
+func inHours(text string) string {
+	days, _ := strconv.ParseFloat(text[:len(text)-1], 64) // the pattern admits only numbers
+	if strings.HasSuffix(text, "w") {
+		days *= 7
+	}
+	return strconv.FormatFloat(days*24, 'f', -1, 64) + "h"
+}
+
 // FormatDuration writes d as people do, in a form that [ParseDuration] reads: "15m", "24h", "7d".
 func FormatDuration(d time.Duration) string {
+	if d == Forever {
+		return "forever"
+	}
 	if d > day && d%day == 0 {
 		return strconv.Itoa(int(d/day)) + "d"
 	}

@@ -69,7 +69,7 @@ type ClientIP struct {
 
 // Lists holds addresses and CIDR ranges that are judged before any rule.
 type Lists struct {
-	// Allow skips the deny list, bans and address rules. Account rules still hold.
+	// Allow skips the deny list, bans and address rules. Account rules still hold. A host name stands for the addresses that it has now.
 	Allow []string `json:"allow,omitempty"`
 	// AllowFiles names list files, or URLs, of further allowed addresses.
 	AllowFiles []string `json:"allow_files,omitempty"`
@@ -153,7 +153,7 @@ type Cost struct {
 
 // Firewall says where a scene's banned addresses cannot connect.
 type Firewall struct {
-	// Ports are the service's, for TCP and UDP.
+	// Ports are the service's, for TCP and UDP. A file may have ranges, such as 40000-40100.
 	Ports []Port `json:"ports"`
 }
 
@@ -190,7 +190,7 @@ type Rule struct {
 	Burst int `json:"burst,omitempty"`
 	// Action is the answer past the limit. The default is deny.
 	Action Action `json:"action,omitempty"`
-	// Ban is the ladder of ban lengths; its last step repeats. Without it a
+	// Ban is the ladder of ban lengths; its last step repeats, and may be forever. Without it a
 	// subject is refused only until the window has room.
 	Ban []time.Duration `json:"ban,omitempty"`
 	// BanScope is where a ban holds. The default is scene.

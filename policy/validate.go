@@ -13,7 +13,8 @@ const (
 	maxScenes       = 256
 	maxRules        = 32
 	maxMatchedNames = 16
-	maxPorts        = 64
+	maxPorts        = 20_000
+	maxPortRanges   = 64
 )
 
 // Validate returns nil if the policy can take effect, and otherwise [Problems].
@@ -24,7 +25,7 @@ func (p Policy) Validate() error {
 	c.clientIP(p.ClientIP)
 	c.optionalDuration("history.retention", p.History.Retention, maxWindow)
 	c.sharedExits("shared_exits", p.SharedExits)
-	c.addresses("lists.allow", p.Lists.Allow)
+	c.allowList(p.Lists)
 	c.addresses("lists.deny", p.Lists.Deny)
 	c.reject(p.ListRefresh != 0 && (p.ListRefresh < time.Second || p.ListRefresh > 30*day), "list_refresh", FormatDuration(p.ListRefresh)+" is out of range", "use 1s to 30d")
 	for _, name := range sortedKeys(p.Networks) {
@@ -100,8 +101,8 @@ func (c *checker) attribute(key, name string, a Attribute) {
 }
 
 func (c *checker) scene(key string, s Scene) {
-	c.reject(s.Count == "", key+".count", "it is missing", "use one of failures, requests, responses, concurrent")
-	oneOf(c, key+".count", s.Count, Failures, Requests, Responses, Concurrent)
+	c.reject(s.Count == "", key+".count", "it is missing", "use one of failures, requests, responses, concurrent, bans")
+	oneOf(c, key+".count", s.Count, Failures, Requests, Responses, Concurrent, Bans)
 	c.charges(key, s)
 	c.outage(key+".outage", s.Outage)
 	c.match(key+".match", s.Match, s.Count)
@@ -149,9 +150,14 @@ func (c *checker) firewall(key string, s Scene) {
 	}
 	ports := s.Firewall.Ports
 	c.reject(len(ports) == 0 || len(ports) > maxPorts, key+".ports", fmt.Sprintf("it lists %d ports", len(ports)), fmt.Sprintf("list 1 to %d, such as [22]", maxPorts))
+	ranges := 0
 	for i, port := range ports {
 		c.number(item(key+".ports", i), int(port), 1, math.MaxUint16)
+		if i == 0 || port != ports[i-1]+1 {
+			ranges++
+		}
 	}
+	c.reject(ranges > maxPortRanges, key+".ports", fmt.Sprintf("it lists %d ports and ranges", ranges), fmt.Sprintf("list at most %d", maxPortRanges))
 }
 
 func (c *checker) match(key string, m *Match, count Count) {

@@ -29,6 +29,7 @@ func (c *checker) rule(key string, r Rule, s Scene) {
 		c.counting(key, r, s)
 	}
 	c.ban(key, r)
+	c.offences(key, r, s)
 	oneOf(c, key+".action", r.Action, ActionDeny, ActionChallenge, ActionFlag)
 	c.reject(r.Action == ActionFlag && len(r.Ban) > 0, key+".action", "a rule that only flags bans nobody", "remove ban")
 	c.reject(r.KeepOnSuccess && s.Count != Failures, key+".keep_on_success", "only failures scenes have successes", "remove it")
@@ -37,6 +38,15 @@ func (c *checker) rule(key string, r Rule, s Scene) {
 	for i, name := range r.Exempt {
 		c.network(item(key+".exempt", i), name)
 	}
+}
+
+// offences checks a rule that counts other scenes' bans. Nobody asks its scene, so only a ban that holds elsewhere has any effect.
+func (c *checker) offences(key string, r Rule, s Scene) {
+	if s.Count != Bans {
+		return
+	}
+	c.reject(!r.BanScope.IsSiteWide(), key+".ban_scope", "a ban in this scene alone would refuse nothing", "add ban: [1w] and ban_scope: all")
+	c.reject(r.Match != nil || s.Match != nil || r.Distinct != "", key, "a ban is no request", "remove match and distinct")
 }
 
 func (c *checker) share(key string, r Rule, s Scene) {
@@ -136,7 +146,11 @@ func (c *checker) ban(key string, r Rule) {
 	}
 	c.reject(len(r.Ban) > maxBanSteps, key+".ban", "the ladder has too many steps", fmt.Sprintf("use at most %d", maxBanSteps))
 	for i, length := range r.Ban {
-		c.duration(item(key+".ban", i), length, maxBan)
+		if length == Forever {
+			c.reject(i < len(r.Ban)-1, item(key+".ban", i), "no ban comes after one that does not end", "make forever the last step")
+		} else {
+			c.duration(item(key+".ban", i), length, maxBan)
+		}
 	}
 	c.reject(slices.Contains(r.By, ByScene), key+".ban", "a ban by scene would lock everyone out", "remove it")
 	if r.BanScope.IsSiteWide() {

@@ -11,6 +11,7 @@ const (
 	Requests   Count = "requests"   // every call, through Check
 	Responses  Count = "responses"  // what the application answered, through Observe
 	Concurrent Count = "concurrent" // requests or jobs in flight, through Begin and settling
+	Bans       Count = "bans"       // the bans that an address earns in the failures scenes, to find repeat offenders
 )
 
 // Charge says which requests spend their cost in a scene's rules.

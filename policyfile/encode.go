@@ -7,6 +7,7 @@ import (
 
 	"github.com/goccy/go-yaml"
 
+	"github.com/iplock/iplock/internal/base/portrange"
 	"github.com/iplock/iplock/policy"
 )
 
@@ -15,12 +16,16 @@ func Marshal(p policy.Policy) ([]byte, error) {
 	return yaml.MarshalWithOptions(p, yaml.IndentSequence(true), readableDurations(),
 		yaml.CustomMarshaler(onOneLine[string]),
 		yaml.CustomMarshaler(statusesOnOneLine),
-		yaml.CustomMarshaler(onOneLine[policy.Port]),
+		yaml.CustomMarshaler(portsOnOneLine),
 		yaml.CustomMarshaler(onOneLine[time.Duration]))
 }
 
-func onOneLine[T string | time.Duration | policy.Port](list []T) ([]byte, error) {
+func onOneLine[T string | time.Duration](list []T) ([]byte, error) {
 	return yaml.MarshalWithOptions(list, yaml.Flow(true), readableDurations())
+}
+
+func portsOnOneLine(ports []policy.Port) ([]byte, error) {
+	return []byte("[" + portrange.Format(ports) + "]"), nil
 }
 
 func statusesOnOneLine(statuses []int) ([]byte, error) {

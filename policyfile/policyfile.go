@@ -6,36 +6,20 @@ package policyfile
 
 import (
 	"errors"
-	"fmt"
-	"io"
-	"os"
 	"path/filepath"
-	"slices"
-
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
 	"github.com/iplock/iplock/internal/base/netlist"
+	"github.com/iplock/iplock/internal/yamlfile"
 	"github.com/iplock/iplock/policy"
 )
 
-const maxSize = 1 << 20
-
 // Load reads and validates a policy file. List files that it names are relative to it.
 func Load(path string) (policy.Policy, error) {
-	file, err := os.Open(path)
+	data, err := yamlfile.Read(path)
 	if err != nil {
 		return policy.Policy{}, err
 	}
-	defer file.Close()
-	data, err := io.ReadAll(io.LimitReader(file, maxSize+1))
-	if err != nil {
-		return policy.Policy{}, err
-	}
-	p, problems := parse(data, false)
-	for i := range problems {
-		problems[i].File = path
-	}
+	p, problems := parse(path, data, false)
 	if len(problems) > 0 {
 		return policy.Policy{}, problems
 	}
@@ -44,11 +28,11 @@ func Load(path string) (policy.Policy, error) {
 }
 
 // Parse reads and validates a policy of at most 1 MiB.
-func Parse(data []byte) (policy.Policy, error) { return resultOf(parse(data, false)) }
+func Parse(data []byte) (policy.Policy, error) { return resultOf(parse("", data, false)) }
 
 // ParseStored is Parse for a policy that is in force already. It takes every
 // undeclared attribute as meant, even one that looks like a slip for another name.
-func ParseStored(data []byte) (policy.Policy, error) { return resultOf(parse(data, true)) }
+func ParseStored(data []byte) (policy.Policy, error) { return resultOf(parse("", data, true)) }
 
 func resultOf(p policy.Policy, problems policy.Problems) (policy.Policy, error) {
 	if len(problems) > 0 {
@@ -66,28 +50,20 @@ func declareAll(p *policy.Policy) {
 	}
 }
 
-func parse(data []byte, stored bool) (policy.Policy, policy.Problems) {
-	if len(data) > maxSize {
-		return policy.Policy{}, policy.Problems{{Message: "the policy is over 1 MiB", Fix: "move long address lists to list files"}}
-	}
-	text, _, err := transform.Bytes(unicode.BOMOverride(unicode.UTF8.NewDecoder()), data)
-	if err != nil {
-		return policy.Policy{}, policy.Problems{{Message: fmt.Sprintf("the policy is not text: %v", err), Fix: "save it as UTF-8"}}
-	}
-	d := newDecoder()
-	d.isStored = stored
-	p := d.document(string(text))
+func parse(path string, data []byte, stored bool) (p policy.Policy, problems policy.Problems) {
+	lines, problems := yamlfile.Kind{Name: "policy", IsStored: stored}.Decode(data, &p)
 	if stored {
 		declareAll(&p)
 	}
-	if len(d.problems) == 0 {
-		d.problems, _ = errors.AsType[policy.Problems](p.Validate())
-		for i := range d.problems {
-			d.problems[i].Line = d.lineOf(d.problems[i].Key)
-		}
+	switch {
+	case len(problems) > 0:
+	case len(lines) == 0:
+		problems = policy.Problems{{Message: "the policy is empty", Fix: "`iplock policy default` prints one to start from"}}
+	default:
+		problems, _ = errors.AsType[policy.Problems](p.Validate())
 	}
-	slices.SortStableFunc(d.problems, func(a, b policy.Problem) int { return a.Line - b.Line })
-	return p, d.problems
+	lines.Locate(path, problems)
+	return p, problems
 }
 
 func anchorFiles(p *policy.Policy, dir string) {

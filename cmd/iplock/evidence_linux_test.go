@@ -119,7 +119,7 @@ func TestAWebBanClosesTheWebAloneAndAnOperatorGetsBackInWithoutRedis(t *testing.
 	if network == nil {
 		return
 	}
-	sshd := startSSHD(t, network)
+	sshd := startSSHD(t, network, sshPort)
 	redis := testserver.StartRedis(t)
 	d := serve(t, "--redis", redis.URL(), "--redis-timeout", "1s")
 	guardedForum(t, "80", "--redis", redis.URL())

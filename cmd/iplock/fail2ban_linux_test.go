@@ -14,7 +14,7 @@ import (
 	"github.com/iplock/iplock/internal/testserver"
 )
 
-// BenchmarkBesideFail2ban gives both the same sshd log, a limit of 5, and nftables.
+// BenchmarkBesideFail2ban gives both the same eight jails and filters, and nftables.
 func BenchmarkBesideFail2ban(b *testing.B) {
 	testserver.Program(b, "fail2ban-server")
 	network := testserver.InNetwork(b)
@@ -24,24 +24,32 @@ func BenchmarkBesideFail2ban(b *testing.B) {
 	binary := filepath.Join(b.TempDir(), "iplock")
 	expect.NoError(b, exec.Command("go", "build", "-o", binary, ".").Run())
 	b.Run("iplock", func(b *testing.B) {
-		log := writeFile(b, "auth.log", "")
-		d := serveProgram(b, binary)
-		measureGuard(b, network, log, d.Process, d.watch(log).Process, d.firewall().Process)
+		dir, logs := eightSources(b)
+		etc := b.TempDir()
+		_, _, stderr := run("import", "fail2ban", dir, "--to", etc)
+		expect.Equal(b, "the import's error", stderr, "")
+		d := serveProgram(b, binary, "--config", filepath.Join(etc, "iplock.yaml"))
+		measureGuard(b, network, filepath.Join(logs, "sshd.log"), d.Process, d.firewall().Process)
 	})
 	nft(b, "flush", "ruleset")
 	b.Run("fail2ban", func(b *testing.B) {
-		log := writeFile(b, "auth.log", "")
-		measureGuard(b, network, log, startFail2ban(b, log))
+		dir, logs := eightSources(b)
+		measureGuard(b, network, filepath.Join(logs, "sshd.log"), startFail2ban(b, dir))
 	})
 }
 
-func startFail2ban(b *testing.B, log string) *testserver.Process {
-	dir := b.TempDir()
-	expect.NoError(b, os.CopyFS(dir, os.DirFS("/etc/fail2ban")))
+// eightSources sends no mail and looks up no name. Dovecot's log is the eighth, since recidive is none for iplock.
+func eightSources(b *testing.B) (dir, logs string) {
+	dir, logs = fail2banFolder(b)
+	writeFile(b, filepath.Join(dir, "jail.d/zzz.local"), "[DEFAULT]\naction = %(action_)s\nbanaction = nftables\nusedns = no\nignoreip =\n[sshd]\nport = 22\n"+
+		"[recidive]\nenabled = false\n[dovecot]\nenabled = true\nlogpath = "+writeFile(b, filepath.Join(logs, "dovecot.log"), "")+"\n")
+	return dir, logs
+}
+
+func startFail2ban(b *testing.B, dir string) *testserver.Process {
 	writeFile(b, filepath.Join(dir, "fail2ban.local"), "[Definition]\nlogtarget = STDERR\ndbfile = "+dir+"/bans.db\n")
-	writeFile(b, filepath.Join(dir, "jail.local"), "[sshd]\nenabled = true\nbackend = pyinotify\nbanaction = nftables\nusedns = no\nlogpath = "+log+"\n")
 	server := testserver.Launch(b, exec.Command("fail2ban-server", "-f", "-c", dir, "-s", dir+"/socket", "-p", dir+"/pid", "start"))
-	expect.Eventually(b, "the jail has started", func() bool { return strings.Contains(server.String(), "Jail 'sshd' started") })
+	expect.Eventually(b, "the jails have started", func() bool { return strings.Count(server.String(), "' started") == 8 })
 	return server
 }
 

@@ -39,26 +39,27 @@ func (d daemon) firewall() daemon {
 // sshServer is a real sshd that lets root in with a key.
 type sshServer struct {
 	*testserver.Network
-	log string
-	key ssh.Signer
+	log  string
+	key  ssh.Signer
+	port int
 }
 
-func startSSHD(t *testing.T, network *testserver.Network) sshServer {
+func startSSHD(t *testing.T, network *testserver.Network, port int) sshServer {
 	dir := t.TempDir()
 	_, private, _ := ed25519.GenerateKey(nil)
-	s := sshServer{Network: network, log: writeFile(t, filepath.Join(dir, "auth.log"), "")}
+	s := sshServer{Network: network, port: port, log: writeFile(t, filepath.Join(dir, "auth.log"), "")}
 	s.key, _ = ssh.NewSignerFromKey(private)
 	writeFile(t, filepath.Join(dir, "authorized"), string(ssh.MarshalAuthorizedKey(s.key.PublicKey())))
 	expect.NoError(t, exec.Command("ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", filepath.Join(dir, "host")).Run())
 	expect.NoError(t, os.MkdirAll("/run/sshd", 0o755))
 	config := writeFile(t, filepath.Join(dir, "config"), strings.ReplaceAll(
 		"HostKey DIR/host\nAuthorizedKeysFile DIR/authorized\nPidFile none\nStrictModes no\nPermitRootLogin yes\nUsePAM no\n", "DIR", dir))
-	testserver.Start(t, "127.0.0.1:22", exec.Command(testserver.Program(t, "sshd"), "-D", "-f", config, "-E", s.log))
+	testserver.Start(t, fmt.Sprint("127.0.0.1:", port), exec.Command(testserver.Program(t, "sshd"), "-D", "-p", fmt.Sprint(port), "-f", config, "-E", s.log))
 	return s
 }
 
 func (s sshServer) logIn(from string, method ssh.AuthMethod) (*ssh.Client, error) {
-	conn, err := s.Dial(from, sshPort, 300*time.Millisecond)
+	conn, err := s.Dial(from, s.port, 300*time.Millisecond)
 	if err != nil {
 		return nil, err
 	}
@@ -82,7 +83,7 @@ func TestABannedGuesserCannotConnectToSSHD(t *testing.T) {
 	if network == nil {
 		return
 	}
-	sshd := startSSHD(t, network)
+	sshd := startSSHD(t, network, sshPort)
 	d := serve(t)
 	watchLog := func() daemon { return d.watch(sshd.log) }
 	watch, firewall := watchLog(), d.firewall()

@@ -38,7 +38,10 @@ func Main(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 	understood := false
 	root := newRoot()
 	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error {
-		err := errors.Join(flagsFromEnvironment(cmd), cmd.ValidateRequiredFlags(), cmd.ValidateFlagGroups())
+		err := errors.Join(flagsFromEnvironment(cmd), cmd.ValidateRequiredFlags())
+		if cmd.PreRunE == nil || !cmd.Flags().Changed("config") { // which may have the other flags of a group; cobra checks them after it
+			err = errors.Join(err, cmd.ValidateFlagGroups())
+		}
 		understood = err == nil
 		if cmd.Name() != "serve" { // which logs them, and tells doctor
 			for _, warning := range unknownVariables(root) {
@@ -82,7 +85,7 @@ func newRoot() *cobra.Command {
 			root.AddCommand(cmd)
 		}
 	}
-	group("Run:", serveCommand(), watchCommand(), firewallCommand(), doctorCommand(), demoCommand())
+	group("Run:", serveCommand(), configCommand(), importCommand(), watchCommand(), firewallCommand(), doctorCommand(), demoCommand())
 	group("Operate a running daemon:", statusCommand(), bansCommand(), banCommand(), unbanCommand(), inviteCommand(), attacksCommand(), suspectsCommand(), shadowCommand(), reviewCommand(), forgetCommand(), eraseCommand(),
 		backupCommand(), restoreCommand(),
 		listCommand(admin.EffectAllow, "Put an address or range on the allow list"),

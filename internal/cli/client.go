@@ -21,6 +21,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/iplock/iplock/internal/config"
 	"github.com/iplock/iplock/internal/daemon"
 	"github.com/iplock/iplock/internal/front/rest"
 )
@@ -42,6 +43,8 @@ type client struct {
 type adminClient struct {
 	client
 	asJSON bool
+	// dataDir is that of the daemon's config, if one is known.
+	dataDir string
 }
 
 // adminCommand gives a command its client.
@@ -63,14 +66,32 @@ func (c *adminClient) register(cmd *cobra.Command) {
 
 // withToken falls back on the token in the data folder, but only for a daemon on this machine.
 func (c *adminClient) withToken() *adminClient {
+	c.readConfig()
 	c.token, c.signInAdvice = os.Getenv("IPLOCK_TOKEN"), "set IPLOCK_TOKEN to an operator's"
 	if target, err := url.Parse(c.base()); c.token == "" && err == nil && (target.Hostname() == "localhost" || net.ParseIP(target.Hostname()).IsLoopback()) {
 		dir, _ := daemon.DefaultDataDir()
-		dir = cmp.Or(os.Getenv("IPLOCK_DATA"), dir)
+		dir = cmp.Or(os.Getenv("IPLOCK_DATA"), c.dataDir, dir)
 		c.token, _ = daemon.KeptToken(dir) // without one, the advice follows
 		c.signInAdvice = fmt.Sprintf("%s has no right one; %s, or IPLOCK_DATA to the daemon's --data", dir, c.signInAdvice)
 	}
 	return c
+}
+
+// readConfig finds the daemon that IPLOCK_CONFIG describes, unless another is named.
+func (c *adminClient) readConfig() {
+	file, _ := config.Read(os.Getenv("IPLOCK_CONFIG")) // its mistakes are the daemon's to tell, and must not keep an operator from it
+	if file == nil || c.url != defaultAdmin {
+		return
+	}
+	c.dataDir = file.Anchor(file.Settings["data"])
+	if host, port, err := net.SplitHostPort(file.Settings["admin-listen"]); err == nil && (host == "" || net.ParseIP(host).IsUnspecified()) {
+		c.url = "127.0.0.1:" + port
+	} else {
+		c.url = cmp.Or(file.Settings["admin-listen"], c.url)
+	}
+	if file.Settings["admin-tls-cert"] != "" && !strings.Contains(c.url, "://") {
+		c.url = "https://" + c.url
+	}
 }
 
 func (c *client) base() string {

@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"fmt"
+	"os"
 
 	"github.com/spf13/cobra"
 
@@ -37,7 +38,7 @@ func doctorCommand() *cobra.Command {
 }
 
 func diagnoseRedis(ctx context.Context, flags *redisFlags) ([]finding.Finding, error) {
-	config, err := flags.config()
+	config, err := flags.config(os.Getenv("IPLOCK_REDIS_PASSWORD"))
 	if err != nil {
 		return nil, err
 	}

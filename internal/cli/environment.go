@@ -15,8 +15,7 @@ import (
 // fromEnvironment marks flags that IPLOCK_NAME can set too.
 func fromEnvironment(flags *pflag.FlagSet) {
 	flags.VisitAll(func(flag *pflag.Flag) {
-		variable := "IPLOCK_" + strings.ToUpper(strings.ReplaceAll(flag.Name, "-", "_"))
-		_ = flags.SetAnnotation(flag.Name, "env", []string{variable}) // it fails only for an unknown flag
+		_ = flags.SetAnnotation(flag.Name, "env", []string{variableOf(flag.Name)}) // it fails only for an unknown flag
 	})
 }
 
@@ -35,7 +34,7 @@ func flagsFromEnvironment(cmd *cobra.Command) (err error) {
 
 // otherVariables stand for no flag of serve. IPLOCK_WATCH is read by the systemd unit.
 var otherVariables = []string{
-	"IPLOCK_ADMIN", "IPLOCK_ADMIN_TOKENS", "IPLOCK_API_TOKEN", "IPLOCK_API_TOKENS", "IPLOCK_CLIENT_CERT", "IPLOCK_CLIENT_KEY", "IPLOCK_OIDC_CLIENT_SECRET",
+	"IPLOCK_ADMIN", "IPLOCK_ADMIN_TOKENS", "IPLOCK_API_TOKEN", "IPLOCK_API_TOKENS", "IPLOCK_CLIENT_CERT", "IPLOCK_CLIENT_KEY", "IPLOCK_MAIL_PASSWORD", "IPLOCK_OIDC_CLIENT_SECRET",
 	"IPLOCK_REDIS_PASSWORD", "IPLOCK_SECRET", "IPLOCK_TOKEN", "IPLOCK_URL", "IPLOCK_WATCH", "IPLOCK_WEBHOOK_SECRET",
 }
 

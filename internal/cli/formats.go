@@ -20,7 +20,7 @@ func (f *formatFlags) register(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	flags.StringVar(&f.Format, "format", "", "a format that iplock formats lists (default: told from the content)")
 	flags.StringVar(&f.LogFormat, "log-format", "", "nginx's log_format or Apache's LogFormat `string`, as it stands in the configuration")
-	flags.StringArrayVar(&f.FormatFiles, "format-file", nil, "`file` that describes a format of your own, which is read beside the built-in ones; can be repeated")
+	flags.StringArrayVar(&f.FormatFiles, "format-file", nil, "`file` that describes a format of your own, which is read beside the built-in ones, or a fail2ban filter; can be repeated")
 	flags.StringArrayVar(&f.Fields, "field", nil, "where an export has a field, as `ip=client.address`; can be repeated")
 	cmd.MarkFlagsMutuallyExclusive("format", "log-format", "format-file")
 }

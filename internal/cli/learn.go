@@ -16,6 +16,7 @@ import (
 
 func learnCommand() *cobra.Command {
 	var upstream, listen, scene string
+	var site newSite
 	cmd := &cobra.Command{
 		Use: "learn", Short: "Work out an application's login by watching you log in", Args: cobra.NoArgs,
 		Long: `Stand in front of an application while you log in once with a wrong password and once with the right one,
@@ -30,6 +31,11 @@ prove a policy for the reverse proxy on those logins, and print it. Nothing is g
 			if err := learn.CheckScene(scene); err != nil {
 				return usageError{fmt.Errorf("--scene: %w", err)}
 			}
+			if site.configPath != "" {
+				if err := site.prepare(upstream, listen); err != nil {
+					return err
+				}
+			}
 			listener, err := net.Listen("tcp", listen)
 			if err != nil {
 				return fmt.Errorf("--proxy-listen: %w", err)
@@ -43,12 +49,15 @@ prove a policy for the reverse proxy on those logins, and print it. Nothing is g
 			if err != nil {
 				return err
 			}
-			return printProved(cmd, lesson, scene)
+			return printProved(cmd, lesson, scene, &site)
 		},
 	}
 	cmd.Flags().StringVar(&upstream, "upstream", "", "`URL` of the application")
 	cmd.Flags().StringVar(&listen, "proxy-listen", "", "`address` to open in your browser")
 	cmd.Flags().StringVar(&scene, "scene", "", "`name` of the login's scene, which keeps sites on one Redis apart (default: from the application's host and port)")
+	cmd.Flags().StringVar(&site.configPath, "config", "", "config `file` to add the site to, and whose policy gets the scene, in place of printing it")
+	cmd.Flags().StringSliceVar(&site.hosts, "host", nil, "the site's host `names`, for --config")
+	cmd.MarkFlagsRequiredTogether("config", "host")
 	_ = cmd.MarkFlagRequired("upstream") // it fails only for an unknown flag
 	_ = cmd.MarkFlagRequired("proxy-listen")
 	return cmd
@@ -64,7 +73,7 @@ func serveRecorder(ctx context.Context, listener net.Listener, recorder *learn.R
 	}
 }
 
-func printProved(cmd *cobra.Command, lesson *learn.Lesson, scene string) error {
+func printProved(cmd *cobra.Command, lesson *learn.Lesson, scene string, site *newSite) error {
 	text, err := learn.Policy(scene, lesson.Description)
 	if err != nil {
 		return err
@@ -75,7 +84,14 @@ func printProved(cmd *cobra.Command, lesson *learn.Lesson, scene string) error {
 	if err != nil {
 		return fmt.Errorf("the policy failed its proof, so none is printed: %w", err)
 	}
-	cmd.Print(text)
+	if site.configPath == "" {
+		cmd.Print(text)
+	} else if err := site.add(text, scene); err != nil {
+		cmd.Print(text) // so that the logins were not for nothing
+		return err
+	} else {
+		cmd.PrintErrf("The site is in %s, and its scene in %s.\n", site.configPath, site.policyPath)
+	}
 	cmd.PrintErrln("Done. This covers the way in that you used: add any other, such as an API, under logins.")
 	return nil
 }

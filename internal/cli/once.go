@@ -10,7 +10,7 @@ import (
 
 // singleFlags say what is guarded, and how. If a second value replaced the first, something would go unguarded in silence.
 var singleFlags = []string{
-	"policy", "against", "upstream", "proxy-listen", "tls-cert", "tls-key", "redis", "namespace", "webhook", "event-log",
+	"config", "policy", "against", "upstream", "proxy-listen", "tls-cert", "tls-key", "redis", "namespace", "webhook", "event-log",
 	"format", "log-format", "scene", "rule", "header", "journal-dir", "import", "let-in",
 	"api-tokens-file", "api-tls-client-ca", "admin-tls-client-ca", "oidc-roles",
 }

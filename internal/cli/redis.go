@@ -26,8 +26,8 @@ func (f *redisFlags) register(flags *pflag.FlagSet) {
 	flags.StringVar(&f.Namespace, "namespace", redis.DefaultNamespace, "`name` at the start of every Redis key")
 }
 
-func (f *redisFlags) config() (redis.Config, error) {
-	f.Password = os.Getenv("IPLOCK_REDIS_PASSWORD")
+func (f *redisFlags) config(password string) (redis.Config, error) {
+	f.Password = password
 	if f.passwordFile != "" {
 		text, err := os.ReadFile(f.passwordFile)
 		if err != nil {

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"log/slog"
-	"os"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -14,29 +13,39 @@ import (
 
 func serveCommand() *cobra.Command {
 	var (
-		config    daemon.Config
-		store     redisFlags
-		logFormat string
+		config                daemon.Config
+		store                 redisFlags
+		logFormat, configPath string
 	)
 	cmd := &cobra.Command{
 		Use:   "serve",
 		Short: "Run the daemon",
 		Long: `Run the daemon. It needs no other service; with --redis, any number of nodes enforce one count.
 
-Each flag is also an environment variable: --redis-timeout is IPLOCK_REDIS_TIMEOUT.
+Each flag is also an environment variable: --redis-timeout is IPLOCK_REDIS_TIMEOUT, and redis_timeout in --config.
 IPLOCK_API_TOKEN guards --listen, and is required unless that is loopback or a unix socket.
 IPLOCK_API_TOKENS=name:token[:scene+scene],... gives each caller its own, perhaps held to some scenes.
 IPLOCK_ADMIN_TOKENS=name:token[:role[:scene+scene]],... names operators, as viewer, support or admin (the default).
 Without it a token is made, shown once and kept in --data.`,
 		Args: cobra.NoArgs,
+		PreRunE: func(cmd *cobra.Command, _ []string) (err error) {
+			if configPath != "" {
+				config.File, err = openConfig(configPath, cmd.Flags())
+			}
+			return err
+		},
 		RunE: func(cmd *cobra.Command, _ []string) (err error) {
+			hasSites := config.File != nil && len(config.File.Sites) > 0
+			if flags := cmd.Flags(); flags.Changed("upstream") != flags.Changed("proxy-listen") && !hasSites {
+				return usagef("--upstream and --proxy-listen go together")
+			}
 			if config.MaxSubjects < 1000 {
 				return usagef("--max-subjects %d is below 1000", config.MaxSubjects)
 			}
 			if limits := config.Limits; limits.Connections < 1 || limits.ClientConnections < 1 || min(limits.BodyTimeout, config.Proxy.Timeout) < 0 {
 				return usagef("--max-connections and --max-client-connections must be 1 or more, and --body-timeout and --upstream-timeout 0 or more")
 			}
-			if config.Redis, err = store.config(); err != nil {
+			if config.Redis, err = store.config(secretOf(config.File, "redis-password")); err != nil {
 				return err
 			}
 			log, err := newLogger(cmd, logFormat)
@@ -48,27 +57,28 @@ Without it a token is made, shown once and kept in --data.`,
 					return err
 				}
 			}
-			config.APITokens.Single = os.Getenv("IPLOCK_API_TOKEN")
-			config.APITokens.List = os.Getenv("IPLOCK_API_TOKENS")
-			config.AdminTokens = os.Getenv("IPLOCK_ADMIN_TOKENS")
-			config.SignOn.ClientSecret = os.Getenv("IPLOCK_OIDC_CLIENT_SECRET")
-			config.WebhookSecret, config.Stdout = os.Getenv("IPLOCK_WEBHOOK_SECRET"), cmd.OutOrStdout()
-			config.Warnings = unknownVariables(cmd.Root())
+			config.APITokens.Single = secretOf(config.File, "api-token")
+			config.APITokens.List = secretOf(config.File, "api-tokens")
+			config.AdminTokens = secretOf(config.File, "admin-tokens")
+			config.SignOn.ClientSecret = secretOf(config.File, "oidc-client-secret")
+			config.WebhookSecret = secretOf(config.File, "webhook-secret")
+			config.Stdout = cmd.OutOrStdout()
+			config.Warnings = append(unknownVariables(cmd.Root()), exposedSecrets(config.File)...)
 			return daemon.Run(cmd.Context(), config, log)
 		},
 	}
 	flags := cmd.Flags()
 	flags.SortFlags = false
+	flags.StringVar(&configPath, "config", "", "`file` with this machine's flags, logs, sites and notifications, reloaded on change and on SIGHUP")
 	flags.StringVar(&config.PolicyFile, "policy", "", "policy `file`, reloaded on change and on SIGHUP (default: the one in the store, or else the built-in one)")
 	flags.StringVar(&config.Listen, "listen", "127.0.0.1:8470", "`address` for decisions, or unix:/path")
 	flags.StringVar(&config.AdminListen, "admin-listen", "127.0.0.1:8471", "`address` for the console, the admin API and /metrics")
 	flags.StringVar(&config.DataDir, "data", "", "`folder` for the admin token and, without Redis, for bans and the audit trail (default: iplock in the user's state folder)")
-	flags.StringVar(&config.Proxy.Upstream, "upstream", "", "`URL` of an application to guard as a reverse proxy")
+	flags.StringVar(&config.Proxy.Upstream, "upstream", "", "`URL` of an application to guard as a reverse proxy, or unix:/path")
 	flags.StringVar(&config.Proxy.Listen, "proxy-listen", "", "`address` of the reverse proxy")
 	flags.StringVar(&config.Proxy.TLS.Cert, "tls-cert", "", "certificate `file` for the reverse proxy, reloaded on change")
 	flags.StringVar(&config.Proxy.TLS.Key, "tls-key", "", "key `file` of that certificate")
 	flags.StringVar(&config.RefusalPage, "refusal-page", "", "HTML template `file` for the page that a refused browser is shown")
-	cmd.MarkFlagsRequiredTogether("upstream", "proxy-listen")
 	cmd.MarkFlagsRequiredTogether("tls-cert", "tls-key")
 	registerAccess(cmd, &config)
 	store.register(flags)

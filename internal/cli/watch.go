@@ -3,12 +3,10 @@ package cli
 import (
 	"cmp"
 	"context"
-	"io/fs"
 	"log/slog"
 	"os"
 	"path/filepath"
 	"slices"
-	"time"
 
 	"github.com/bmatcuk/doublestar/v4"
 	"github.com/spf13/cobra"
@@ -17,7 +15,6 @@ import (
 	"github.com/iplock/iplock/internal/daemon"
 	"github.com/iplock/iplock/internal/front/api"
 	"github.com/iplock/iplock/internal/logs/feed"
-	"github.com/iplock/iplock/internal/logs/follow"
 )
 
 // watcher is the flags of iplock watch.
@@ -26,6 +23,7 @@ type watcher struct {
 	daemon     client
 	formats    formatFlags
 	units      []string
+	header     string
 	journalDir string
 	dataDir    string
 	fromStart  bool
@@ -36,10 +34,10 @@ type watcher struct {
 func watchCommand() *cobra.Command {
 	w := watcher{daemon: client{flag: "--daemon", signInAdvice: "set IPLOCK_API_TOKEN as it is set for the daemon"}}
 	cmd := &cobra.Command{
-		Use: "watch [FILE...]", Short: "Follow live logs and feed a running daemon",
+		Use: "watch [FILE...]", Short: "Follow live logs and feed a daemon on another machine",
 		Long: `Follow logs through rotation, and tell a running daemon of each response or login in them.
 FILE may be a glob in quotes, or - for standard input. After a restart it goes on where it stopped.
-The token is IPLOCK_API_TOKEN.`,
+The token is IPLOCK_API_TOKEN. A daemon follows its own machine's logs itself: see sources in serve --config.`,
 		Example: "  iplock watch --journal ssh '/var/log/nginx/*access.log' /var/log/mail.log",
 		RunE:    w.run,
 	}
@@ -48,9 +46,9 @@ The token is IPLOCK_API_TOKEN.`,
 	flags.StringArrayVar(&w.units, "journal", nil, "a systemd `unit` whose journal to follow; can be repeated")
 	flags.StringVar(&w.journalDir, "journal-dir", "", "`folder` of the journal's files (default: this machine's journal)")
 	flags.StringVar(&w.Scene, "scene", "login", "the failures `scene` that takes logins; unless it is given, ssh and mail take theirs if the policy has them")
-	flags.StringVar(&w.Header, "header", "X-Forwarded-For", "the policy's client_ip.header, as which the log's X-Forwarded-For is sent")
+	flags.StringVar(&w.header, "header", "X-Forwarded-For", "the policy's client_ip.header, as which the log's X-Forwarded-For is sent")
 	flags.BoolVar(&w.fromStart, "from-start", false, "in a log that was never watched, and in a pipe, also feed the old lines, as if they happened now")
-	flags.DurationVar(&w.MaxAge, "max-age", 10*time.Minute, "how old a line may be and still count")
+	flags.DurationVar(&w.MaxAge, "max-age", feed.DefaultMaxAge, "how old a line may be and still count")
 	flags.StringVar(&w.dataDir, "data", os.Getenv("IPLOCK_DATA"), "`folder` in which to keep the positions (default: iplock in the user's state folder)")
 	w.formats.register(cmd)
 	return cmd
@@ -66,6 +64,7 @@ func (w *watcher) run(cmd *cobra.Command, paths []string) (err error) {
 	if w.Formats, err = w.formats.load(); err != nil {
 		return err
 	}
+	w.Header = func() string { return w.header }
 	w.PreferUsual = !cmd.Flags().Changed("scene")
 	w.Host, _ = os.Hostname() // it only tells one machine's logs from another's
 	w.Log = slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), nil))
@@ -122,48 +121,21 @@ func checkNamedOnce(paths, units []string) error {
 	return nil
 }
 
-func (w *watcher) open(cmd *cobra.Command, name string, isUnit bool) (*feed.Feeder, error) {
-	if isUnit {
-		bookmark, saved := w.position("journal " + w.journalDir + " " + name)
-		journal, err := follow.OpenJournal(name, w.journalDir, saved, w.fromStart)
-		if err != nil {
+func (w *watcher) open(cmd *cobra.Command, name string, isUnit bool) (_ *feed.Feeder, err error) {
+	log := feed.Log{JournalDir: w.journalDir, FromStart: w.fromStart, DataDir: w.dataDir, Reader: w.daemon.base()}
+	switch {
+	case isUnit:
+		log.Unit = name
+	case name == "-":
+		name = "standard input"
+		log.Stream = cmd.InOrStdin()
+	default:
+		if name, err = filepath.Abs(name); err != nil {
 			return nil, err
 		}
-		return feed.New(w.Config, name, journal, bookmark), nil
+		log.Path = name
+		log.Except = slices.Clone(w.patterns)
+		w.patterns = append(w.patterns, name)
 	}
-	if name == "-" {
-		return feed.New(w.Config, "standard input", follow.OpenStream("standard input", cmd.InOrStdin(), w.fromStart), ""), nil
-	}
-	if info, err := os.Stat(name); err == nil && info.Mode().Type() == fs.ModeNamedPipe {
-		pipe, err := os.OpenFile(name, os.O_RDWR, 0) // also for writing, so that it does not end when its writer restarts
-		if err != nil {
-			return nil, err
-		}
-		return feed.New(w.Config, name, follow.OpenStream(name, pipe, w.fromStart), ""), nil
-	}
-	path, err := filepath.Abs(name)
-	if err != nil {
-		return nil, err
-	}
-	bookmark, saved := w.position(path)
-	files, err := follow.OpenFiles(path, saved, w.fromStart)
-	if err != nil {
-		return nil, err
-	}
-	files.Except = slices.Clone(w.patterns)
-	w.patterns = append(w.patterns, path)
-	return feed.New(w.Config, path, files, bookmark), nil
-}
-
-// position returns nil for a source that this daemon has not been fed before.
-func (w *watcher) position(source string) (follow.Bookmark, *follow.Position) {
-	if w.dataDir == "" {
-		return "", nil
-	}
-	bookmark := follow.BookmarkFor(w.dataDir, w.daemon.base()+" "+source)
-	saved, err := bookmark.Load()
-	if err != nil {
-		w.Log.Warn("the saved position cannot be read, so the source is taken for a new one", "error", err)
-	}
-	return bookmark, saved
+	return feed.Open(w.Config, name, log)
 }

@@ -31,6 +31,8 @@ import (
 
 // Config is what `iplock serve` is told.
 type Config struct {
+	// File is nil without --config.
+	File        *ConfigFile
 	PolicyFile  string
 	Redis       redis.Config // without a URL, state is in the process and in DataDir
 	DataDir     string
@@ -107,8 +109,9 @@ func Run(ctx context.Context, config Config, log *slog.Logger) (err error) {
 	if shared, isRedis := state.(*redis.Store); isRedis {
 		servers.background = append(servers.background, func(ctx context.Context) { warnOfEviction(ctx, shared, log) })
 	}
+	machine := newMachine(config, gate)
 	operators := http.NewServeMux()
-	if err := errors.Join(servers.addAPI(config, gate, registry), servers.addOperators(config, operators), servers.addProxy(config.Proxy, gate)); err != nil {
+	if err := errors.Join(servers.addAPI(config, gate, registry), servers.addOperators(config, operators), servers.addProxy(config.Proxy, machine.sites)); err != nil {
 		return err
 	}
 	service, err := config.newService(n, operators) // last, so that a start that fails does not use up the showing of a new token
@@ -117,6 +120,10 @@ func Run(ctx context.Context, config Config, log *slog.Logger) (err error) {
 	}
 	defer service.Close()
 	n.AwaitMigration()
+	if config.File != nil {
+		machine.apply(config.File.File)
+		servers.background = append(servers.background, machine.follow, machine.mail.Run, machine.command.Run)
+	}
 	debug.FreeOSMemory() // what starting has left would otherwise stay for minutes
 	log.Info("iplock is ready", append(servers.addresses, "store", stateName, "policy", source.name(n), "version", version.String())...)
 	ctx, stop := servers.afterDrain(ctx)

@@ -6,6 +6,7 @@ import (
 	"runtime/debug"
 	"time"
 
+	"github.com/iplock/iplock/internal/base/pace"
 	"github.com/iplock/iplock/internal/node"
 )
 
@@ -13,12 +14,11 @@ import (
 // While the store is small that would save little, and cost speed.
 func tightenHeap(ctx context.Context, n *node.Node) {
 	const largeStore, growthPercent = 50_000, 20
-	ticks := time.Tick(time.Second)
 	for os.Getenv("GOGC") == "" {
 		select {
 		case <-ctx.Done():
 			return
-		case <-ticks:
+		case <-pace.Next(time.Second):
 		}
 		if subjects, _ := n.Usage(); subjects > largeStore {
 			debug.SetGCPercent(growthPercent)

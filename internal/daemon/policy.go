@@ -11,12 +11,12 @@ import (
 	"slices"
 	"strings"
 	"syscall"
-	"time"
 
 	"github.com/aymanbagabas/go-udiff"
 
 	"github.com/iplock/iplock/internal/base/filewatch"
 	"github.com/iplock/iplock/internal/base/netlist"
+	"github.com/iplock/iplock/internal/base/pace"
 	"github.com/iplock/iplock/internal/node"
 	"github.com/iplock/iplock/internal/state/audit"
 	"github.com/iplock/iplock/internal/state/nodes"
@@ -63,15 +63,13 @@ func (s *policySource) follow(ctx context.Context, n *node.Node) {
 	if s.path == "" {
 		return
 	}
-	tick := time.NewTicker(filewatch.Interval)
-	defer tick.Stop()
 	for {
 		select {
 		case <-ctx.Done():
 			return
 		case <-s.hangup:
 			s.reload(ctx, n)
-		case <-tick.C:
+		case <-pace.Next(filewatch.Interval):
 			if s.watch.Changed() {
 				s.reload(ctx, n)
 			}

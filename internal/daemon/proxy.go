@@ -8,30 +8,34 @@ import (
 	"time"
 
 	"github.com/iplock/iplock/internal/front/admission"
-	"github.com/iplock/iplock/internal/front/httpgate"
 	"github.com/iplock/iplock/internal/front/proxy"
 )
 
 // ProxyConfig is empty unless the daemon stands in front of an application.
 type ProxyConfig struct {
+	// Upstream is empty if the config has sites.
 	Upstream, Listen string
 	TLS              TLSFiles
 	// Timeout is how long the application has to begin an answer; 0 is for ever.
 	Timeout time.Duration
 }
 
-func (s *servers) addProxy(config ProxyConfig, gate *httpgate.Gate) error {
-	if config.Upstream == "" && config.TLS.Cert != "" {
+func (s *servers) addProxy(config ProxyConfig, sites *proxy.Sites) (err error) {
+	if config.Listen == "" && config.TLS.Cert != "" {
 		return errors.New("--tls-cert is for the reverse proxy, which needs --upstream and --proxy-listen")
-	} else if config.Upstream == "" {
+	} else if config.Listen == "" && config.Upstream == "" {
 		return nil
 	}
-	upstream, err := proxy.ParseUpstream(config.Upstream)
-	if err != nil {
-		return err
+	var handler http.Handler = sites
+	if config.Upstream != "" {
+		upstream, err := proxy.ParseUpstream(config.Upstream)
+		if err != nil {
+			return err
+		}
+		handler = proxy.New(sites.Gate, upstream, config.Timeout)
 	}
 	// Uploads and streams take as long as they take, so only the header, silence and idling are timed.
-	handler := admission.TimeBodies(proxy.New(gate, upstream, config.Timeout), s.limits.BodyTimeout)
+	handler = admission.TimeBodies(handler, s.limits.BodyTimeout)
 	handler = admission.TimeAnswers(handler, s.limits.BodyTimeout)
 	handler = admission.LimitStreams(handler, s.limitsFor(s.visitorOf))
 	server := &http.Server{
@@ -44,7 +48,9 @@ func (s *servers) addProxy(config ProxyConfig, gate *httpgate.Gate) error {
 	if err := s.add("proxy-listen", config.Listen, server, s.visitorOf); err != nil {
 		return err
 	}
-	s.node.Site = siteAt(s.addresses[len(s.addresses)-1], config.TLS.Cert != "")
+	if config.Upstream != "" {
+		s.node.Site = siteAt(s.addresses[len(s.addresses)-1], config.TLS.Cert != "")
+	}
 	return nil
 }
 

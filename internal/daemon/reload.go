@@ -3,9 +3,9 @@ package daemon
 import (
 	"context"
 	"log/slog"
-	"time"
 
 	"github.com/iplock/iplock/internal/base/filewatch"
+	"github.com/iplock/iplock/internal/base/pace"
 )
 
 // loadAndFollow calls load, and returns work that calls it again whenever one of the files has changed. A path may be empty.
@@ -17,12 +17,11 @@ func loadAndFollow(log *slog.Logger, what string, load func() error, paths ...st
 		}
 	}
 	follow = func(ctx context.Context) {
-		ticks := time.Tick(filewatch.Interval)
 		for len(files) > 0 {
 			select {
 			case <-ctx.Done():
 				return
-			case <-ticks:
+			case <-pace.Next(filewatch.Interval):
 			}
 			if !anyChanged(files) {
 				continue

@@ -51,10 +51,8 @@ func (e *Engine) decide(c *call, rules []*plan.Rule) error {
 // count holds a client whom no list refuses to the rules.
 func (e *Engine) count(c *call, rules []*plan.Rule) error {
 	// Each rule that applies becomes one op, on the key of that rule and this client.
-	for _, rule := range rules {
-		if err := c.addOp(rule); err != nil {
-			return err
-		}
+	if err := c.addOps(rules); err != nil {
+		return err
 	}
 
 	// The store runs each op atomically, in order. Once one has refused, the later
@@ -78,6 +76,15 @@ func (e *Engine) judge(c *call) error {
 	e.refund(c)
 	e.announceQuotas(c)
 	return err
+}
+
+func (c *call) addOps(rules []*plan.Rule) error {
+	for _, rule := range rules {
+		if err := c.addOp(rule); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // addOp adds the rule's op, if the rule applies and the request has the values that it counts by.
@@ -125,7 +132,7 @@ func (c *call) verbFor(rule *plan.Rule) store.Verb {
 		return store.Reserve
 	case c.madeUpFor && rule.Scene.CreditServed:
 		return store.Read
-	case c.counts == policy.Responses:
+	case c.counts == policy.Responses || c.counts == policy.Bans:
 		return store.Record // it has already happened
 	}
 	return store.CheckOnly // a request meets the bans that earlier responses earned

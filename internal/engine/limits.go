@@ -51,7 +51,7 @@ func (c *call) isExempt(rule *plan.Rule) bool {
 		return true
 	}
 	// Such a rule does nothing but ban site-wide, and a protected address never gets that ban.
-	if rule.SiteWide && rule.Scene.Count == policy.Responses {
+	if rule.SiteWide && (rule.Scene.Count == policy.Responses || rule.Scene.Count == policy.Bans) {
 		return c.isProtected(rule.Scene.Name)
 	}
 	// A trap still refuses what comes through a gateway, which may be anybody's request.

@@ -3,7 +3,6 @@ package logs
 import (
 	"bufio"
 	"bytes"
-	"compress/gzip"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -13,6 +12,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
+	"github.com/iplock/iplock/internal/base/fetch"
 	"github.com/iplock/iplock/internal/logs/envelope"
 )
 
@@ -28,11 +28,9 @@ var packings = []struct{ magic, kind, command string }{
 	{"LPKSHHRH", "a binary journal", "journalctl -o json --all --file"},
 }
 
-const gzipMagic = "\x1f\x8b"
-
 // IsPacked reports whether a file that starts so is no plain text.
 func IsPacked(start []byte) bool {
-	return bytes.HasPrefix(start, []byte(gzipMagic)) || checkPacking(start) != nil
+	return bytes.HasPrefix(start, []byte(fetch.GzipMagic)) || checkPacking(start) != nil
 }
 
 func checkPacking(start []byte) error {
@@ -51,20 +49,16 @@ var jsonDocument = regexp.MustCompile(`^\s*(?:(\[)\s*\{|\{[ \t]*\r?\n)`)
 func OpenLines(source io.Reader) (Lines, error) {
 	const sniffed = 64
 	raw := bufio.NewReader(source)
-	source = raw
 	start, _ := raw.Peek(sniffed) // a shorter file has less
 	if err := checkPacking(start); err != nil {
 		return nil, err
 	}
-	if bytes.HasPrefix(start, []byte(gzipMagic)) {
-		unzipped, err := gzip.NewReader(raw)
-		if err != nil {
-			return nil, err
-		}
-		source = unzipped
+	source, err := fetch.Unpack(raw)
+	if err != nil {
+		return nil, err
 	}
 	text := bufio.NewReaderSize(transform.NewReader(source, unicode.BOMOverride(transform.Nop)), envelope.MaxLine)
-	start, err := text.Peek(sniffed)
+	start, err = text.Peek(sniffed)
 	if err != nil && !errors.Is(err, io.EOF) {
 		return nil, err
 	}

@@ -48,6 +48,9 @@ func (o Options) namedFormats() (format.Set, error) {
 		if err != nil {
 			return nil, fmt.Errorf("--format-file: %w", err)
 		}
+		if slices.ContainsFunc(own, isFilter) { // a built-in format would count the lines that the filter has chosen to leave
+			return own, nil
+		}
 		return slices.Concat(own, format.BuiltIn()), nil
 	case o.LogFormat != "":
 		f, err := format.FromServer(o.LogFormat)

@@ -5,10 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
-	"slices"
 	"strings"
 
 	"github.com/iplock/iplock/internal/logs/envelope"
+	"github.com/iplock/iplock/internal/logs/fail2ban"
 	"github.com/iplock/iplock/internal/logs/format"
 	"github.com/iplock/iplock/internal/logs/stamp"
 )
@@ -40,8 +40,11 @@ type Parser struct {
 	settled map[layer]*format.Format
 	passed  []layer
 	// own are the operator's formats, and hasOwn means that one of them has read a line.
-	own    format.Set
-	hasOwn bool
+	own     format.Set
+	hasOwn  bool
+	filters []*fail2ban.Reader
+	// filterOpener is apart, since the other formats may see the same line again.
+	filterOpener envelope.Opener
 
 	// Format is that of the latest event, and Envelopes are those of the latest line.
 	Format, Envelopes string
@@ -51,8 +54,18 @@ type Parser struct {
 type layer struct{ envelopes, container, program string }
 
 func newParser(formats format.Set, years *stamp.Calendar) *Parser {
-	own := slices.DeleteFunc(slices.Clone(formats), func(f *format.Format) bool { return !f.Own })
-	return &Parser{formats: formats, own: own, stamps: stamp.Reader{Calendar: years}, settled: map[layer]*format.Format{}}
+	p := &Parser{stamps: stamp.Reader{Calendar: years}, settled: map[layer]*format.Format{}}
+	for _, f := range formats {
+		if isFilter(f) {
+			p.filters = append(p.filters, f.Filter.NewReader())
+			continue
+		}
+		p.formats = append(p.formats, f)
+		if f.Own {
+			p.own = append(p.own, f)
+		}
+	}
+	return p
 }
 
 // NewLiveParser returns a parser for lines that are being written now. An event's time is zero if it cannot be read.
@@ -67,6 +80,12 @@ func (p *Parser) Parse(text string, event *Event) error {
 	line := envelope.Line{Message: strings.TrimSpace(text)}
 	if strings.Contains(line.Message, "\r") {
 		return errBareReturn
+	}
+	if len(p.filters) > 0 {
+		err := p.filter(strings.TrimRight(text, "\r\n"), event)
+		if !errors.Is(err, ErrNoEvent) || len(p.formats) == 0 {
+			return err
+		}
 	}
 	p.passed = p.passed[:0]
 	for {

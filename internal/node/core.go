@@ -100,6 +100,7 @@ func assemble(p policy.Policy, config Config, newBus func(*slog.Logger, *events.
 		Now:      now,
 	}
 	c.Engine = engine.New(c.Parts)
+	bus.Subscribe(c.Engine.CountBan, events.Ban)
 	if config.EntryCopy != "" {
 		c.entryCopy = &entryCopy{path: config.EntryCopy, core: c}
 		c.entryCopy.load()

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/iplock/iplock/internal/base/filewatch"
+	"github.com/iplock/iplock/internal/base/pace"
 	"github.com/iplock/iplock/internal/events"
 	"github.com/iplock/iplock/internal/failover"
 	"github.com/iplock/iplock/internal/state/history"
@@ -18,7 +19,8 @@ import (
 )
 
 const (
-	syncInterval = 400 * time.Millisecond
+	// Two rounds of sharedSync carry a change from one node to another within a second.
+	sharedSync = 400 * time.Millisecond
 	// closeGrace is how long Close spends on what is still to be sent or reported.
 	closeGrace = 2 * time.Second
 )
@@ -34,16 +36,15 @@ type Node struct {
 	// Site is the URL of its reverse proxy, if it has one. It is set before the node serves.
 	Site string
 
-	started       time.Time
-	startWarnings []string
-	reporter      reporter
-	helpers       helpers
-	feeding       feeding
-	migration     migration
-	stop          context.CancelFunc
-	stopped       <-chan struct{}
-	workers       sync.WaitGroup
-	closing       sync.Once
+	started   time.Time
+	reporter  reporter
+	helpers   helpers
+	feeding   feeding
+	migration migration
+	stop      context.CancelFunc
+	stopped   <-chan struct{}
+	workers   sync.WaitGroup
+	closing   sync.Once
 }
 
 // Start returns a node that must be closed. It does not fail for an unreachable store.
@@ -54,7 +55,10 @@ func Start(p policy.Policy, config Config) (*Node, error) {
 	}
 	host, _ := os.Hostname()
 	ctx, stop := context.WithCancel(context.Background())
-	n := &Node{Core: core, Name: cmp.Or(config.Name, host), Demo: config.Demo, started: time.Now(), startWarnings: config.Warnings, stop: stop, stopped: ctx.Done()}
+	n := &Node{Core: core, Name: cmp.Or(config.Name, host), Demo: config.Demo, started: time.Now(), stop: stop, stopped: ctx.Done()}
+	for _, warning := range config.Warnings {
+		n.SetWarning(warning, warning)
+	}
 	n.Engine.Recorder = new(history.Recorder)
 	if config.AwaitsPolicy {
 		n.DescribePolicy(nodes.Policy{Unknown: true})
@@ -64,9 +68,9 @@ func Start(p policy.Policy, config Config) (*Node, error) {
 	n.Events.SubscribeBatches(n.auditTo(store.BanStream), events.Ban, events.WouldBan, events.Reset, events.Trust, events.Suspect, events.ManyFailures, events.AttackStart, events.AttackEnd, events.Quota)
 	n.Events.SubscribeBatches(n.auditTo(store.SuspectStream), events.Suspect)
 	n.logWarnings(ctx)
-	n.every(ctx, syncInterval, n.Sync)
+	n.every(ctx, n.SyncInterval(), n.Sync)
 	n.every(ctx, filewatch.Interval, func(context.Context) { n.Plans.ReloadFiles() })
-	n.every(ctx, filewatch.Interval, n.Plans.RefreshURLs)
+	n.every(ctx, filewatch.Interval, n.Plans.RefreshRemote)
 	n.every(ctx, time.Second, n.logWarnings)
 	n.every(ctx, time.Second, func(context.Context) { n.Engine.FlushShares() })
 	n.every(ctx, time.Second/2, n.writeReport)
@@ -82,19 +86,16 @@ func Start(p policy.Policy, config Config) (*Node, error) {
 	return n, nil
 }
 
+// SyncInterval is how often the store is asked what has changed.
+func (c *Core) SyncInterval() time.Duration {
+	if c.Shared {
+		return sharedSync
+	}
+	return pace.Beat
+}
+
 func (n *Node) every(ctx context.Context, interval time.Duration, work func(context.Context)) {
-	n.workers.Go(func() {
-		tick := time.NewTicker(interval)
-		defer tick.Stop()
-		for {
-			select {
-			case <-ctx.Done():
-				return
-			case <-tick.C:
-				work(ctx)
-			}
-		}
-	})
+	n.workers.Go(func() { pace.Every(ctx, interval, work) })
 }
 
 // SetPolicy replaces the policy and keeps counts and bans. After an error the old policy stays.

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 	"strconv"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -20,6 +21,8 @@ const warningInterval = 10 * time.Minute
 // reporter is what a node keeps in order to tell others of itself.
 type reporter struct {
 	origin atomic.Pointer[nodes.Policy]
+	// told are the warnings that others have set, by kind.
+	told sync.Map
 	// warned is when each kind of warning was last logged.
 	warned map[string]time.Time
 	// written means that the store has a report of this node.
@@ -38,6 +41,15 @@ func (n *Node) PolicyOrigin() nodes.Policy {
 		return *origin
 	}
 	return nodes.Policy{Pinned: "the program"}
+}
+
+// SetWarning shows a problem in the log, doctor and the console, until it is set to nothing.
+func (n *Node) SetWarning(kind, text string) {
+	if text == "" {
+		n.reporter.told.Delete(kind)
+	} else {
+		n.reporter.told.Store(kind, fmt.Sprintf("%.1000s", text))
+	}
 }
 
 // Report describes this node as it is now.
@@ -89,8 +101,8 @@ func (n *Node) warnings() map[string]string {
 	warnings := map[string]string{}
 	maps.Copy(warnings, n.Stats.Proxies.Warnings())
 	maps.Copy(warnings, n.Plans.Problems())
-	for _, text := range n.startWarnings {
-		warnings[text] = text
+	for kind, text := range n.reporter.told.Range {
+		warnings[fmt.Sprint(kind)] = fmt.Sprint(text)
 	}
 	for _, helper := range n.helpers.all(n.Now()) {
 		if helper.Problem != "" && !helper.IsGone() {

@@ -38,7 +38,7 @@ func (n *Node) sceneUses() (uses []nodes.SceneUse) {
 		total := totalOf(scene)
 		// Traps and responses scenes lie in wait, so any traffic shows that they would act.
 		isWaiting := scene.Match != nil && (scene.Count == policy.Responses && sawResponse || scene.HasTrap() && sawRequest)
-		if total != f.totals[name] || isWaiting {
+		if total != f.totals[name] || isWaiting || scene.Count == policy.Bans {
 			f.lastFed[name] = n.Now()
 		}
 		f.totals[name] = total

@@ -1,9 +1,12 @@
 package plan
 
 import (
+	"context"
 	"fmt"
 	"maps"
+	"net"
 	"slices"
+	"sync"
 
 	"github.com/iplock/iplock/internal/base/geo"
 	"github.com/iplock/iplock/internal/base/lookup"
@@ -16,6 +19,7 @@ type Files struct {
 	lists  map[string]*netlist.File // by path
 	tables map[tableSource]*lookup.File
 	geo    map[geo.Kind]*geo.File
+	hosts  map[string]*netlist.Host // by name
 }
 
 // tableSource is all that decides what a table holds.
@@ -62,6 +66,14 @@ func (f Files) tablesOf(entries, paths []string) (tables []*netlist.Table) {
 
 func (f Files) list(entries, paths []string) *netlist.List {
 	return netlist.New(entries, f.tablesOf(entries, paths)...)
+}
+
+func (f Files) allowList(lists policy.Lists) *netlist.List {
+	tables := f.tablesOf(lists.Allow, lists.AllowFiles)
+	for _, host := range f.hosts {
+		tables = append(tables, &host.Table)
+	}
+	return netlist.New(lists.Allow, tables...)
 }
 
 // Paths returns those of all the files that a policy names, and the URLs of its lists.
@@ -120,8 +132,25 @@ func (l *Loader) openFiles(p policy.Policy) (files Files, err error) {
 	if files.tables, err = l.openTables(p); err != nil {
 		return Files{}, fmt.Errorf("table: %w", err)
 	}
+	files.hosts = l.openHosts(p)
 	files.geo, err = l.openGeo(p)
 	return files, err
+}
+
+// openHosts does not fail: a name server that is down must not keep the guard from starting.
+func (l *Loader) openHosts(p policy.Policy) map[string]*netlist.Host {
+	hosts := map[string]*netlist.Host{}
+	var lookups sync.WaitGroup
+	for _, name := range p.Lists.AllowedHosts() {
+		hosts[name] = l.inUse().hosts[name]
+		if hosts[name] == nil {
+			host := netlist.NewHost(name, net.DefaultResolver.LookupNetIP)
+			hosts[name] = host
+			lookups.Go(func() { host.Refresh(context.Background()) })
+		}
+	}
+	lookups.Wait()
+	return hosts
 }
 
 func (l *Loader) openLists(p policy.Policy) (map[string]*netlist.File, error) {

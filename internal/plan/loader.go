@@ -128,8 +128,11 @@ func (l *Loader) ReloadFiles() {
 	}
 }
 
-// RefreshURLs fetches the lists that are due. One that cannot be used keeps its old entries.
-func (l *Loader) RefreshURLs(ctx context.Context) {
+// RefreshRemote looks up the host names and fetches the lists that are due. One that cannot be used keeps its old entries.
+func (l *Loader) RefreshRemote(ctx context.Context) {
+	for _, host := range l.inUse().hosts {
+		host.Refresh(ctx)
+	}
 	defer giveMemoryBack(time.Now())
 	interval := cmp.Or(l.Current().Source.ListRefresh, policy.DefaultListRefresh)
 	for _, file := range l.inUse().lists {
@@ -164,6 +167,11 @@ func (l *Loader) Problems() map[string]string {
 	for _, file := range l.inUse().lists {
 		if err := file.Problem(); err != nil {
 			problems[file.Name()] = "A list keeps its old entries: " + err.Error()
+		}
+	}
+	for name, host := range l.inUse().hosts {
+		if err := host.Problem(); err != nil {
+			problems[name] = "A host on the allow list cannot be looked up: " + err.Error()
 		}
 	}
 	return problems

@@ -55,6 +55,7 @@ type Plan struct {
 	Fields map[string]*Field
 
 	UsesSharedExits bool          // some rule treats shared exits apart
+	BanScenes       []*Scene      // they count other scenes' bans
 	HasAllowOnly    bool          // some scene admits only some networks
 	HasCalendars    bool          // some rule counts by the day or month
 	HasRefunds      bool          // some scene charges only the requests that it allows
@@ -77,7 +78,7 @@ func Compile(source policy.Policy, files Files, stats *events.Stats) *Plan {
 		Source:   source,
 		files:    files,
 		Scenes:   map[string]*Scene{},
-		Allow:    files.list(source.Lists.Allow, source.Lists.AllowFiles),
+		Allow:    files.allowList(source.Lists),
 		Deny:     files.list(source.Lists.Deny, source.Lists.DenyFiles),
 		Networks: map[string]*netlist.List{},
 		Resolver: clientip.New(source.ClientIP, files.tablesOf(nil, source.ClientIP.TrustedProxyFiles)),
@@ -101,6 +102,9 @@ func Compile(source policy.Policy, files Files, stats *events.Stats) *Plan {
 	for _, name := range slices.Sorted(maps.Keys(source.Scenes)) {
 		scene := p.compileScene(name, source.Scenes[name], stats)
 		p.Scenes[name] = scene
+		if scene.Count == policy.Bans {
+			p.BanScenes = append(p.BanScenes, scene)
+		}
 		if scene.CreditServed {
 			p.CreditingScenes = append(p.CreditingScenes, scene)
 		}
@@ -185,6 +189,7 @@ var verbFor = map[policy.Count]string{
 	policy.Concurrent: "begin an attempt instead",
 	policy.Requests:   "check a request instead",
 	policy.Responses:  "observe a response instead",
+	policy.Bans:       "it counts them by itself",
 }
 
 // SceneCounting returns the named scene, which must count the given kind of event.

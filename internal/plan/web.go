@@ -47,7 +47,10 @@ func (p *Plan) findWeb() {
 	slices.Sort(p.WebPorts)
 	p.WebPorts = slices.Compact(p.WebPorts)
 
-	isWebPort := func(port int) bool { return slices.Contains(p.WebPorts, port) || slices.Contains(usualWebPorts, port) }
+	isWebPort := func(port int) bool {
+		_, isListed := slices.BinarySearch(p.WebPorts, port)
+		return isListed || slices.Contains(usualWebPorts, port)
+	}
 	for _, scene := range p.Scenes {
 		scene.OffWeb = scene.Ports != nil && !scene.takesHTTP() && !slices.ContainsFunc(scene.Ports, isWebPort)
 	}

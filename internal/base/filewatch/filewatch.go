@@ -6,11 +6,12 @@ package filewatch
 
 import (
 	"os"
-	"time"
+
+	"github.com/iplock/iplock/internal/base/pace"
 )
 
 // Interval is how often [File.Changed] should be called.
-const Interval = 300 * time.Millisecond
+const Interval = pace.Beat
 
 // File is for one goroutine.
 type File struct {

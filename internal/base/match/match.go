@@ -32,10 +32,15 @@ type Target struct {
 
 // NewTarget normalises the parts of a request.
 func NewTarget(method, host, target string) Target {
-	if i := strings.LastIndexByte(host, ':'); i > strings.LastIndexByte(host, ']') {
-		host = host[:i]
+	return Target{Method: method, Host: HostOf(host), Path: ParsePath(target), RawTarget: target}
+}
+
+// HostOf returns a Host header's name in the one spelling that is compared.
+func HostOf(header string) string {
+	if i := strings.LastIndexByte(header, ':'); i > strings.LastIndexByte(header, ']') {
+		header = header[:i]
 	}
-	return Target{Method: method, Host: strings.ToLower(strings.TrimSuffix(host, ".")), Path: ParsePath(target), RawTarget: target}
+	return strings.ToLower(strings.TrimSuffix(header, "."))
 }
 
 // IsUnknown reports whether every part is missing, so that [Matcher.FitsAsFarAsKnown] need not be asked.
@@ -70,7 +75,7 @@ func Compile(m *policy.Match) *Matcher {
 		unprompted: m.Unprompted, embedded: m.Embedded, values: compileValues(m),
 	}
 	for _, host := range m.Hosts {
-		compiled.hosts = append(compiled.hosts, NewTarget("", host, "").Host)
+		compiled.hosts = append(compiled.hosts, HostOf(host))
 	}
 	return compiled
 }

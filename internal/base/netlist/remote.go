@@ -1,6 +1,7 @@
 package netlist
 
 import (
+	"bufio"
 	"bytes"
 	"context"
 	"crypto/sha256"
@@ -15,14 +16,18 @@ import (
 	"time"
 
 	"github.com/natefinch/atomic"
+
+	"github.com/iplock/iplock/internal/base/fetch"
 )
 
 const (
 	maxDownload  = 128 << 20
 	fetchTimeout = 45 * time.Second
-	// retryPause is the longest wait after a fetch has failed.
-	retryPause   = 5 * time.Minute
-	maxRedirects = 5
+	// firstPause is the wait after a fetch has failed. It doubles with each further failure.
+	firstPause = 5 * time.Minute
+	// maxAskedPause bounds a Retry-After, so that one bad answer cannot freeze a list.
+	maxAskedPause = 24 * time.Hour
+	maxRedirects  = 5
 )
 
 // ErrUnchanged means that the server still has the list that is in force.
@@ -45,6 +50,8 @@ type remote struct {
 	url, name      string
 	etag, modified string
 	asked          time.Time
+	// pause is zero after a fetch that worked. askedPause is the server's Retry-After.
+	pause, askedPause time.Duration
 }
 
 func (f *File) openURL(text, downloads string) (Report, error) {
@@ -71,21 +78,25 @@ func (f *File) openURL(text, downloads string) (Report, error) {
 
 // IsDue reports whether the list has a URL that should be fetched now.
 func (f *File) IsDue(interval time.Duration) bool {
-	if f.Problem() != nil {
-		interval = min(interval, retryPause)
+	if f.remote == nil {
+		return false
 	}
-	return f.remote != nil && time.Since(f.remote.asked) >= interval
+	if f.remote.pause > 0 {
+		interval = min(interval, f.remote.pause)
+	}
+	return time.Since(f.remote.asked) >= max(interval, f.remote.askedPause)
 }
 
 // Fetch asks for the list, and keeps a copy of a good one. After an error the old entries stay.
 func (f *File) Fetch(ctx context.Context) (report Report, err error) {
 	f.remote.asked = time.Now()
 	body, header, err := f.remote.get(ctx)
+	f.remote.askedPause = fetch.RetryAfter(header, maxAskedPause)
 	if errors.Is(err, ErrUnchanged) {
-		f.problem.Store(nil)
+		f.noteFetch(nil)
 		return report, err
 	}
-	defer func() { f.problem.Store(&err) }()
+	defer func() { f.noteFetch(err) }()
 	if err != nil {
 		return report, fmt.Errorf("%s: %w", f.Name(), err)
 	}
@@ -98,6 +109,15 @@ func (f *File) Fetch(ctx context.Context) (report Report, err error) {
 		report.Problems = append(report.Problems, "no copy is kept for a start without the network: "+err.Error())
 	}
 	return report, nil
+}
+
+func (f *File) noteFetch(err error) {
+	f.problem.Store(&err)
+	if err == nil {
+		f.remote.pause = 0
+	} else {
+		f.remote.pause = min(max(2*f.remote.pause, firstPause), 366*24*time.Hour)
+	}
 }
 
 func (f *File) keepCopy(body []byte) error {
@@ -130,13 +150,25 @@ func (r *remote) get(ctx context.Context) (body []byte, header http.Header, err 
 		return nil, nil, ErrUnchanged
 	}
 	if resp.StatusCode != http.StatusOK {
-		return nil, nil, fmt.Errorf("the server answered %d", resp.StatusCode)
+		return nil, resp.Header, fmt.Errorf("the server answered %d", resp.StatusCode)
 	}
-	if resp.ContentLength <= maxDownload {
-		body, err = io.ReadAll(io.LimitReader(resp.Body, maxDownload+1))
+	if resp.ContentLength > maxDownload {
+		return nil, nil, errTooLarge
 	}
-	if resp.ContentLength > maxDownload || len(body) > maxDownload {
-		err = errors.New("the list is over 128 MiB")
-	}
+	body, err = readList(resp.Body)
 	return body, resp.Header, err
+}
+
+var errTooLarge = errors.New("the list is over 128 MiB")
+
+func readList(sent io.Reader) ([]byte, error) {
+	text, err := fetch.Unpack(bufio.NewReader(sent))
+	if err != nil {
+		return nil, err
+	}
+	body, err := io.ReadAll(io.LimitReader(text, maxDownload+1))
+	if len(body) > maxDownload {
+		return nil, errTooLarge
+	}
+	return body, err
 }

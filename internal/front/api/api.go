@@ -48,12 +48,16 @@ type server struct {
 	wrongToken, wrongHeader rate.Sometimes // warnings
 }
 
-// New returns the routes of --listen.
-func New(gate *httpgate.Gate, registry *callers.Registry) http.Handler {
-	s := &server{
+func newServer(gate *httpgate.Gate, registry *callers.Registry) *server {
+	return &server{
 		engine: gate.Node.Engine, node: gate.Node, gate: gate, repeats: newRepeats(gate.Node.Engine.IsOpen), callers: registry,
 		wrongToken: rate.Sometimes{Interval: time.Minute}, wrongHeader: rate.Sometimes{Interval: time.Minute},
 	}
+}
+
+// New returns the routes of --listen.
+func New(gate *httpgate.Gate, registry *callers.Registry) http.Handler {
+	s := newServer(gate, registry)
 	api := rest.New("iplock", "/openapi.json", maxBody)
 	post := func(path, summary string) rest.Route {
 		return rest.Route{Method: http.MethodPost, Path: path, Summary: summary, Authorize: s.authorize}

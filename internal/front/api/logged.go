@@ -1,11 +1,13 @@
 package api
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"net/http"
 
 	"github.com/iplock/iplock/internal/decision"
+	"github.com/iplock/iplock/internal/front/httpgate"
 	"github.com/iplock/iplock/internal/state/nodes"
 	"github.com/iplock/iplock/policy"
 )
@@ -62,6 +64,14 @@ func (e *LoggedEvent) SetHeader(name, value string) {
 		e.Headers = map[string]any{}
 	}
 	e.Headers[name] = value
+}
+
+// Direct returns what /v1/logged does, for the logs that the daemon follows itself.
+func Direct(gate *httpgate.Gate) func(context.Context, Logged) (Counted, error) {
+	s := newServer(gate, nil)
+	return func(ctx context.Context, in Logged) (Counted, error) {
+		return s.logged(new(http.Request).WithContext(ctx), &in)
+	}
 }
 
 func (s *server) logged(r *http.Request, in *Logged) (Counted, error) {

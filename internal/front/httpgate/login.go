@@ -59,6 +59,7 @@ func (v *visit) beginLogin(description *plan.Login) *Refusal {
 	}
 	g := &guess{Credentials: *credentials, description: description, req: v.req}
 	g.Exact = g.Exact && description.IsOwnPath(v.req.Path)
+	g.Account = v.accountOf(g.Account)
 	g.req.Account = g.Account
 	g.req.DeviceToken = DeviceToken(v.r)
 	g.req.Solved = v.redeem

@@ -10,16 +10,21 @@ import (
 	"net/http"
 	"net/http/httputil"
 	"net/url"
+	"path/filepath"
+	"strings"
 	"time"
 
 	"github.com/iplock/iplock/internal/front/httpgate"
 )
 
-// ParseUpstream reads the application's URL.
+// ParseUpstream reads the application's URL, or unix:/path.
 func ParseUpstream(text string) (*url.URL, error) {
+	if path, isSocket := strings.CutPrefix(text, "unix:"); isSocket && strings.HasPrefix(path, "/") {
+		return &url.URL{Scheme: "unix", Path: filepath.Clean(path)}, nil
+	}
 	upstream, err := url.Parse(text)
 	if err != nil || upstream.Host == "" || upstream.User != nil || upstream.Scheme != "http" && upstream.Scheme != "https" {
-		return nil, errors.New("--upstream is not a URL such as http://127.0.0.1:3000")
+		return nil, errors.New("--upstream is not a URL such as http://127.0.0.1:3000, or unix:/path")
 	}
 	return upstream, nil
 }
@@ -30,6 +35,14 @@ const DefaultTimeout = 5 * time.Minute
 // Unguarded returns a reverse proxy that passes every request on as it was sent.
 // The application has the timeout to begin its answer, from the end of the request. Zero is for ever.
 func Unguarded(upstream *url.URL, timeout time.Duration, log *slog.Logger) *httputil.ReverseProxy {
+	dialer := &net.Dialer{Timeout: 10 * time.Second}
+	dial := dialer.DialContext
+	if socket := upstream.Path; upstream.Scheme == "unix" {
+		dial = func(ctx context.Context, _, _ string) (net.Conn, error) {
+			return dialer.DialContext(ctx, "unix", socket)
+		}
+		upstream = &url.URL{Scheme: "http", Host: "localhost"}
+	}
 	return &httputil.ReverseProxy{
 		Rewrite: func(r *httputil.ProxyRequest) {
 			r.Out.URL.RawQuery = r.In.URL.RawQuery // the gate has read it in every way that an application might
@@ -38,7 +51,7 @@ func Unguarded(upstream *url.URL, timeout time.Duration, log *slog.Logger) *http
 			r.SetXForwarded()
 		},
 		Transport: &http.Transport{
-			DialContext:         (&net.Dialer{Timeout: 10 * time.Second}).DialContext,
+			DialContext:         dial,
 			TLSHandshakeTimeout: 10 * time.Second, IdleConnTimeout: 90 * time.Second, ExpectContinueTimeout: time.Second,
 			ResponseHeaderTimeout: timeout,
 			MaxIdleConnsPerHost:   256, DisableCompression: true, ForceAttemptHTTP2: true,

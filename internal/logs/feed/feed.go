@@ -14,6 +14,7 @@ import (
 	"golang.org/x/time/rate"
 
 	"github.com/iplock/iplock/internal/base/recent"
+	"github.com/iplock/iplock/internal/decision"
 	"github.com/iplock/iplock/internal/front/api"
 	"github.com/iplock/iplock/internal/front/rest"
 	"github.com/iplock/iplock/internal/logs"
@@ -29,14 +30,17 @@ const (
 	zoneGap = 26 * time.Hour
 )
 
-// Config is the same for all the sources of one command.
+// DefaultMaxAge is a usual window of a rule.
+const DefaultMaxAge = 10 * time.Minute
+
+// Config says how a source's lines are read, and where they go.
 type Config struct {
 	Formats format.Set
 	// Scene takes the logins that name none. With PreferUsual, that of their format does if the policy has it.
 	Scene       string
 	PreferUsual bool
-	// Header is the one that the policy believes, as which X-Forwarded-For is sent.
-	Header string
+	// Header returns the one that the policy believes, as which X-Forwarded-For is sent.
+	Header func() string
 	// Host names this machine, for doctor.
 	Host string
 	// MaxAge is how old a line may be and still count.
@@ -208,7 +212,7 @@ func (f *Feeder) describe(event *logs.Event, times int) api.LoggedEvent {
 	logged.Host = event.Host
 	logged.Path = event.Path
 	if event.Forwarded != "" {
-		logged.SetHeader(f.Header, event.Forwarded)
+		logged.SetHeader(f.Header(), event.Forwarded)
 	}
 	if event.Prompted {
 		logged.SetHeader("Referer", "logged") // that there was one is all that matters
@@ -251,7 +255,7 @@ func (f *Feeder) deliver(ctx context.Context, batch api.Logged) error {
 }
 
 func (f *Feeder) noteAnswer(batch api.Logged, counted api.Counted, err error) error {
-	if problem, _ := errors.AsType[*rest.Problem](err); rest.IsUnauthorized(err) || problem != nil && problem.Field == "scenes" {
+	if rest.IsUnauthorized(err) || lacksScene(err) {
 		return err
 	}
 	if err != nil {
@@ -267,6 +271,13 @@ func (f *Feeder) noteAnswer(batch api.Logged, counted api.Counted, err error) er
 		f.skip(errors.New(rejected.Detail))
 	}
 	return nil
+}
+
+// lacksScene takes the error of a daemon that was called, or of one in this process.
+func lacksScene(err error) bool {
+	problem, _ := errors.AsType[*rest.Problem](err)
+	invalid, _ := errors.AsType[*decision.InputError](err)
+	return problem != nil && problem.Field == "scenes" || invalid != nil && invalid.Field == "scenes"
 }
 
 func (f *Feeder) skip(err error) {

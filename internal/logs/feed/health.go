@@ -52,6 +52,7 @@ func (r *reader) parse(line follow.Line, event *logs.Event) error {
 			r.lastStray = time.Now()
 		}
 	case line.Preamble:
+	case errors.Is(err, logs.ErrNoEvent) && r.parser.HasFilters(): // a filter finds only failures, and a log may have none for weeks
 	case errors.Is(err, logs.ErrNoEvent):
 		r.lines++
 	default:

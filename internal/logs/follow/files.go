@@ -42,6 +42,7 @@ type Files struct {
 	lastRead time.Time
 	// caughtUp is when there was last nothing more to read.
 	caughtUp time.Time
+	idler    idler
 }
 
 // OpenFiles goes on from a position. Without one it starts at the end of the files, or at their start.
@@ -150,7 +151,7 @@ func (f *Files) scan() (problem error) {
 		}
 	}
 	f.tails = slices.DeleteFunc(f.tails, func(t *tail) bool {
-		done := err == nil && time.Since(t.wanted) > rotatedQuiet && time.Since(f.caughtUp) < scanInterval
+		done := err == nil && time.Since(t.wanted) > rotatedQuiet && time.Since(f.caughtUp) < scanInterval+idlePoll
 		if done {
 			f.keepMark(t.Mark)
 			_ = t.file.Close() // it was only read
@@ -182,6 +183,7 @@ func (f *Files) open(path string) error {
 	}
 	t.noteBacklog(info.ModTime()) // it may be an old file that was moved or copied here
 	f.tails = append(f.tails, t)
+	f.idler.noteActivity()
 	return nil
 }
 
@@ -250,12 +252,11 @@ func (f *Files) Read(ctx context.Context) (lines []Line, err error) {
 			break
 		}
 	}
-	if !progressed {
+	if progressed || len(f.preamble) > 0 {
+		f.idler.noteActivity()
+	} else {
 		f.caughtUp = time.Now()
-		select {
-		case <-ctx.Done():
-		case <-time.After(pollInterval):
-		}
+		f.idler.wait(ctx, f.tails)
 	}
 	f.lastRead = time.Now()
 	lines = append(f.preamble, lines...)
@@ -299,6 +300,7 @@ func (f *Files) Position() Position {
 
 // Close implements [Source].
 func (f *Files) Close() {
+	f.idler.noteActivity()
 	for _, t := range f.tails {
 		_ = t.file.Close() // it was only read
 	}

@@ -1,6 +1,7 @@
 package follow
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -8,6 +9,8 @@ import (
 	"testing"
 	"testing/synctest"
 	"time"
+
+	"github.com/fsnotify/fsnotify"
 
 	"github.com/iplock/iplock/internal/expect"
 )
@@ -61,6 +64,8 @@ func (f folder) drain(files *Files) string {
 
 func inFolder(t *testing.T, test func(folder)) {
 	path := t.TempDir()
+	newWatcher = func() (*fsnotify.Watcher, error) { return nil, errors.ErrUnsupported }
+	defer func() { newWatcher = fsnotify.NewWatcher }()
 	synctest.Test(t, func(t *testing.T) { test(folder{t, path}) })
 }
 
@@ -186,4 +191,24 @@ func TestALogThatIsTrimmedTwiceBelowItsHeadYieldsNoLineTwice(t *testing.T) {
 			expect.Equal(t, "what is added", f.drain(files), strings.Join(strings.Fields(step.added), " "))
 		}
 	})
+}
+
+func TestAWriteWakesAnIdleFile(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "auth.log")
+	expect.NoError(t, os.WriteFile(path, nil, 0o600))
+	files, err := OpenFiles(path, nil, false)
+	expect.NoError(t, err)
+	defer files.Close()
+	files.idler.lastActive = time.Time{}
+	_, _ = files.Read(t.Context())
+	expect.Equal(t, "it is idle", files.idler.notices != nil, true)
+
+	expect.NoError(t, os.WriteFile(path, []byte("one\n"), 0o600))
+	expect.Eventually(t, "the system tells of the write", func() bool {
+		files.idler.wait(t.Context(), files.tails)
+		return files.idler.notices == nil
+	})
+	lines, err := files.Read(t.Context())
+	expect.NoError(t, err)
+	expect.Equal(t, "lines", len(lines), 1)
 }

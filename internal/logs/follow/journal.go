@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"os/exec"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -56,7 +57,7 @@ func OpenJournal(unit, folder string, saved *Position, fromStart bool) (*Journal
 		err = j.command.Start()
 	}
 	if err != nil {
-		return nil, fmt.Errorf("--journal needs journalctl: %w", err)
+		return nil, fmt.Errorf("the journal needs journalctl: %w", err)
 	}
 	j.Stream = OpenStream(unit, output, j.position.Time.IsZero())
 	return j, nil
@@ -73,8 +74,14 @@ func linesUpTo(cursor, unit string, selection []string) (preamble []Line) {
 	return preamble
 }
 
+var matches = regexp.MustCompile(`^[A-Z\d_]+=\S*(?:\s+(?:\+\s+)?[A-Z\d_]+=\S*)*$`)
+
 // unitOptions also selects a service's instances: Debian's Postfix runs as postfix@-, and sshd behind a socket as ssh@ and a number.
+// In place of a unit it takes journalctl's matches, such as "_COMM=sshd + _COMM=sshd-session".
 func unitOptions(unit string) []string {
+	if matches.MatchString(unit) {
+		return strings.Fields(unit)
+	}
 	options := []string{"--unit=" + unit}
 	name := strings.TrimSuffix(unit, ".service")
 	if strings.ContainsAny(name, "@.*") {

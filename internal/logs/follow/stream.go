@@ -8,13 +8,12 @@ import (
 	"strings"
 	"time"
 
+	"github.com/iplock/iplock/internal/base/pace"
 	"github.com/iplock/iplock/internal/logs"
 	"github.com/iplock/iplock/internal/logs/envelope"
 )
 
 const (
-	// idleWait is how long a Read waits for a stream's next line.
-	idleWait = time.Second
 	// maxStreamLine leaves room for the journal's fields beside the message, and for its escapes.
 	maxStreamLine = 4 * envelope.MaxLine
 )
@@ -34,6 +33,17 @@ func OpenStream(name string, reader io.Reader, asNew bool) *Stream {
 	ctx, stop := context.WithCancel(context.Background())
 	s := &Stream{name: name, asNew: asNew, lines: make(chan string, batchLines), stop: stop}
 	go s.pump(ctx, bufio.NewReaderSize(reader, maxStreamLine))
+	return s
+}
+
+// OpenPipe is OpenStream for a pipe that is closed with the stream.
+func OpenPipe(name string, pipe io.ReadCloser, asNew bool) *Stream {
+	s := OpenStream(name, pipe, asNew)
+	stop := s.stop
+	s.stop = func() {
+		stop()
+		_ = pipe.Close() // it was only read
+	}
 	return s
 }
 
@@ -58,7 +68,7 @@ func (s *Stream) pump(ctx context.Context, reader *bufio.Reader) {
 
 // Read implements [Source].
 func (s *Stream) Read(ctx context.Context) (lines []Line, err error) {
-	idle := time.After(idleWait)
+	idle := pace.Next(idlePoll)
 	for size := 0; len(lines) == 0 || len(s.lines) > 0 && len(lines) < batchLines && size < batchBytes; {
 		select {
 		case <-ctx.Done():

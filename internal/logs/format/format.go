@@ -15,6 +15,7 @@ import (
 	"golang.org/x/text/transform"
 
 	"github.com/iplock/iplock/internal/decision"
+	"github.com/iplock/iplock/internal/logs/fail2ban"
 )
 
 const maxFile = 64 << 10
@@ -40,7 +41,9 @@ type Format struct {
 	// Text is the file as it was written.
 	Text string `json:"-"`
 	// Own marks an operator's format that stands beside the built-in ones.
-	Own    bool `json:"-"`
+	Own bool `json:"-"`
+	// Filter reads the lines in place of rules, in a format that is one of fail2ban's.
+	Filter *fail2ban.Filter `json:"-"`
 	ignore []*regexp.Regexp
 }
 
@@ -50,8 +53,15 @@ type Sample struct {
 	Reads string `json:"reads"`
 }
 
-// Load reads a format file.
+// Load reads a format file, or a filter of fail2ban's.
 func Load(path string) (*Format, error) {
+	if fail2ban.IsFilter(path) {
+		filter, err := fail2ban.LoadFilter(path)
+		if err != nil {
+			return nil, err
+		}
+		return &Format{Name: filter.Name, Filter: filter}, nil
+	}
 	file, err := os.Open(path)
 	if err != nil {
 		return nil, err

@@ -14,6 +14,7 @@ import (
 	"go4.org/netipx"
 
 	"github.com/iplock/iplock/internal/base/netlist"
+	"github.com/iplock/iplock/internal/base/pace"
 	"github.com/iplock/iplock/internal/events"
 	"github.com/iplock/iplock/internal/node"
 	"github.com/iplock/iplock/internal/plan"
@@ -21,8 +22,8 @@ import (
 )
 
 const (
-	// pollInterval is how soon a change that was no event here is seen, such as another node's ban.
-	pollInterval = 250 * time.Millisecond
+	// sharedPoll is how soon another node's ban is seen, which is no event here.
+	sharedPoll = 250 * time.Millisecond
 	// The lists are made anew no sooner than restFactor times as long after as that took, up to maxRest.
 	restFactor = 4
 	maxRest    = time.Second
@@ -93,6 +94,10 @@ func (s *Source) Await(ctx context.Context, done func(State) bool) State {
 			}
 		}, events.Ban, events.Operator)
 	})
+	interval := pace.Beat
+	if s.core.Shared {
+		interval = sharedPoll
+	}
 	for {
 		state := s.Current(context.WithoutCancel(ctx))
 		if done(state) {
@@ -102,7 +107,7 @@ func (s *Source) Await(ctx context.Context, done func(State) bool) State {
 		case <-ctx.Done():
 			return state
 		case <-s.banned:
-		case <-time.After(pollInterval):
+		case <-pace.Next(interval):
 		}
 	}
 }

@@ -73,3 +73,22 @@ func Policy(scene string, description policy.Login) (string, error) {
 	}
 	return text.String(), nil
 }
+
+// ForHosts holds the login of a text from [Policy] to some hosts, which are a list in YAML.
+func ForHosts(text, hosts string) string {
+	const count = "    count: failures\n"
+	return strings.Replace(text, count, count+"    match: {hosts: "+hosts+"}\n", 1)
+}
+
+// LoginScene returns the first scene of a text from [Policy], without its indentation.
+func LoginScene(text string) string {
+	_, scenes, _ := strings.Cut(text, "scenes:\n")
+	var scene strings.Builder
+	for line := range strings.Lines(scenes) {
+		if scene.Len() > 0 && !strings.HasPrefix(line, "    ") {
+			break
+		}
+		scene.WriteString(strings.TrimPrefix(line, "  "))
+	}
+	return scene.String()
+}

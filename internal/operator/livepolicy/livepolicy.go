@@ -20,6 +20,7 @@ import (
 	"github.com/natefinch/atomic"
 
 	"github.com/iplock/iplock/internal/base/netlist"
+	"github.com/iplock/iplock/internal/base/pace"
 	"github.com/iplock/iplock/internal/node"
 	"github.com/iplock/iplock/internal/plan"
 	"github.com/iplock/iplock/internal/state/mirror"
@@ -29,8 +30,7 @@ import (
 )
 
 const (
-	keptVersions   = 100
-	followInterval = 400 * time.Millisecond
+	keptVersions = 100
 	// A version that cannot be used is tried again this often, since a list file may yet arrive.
 	retryInterval = 5 * time.Second
 )
@@ -90,16 +90,7 @@ func Start(n *node.Node, config Config) *Versions {
 	if n.PolicyOrigin().Unknown {
 		n.Log.Warn(nodes.UnknownPolicy)
 	}
-	v.stopped.Go(func() {
-		for tick := time.Tick(followInterval); ; {
-			select {
-			case <-ctx.Done():
-				return
-			case <-tick:
-				_ = v.Sync(ctx)
-			}
-		}
-	})
+	v.stopped.Go(func() { pace.Every(ctx, n.SyncInterval(), func(ctx context.Context) { _ = v.Sync(ctx) }) })
 	return v
 }
 

@@ -10,7 +10,7 @@ import (
 )
 
 // The hook comes before any translation of addresses, so it also guards the ports that containers publish.
-// It hands the other chain the first packet of a connection, and only on the web's ports the later ones too.
+// It hands the other chain UDP and the first packet of a TCP connection, and only on the web's ports the later ones too.
 const (
 	hookChain = "block"
 	newChain  = "opening"
@@ -41,16 +41,21 @@ func (t *Table) addRules(ruleset Ruleset) error {
 	jump := steps{&expr.Verdict{Kind: expr.VerdictJump, Chain: newChain}}
 	pass := steps{&expr.Verdict{Kind: expr.VerdictReturn}}
 	add(hook, metaIs(expr.MetaKeyL4PROTO, unix.IPPROTO_TCP), opensTCP(), jump)
-	add(hook, metaIs(expr.MetaKeyL4PROTO, unix.IPPROTO_UDP), startsExchange(), jump)
+	isUDP := metaIs(expr.MetaKeyL4PROTO, unix.IPPROTO_UDP)
+	add(hook, isUDP, goesToServer(), jump)
 	for _, set := range ruleset {
-		if !set.Cuts {
+		if !set.Cuts && !set.hasClientPorts() {
 			continue
 		}
 		toPorts, err := t.goesTo(set.Ports)
 		if err != nil {
 			return err
 		}
-		add(hook, toPorts, jump)
+		if set.Cuts {
+			add(hook, toPorts, jump)
+		} else {
+			add(hook, isUDP, toPorts, jump)
+		}
 	}
 	add(fresh, metaIs(expr.MetaKeyIIF, binaryutil.NativeEndian.PutUint32(loopbackIndex)...), pass)
 	add(fresh, isForAnotherMachine(), pass)
@@ -86,12 +91,10 @@ func opensTCP() steps {
 	}
 }
 
-// startsExchange lets the answers to this machine's own questions through, as from a name server.
-func startsExchange() steps {
+func goesToServer() steps {
 	return steps{
-		&expr.Ct{Key: expr.CtKeySTATE, Register: 1},
-		masked(binaryutil.NativeEndian.PutUint32(expr.CtStateBitNEW)),
-		&expr.Cmp{Op: expr.CmpOpNeq, Register: 1, Data: make([]byte, 4)},
+		&expr.Payload{DestRegister: 1, Base: expr.PayloadBaseTransportHeader, Offset: portOffset, Len: 2},
+		&expr.Cmp{Op: expr.CmpOpLt, Register: 1, Data: binaryutil.BigEndian.PutUint16(firstClientPort)},
 	}
 }
 

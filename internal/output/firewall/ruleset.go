@@ -3,11 +3,12 @@ package firewall
 import (
 	"fmt"
 	"io"
-	"strings"
+	"slices"
 	"time"
 
 	"github.com/gaissmai/bart"
 
+	"github.com/iplock/iplock/internal/base/portrange"
 	"github.com/iplock/iplock/internal/base/subject"
 )
 
@@ -35,6 +36,14 @@ var families = []family{{true, "4", "ip", "ipv4_addr"}, {false, "6", "ip6", "ipv
 // letInName is the set of the addresses that an operator has let in on this machine, whatever the daemon says.
 const letInName = "let_in"
 
+// firstClientPort is where Linux's ports for its own questions start. A UDP packet to one of those is taken for an
+// answer, as from a name server. Telling for certain would switch connection tracking on for the whole machine.
+const firstClientPort = 32768
+
+func (s Set) hasClientPorts() bool {
+	return slices.ContainsFunc(s.Ports, func(port int) bool { return port >= firstClientPort })
+}
+
 // Print writes the ruleset as nft -f reads it. It has the same rules as the table that is made over netlink.
 func (r Ruleset) Print(w io.Writer, table string, now time.Time) {
 	fmt.Fprintf(w, "table inet %s {\n", table)
@@ -46,10 +55,13 @@ func (r Ruleset) Print(w io.Writer, table string, now time.Time) {
 		}
 	}
 	fmt.Fprint(w, "\tchain block {\n\t\ttype filter hook prerouting priority mangle; policy accept;\n")
-	fmt.Fprint(w, "\t\ttcp flags & (syn | ack) == syn jump opening\n\t\tmeta l4proto udp ct state new jump opening\n")
+	fmt.Fprint(w, "\t\ttcp flags & (syn | ack) == syn jump opening\n")
+	fmt.Fprintf(w, "\t\tudp dport < %d jump opening\n", firstClientPort)
 	for _, set := range r {
 		if set.Cuts {
 			fmt.Fprintf(w, "\t\t%sjump opening\n", set.portMatch())
+		} else if set.hasClientPorts() {
+			fmt.Fprintf(w, "\t\tmeta l4proto udp %sjump opening\n", set.portMatch())
 		}
 	}
 	fmt.Fprint(w, "\t}\n\tchain opening {\n\t\tiif \"lo\" return\n\t\tfib daddr type != local return\n")
@@ -68,7 +80,7 @@ func (s Set) portMatch() string {
 	if len(s.Ports) == 0 {
 		return ""
 	}
-	return "th dport { " + strings.ReplaceAll(strings.Trim(fmt.Sprint(s.Ports), "[]"), " ", ", ") + " } "
+	return "th dport { " + portrange.Format(s.Ports) + " } "
 }
 
 func (s Set) printElements(w io.Writer, f family, now time.Time) {

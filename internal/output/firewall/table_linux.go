@@ -3,6 +3,7 @@ package firewall
 import (
 	"errors"
 	"fmt"
+	"math"
 	"net/netip"
 	"os"
 	"slices"
@@ -12,6 +13,8 @@ import (
 	"github.com/google/nftables"
 	"github.com/google/nftables/binaryutil"
 	"go4.org/netipx"
+
+	"github.com/iplock/iplock/internal/base/portrange"
 )
 
 const (
@@ -224,10 +227,13 @@ func elementsOf(ranges []netip.Prefix, ends Set) (elements []nftables.SetElement
 }
 
 func (t *Table) portSet(ports []int) (*nftables.Set, error) {
-	set := &nftables.Set{Table: t.table, Anonymous: true, Constant: true, KeyType: nftables.TypeInetService}
+	set := &nftables.Set{Table: t.table, Anonymous: true, Constant: true, Interval: true, KeyType: nftables.TypeInetService}
 	var elements []nftables.SetElement
-	for _, port := range ports {
-		elements = append(elements, nftables.SetElement{Key: binaryutil.BigEndian.PutUint16(uint16(port))})
+	for _, r := range portrange.Of(ports) {
+		elements = append(elements, nftables.SetElement{Key: binaryutil.BigEndian.PutUint16(uint16(r.First))})
+		if r.Last < math.MaxUint16 {
+			elements = append(elements, nftables.SetElement{Key: binaryutil.BigEndian.PutUint16(uint16(r.Last + 1)), IntervalEnd: true})
+		}
 	}
 	return set, t.conn.AddSet(set, elements)
 }

@@ -14,6 +14,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/iplock/iplock/internal/base/fetch"
 	"github.com/iplock/iplock/internal/events"
 	"github.com/iplock/iplock/internal/node"
 	"github.com/iplock/iplock/internal/state/audit"
@@ -115,18 +116,10 @@ func (s *sender) post(req *http.Request) (time.Duration, error) {
 	}
 	defer resp.Body.Close()
 	if resp.StatusCode/100 != 2 {
-		return retryAfter(resp.Header.Get("Retry-After")), fmt.Errorf("it answered %d", resp.StatusCode)
+		return fetch.RetryAfter(resp.Header, maxAskedPause), fmt.Errorf("it answered %d", resp.StatusCode)
 	}
 	if s.isChat {
 		return 0, checkChatAnswer(resp.Body)
 	}
 	return 0, nil
-}
-
-func retryAfter(header string) time.Duration {
-	if at, err := http.ParseTime(header); err == nil {
-		return min(time.Until(at), maxAskedPause)
-	}
-	seconds, _ := strconv.ParseInt(header, 10, 32) // no number asks for nothing
-	return min(time.Duration(seconds)*time.Second, maxAskedPause)
 }

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/iplock/iplock/internal/attempt"
+	"github.com/iplock/iplock/internal/base/pace"
 )
 
 const (
@@ -19,13 +20,14 @@ const (
 )
 
 func (s *Store) keepFlushing(log *slog.Logger) {
-	flush, sweep, failing := time.Tick(flushInterval), time.Tick(sweepInterval), false
+	sweep := time.Tick(sweepInterval)
+	failing := false
 	for {
 		var err error
 		select {
 		case <-s.stop:
 			return
-		case <-flush:
+		case <-pace.Next(flushInterval):
 			err = s.flush(nil)
 		case <-sweep:
 			err = s.flush(s.dropExpiredRecords)

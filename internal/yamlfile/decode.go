@@ -1,10 +1,9 @@
-package policyfile
+package yamlfile
 
 import (
 	"errors"
 	"fmt"
 	"reflect"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -14,46 +13,37 @@ import (
 	"github.com/goccy/go-yaml/ast"
 	"github.com/goccy/go-yaml/lexer"
 	"github.com/goccy/go-yaml/parser"
-	"github.com/goccy/go-yaml/token"
 
 	"github.com/iplock/iplock/policy"
 )
 
 const (
-	maxValues    = 200_000 // aliases can make a small file stand for an endless one
-	maxNesting   = 32
-	maxProblems  = 50
-	maxKeyLength = 256
-	maxAnchors   = 1000
-	maxKeys      = 100_000
-	maxSiblings  = 5000 // the parser compares each key of a mapping with the others
+	maxValues   = 200_000 // aliases can make a small file stand for an endless one
+	maxProblems = 50
+	// otherKeys is the json tag of a map that takes the keys which its struct has no field for.
+	otherKeys = "*"
 )
 
-// decoder fills a policy from a YAML tree. It stands in for yaml.Unmarshal
+// decoder fills a struct from a YAML tree. It stands in for yaml.Unmarshal
 // because it must note each key's line for later problems, report every
 // mistake at once, and tell a written zero from an omitted key.
 type decoder struct {
-	lines    map[string]int
+	Kind
+	lines    Lines
 	anchors  map[string]ast.Node
 	values   int
 	problems policy.Problems
-	// isStored means that the policy is in force already, and must open however long that takes.
-	isStored bool
 }
 
-func newDecoder() *decoder {
-	return &decoder{lines: map[string]int{}, anchors: map[string]ast.Node{}}
-}
-
-func (d *decoder) document(text string) (p policy.Policy) {
+func (d *decoder) document(text string, into reflect.Value) {
 	tokens := lexer.Tokenize(strings.ReplaceAll(text, "\r\n", "\n"))
 	if line := tooDeep(tokens); line > 0 {
 		d.problems = policy.Problems{{Line: line, Message: "it is nested too deeply", Fix: fmt.Sprintf("use at most %d levels", maxNesting)}}
-		return p
+		return
 	}
 	if problem := d.tooCostly(tokens); problem != nil {
 		d.problems = policy.Problems{*problem}
-		return p
+		return
 	}
 	file, err := parser.Parse(tokens, 0)
 	if err != nil {
@@ -62,102 +52,19 @@ func (d *decoder) document(text string) (p policy.Policy) {
 			problem.Line, problem.Message = syntax.GetToken().Position.Line, syntax.GetMessage()
 		}
 		d.problems = policy.Problems{problem}
-		return p
+		return
 	}
 	documents := slices.DeleteFunc(file.Docs, func(doc *ast.DocumentNode) bool {
 		return doc.Body == nil || doc.Body.Type() == ast.DirectiveType
 	})
 	switch len(documents) {
 	case 0:
-		d.problems = policy.Problems{{Line: 1, Message: "the policy is empty", Fix: "`iplock policy default` prints one to start from"}}
+		// There is nothing to read, which the caller sees from the lines.
 	case 1:
-		d.value("", documents[0].Body, reflect.ValueOf(&p).Elem())
+		d.value("", documents[0].Body, into)
 	default:
 		d.add("", documents[1].Body, "a second YAML document starts here", "remove the --- line")
 	}
-	return p
-}
-
-// tooDeep returns the line on which nesting passes the limit, or 0. The parser's cost grows with the square of the depth.
-func tooDeep(tokens token.Tokens) int {
-	brackets, dashes := 0, 0
-	for _, t := range tokens {
-		switch t.Type {
-		case token.SequenceStartType, token.MappingStartType:
-			brackets++
-		case token.SequenceEndType, token.MappingEndType:
-			brackets--
-		case token.SequenceEntryType, token.MappingKeyType, token.TagType:
-			dashes++
-		default:
-			dashes = 0
-		}
-		if brackets+dashes > maxNesting {
-			return t.Position.Line
-		}
-	}
-	return 0
-}
-
-// tooCostly finds what the parser would spend seconds or gigabytes on: it copies a key into the path of all below it.
-func (d *decoder) tooCostly(tokens token.Tokens) *policy.Problem {
-	anchors, keys := 0, 0
-	var open mappings
-	for _, t := range tokens {
-		switch t.Type {
-		case token.AnchorType, token.TagType:
-			anchors++
-		case token.MappingValueType:
-			keys++
-		default:
-		}
-		isKey := t.Next != nil && t.Next.Type == token.MappingValueType || t.Prev != nil && t.Prev.Type == token.MappingKeyType
-		siblings := open.note(t, isKey)
-		problem := policy.Problem{Line: t.Position.Line}
-		switch {
-		case isKey && len(t.Value) > maxKeyLength:
-			problem.Message, problem.Fix = fmt.Sprintf("a key is over %d bytes long", maxKeyLength), "shorten it"
-		case anchors > maxAnchors:
-			problem.Message, problem.Fix = fmt.Sprintf("it has over %d anchors and tags", maxAnchors), "use fewer"
-		case siblings > maxSiblings && !d.isStored:
-			problem.Message, problem.Fix = fmt.Sprintf("it has over %d keys side by side", maxSiblings), "move long lists to files"
-		case keys > maxKeys:
-			problem.Message, problem.Fix = fmt.Sprintf("it has over %d keys", maxKeys), "use fewer scenes or rules"
-		default:
-			continue
-		}
-		return &problem
-	}
-	return nil
-}
-
-// mappings counts the keys of those that are open: in blocks by their column, and in braces by their depth.
-type mappings struct{ blocks, braces []mapping }
-
-type mapping struct{ column, keys int }
-
-// note returns, for a key, how many its mapping has so far.
-func (m *mappings) note(t *token.Token, isKey bool) int {
-	switch {
-	case t.Type == token.MappingStartType:
-		m.braces = append(m.braces, mapping{})
-	case t.Type == token.MappingEndType && len(m.braces) > 0:
-		m.braces = m.braces[:len(m.braces)-1]
-	case len(m.braces) > 0 && isKey:
-		m.braces[len(m.braces)-1].keys++
-		return m.braces[len(m.braces)-1].keys
-	case len(m.braces) == 0 && (isKey || t.Type == token.SequenceEntryType):
-		column := t.Position.Column
-		m.blocks = slices.DeleteFunc(m.blocks, func(block mapping) bool { return block.column > column })
-		if len(m.blocks) == 0 || m.blocks[len(m.blocks)-1].column < column {
-			m.blocks = append(m.blocks, mapping{column: column})
-		}
-		if isKey {
-			m.blocks[len(m.blocks)-1].keys++
-		}
-		return m.blocks[len(m.blocks)-1].keys
-	}
-	return 0
 }
 
 func (d *decoder) add(key string, node ast.Node, message, fix string) {
@@ -166,23 +73,12 @@ func (d *decoder) add(key string, node ast.Node, message, fix string) {
 	}
 }
 
-// lineOf falls back on the nearest parent for a key that is missing.
-func (d *decoder) lineOf(key string) int {
-	for key != "" {
-		if line, ok := d.lines[key]; ok {
-			return line
-		}
-		key = key[:max(0, strings.LastIndexAny(key, ".["))]
-	}
-	return 1
-}
-
 func line(node ast.Node) int { return node.GetToken().Position.Line }
 
 func (d *decoder) value(key string, node ast.Node, into reflect.Value) {
 	if d.values++; d.values > maxValues {
 		if d.values == maxValues+1 {
-			d.add(key, node, "the policy has too many values", "move long address lists to list files")
+			d.add(key, node, "the "+d.Name+" has too many values", "move long address lists to list files")
 		}
 		return
 	}
@@ -201,18 +97,9 @@ func (d *decoder) value(key string, node ast.Node, into reflect.Value) {
 	case *ast.NullNode:
 		d.add(key, node, "it has no value", "give it one, or remove the key")
 		return
-	case *ast.SequenceNode:
-		if into.Type() == reflect.TypeFor[policy.Response]() {
-			d.list(key, node, into.FieldByName("Any"))
-			return
-		}
-	case *ast.MappingNode:
-		if into.Type() == reflect.TypeFor[policy.JSONMembers]() {
-			members := policy.JSONMembers{}
-			d.jsonMembers(key, "", n, members)
-			into.Set(reflect.ValueOf(members))
-			return
-		}
+	}
+	if d.shorthand(key, node, into) {
+		return
 	}
 	switch into.Kind() {
 	case reflect.Pointer:
@@ -241,35 +128,31 @@ func (d *decoder) mapping(key string, node ast.Node, into reflect.Value) {
 		child := strings.TrimPrefix(key+"."+strings.Trim(strconv.Quote(name), `"`), ".")
 		d.lines[child] = line(pair.Key)
 		if into.Kind() == reflect.Map {
-			element := reflect.New(into.Type().Elem()).Elem()
-			d.value(child, pair.Value, element)
-			into.SetMapIndex(reflect.ValueOf(name), element)
+			d.entry(child, name, pair.Value, into)
 			continue
 		}
 		known := keysOf(into.Type())
-		if i := slices.Index(known, name); i >= 0 {
-			d.value(child, pair.Value, into.Field(i))
-		} else {
+		field := slices.Index(known, name)
+		others := slices.Index(known, otherKeys)
+		switch {
+		case field >= 0 && field != others:
+			d.value(child, pair.Value, into.Field(field))
+		case others >= 0:
+			d.entry(child, name, pair.Value, into.Field(others))
+		default:
 			d.add(child, pair.Key, "the key is unknown", "use one of "+strings.Join(known, ", "))
 		}
 	}
 }
 
-// jsonMembers reads nested objects as dotted paths, and takes null for a value.
-func (d *decoder) jsonMembers(key, prefix string, object *ast.MappingNode, into policy.JSONMembers) {
-	for _, pair := range object.Values {
-		path := prefix + pair.Key.GetToken().Value
-		switch value := pair.Value.(type) {
-		case *ast.MappingNode:
-			d.jsonMembers(key, path+".", value, into)
-		case *ast.NullNode:
-			into[path] = policy.NullValue
-		default:
-			var text string
-			d.value(key+"."+strings.Trim(strconv.Quote(path), `"`), value, reflect.ValueOf(&text).Elem())
-			into[path] = text
-		}
+// entry adds one value to a map.
+func (d *decoder) entry(key, name string, node ast.Node, into reflect.Value) {
+	if into.IsNil() {
+		into.Set(reflect.MakeMap(into.Type()))
 	}
+	element := reflect.New(into.Type().Elem()).Elem()
+	d.value(key, node, element)
+	into.SetMapIndex(reflect.ValueOf(name), element)
 }
 
 func keysOf(t reflect.Type) []string {
@@ -341,14 +224,4 @@ func (d *decoder) scalar(key string, node ast.Node, into reflect.Value) {
 	default:
 		into.SetString(text)
 	}
-}
-
-var statusShape = regexp.MustCompile(`^(?i)(\d{3,9}|[1-5]xx)$`)
-
-func (d *decoder) status(key string, node ast.Node, text string) int {
-	status, _ := strconv.Atoi(strings.TrimRight(text, "xX")) // a class is its first digit
-	if !statusShape.MatchString(text) || strings.HasPrefix(text, "0") {
-		d.add(key, node, fmt.Sprintf("%q is not a status", text), "write one such as 404, or a class such as 4xx")
-	}
-	return status
 }
