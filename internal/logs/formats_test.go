@@ -76,6 +76,7 @@ func TestAnyFormatInAnyEnvelope(t *testing.T) {
 		`{"__REALTIME_TIMESTAMP":"1896091200000000","SYSLOG_IDENTIFIER":"0a1b","CONTAINER_NAME":"web","MESSAGE":%q}`,
 		`{"log":%q,"time":"` + iso + `Z"}`, iso + ".1Z stderr F %s", iso + ".123456789Z %s",
 		"web-1  | " + iso + ".123456789Z %s", "\x1b[36mweb_1  |\x1b[0m Jan 31 12:00:00 host PROGRAM[9]: %s", "[pod/a/b] " + iso + ".123456789Z %s",
+		"@4000000071040e4a06b2707c %s", "2030-01-31_12:00:00.13966 %s", iso + ".14679 %s",
 	}
 	for program, message := range map[string]string{
 		"nginx":         accessLine,
@@ -94,6 +95,18 @@ func TestAnyFormatInAnyEnvelope(t *testing.T) {
 				t.Errorf("%s is read as %v", text, events)
 			}
 		}
+	}
+}
+
+func TestSvlogdsTimesAreUTC(t *testing.T) {
+	for _, stamp := range []string{"@4000000071040e4a1dcd6500", "2030-01-31_12:00:00.50000", "2030-01-31T12:00:00.50000"} {
+		var event Event
+		expect.NoError(t, NewLiveParser(format.BuiltIn()).Parse(stamp+" Invalid user a from 203.0.113.7", &event))
+		expect.Equal(t, stamp, event.Time.UTC().Format(time.RFC3339Nano), "2030-01-31T12:00:00.5Z")
+		expect.Equal(t, stamp+" has a zone", event.HasZone, true)
+
+		expect.NoError(t, NewLiveParser(format.BuiltIn()).Parse(stamp+" "+accessLine, &event))
+		expect.Equal(t, stamp+" as a virtual host", event.Host, "")
 	}
 }
 

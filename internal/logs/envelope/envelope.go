@@ -1,4 +1,4 @@
-// Package envelope takes off what syslog, the journal and container runtimes put around a program's own line.
+// Package envelope takes off what syslog, the journal, svlogd and container runtimes put around a program's own line.
 package envelope
 
 import (
@@ -23,7 +23,7 @@ type Line struct {
 	Message string
 	// Envelopes names those that were taken off, outermost first.
 	Envelopes string
-	// Stamp is the time, as it was written.
+	// Stamp is the time, as text.
 	Stamp     string
 	Container string
 	Program   string
@@ -67,6 +67,9 @@ func (o *Opener) Open(line *Line) (err error) {
 func (o *Opener) openText(line *Line) (name string, err error) {
 	if name, err := o.openContainer(line); !errors.Is(err, ErrNone) {
 		return name, err
+	}
+	if openSvlogd(line) {
+		return "svlogd", nil
 	}
 	if !openSyslog(line) {
 		return "", ErrNone

@@ -2,8 +2,9 @@ name: access
 about: the common and combined logs of nginx, Apache and Traefik
 also: [nginx, apache, common, combined, traefik]
 # The line starts with the address, or with a virtual host and the address, or with X-Forwarded-For, or with an address and more.
+# What starts with @ is svlogd's time, and no host.
 # A user name is the client's own text, but a quote in it is escaped, so the time ends at the first: ] "
-pattern: '^(?:(?P<ip>[^ ,]+) - (?P<user>.*?)|(?P<host>(?:[^ ,:\[]+|\[[\da-fA-F:]+\])(?::\d+)?) (?P<ip>[\da-fA-F.:]+) - (?P<user>.+?)|(?P<forwarded>[^ ",]*,(?:[^"]*?,)? ?[\da-fA-F.:]+) - (?P<user>.*?)|(?P<ip>[\d.]{7,15}|[\da-fA-F]*:[\da-fA-F.:]+) (?P<rest>[^"]+?)) \[(?P<time>[^\[\]]+)\] "(?P<request>[^"\\]*(?:\\.[^"\\]*)*)" (?P<status>\S+)(?: \S+(?: "(?P<referer>[^"\\]*(?:\\.[^"\\]*)*)" "[^"\\]*(?:\\.[^"\\]*)*")?(?: "(?P<appended>[^"\\]*(?:\\.[^"\\]*)*)"| (?P<appended>[\da-fA-F.:, ]+)$)?(?P<rest>.*))?'
+pattern: '^(?:(?P<ip>[^ ,]+) - (?P<user>.*?)|(?P<host>(?:[^ ,:\[@][^ ,:\[]*|\[[\da-fA-F:]+\])(?::\d+)?) (?P<ip>[\da-fA-F.:]+) - (?P<user>.+?)|(?P<forwarded>[^ ",]*,(?:[^"]*?,)? ?[\da-fA-F.:]+) - (?P<user>.*?)|(?P<ip>[\d.]{7,15}|[\da-fA-F]*:[\da-fA-F.:]+) (?P<rest>[^"]+?)) \[(?P<time>[^\[\]]+)\] "(?P<request>[^"\\]*(?:\\.[^"\\]*)*)" (?P<status>\S+)(?: \S+(?: "(?P<referer>[^"\\]*(?:\\.[^"\\]*)*)" "[^"\\]*(?:\\.[^"\\]*)*")?(?: "(?P<appended>[^"\\]*(?:\\.[^"\\]*)*)"| (?P<appended>[\da-fA-F.:, ]+)$)?(?P<rest>.*))?'
 ignore:
   - '^\d{4}/\d\d/\d\d [\d:]{8} \[\w+\] ' # nginx's errors, in a container
   - '^\S+ (?:DBG|INF|WRN|ERR) |^time="' # Traefik's own messages
