@@ -29,15 +29,15 @@ type Reader struct {
 // KnowsDateOrder reports whether [ErrAmbiguous] is over.
 func (r *Reader) KnowsDateOrder() bool { return r.slashed != "" }
 
-// Parse reads a time. With a layout, as [time.Parse] takes it, it reads only that.
+// Parse reads a time. With a layout, as [time.Parse] takes it, it reads only that, perhaps with a zone after it.
 func (r *Reader) Parse(text, layout string) (at time.Time, err error) {
 	if text == r.lastText && text != "" {
 		return r.last, nil
 	}
 	if layout == "" {
 		at, err = r.detect(strings.TrimSpace(text))
-	} else if at, err = time.ParseInLocation(layout, text, time.Local); err != nil {
-		err = fmt.Errorf("the time does not fit the format's time_layout: %.60q", text)
+	} else {
+		at, err = parseLayout(text, layout)
 	}
 	if err != nil {
 		return at, err
@@ -47,6 +47,15 @@ func (r *Reader) Parse(text, layout string) (at time.Time, err error) {
 	}
 	r.lastText = text
 	r.last = at
+	return at, nil
+}
+
+// parseLayout allows for a server such as Exim, which adds its zone if it is told to.
+func parseLayout(text, layout string) (time.Time, error) {
+	at, ok := firstFit([]string{layout, layout + " -0700"}, text, time.Local)
+	if !ok {
+		return at, fmt.Errorf("the time does not fit the format's time_layout: %.60q", text)
+	}
 	return at, nil
 }
 
@@ -61,6 +70,7 @@ func (r *Reader) addYear(yearless time.Time) time.Time {
 // Servers write the local time, unless they name a zone.
 var serverLayouts = []string{
 	"02/Jan/2006:15:04:05 -0700", time.Stamp, "02/Jan/2006:15:04:05", time.ANSIC, "Mon 2006-01-02 15:04:05 MST", "Mon 2006-01-02 15:04:05 -07", time.RFC1123Z,
+	"2006-01-02 15:04:05 -07", "2006-01-02 15:04:05 MST", // PostgreSQL's
 }
 
 // Exports are in UTC, unless they name a zone.
