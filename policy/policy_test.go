@@ -59,7 +59,7 @@ func TestDurations(t *testing.T) {
 			t.Errorf("%s: parsed %v, %v; formatted %s", text, got, err, policy.FormatDuration(want))
 		}
 	}
-	for _, text := range []string{"", "d", "5", "1w", "999999d", "1h1d"} {
+	for _, text := range []string{"", "d", "5", "1y", "999999d", "1d1"} {
 		if _, err := policy.ParseDuration(text); err == nil {
 			t.Errorf("%q was accepted", text)
 		}

@@ -226,3 +226,17 @@ func TestASpaceAfterEachSeparatorChangesNothing(t *testing.T) {
 	spaced, _ := readWith(t, Options{}, strings.ReplaceAll(sample(t, "okta.csv"), ",", ", "))
 	expect.Equal(t, "events", fmt.Sprint(spaced), fmt.Sprint(clean))
 }
+
+func TestAContainersErrorsDoNotHideItsAccessLog(t *testing.T) {
+	const text = `web-1 | 2030/01/31 12:00:00 [error] 1#1: *2 user "ann": password mismatch, client: 203.0.113.7, server: a` + "\nweb-1 | " + accessLine
+	_, report := readWith(t, Options{}, text)
+	expect.Equal(t, "the format", report.Format, "access")
+	_, report = readWith(t, Options{Format: "nginx-auth"}, text)
+	expect.Equal(t, "the named format", report.Format, "nginx-auth")
+}
+
+func TestAnIndentedLineIsPartOfTheOneBefore(t *testing.T) {
+	const failed = `2030-01-31 12:00:00 UTC [1] 203.0.113.7 FATAL:  password authentication failed for user "ann"` + "\n"
+	events, _ := readWith(t, Options{}, failed+"\t"+failed)
+	expect.Equal(t, "failures", len(events), 1)
+}

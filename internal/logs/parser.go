@@ -87,6 +87,11 @@ func (p *Parser) Parse(text string, event *Event) error {
 			return err
 		}
 	}
+	// PostgreSQL and journalctl indent the later lines of a message, which may be a client's text.
+	isIndented := strings.HasPrefix(text, "\t") || strings.HasPrefix(text, "    ")
+	if isIndented && p.table.open == "" {
+		return ErrNoEvent
+	}
 	p.passed = p.passed[:0]
 	for {
 		p.Envelopes = line.Envelopes
@@ -101,7 +106,7 @@ func (p *Parser) Parse(text string, event *Event) error {
 			return p.explainMiss(&line, formats, p.read(&line, here, formats, event))
 		}
 		if !isSettled {
-			formats = append(formats, p.candidates(line.Program)...)
+			formats = append(formats, p.candidates(&line)...)
 		}
 		if len(formats) > 0 {
 			if err := p.read(&line, here, formats, event); !errors.Is(err, errUnknownFormat) {
@@ -134,12 +139,15 @@ func (p *Parser) ownFor(program string) (formats format.Set) {
 
 // candidates are the other formats that name the program or, if none does, those that name no program.
 // In a log that one of the operator's formats reads, the general ones would only misread its other lines.
-func (p *Parser) candidates(program string) format.Set {
+func (p *Parser) candidates(line *envelope.Line) format.Set {
+	program := line.Program
+	inContainer := line.Envelopes != "" && program == ""
 	var named, general format.Set
 	for _, f := range p.formats {
 		isGeneral := len(f.Programs) == 0
 		switch {
 		case f.Own, isGeneral && p.hasOwn && program == "":
+		case f.SharesOutput && inContainer && len(p.formats) > 1: // it would settle the layer, and hide the access log
 		case program == "" || f.IsOf(program):
 			named = append(named, f)
 		case isGeneral:

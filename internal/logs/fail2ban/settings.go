@@ -77,6 +77,10 @@ func (s *settings) add(path string, depth int) error {
 		return err
 	}
 	for _, section := range file.Sections() {
+		if s.sections[section.Name()] == nil { // even without a key, since a jail may take all from the defaults
+			s.sections[section.Name()] = map[string]string{}
+			s.order = append(s.order, section.Name())
+		}
 		for _, key := range section.Keys() {
 			s.set(section.Name(), strings.ToLower(key.Name()), strings.TrimSpace(key.Value()))
 		}
@@ -114,10 +118,6 @@ func readINI(path string) (*ini.File, error) {
 }
 
 func (s *settings) set(section, key, value string) {
-	if s.sections[section] == nil {
-		s.sections[section] = map[string]string{}
-		s.order = append(s.order, section)
-	}
 	values := s.sections[section]
 	if earlier, isSet := values[key]; isSet {
 		value = strings.ReplaceAll(value, "%("+known+key+")s", earlier)

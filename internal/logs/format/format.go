@@ -30,6 +30,8 @@ type Format struct {
 	Scene      string   `json:"scene"`
 	TimeLayout string   `json:"time_layout"`
 	MaxLength  int      `json:"max_length"`
+	// SharesOutput means that a container mixes these lines with its access log.
+	SharesOutput bool `json:"shares_output"`
 
 	// Rule is the only one, in a format that has no Rules.
 	Rule   `json:",inline"`

@@ -2,6 +2,7 @@ name: apache-auth
 about: failed Basic authentication in Apache's error log
 # In syslog it needs the tag apache_error, since Apache's own name is left to the access log.
 programs: [apache_error]
+shares_output: true
 # The address comes before any of the client's text, and Apache escapes line breaks. A name cannot have a colon.
 pattern: '^(?:\[(?P<time>\w{3} \w{3} [\d :.]+)\] )?\[auth_basic:error\] \[pid \d+(?::tid \d+)?\] \[client (?P<ip>[\da-fA-F.:]+):\d+\] (?:AH01617: user (?P<account>[^:]*): authentication failure for |AH01618: user (?P<account>[^:]*) not found: )'
 outcome: failure

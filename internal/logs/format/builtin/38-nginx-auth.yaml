@@ -2,6 +2,7 @@ name: nginx-auth
 about: failed Basic authentication in nginx's error log
 # In syslog it needs tag=nginx_error, since the program nginx is left to the access log.
 programs: [nginx_error]
+shares_output: true
 time_layout: '2006/01/02 15:04:05'
 # A name in Basic authentication cannot have a colon, so the first "client:" is nginx's own.
 # nginx leaves line breaks in a missing file's path, and in a file no pattern can tell what follows one from a real line.
