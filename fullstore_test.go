@@ -147,7 +147,8 @@ func TestEvictionGivesNoneOfTheDaysGuessesBack(t *testing.T) {
 			}
 			time.Sleep(30 * time.Minute)
 		}
-		expect.Equal(t, "guesses checked", checked, 20)
+		// What was evicted may be overestimated, by chance.
+		expect.Equal(t, fmt.Sprint("at most 20 guesses are checked, and not far fewer: ", checked), checked >= 12 && checked <= 20, true)
 	})
 }
 

@@ -38,7 +38,7 @@ func noticesIn(t *testing.T, folder string) (texts []string) {
 	files, err := os.ReadDir(folder)
 	expect.NoError(t, err)
 	for _, file := range files {
-		if noticeName.MatchString(file.Name()) {
+		if noticeName.MatchString(file.Name()) && !file.IsDir() {
 			text, err := os.ReadFile(filepath.Join(folder, file.Name()))
 			expect.NoError(t, err)
 			texts = append(texts, strings.Trim(strings.ReplaceAll(string(text), "\r\n", "\n"), "\n"))
@@ -51,6 +51,7 @@ func TestTheNoticesAreThoseOfTheDependencies(t *testing.T) {
 	folders := linkedModules(t)
 	folders["Go and its standard library"] = folders["golang.org/x/sys"] // the same texts, which not every installation of Go has
 	folders["github.com/altcha-org/altcha-lib-go/v2"] = "testdata/altcha"
+	folders["Preact, in the console"] = "testdata/preact"
 
 	var texts []string
 	modulesOf := map[string][]string{}

@@ -28,6 +28,7 @@ import (
 	"github.com/iplock/iplock/internal/operator/inspect"
 	"github.com/iplock/iplock/internal/operator/livepolicy"
 	"github.com/iplock/iplock/internal/state/audit"
+	"github.com/iplock/iplock/internal/state/history"
 	"github.com/iplock/iplock/internal/store"
 	"github.com/iplock/iplock/policy"
 )
@@ -88,6 +89,9 @@ func New(guard *iplock.Guard, options ...Option) (*Service, error) {
 	auth, err := newAuthenticator(n, s.operators, s.signOn)
 	if err != nil {
 		return nil, err
+	}
+	if s.live.Follow {
+		n.Engine.Recorder.Tape.Store(new(history.Tape))
 	}
 	return &Service{node: n, inspect: inspect.New(n.Core), auth: auth, blocks: blocks.NewSource(n.Core), versions: livepolicy.Start(n, s.live)}, nil
 }

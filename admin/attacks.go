@@ -58,6 +58,8 @@ type Attacks struct {
 	Total int `json:"total"`
 	// OtherSuspects are those of the latest 1,000 that belong to no listed attack.
 	OtherSuspects []Suspect `json:"other_suspects"`
+	// MoreSuspects means that there are older ones, which no attack here lists.
+	MoreSuspects bool `json:"more_suspects,omitempty"`
 	// Watched is false if the policy has no rule with a share, and so finds no attack.
 	Watched bool `json:"watched"`
 }
@@ -73,7 +75,7 @@ func (s *Service) Attacks(ctx context.Context) (Attacks, error) {
 	if err != nil {
 		return Attacks{}, err
 	}
-	all := Attacks{Attacks: []Attack{}, Total: len(recorded), OtherSuspects: page.Suspects, Watched: len(s.node.Plan().ShareRules) > 0}
+	all := Attacks{Attacks: []Attack{}, Total: len(recorded), OtherSuspects: page.Suspects, MoreSuspects: page.Next != "", Watched: len(s.node.Plan().ShareRules) > 0}
 	for _, r := range recorded[:min(shownAttacks, len(recorded))] {
 		attack, err := s.attackOf(ctx, r)
 		if err != nil {

@@ -142,7 +142,8 @@ func (s *Service) banEntries(q BanQuery) []*entries.Entry {
 	siteBans := s.findEntries(q.Search, entries.SiteBan)
 	slices.SortStableFunc(siteBans, entries.LongestFirst)
 	return slices.DeleteFunc(append(s.findEntries(q.Search, entries.Ban), siteBans...), func(e *entries.Entry) bool {
-		if q.Scene != "" && e.Scene != q.Scene {
+		holdsInAll := e.Effect == entries.Ban && e.Scene == ""
+		if q.Scene != "" && e.Scene != q.Scene && !holdsInAll {
 			return true
 		}
 		return e.Effect == entries.SiteBan && s.isLifted(e)

@@ -1,6 +1,7 @@
 package admin
 
 import (
+	"cmp"
 	"fmt"
 	"net/netip"
 	"slices"
@@ -41,6 +42,11 @@ type Cause struct {
 	Lift *Unban `json:"lift,omitempty"`
 	// Related means that it is about another subject than the one that was looked up, or refuses only some of its requests.
 	Related bool `json:"related,omitempty"`
+	// EndsWithAll means that [Service.LetIn] would end it.
+	EndsWithAll bool `json:"ends_with_all,omitempty"`
+
+	// isOfOther means that it is about an address or account that the subject was used with.
+	isOfOther bool
 }
 
 func (c Cause) String() string { return subject.Readable(c.Subject) + " " + c.Text }
@@ -73,7 +79,7 @@ func causeOfRefusal(who string, r Refusal) Cause {
 	case EffectDeny:
 		cause.Text = "was put on the deny list by " + e.Operator
 	case EffectBan:
-		cause.Text = "was banned everywhere by " + e.Operator
+		cause.Text = "was banned " + entries.Reach(e.Reach).InWords() + " by " + e.Operator
 		if e.Scene != "" {
 			cause.Text = "was banned in " + e.Scene + " by " + e.Operator
 		}
@@ -134,12 +140,18 @@ func (s *Service) sceneChallenges() ([]Cause, error) {
 // explain sums the status up, once all else is in it.
 func (s *Service) explain(status *Status, everyone []Cause, isKnown bool) {
 	status.Causes = causesOf(status.Subject, status.Refusals, status.Rules)
-	status.Refused = slices.ContainsFunc(status.Causes, func(c Cause) bool { return !c.Related })
 	status.Causes = append(status.Causes, possibleCauses(status.Rules)...)
 	status.Causes = append(status.Causes, everyone...)
 	status.Causes = append(status.Causes, relatedCauses(status)...)
 	status.Causes = append(status.Causes, s.passwordCause(status)...)
-	name := subject.Readable(status.Subject)
+	status.sumUp(cmp.Or(status.exact, subject.Readable(status.Subject)), isKnown)
+}
+
+func (status *Status) sumUp(name string, isKnown bool) {
+	status.Refused = slices.ContainsFunc(status.Causes, func(c Cause) bool { return !c.Related })
+	for i, cause := range status.Causes {
+		status.Causes[i].EndsWithAll = cause.Lift != nil && !cause.isOfOther && !strings.Contains(cause.Subject, HiddenAccount)
+	}
 	switch {
 	case status.Refused:
 		status.State = StateRefused
@@ -181,9 +193,14 @@ func possibleCauses(counts []Count) (causes []Cause) {
 		case c.State == "depends":
 			text = fmt.Sprintf("has used %d in %s under the rule %s, which is over the limit unless its %s has a higher one", c.Count, c.Scene, c.Rule, c.LimitBy)
 		}
-		if text != "" {
-			causes = append(causes, Cause{Subject: c.Subject, Text: text, Until: c.Until, Related: true})
+		if text == "" {
+			continue
 		}
+		cause := Cause{Subject: c.Subject, Text: text, Until: c.Until, Related: true}
+		if c.State == "challenged" && !strings.HasPrefix(c.Subject, policy.ByScene+":") {
+			cause.Lift = &Unban{Subject: c.Subject, Scene: c.Scene, Rule: c.Rule}
+		}
+		causes = append(causes, cause)
 	}
 	return causes
 }
@@ -202,6 +219,7 @@ func relatedCauses(status *Status) (causes []Cause) {
 				cause.Lift = nil
 			}
 			cause.Related = true
+			cause.isOfOther = true
 			isSame := func(other Cause) bool { return other.Subject == cause.Subject && other.Text == cause.Text }
 			if !slices.ContainsFunc(status.Causes, isSame) && !slices.ContainsFunc(causes, isSame) {
 				causes = append(causes, cause)

@@ -61,11 +61,25 @@ func (s *Service) PreviewChange(ctx context.Context, c Change) (Changed, error) 
 		takenFor = "That is taken for " + subject.Readable(status.Subject) + "."
 	}
 	_, changed, err := s.planChange(ctx, c)
-	changed.Message = takenFor
+	changed.Message = sentences(takenFor, widthWarning(changed.Subject))
 	if changed.Replaced != nil {
-		changed.Message = sentences(takenFor, "This replaces "+s.describe(changed.Replaced)+".")
+		changed.Message = sentences(changed.Message, "This replaces "+s.describe(changed.Replaced)+".")
 	}
 	return changed, err
+}
+
+// widthWarning is empty unless a range is wider than any one provider's usual block.
+func widthWarning(who string) string {
+	const widest4, widest6 = 16, 32
+	ranged, err := subject.ParseRange(who)
+	switch {
+	case err != nil:
+	case ranged.Addr().Is4() && ranged.Bits() < widest4:
+		return fmt.Sprintf("%s is %d addresses, 1 in %d of all IPv4.", who, 1<<(32-ranged.Bits()), 1<<ranged.Bits())
+	case ranged.Addr().Is6() && ranged.Bits() < widest6:
+		return fmt.Sprintf("%s is as wide as %d providers' IPv6 blocks.", who, 1<<(widest6-ranged.Bits()))
+	}
+	return ""
 }
 
 // Put is [Service.Add] with an account of what it did.
@@ -109,6 +123,8 @@ func (s *Service) standing(ctx context.Context, who string, added Effect) string
 		return "How it stands now could not be read."
 	case (added == EffectBan || added == EffectDeny) && !slices.ContainsFunc(status.Refusals, func(r Refusal) bool { return r.Entry != nil && !r.Shadow }):
 		return "But it is not in force: an allow list or shadow mode lets " + subject.Readable(who) + " in."
+	case added == EffectDeny && status.exact != "":
+		return status.Summary + " The rest of " + status.Subject + " is not denied, and one client may have all of that."
 	case added == EffectLimit && isBanned:
 		return "A running ban stays until it ends or is lifted. " + status.Summary
 	}

@@ -69,6 +69,9 @@ type Change struct {
 	Scene string `json:"scene,omitempty"`
 	Rule  string `json:"rule,omitempty"`
 	Limit int    `json:"limit,omitempty"`
+
+	// reach narrows a ban that extends a rule's.
+	reach entries.Reach
 }
 
 func (s *Service) entryFor(ctx context.Context, c Change) (e entries.Entry, part plan.Part, err error) {
@@ -96,7 +99,7 @@ func (s *Service) entryFor(ctx context.Context, c Change) (e entries.Entry, part
 	now := s.node.Now()
 	e = entries.Entry{
 		Effect: entries.Effect(c.Effect), Subject: part.String(), Scene: c.Scene, Rule: c.Rule, Limit: int64(c.Limit),
-		Note: c.Reason, Operator: operatorOf(ctx), Created: now,
+		Reach: c.reach, Note: c.Reason, Operator: operatorOf(ctx), Created: now,
 	}
 	if c.For > 0 {
 		e.Expires = now.Add(time.Duration(c.For))

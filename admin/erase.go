@@ -63,8 +63,14 @@ func (s *Service) Erase(ctx context.Context, e Erasure) (Done, error) {
 
 func (s *Service) eraseHistory(ctx context.Context, who plan.Subject) ([]history.Attempt, error) {
 	s.node.WriteHistory(ctx)
-	s.node.Stats.Activity.ForgetShadowed(who.String())
-	if err := s.node.Engine.Recorder.EraseFromAttacks(ctx, s.node.Store, who[0].Text); err != nil {
+	recorder := s.node.Engine.Recorder
+	if tape := recorder.Tape.Load(); tape != nil {
+		tape.Erase(who[0].Text)
+	}
+	if err := recorder.Trials.Erase(ctx, s.node.Store, who.String()); err != nil {
+		return nil, err
+	}
+	if err := recorder.EraseFromAttacks(ctx, s.node.Store, who[0].Text); err != nil {
 		return nil, err
 	}
 	stopped, err := history.Erase(ctx, s.node.Store, who[0].Text, func(key string) bool {

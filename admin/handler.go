@@ -41,6 +41,12 @@ func (s *Service) Handler() http.Handler {
 	add(r, get, "overview", RoleViewer, "Traffic, nodes and store health.", func(ctx context.Context, _ nothing) (Overview, error) { return s.Overview(ctx) })
 	add(r, get, "status", RoleViewer, "Look up a subject or a reference.", func(ctx context.Context, in bySubject) (Status, error) { return s.Status(ctx, in.Subject) })
 	add(r, get, "search", RoleViewer, "Look up whatever a person types.", func(ctx context.Context, in bySubject) (Status, error) { return s.Search(ctx, in.Subject) })
+	add(r, get, "why", RoleViewer, "Every cause that refuses a person, by his account and his address or reference.", s.Why)
+	add(r, post, "let-in", RoleSupport, "End those causes.", s.LetIn)
+	add(r, get, "timeline", RoleViewer, "All the attempts of an account or an address.", func(ctx context.Context, in bySubject) (Timeline, error) { return s.Timeline(ctx, in.Subject) })
+	add(r, post, "revoke", RoleSupport, "Make strangers of an account's devices and networks.", s.Revoke)
+	add(r, post, "review/extend", RoleAdmin, "Make a rule's ban longer, where it holds.", s.Extend)
+	add(r, post, "policy/impact", RoleAdmin, "Show whom an edit would have refused.", s.Impact)
 	add(r, get, "scenes", RoleViewer, "The scenes and rules in force.", func(ctx context.Context, _ nothing) (Scenes, error) { return s.Scenes(ctx), nil })
 	add(r, get, "attacks", RoleViewer, "The attacks of the last 30 days.", func(ctx context.Context, _ nothing) (Attacks, error) { return s.Attacks(ctx) })
 	r.api.HandleText(rest.Route{Method: get, Path: "/v1/attacks.csv", Summary: "The same as CSV. Role: viewer.", TextType: "text/csv", Authorize: s.auth.requires(RoleViewer)},

@@ -33,6 +33,8 @@ type Overview struct {
 	Minutes   []Traffic  `json:"minutes"`
 	Hours     []Traffic  `json:"hours"`
 	Offenders []Offender `json:"offenders"`
+	// Attacked are the scenes that are under attack now.
+	Attacked []string `json:"attacked"`
 }
 
 // Finding is one thing that was checked.
@@ -62,7 +64,7 @@ type Traffic struct {
 	Refused int64     `json:"refused"`
 }
 
-// Offender is an address, and at least how often it was refused within the last hour.
+// Offender is an address, and at least how often it was refused in the last half hour or more.
 type Offender struct {
 	Subject string `json:"subject"`
 	Refused int64  `json:"refused"`
@@ -71,7 +73,7 @@ type Offender struct {
 // Overview adds up what the nodes report every five seconds.
 func (s *Service) Overview(ctx context.Context) (Overview, error) {
 	n, start := s.node, time.Now()
-	o := Overview{Store: "memory", Nodes: []Node{}, Lost: []Node{}, Findings: []Finding{}, Offenders: []Offender{}}
+	o := Overview{Store: "memory", Nodes: []Node{}, Lost: []Node{}, Findings: []Finding{}, Offenders: []Offender{}, Attacked: []string{}}
 	if n.Shared {
 		o.Store = "redis"
 	}
@@ -85,6 +87,11 @@ func (s *Service) Overview(ctx context.Context) (Overview, error) {
 	for _, f := range nodes.Diagnose(reports) {
 		o.Findings = append(o.Findings, Finding{string(f.Severity), f.Topic, f.Message, f.Fix})
 	}
+	for _, rule := range n.Plan().ShareRules {
+		if n.Engine.Attack(rule) != nil && !slices.Contains(o.Attacked, rule.Scene.Name) {
+			o.Attacked = append(o.Attacked, rule.Scene.Name)
+		}
+	}
 	o.Bans += len(s.findEntries("", entries.Ban))
 	o.Minutes, o.Hours = timeline(n.Now(), time.Minute, 60), timeline(n.Now(), time.Hour, 24)
 	var offenders []frequent.Count
@@ -95,11 +102,13 @@ func (s *Service) Overview(ctx context.Context) (Overview, error) {
 			Name: report.Name, Version: report.Version, Pinned: report.Policy.Pinned, PolicyVersion: report.Policy.Version,
 			Warnings: report.Problems(), LastHeard: n.Now().Add(-report.Age).UTC().Truncate(time.Second),
 		}
-		if report.Running() {
-			o.Nodes = append(o.Nodes, node)
-			for _, offender := range report.Offenders {
+		for _, offender := range report.Offenders {
+			if report.Age < nodes.OffenderTurn { // also of a node that has restarted since
 				offenders = append(offenders, frequent.Count{Subject: offender.Subject, Times: offender.Refused})
 			}
+		}
+		if report.Running() {
+			o.Nodes = append(o.Nodes, node)
 		} else if !report.Stopped {
 			o.Lost = append(o.Lost, node)
 		}

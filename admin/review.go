@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/iplock/iplock/internal/decision"
 	"github.com/iplock/iplock/internal/operator/inspect"
 	"github.com/iplock/iplock/internal/state/entries"
 	"github.com/iplock/iplock/internal/store"
@@ -12,7 +13,7 @@ import (
 
 // ReviewQueue is the long bans that their rules ask an operator to look at.
 //
-// To extend one or make it permanent, add an operator's ban; to let it go, unban it. Either takes it off the queue.
+// [Service.Extend] it, or unban it. Either takes it off the queue.
 type ReviewQueue struct {
 	// Bans has up to 1,000, those that end first at the top.
 	Bans []Ban `json:"bans"`
@@ -57,7 +58,50 @@ func (s *Service) needsReview(state inspect.State, ban Ban) bool {
 		return false
 	}
 	length := time.Duration(ladder[min(int(state.Level), len(ladder))-1]) * time.Millisecond
-	wanted := entries.Entry{Effect: entries.Ban, Subject: ban.Subject}
-	own := s.node.Entries.Get(wanted.Key())
-	return length >= state.Rule.Review && (own == nil || !entries.EndsLater(own.Expires, ban.Until))
+	isExtendedIn := func(scene string) bool {
+		wanted := entries.Entry{Effect: entries.Ban, Subject: ban.Subject, Scene: scene}
+		own := s.node.Entries.Get(wanted.Key())
+		return own != nil && entries.EndsLater(own.Expires, ban.Until)
+	}
+	return length >= state.Rule.Review && !isExtendedIn("") && !isExtendedIn(ban.Scene)
+}
+
+// Extension makes a rule's running ban longer.
+type Extension struct {
+	Subject string `json:"subject"`
+	Scene   string `json:"scene"`
+	Rule    string `json:"rule"`
+	// By is added to the time that the ban has left. Zero is for good.
+	By     Duration `json:"by,omitempty"`
+	Reason string   `json:"reason,omitempty"`
+}
+
+// Extend adds an operator's ban that holds where the rule's does, and ends later.
+func (s *Service) Extend(ctx context.Context, x Extension) (Changed, error) {
+	status, err := s.Status(ctx, x.Subject)
+	if err != nil {
+		return Changed{}, err
+	}
+	i := slices.IndexFunc(status.Rules, func(c Count) bool {
+		return c.Subject == status.Subject && c.Scene == x.Scene && c.Rule == x.Rule && c.State == "banned"
+	})
+	if i < 0 {
+		return Changed{}, decision.Invalid("subject", "that ban has ended")
+	}
+	ban := status.Rules[i]
+	change := Change{Effect: EffectBan, Subject: ban.Subject, Reason: x.Reason, reach: entries.Reach(ban.Reach)}
+	if !ban.SiteWide {
+		change.Scene = ban.Scene
+	}
+	if x.By > 0 {
+		change.For = x.By + Duration(ban.Until.Sub(s.node.Now()))
+	}
+	entry, changed, err := s.planChange(ctx, change)
+	if err != nil {
+		return Changed{}, err
+	}
+	if own := changed.Replaced; own != nil && (own.Reach != ban.Reach || entries.EndsLater(own.Until, entry.Expires)) {
+		return Changed{}, decision.Invalid("subject", "that would replace %s: change or lift that one", s.describe(own))
+	}
+	return s.Put(ctx, change)
 }

@@ -20,11 +20,12 @@ var leastRoles = map[string][]string{
 	"viewer": {
 		"GET session", "GET overview", "GET status", "GET search", "GET scenes", "GET attacks", "GET attacks.csv", "GET attacks/logins", "GET shadow", "GET review", "GET bans",
 		"GET blocks", "GET blocks.txt", "GET suspects", "GET entries", "GET entries/export", "GET audit", "GET policy", "GET policy/version", "GET policy/history",
+		"GET why", "GET timeline",
 	},
-	"support": {"POST unban", "POST unban/preview", "POST forget", "POST invite", "POST attacks/revoke", "POST suspects/deal"},
+	"support": {"POST unban", "POST unban/preview", "POST forget", "POST invite", "POST attacks/revoke", "POST suspects/deal", "POST let-in", "POST revoke"},
 	"admin": {
 		"POST entries", "POST entries/preview", "POST entries/remove", "POST entries/import", "POST erase", "POST policy", "POST policy/preview", "POST policy/merge",
-		"POST policy/rollback", "POST keys/rotate", "POST backup", "POST restore",
+		"POST policy/rollback", "POST keys/rotate", "POST backup", "POST restore", "POST review/extend", "POST policy/impact",
 	},
 }
 

@@ -11,6 +11,7 @@ import (
 	"github.com/agnivade/levenshtein"
 
 	"github.com/iplock/iplock/internal/base/reference"
+	"github.com/iplock/iplock/internal/base/subject"
 	"github.com/iplock/iplock/internal/decision"
 	"github.com/iplock/iplock/internal/plan"
 	"github.com/iplock/iplock/internal/state/entries"
@@ -27,12 +28,19 @@ const (
 var (
 	// referenceLike is two or more groups of a code, with a digit somewhere.
 	referenceLike = regexp.MustCompile(`^[0-9A-Za-z]{3,5}(?:[- ][0-9A-Za-z]{3,5})+$`)
-	addressLike   = regexp.MustCompile(`^\d+(?:\.\d*){2,}(?:/\d*)?$`)
+	// pastedReference finds one in the sentence that it was copied with.
+	pastedReference = regexp.MustCompile(`[0-9A-Z]{4}(?:-[0-9A-Z]{1,4})+`)
+	addressLike     = regexp.MustCompile(`^\d+(?:\.\d*){2,}(?:/\d*)?$`)
 )
 
 // Search is [Service.Status] for whatever a person types: a name without "account:", or a value such as a phone number.
 func (s *Service) Search(ctx context.Context, typed string) (Status, error) {
 	typed = strings.TrimSpace(typed)
+	for _, code := range pastedReference.FindAllString(typed, -1) {
+		if _, isReference := reference.Parse(code); isReference {
+			typed = code
+		}
+	}
 	_, isReference := reference.Parse(typed)
 	_, notSubject := s.node.Plan().ParseSubject(typed)
 	switch {
@@ -118,11 +126,23 @@ func (s *Service) withSuggestions(ctx context.Context, status Status) (Status, e
 	return status, err
 }
 
+// loosely is a name as it is heard on the telephone: without accents, spaces or dots.
+func loosely(keyText string) string {
+	plain := subject.AppendNormalized(nil, subject.Readable(keyText), policy.FoldAccents)
+	return strings.Map(func(r rune) rune {
+		if r == '@' || unicode.IsLetter(r) || unicode.IsDigit(r) {
+			return r
+		}
+		return -1
+	}, string(plain))
+}
+
 // isNear takes a few typos, and a name for its e-mail address.
 func isNear(typed, other string) bool {
 	if typed == other {
 		return false
 	}
+	typed, other = loosely(typed), loosely(other)
 	typos := min(maxTypos, len(typed)/3)
 	lengthsNear := max(len(typed)-len(other), len(other)-len(typed)) <= typos
 	return strings.HasPrefix(other, typed+"@") || strings.HasPrefix(typed, other+"@") || lengthsNear && levenshtein.ComputeDistance(typed, other) <= typos

@@ -50,10 +50,15 @@ type Status struct {
 	// Related has an account's recent addresses or an address's accounts, and Attempts its logins, the latest first.
 	Related  []Related `json:"related"`
 	Attempts []Attempt `json:"attempts"`
+	// RelatedTotal is how many of those [Service.Timeline] has.
+	RelatedTotal int `json:"related_total"`
 	// HistoryOff means that the policy keeps neither.
 	HistoryOff bool `json:"history_off,omitempty"`
 	// Suggestions, from [Service.Search], are banned subjects that are spelled nearly alike.
 	Suggestions []string `json:"suggestions,omitempty"`
+
+	// exact is the address that was typed, where Subject is its whole IPv6 client.
+	exact string
 }
 
 // Refusal is a list or a ban that refuses a subject.
@@ -189,6 +194,9 @@ func (s *Service) Status(ctx context.Context, typed string) (Status, error) {
 	status.noteReached()
 	if err == nil && !isReference { // whoever has a reference is shown its account
 		err = errors.Join(s.hideCounts(ctx, status.Rules, status.Subject), s.hideRecords(ctx, status.Events, status.Subject))
+	}
+	if exact.Is6() { // a list may hold this address, and not the rest of its client
+		status.exact = exact.String()
 	}
 	s.explain(&status, everyone, who.Addr().IsValid() || status.hasTrace())
 	return status, err

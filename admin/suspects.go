@@ -11,6 +11,7 @@ import (
 	"github.com/iplock/iplock/internal/decision"
 	"github.com/iplock/iplock/internal/state/audit"
 	"github.com/iplock/iplock/internal/store"
+	"github.com/iplock/iplock/policy"
 )
 
 const (
@@ -108,8 +109,7 @@ func (s *Service) DealWith(ctx context.Context, d Dealing) (Done, error) {
 			return Done{}, err
 		}
 		record.Action = "revoke"
-		message = sentences("The devices and networks of "+subject.Readable(record.Subject)+" are strangers again.",
-			"Its password and sessions are the application's to reset.", s.unreached(ctx, false))
+		message = s.revokedInWords(ctx, record.Subject)
 	}
 	mark := store.Item{Key: suspect.ID, Value: operatorOf(ctx), TTL: dealtLife, Revision: store.AnyRevision}
 	if _, err := s.node.Store.Swap(ctx, dealtTable, mark); err != nil {
@@ -130,6 +130,33 @@ func (s *Service) suspect(ctx context.Context, id string) (Suspect, error) {
 	}
 	suspect, _ := suspectOf(lines[0])
 	return suspect, nil
+}
+
+// Revocation names an account whose device tokens and familiar networks are to be void.
+type Revocation struct {
+	// Subject is account:NAME.
+	Subject string `json:"subject"`
+	Reason  string `json:"reason,omitempty"`
+}
+
+// Revoke makes strangers of all of an account's clients, in every scene.
+func (s *Service) Revoke(ctx context.Context, r Revocation) (Done, error) {
+	who, err := s.node.Plan().ParseSubject(r.Subject)
+	if err = cmp.Or(err, checkReason(r.Reason)); err != nil {
+		return Done{}, err
+	}
+	if len(who) > 1 || who[0].Name != policy.ByAccount {
+		return Done{}, decision.Invalid("subject", "only an account has devices: write account:NAME")
+	}
+	if err := s.revoke(ctx, who[0].Text); err != nil {
+		return Done{}, err
+	}
+	return Done{s.revokedInWords(ctx, who.String())}, s.record(ctx, audit.Record{Action: "revoke", Subject: who.String(), Reason: r.Reason})
+}
+
+func (s *Service) revokedInWords(ctx context.Context, account string) string {
+	return sentences("The devices and networks of "+subject.Readable(account)+" are strangers again.",
+		"Its password and sessions are the application's to reset.", s.unreached(ctx, false))
 }
 
 func (s *Service) revoke(ctx context.Context, account string) error {

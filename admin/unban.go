@@ -86,6 +86,18 @@ func (s *Service) PreviewUnban(ctx context.Context, u Unban) (Lifting, error) {
 // Unban clears the subject's bans, counts and ladder levels. It holds on every node within two seconds.
 // A day's or month's count stays, unless it is used up or its rule is named.
 func (s *Service) Unban(ctx context.Context, u Unban) (Unbanned, error) {
+	done, err := s.lift(ctx, u)
+	if err != nil {
+		return Unbanned{}, err
+	}
+	status, err := s.Status(ctx, done.Subject)
+	done.Refused = status.Refused
+	done.Message = sentences(fmt.Sprintf("Ended %s.", plural.Of(done.Lifted, "refusal")), status.Summary, s.unreached(ctx, false))
+	return done, err
+}
+
+// lift unbans and records that.
+func (s *Service) lift(ctx context.Context, u Unban) (Unbanned, error) {
 	lifting, err := s.planUnban(ctx, u)
 	var sprays int
 	if err == nil {
@@ -102,13 +114,7 @@ func (s *Service) Unban(ctx context.Context, u Unban) (Unbanned, error) {
 	if u.OperatorsBan {
 		record.Detail = audit.OperatorsBan
 	}
-	if err := s.record(ctx, record); err != nil {
-		return Unbanned{}, err
-	}
-	status, err := s.Status(ctx, done.Subject)
-	done.Refused = status.Refused
-	done.Message = sentences(fmt.Sprintf("Ended %s.", plural.Of(done.Lifted, "refusal")), status.Summary, s.unreached(ctx, false))
-	return done, err
+	return done, s.record(ctx, record)
 }
 
 // spraysLiftedBy is 1 if the account was last refused for a sprayed password, which is in none of its counts.

@@ -36,8 +36,9 @@ func TestAMistakeInTheConfigHasItsLineAndFix(t *testing.T) {
 	t.Parallel()
 	for text, want := range map[string]string{
 		"redis_timout: 1s":                                       ":2: redis_timout: the key is unknown; did you mean redis_timeout?",
-		"source: []":                                             ":2: source: a single value",
+		"source: []":                                             ":2: source: the key is unknown; use one of serve's flags, firewall, sources",
 		"max_subjects: many":                                     `:2: max_subjects: "many" is not`,
+		"listen: nonsense":                                       ":2: listen: it is no address",
 		"listen: a\nlisten: b":                                   ":3: ",
 		"sources:\n  - pth: a.log":                               ":3: sources[0].pth: the key is unknown; use one of path, journal",
 		"sources:\n  - scene: ssh":                               ":3: sources[0]: it needs either a path or a journal",
@@ -78,7 +79,7 @@ func TestTheDaemonFollowsItsLogsThroughReloads(t *testing.T) {
 	expect.NoError(t, os.Mkdir(filepath.Join(dir, "later"), 0o700))
 	expect.Eventually(t, "the other log is followed", func() bool { return !strings.Contains(d.doctorSays(), "is not followed") })
 	appendLines(t, filepath.Join(dir, "later/app.log"), 1, "bad x from localhost")
-	appendLines(t, filepath.Join(dir, "later/app.log"), 3, "bad #\x00"+strings.Repeat("\xff", 3000)+" from "+elsewhere)
+	appendLines(t, filepath.Join(dir, "later/app.log"), 3, "bad #\r\x00"+strings.Repeat("\xff", 3000)+" from "+elsewhere)
 	d.awaitOutput("3 of 10", "status", elsewhere)
 
 	writeFile(t, config, "sources:\n  - path: auth.log\n    format: shd\n")
@@ -87,6 +88,8 @@ func TestTheDaemonFollowsItsLogsThroughReloads(t *testing.T) {
 	fail(1, home)
 	d.awaitOutput("3 of 5", "status", home)
 
+	writeFile(t, config, "sources:\n  - path: auth.log\n    scene: shh\n")
+	d.awaitLog("shh")
 	writeFile(t, config, "node-name: two\nsources:\n  - path: auth.log\n")
 	d.Signal(syscall.SIGHUP)
 	fail(1, home)
@@ -156,4 +159,22 @@ scenes:
 	expect.Contains(t, logIn("evilshop.example", "alice", "right"), "421")
 	d.iplock("unban", "account:shop.example/alice")
 	expect.Equal(t, "after an unban", logIn("shop.example", "alice", "right"), "200 shop")
+}
+
+func TestLearningAddsASiteToTheConfig(t *testing.T) {
+	t.Parallel()
+	config := writeFile(t, "iplock.yaml", "# our sites\n")
+	upstream, _ := smallSite(t, "")
+	for _, site := range []string{"shop", "wiki"} {
+		l := startLearning(t, upstream, "--config", config, "--host", site+".example", "--scene", site).wrongThenRight(plainForm, madeUpName)
+		expect.Equal(t, "the exit code", l.process.ExitCode(), 0)
+	}
+	_, stdout, _ := run("config", "check", config)
+	expect.Contains(t, stdout, "2 sites")
+	saved, _ := os.ReadFile(config)
+	expect.Contains(t, string(saved), "# our sites")
+
+	writeFile(t, config, strings.Replace(string(saved), `"shop.example"`, `"shop.example", www.shop.example`, 1))
+	d := serve(t, "--config", config)
+	expect.Contains(t, d.doctorSays(), "The scene shop does not guard the login under www.shop.example")
 }

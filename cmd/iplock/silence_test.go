@@ -23,7 +23,7 @@ func TestDoctorFollowsTheChain(t *testing.T) {
 	t.Parallel()
 	d := serve(t, "IPLOCK_REDIS_URL=redis://:hunter2@a", "IPLOCK_PORT=tcp://10.0.0.1:1", "IPLOCK_SERVICE_HOST=10.0.0.1", "IPLOCK_PORT_8470_TCP=x")
 	_, findings := d.doctor()
-	expect.Contains(t, findings, "no iplock watch is running, and nothing else has fed these scenes: mail, ssh", "no iplock firewall is running",
+	expect.Contains(t, findings, "no log is followed, and nothing else has fed these scenes: mail, ssh", "no iplock firewall is running",
 		"guarded nothing: api, code, login, scanner, signup, sms, traps", "IPLOCK_REDIS_URL is ignored: did you mean IPLOCK_REDIS?")
 	expect.Equal(t, "ignored variables", strings.Count(findings, "is ignored"), 1)
 	expect.Equal(t, "the value is logged", strings.Contains(d.String(), "hunter2"), false)

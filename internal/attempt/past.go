@@ -101,22 +101,38 @@ func (r *Record) History() []Row {
 	return slices.DeleteFunc(slices.Clone(r.trimHistory()), func(row Row) bool { return row.At+r.kind.Retention <= r.now })
 }
 
+// MayBeCut reports whether a history is as long as it can get in some kind of attempt, so that older ones may be gone.
+func MayBeCut(history []Row) bool {
+	room := historyRoom()
+	return slices.ContainsFunc(history, func(row Row) bool { return room.take(&row) == 0 })
+}
+
+// room is how many more attempts of each kind a history takes.
+type room struct{ failures, repeats, strangers, known int }
+
+func historyRoom() room { return room{maxFailures, maxRepeats, maxStrangerLogins, maxKnownLogins} }
+
+// take returns the room that is left for the row's kind, which is below zero if the row did not fit.
+func (r *room) take(row *Row) int {
+	left := &r.known
+	switch {
+	case row.Step == Failed && row.Is(Repeat):
+		left = &r.repeats
+	case row.Step == Failed:
+		left = &r.failures
+	case row.HeldAs == Stranger:
+		left = &r.strangers
+	}
+	*left--
+	return *left
+}
+
 func (r *Record) trimHistory() []Row {
 	p := r.openPast()
-	failures, repeats, strangers, known := maxFailures, maxRepeats, maxStrangerLogins, maxKnownLogins
+	room := historyRoom()
 	for i := len(p.history) - 1; i >= 0; i-- {
 		row := &p.history[i]
-		room := &known
-		switch {
-		case row.Step == Failed && row.Is(Repeat):
-			room = &repeats
-		case row.Step == Failed:
-			room = &failures
-		case row.HeldAs == Stranger:
-			room = &strangers
-		}
-		*room--
-		if *room < 0 || r.keepsUntil(row) <= r.now {
+		if room.take(row) < 0 || r.keepsUntil(row) <= r.now {
 			row.Step = 0
 		}
 	}

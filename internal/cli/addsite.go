@@ -23,7 +23,7 @@ type newSite struct {
 }
 
 // prepare finds what would go wrong, before the operator has logged in for nothing.
-func (s *newSite) prepare(upstream, listen string) error {
+func (s *newSite) prepare(upstream, listen, scene string) error {
 	saved, err := os.ReadFile(s.configPath)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
@@ -45,6 +45,9 @@ func (s *newSite) prepare(upstream, listen string) error {
 		text += fmt.Sprintf("proxy_listen: %q\n", listen)
 	}
 	s.policyPath = before.Anchor(cmp.Or(before.Settings["policy"], policyName))
+	if p, err := policyfile.Load(s.policyPath); err == nil && p.Scenes[scene].Count != "" {
+		return fmt.Errorf("%s has a scene %s already: give this site's another name with --scene", s.policyPath, scene)
+	}
 	s.configText = yamlfile.Add(text, "sites", fmt.Sprintf("- hosts: %s\n  upstream: %q\n", s.hostList(), upstream))
 	after, err := config.Decode(s.configPath, []byte(s.configText))
 	if err == nil {
@@ -79,7 +82,12 @@ func (s *newSite) add(learned, scene string) error {
 	return writeInPlace(s.configPath, s.configText)
 }
 
-// writeInPlace keeps a file's owner and mode.
+// writeInPlace keeps a file's owner and mode. A new one can be read by the daemon, which is another user, whatever the umask.
 func writeInPlace(path, text string) error {
-	return os.WriteFile(path, []byte(text), 0o644) //nolint:gosec // a new one has no secret, and the daemon is another user
+	const readable = 0o644
+	_, missing := os.Stat(path)
+	if err := os.WriteFile(path, []byte(text), readable); err != nil || missing == nil {
+		return err
+	}
+	return os.Chmod(path, readable)
 }

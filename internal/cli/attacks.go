@@ -85,6 +85,7 @@ func shadowCommand() *cobra.Command {
 	return adminCommand(cmd, func(cmd *cobra.Command, c *adminClient, _ []string) error {
 		report, err := get[admin.ShadowReport](cmd.Context(), &c.client, "shadow", struct{}{})
 		return show(cmd, c.asJSON, report, err, func() {
+			printTrials(cmd, report.Trials)
 			var rows [][]string
 			for _, s := range report.Subjects {
 				rows = append(rows, []string{readable(s.Subject), s.Scene + "/" + s.Rule, fmt.Sprint(s.Times), yesOrDash(s.LoggedIn)})
@@ -95,6 +96,19 @@ func shadowCommand() *cobra.Command {
 			}
 		})
 	})
+}
+
+func printTrials(cmd *cobra.Command, trials []admin.Trial) {
+	var rows [][]string
+	for _, t := range trials {
+		subjects, honest := fmt.Sprint(t.Subjects), fmt.Sprint(t.Honest)
+		if t.IsSample {
+			subjects = "over " + subjects
+			honest += fmt.Sprint(" of a sample of ", t.Subjects)
+		}
+		rows = append(rows, []string{t.Scene + "/" + t.Rule, fmt.Sprint(t.Times), subjects, honest})
+	}
+	printTable(cmd, "RULE|WOULD HAVE REFUSED|SUBJECTS|HAVE LOGGED IN", rows)
 }
 
 func reviewCommand() *cobra.Command {

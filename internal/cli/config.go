@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"net"
 	"os"
 	"slices"
 	"strconv"
@@ -14,6 +15,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/iplock/iplock/internal/base/filewatch"
+	"github.com/iplock/iplock/internal/base/netlist"
 	"github.com/iplock/iplock/internal/base/plural"
 	"github.com/iplock/iplock/internal/config"
 	"github.com/iplock/iplock/internal/daemon"
@@ -83,6 +85,9 @@ func loadConfig(path string, given map[string]string) (*config.File, error) {
 
 func checkSetting(file *config.File, trial *pflag.FlagSet, name string) {
 	if slices.Contains(secrets, name) {
+		if strings.HasSuffix(name, "-tokens") && !strings.Contains(file.Settings[name], ":") {
+			file.Reject(name, "it names nobody", "write name:token,name:token")
+		}
 		return
 	}
 	flag := trial.Lookup(name)
@@ -96,9 +101,26 @@ func checkSetting(file *config.File, trial *pflag.FlagSet, name string) {
 	if kind == "file" || kind == "folder" {
 		file.Settings[name] = file.Anchor(file.Settings[name])
 	}
+	if example := exampleFor(kind, file.Settings[name]); example != "" {
+		file.Reject(name, "it is no "+kind, "write one such as "+example)
+	}
 	if err := flag.Value.Set(file.Settings[name]); err != nil {
 		file.Reject(name, fmt.Sprintf("%.60q is not a %s", file.Settings[name], flag.Value.Type()), "write one such as "+flag.DefValue)
 	}
+}
+
+// exampleFor is empty if a flag's value has the shape of its kind.
+func exampleFor(kind, value string) string {
+	_, _, notAddress := net.SplitHostPort(value)
+	isSocket := strings.HasPrefix(value, "unix:") || strings.HasPrefix(value, "/")
+	switch {
+	case value == "" || isSocket:
+	case kind == "address" && notAddress != nil:
+		return "127.0.0.1:8080"
+	case kind == "URL" && !strings.Contains(value, "://"):
+		return "scheme://host:port"
+	}
+	return ""
 }
 
 // checkScenes leaves out a policy that is in the store, which is not known before the daemon runs.
@@ -124,9 +146,12 @@ func exposedSecrets(file *daemon.ConfigFile) []string {
 		return nil
 	}
 	hasSecret := slices.ContainsFunc(secrets, func(name string) bool { return file.Settings[name] != "" })
-	hasPassword := file.Mail != nil && file.Mail.Password != ""
+	hasSecret = hasSecret || file.Mail != nil && file.Mail.Password != ""
+	for _, name := range []string{"redis", "webhook"} {
+		hasSecret = hasSecret || netlist.HideSecrets(file.Settings[name]) != file.Settings[name] || strings.Contains(file.Settings[name], "@")
+	}
 	info, err := os.Stat(file.Path)
-	if err != nil || info.Mode().Perm()&0o004 == 0 || !hasSecret && !hasPassword {
+	if err != nil || info.Mode().Perm()&0o004 == 0 || !hasSecret {
 		return nil
 	}
 	return []string{file.Path + " has a secret, and every user can read it: chmod o-r it, or move the secret to a variable, as in /etc/default/iplock"}
@@ -141,6 +166,9 @@ func configCommand() *cobra.Command {
 			file, err := openConfig(args[0], flags)
 			if err != nil {
 				return err
+			}
+			for _, warning := range exposedSecrets(file) {
+				cmd.PrintErrln("iplock:", warning)
 			}
 			cmd.Printf("%s is valid: %s, %s.\n", args[0], plural.Of(len(file.Sources), "source"), plural.Of(len(file.Sites), "site"))
 			return nil

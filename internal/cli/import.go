@@ -90,8 +90,11 @@ func writeFiles(folder string, files map[string]string, overwrite bool) error {
 			return fmt.Errorf("%s exists, and nothing was written: give --force to replace it, or another --to", path)
 		}
 	}
-	if err := os.MkdirAll(folder, 0o755); err != nil { //nolint:gosec // the daemon is another user, and nothing here is secret
-		return err
+	if _, missing := os.Stat(folder); missing != nil {
+		const open = 0o755 // whatever the umask: the daemon is another user, and nothing here is secret
+		if err := errors.Join(os.MkdirAll(folder, open), os.Chmod(folder, open)); err != nil {
+			return err
+		}
 	}
 	for _, name := range names {
 		if err := writeInPlace(filepath.Join(folder, name), files[name]); err != nil {

@@ -32,7 +32,7 @@ prove a policy for the reverse proxy on those logins, and print it. Nothing is g
 				return usageError{fmt.Errorf("--scene: %w", err)}
 			}
 			if site.configPath != "" {
-				if err := site.prepare(upstream, listen); err != nil {
+				if err := site.prepare(upstream, listen, scene); err != nil {
 					return err
 				}
 			}

@@ -72,6 +72,9 @@ func printStatus(cmd *cobra.Command, status admin.Status) {
 	}
 	printTable(cmd, "\nSCENE|RULE|SUBJECT|STATE|COUNT|WINDOW|LEVEL|TIME LEFT", rows)
 	printRelated(cmd, status.Related)
+	if status.RelatedTotal > len(status.Related) {
+		cmd.Printf("These are %d of %d. The console has them all.\n", len(status.Related), status.RelatedTotal)
+	}
 	printNetworks(cmd, "\n", status.Familiar)
 	printEntries(cmd, "\n", status.Entries)
 	printRecords(cmd, "\n", status.Events)

@@ -3,7 +3,9 @@ package config
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"os"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -49,7 +51,9 @@ func (f *File) checkSource(i int) {
 		f.Reject(key, "it needs either a path or a journal", "write path: /var/log/auth.log, or journal: ssh")
 	case source.Path != "" && !doublestar.ValidatePathPattern(source.Path):
 		f.Reject(key+".path", "it is not a valid glob", "close its brackets and braces")
-	case slices.Contains(f.Sources[:i], *source):
+	case isFolder(source.Path):
+		f.Reject(key+".path", "it is a folder", "name a file, or a glob such as "+filepath.Join(source.Path, "*.log"))
+	case slices.ContainsFunc(f.Sources[:i], source.repeats):
 		f.Reject(key, "it is listed twice, and each line would count twice", "remove one")
 	}
 	options := logs.Options{Format: source.Format, LogFormat: source.LogFormat}
@@ -71,6 +75,23 @@ func (f *File) checkSource(i int) {
 		f.Reject(key+"."+given[0], withoutFlag(err), "iplock formats lists the built-in formats, and iplock parse tries one on a log")
 	}
 	f.Formats = append(f.Formats, formats)
+}
+
+func isFolder(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.IsDir()
+}
+
+// repeats reports whether two sources would count one log's lines in one scene. Two files of formats may each find lines of their own.
+func (s Source) repeats(other Source) bool {
+	unitOf := func(source Source) string {
+		return source.JournalDir + " " + strings.TrimSuffix(source.Journal, ".service")
+	}
+	if s.Path != other.Path || unitOf(s) != unitOf(other) || s.Scene != other.Scene {
+		return false
+	}
+	differ := func(a, b string) bool { return a != "" && b != "" && a != b }
+	return !differ(s.FormatFile, other.FormatFile) && !differ(s.Format, other.Format)
 }
 
 var leadingFlag = regexp.MustCompile(`^--[\w-]+:? `)
@@ -148,4 +169,23 @@ func (f *File) CheckScenes(p policy.Policy) {
 			f.Reject(fmt.Sprintf("mail.scenes[%d]", i), fmt.Sprintf("the policy has no scene %.70q", name), "remove it")
 		}
 	}
+}
+
+// UnguardedHosts describes each host that a login's scene leaves out, although it takes another host of the same site.
+func (f *File) UnguardedHosts(p policy.Policy) (found []string) {
+	for _, name := range slices.Sorted(maps.Keys(p.Scenes)) {
+		scene := p.Scenes[name]
+		if scene.Match == nil || len(scene.EveryLogin()) == 0 {
+			continue
+		}
+		matcher := match.Compile(&policy.Match{Hosts: scene.Match.Hosts})
+		fits := func(host string) bool { return matcher.Fits(new(match.NewTarget("GET", host, "/"))) }
+		for _, site := range f.Sites {
+			left := slices.DeleteFunc(slices.Clone(site.Hosts), fits)
+			if len(left) > 0 && len(left) < len(site.Hosts) {
+				found = append(found, "The scene "+name+" does not guard the login under "+strings.Join(left, " and ")+": add that to its match.hosts.")
+			}
+		}
+	}
+	return found
 }

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"os"
 	"os/signal"
+	"strings"
 	"syscall"
 
 	"github.com/iplock/iplock/internal/base/filewatch"
@@ -33,6 +34,9 @@ type machine struct {
 	sources       *sources
 	sites         *proxy.Sites
 	mail, command *notify.Notifier
+	inForce       *config.File
+	// isBehind means that the file on disk could not be used.
+	isBehind bool
 }
 
 func newMachine(c Config, gate *httpgate.Gate) *machine {
@@ -48,6 +52,12 @@ func (m *machine) apply(file *config.File) {
 	m.mail.SetTarget(file.MailTarget)
 	m.command.SetTarget(file.CommandTarget)
 	m.sources.replace(file)
+	m.inForce = file
+	m.checkHosts()
+}
+
+func (m *machine) checkHosts() {
+	m.node.SetWarning("hosts", strings.Join(m.inForce.UnguardedHosts(m.node.Plan().Source), " "))
 }
 
 // follow reloads the file when it changes, and on SIGHUP, which also reads its formats again.
@@ -56,6 +66,7 @@ func (m *machine) follow(ctx context.Context) {
 	signal.Notify(hangup, syscall.SIGHUP)
 	defer signal.Stop(hangup)
 	defer m.sources.close()
+	plan := m.node.Plan()
 	for {
 		select {
 		case <-ctx.Done():
@@ -63,8 +74,12 @@ func (m *machine) follow(ctx context.Context) {
 		case <-hangup:
 			m.reload()
 		case <-pace.Next(filewatch.Interval):
-			if m.started.Watch.Changed() {
+			hasNewPolicy := m.node.Plan() != plan
+			plan = m.node.Plan()
+			if m.started.Watch.Changed() || hasNewPolicy && m.isBehind { // it may have the scene that was missing
 				m.reload()
+			} else if hasNewPolicy {
+				m.checkHosts()
 			}
 		}
 	}
@@ -75,6 +90,11 @@ func (m *machine) reload() {
 	if err == nil && file.IsEmpty() && !m.started.IsEmpty() { // more likely a save that failed than a wish
 		err = errors.New("it is empty; restart the daemon if that is meant")
 	}
+	if err == nil {
+		file.CheckScenes(m.node.Plan().Source)
+		err = file.Err()
+	}
+	m.isBehind = err != nil
 	if err != nil {
 		m.node.Log.Error("the config cannot be used; the old one stays in force", "error", err)
 		m.node.SetWarning("config", "The config cannot be used, and the old one stays in force: "+err.Error())

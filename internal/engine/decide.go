@@ -6,6 +6,7 @@ import (
 
 	"github.com/iplock/iplock/internal/decision"
 	"github.com/iplock/iplock/internal/plan"
+	"github.com/iplock/iplock/internal/state/history"
 	"github.com/iplock/iplock/internal/store"
 	"github.com/iplock/iplock/policy"
 )
@@ -29,10 +30,10 @@ func (e *Engine) Check(ctx context.Context, sceneName string, req *decision.Requ
 	}
 	scene := c.lastChecked
 	c.enterIfFitting(scene)
-	if c.isPlain(scene) {
-		return e.checkPlain(c, scene, d)
-	}
 	err = e.decide(c, scene.Rules)
+	if c.decision.Allowed() {
+		e.tape(c, history.Call{Verb: history.Checked, Scene: scene.Name})
+	}
 	return e.finishInto(d, c, err)
 }
 
@@ -45,11 +46,7 @@ func (e *Engine) decide(c *call, rules []*plan.Rule) error {
 	if refused {
 		return nil
 	}
-	return e.count(c, rules)
-}
 
-// count holds a client whom no list refuses to the rules.
-func (e *Engine) count(c *call, rules []*plan.Rule) error {
 	// Each rule that applies becomes one op, on the key of that rule and this client.
 	if err := c.addOps(rules); err != nil {
 		return err

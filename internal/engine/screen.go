@@ -50,11 +50,6 @@ func (m *listMatches) clear() {
 	m.refusals = m.refusals[:0]
 }
 
-// affectDecision reports whether the matches can change which rules apply, their limits, or what the decision names.
-func (m *listMatches) affectDecision() bool {
-	return m.allowListed || len(m.raised) > 0 || len(m.refusals) > 0
-}
-
 // screen reports whether the lists and entries refuse the client, and then leaves that in c.decision.
 func (e *Engine) screen(c *call) bool {
 	for _, name := range e.Entries.Names() {

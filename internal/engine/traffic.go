@@ -11,6 +11,7 @@ import (
 	"github.com/iplock/iplock/internal/decision"
 	"github.com/iplock/iplock/internal/plan"
 	"github.com/iplock/iplock/internal/state/gateways"
+	"github.com/iplock/iplock/internal/state/history"
 	"github.com/iplock/iplock/internal/store"
 	"github.com/iplock/iplock/policy"
 )
@@ -36,6 +37,7 @@ func (e *Engine) CheckTraffic(req *decision.Request) (decision.Decision, error) 
 	if c.decision.Allowed() { // or a banned scanner could invent clients for free
 		e.noteCarried(c, gateways.Asked)
 		e.keepCause(c)
+		e.tape(c, history.Call{Verb: history.CheckedTraffic})
 	}
 	return e.finish(c, err)
 }
@@ -128,6 +130,7 @@ func (e *Engine) Observe(sceneName string, req *decision.Request, status int) (d
 	if err != nil {
 		return decision.Decision{}, err
 	}
+	e.tape(c, history.Call{Verb: history.Observed, Scene: sceneName, Status: int16(status)})
 	e.noteResponse(c)
 	err = e.decide(c, rules)
 	if len(c.scenes) == 0 { // most responses are of no interest, and no decision for the metrics

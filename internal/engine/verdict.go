@@ -81,8 +81,7 @@ func (c *call) examine(f *findings) {
 				f.flags += " " + rule.Name
 			}
 		case rule.Shadow:
-			isFull := reason == decision.Busy && !op.Shed
-			if (overLimit || isFull) && f.shadowing == none {
+			if f.shadowing == none && c.isOverLimit(i) {
 				f.shadowing = i
 			}
 		case rule.Challenge && !storeFailed: // if the store failed, it refuses like any rule
@@ -110,6 +109,12 @@ func (f *findings) addEnforced(ops []store.Op, i int, reason decision.Reason) {
 	if f.fault == nil {
 		f.fault = op.Err
 	}
+}
+
+// isOverLimit reports whether an op would refuse by its own count, and not for a fault of the store.
+func (c *call) isOverLimit(i int) bool {
+	reason := c.reasonOf(i)
+	return reason == decision.Limit || reason == decision.Banned || reason == decision.Busy && !c.ops[i].Shed
 }
 
 // reasonOf says why an op refuses, if it does.

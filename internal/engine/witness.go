@@ -2,6 +2,7 @@ package engine
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 	"time"
 
@@ -31,6 +32,7 @@ func (e *Engine) noteAttempt(c *call, seen history.Seen) {
 }
 
 func (e *Engine) noteCheckedAttempt(c *call, scene *plan.Scene, t *Ticket, outcome decision.Outcome) {
+	e.tape(c, history.Call{Verb: history.LoggedIn, Scene: scene.Name, Outcome: history.Outcome(outcome)})
 	e.noteAttempt(c, history.Seen{Scene: scene.Name, Outcome: history.Outcome(outcome), ByStranger: t.Known == attempt.Stranger})
 }
 
@@ -58,12 +60,50 @@ func (e *Engine) noteLimit(c *call) {
 	}
 }
 
-// noteShadowed counts whom shadow mode has let in.
+// noteShadowed counts the client in the trial of each thing that only shadow mode has kept from refusing it.
 func (e *Engine) noteShadowed(c *call) {
-	d := &c.decision
-	who := subject.FormatRange(c.plan.ClientOf(c.req.IP))
-	if c.blamed != none && !c.rules[c.blamed].NamesGuess { // a digest may be that of a right password
-		who = c.rules[c.blamed].SubjectOf(string(c.ops[c.blamed].Key)).String()
+	if e.Recorder == nil {
+		return
 	}
-	e.Stats.Activity.Shadowed(d.Scene + " " + cmp.Or(d.Rule, d.Reason.String()) + " " + who)
+	client := subject.FormatRange(c.plan.ClientOf(c.req.IP))
+	var noted []history.TrialID
+	note := func(id history.TrialID, who string) {
+		if !slices.Contains(noted, id) { // a site-wide ban is both an entry and a count
+			noted = append(noted, id)
+			e.Recorder.Trials.Note(id, who, e.Now())
+		}
+	}
+	for i, rule := range c.rules[:len(c.ops)] {
+		if !rule.Shadow || !c.isOverLimit(i) {
+			continue
+		}
+		who := client
+		mayBeNamed := rule.ByAddress && len(rule.By) == 1 || c.plan.Retention > 0
+		if mayBeNamed && !rule.NamesGuess { // a digest may be that of a right password
+			who = rule.SubjectOf(string(c.ops[i].Key)).String()
+		}
+		note(history.TrialID{Scene: rule.Scene.Name, Rule: rule.Name, Edition: rule.Edition}, who)
+	}
+	for _, refusal := range c.lists.refusals {
+		id := history.TrialID{Scene: refusal.Scene, Rule: cmp.Or(refusal.Rule, refusal.Reason.String())}
+		if rule := c.plan.Rule(refusal.Scene, refusal.Rule); rule != nil {
+			id.Edition = rule.Edition
+		}
+		note(id, client)
+	}
+}
+
+// tape keeps a call that was let through, for trying another policy on.
+func (e *Engine) tape(c *call, call history.Call) {
+	if e.Recorder == nil || c.plan.Retention == 0 {
+		return
+	}
+	if tape := e.Recorder.Tape.Load(); tape != nil {
+		call.At = e.Now().UnixMilli()
+		call.IP = c.req.IP
+		call.Method, call.Host, call.Path = c.req.Method, c.req.Host, c.req.Path
+		call.Prompted, call.Embedded = c.req.Prompted, c.req.Embedded
+		call.Account = strings.TrimPrefix(c.account(), policy.ByAccount+":")
+		tape.Add(call)
+	}
 }

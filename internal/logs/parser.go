@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"github.com/iplock/iplock/internal/logs/envelope"
-	"github.com/iplock/iplock/internal/logs/fail2ban"
 	"github.com/iplock/iplock/internal/logs/format"
 	"github.com/iplock/iplock/internal/logs/stamp"
 )
@@ -42,7 +41,7 @@ type Parser struct {
 	// own are the operator's formats, and hasOwn means that one of them has read a line.
 	own     format.Set
 	hasOwn  bool
-	filters []*fail2ban.Reader
+	filters []filter
 	// filterOpener is apart, since the other formats may see the same line again.
 	filterOpener envelope.Opener
 
@@ -57,7 +56,7 @@ func newParser(formats format.Set, years *stamp.Calendar) *Parser {
 	p := &Parser{stamps: stamp.Reader{Calendar: years}, settled: map[layer]*format.Format{}}
 	for _, f := range formats {
 		if isFilter(f) {
-			p.filters = append(p.filters, f.Filter.NewReader())
+			p.filters = append(p.filters, filter{f.Filter.NewReader(), f.Filter.NewReader()})
 			continue
 		}
 		p.formats = append(p.formats, f)
@@ -78,14 +77,14 @@ func NewLiveParser(formats format.Set) *Parser {
 // Parse reads the next line. Its error is [ErrNoEvent], or why the line cannot be read.
 func (p *Parser) Parse(text string, event *Event) error {
 	line := envelope.Line{Message: strings.TrimSpace(text)}
-	if strings.Contains(line.Message, "\r") {
-		return errBareReturn
-	}
 	if len(p.filters) > 0 {
-		err := p.filter(strings.TrimRight(text, "\r\n"), event)
+		err := p.readFiltered(strings.TrimRight(text, "\r\n"), event)
 		if !errors.Is(err, ErrNoEvent) || len(p.formats) == 0 {
 			return err
 		}
+	}
+	if strings.Contains(line.Message, "\r") {
+		return errBareReturn
 	}
 	// PostgreSQL and journalctl indent the later lines of a message, which may be a client's text.
 	isIndented := strings.HasPrefix(text, "\t") || strings.HasPrefix(text, "    ")

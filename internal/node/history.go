@@ -29,3 +29,10 @@ func (n *Node) WriteHistory(ctx context.Context) {
 		_ = n.Engine.Recorder.Flush(ctx, n.Store, p.Retention) // the history may have gaps
 	}
 }
+
+// SaveTrials puts what shadow mode has let in on this node into the store.
+func (n *Node) SaveTrials(ctx context.Context) {
+	if n.Outage() == nil {
+		_ = n.Engine.Recorder.Trials.Save(ctx, n.Store, n.Engine.ID) // what fails is saved the next time
+	}
+}

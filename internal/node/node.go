@@ -75,6 +75,7 @@ func Start(p policy.Policy, config Config) (*Node, error) {
 	n.every(ctx, time.Second, func(context.Context) { n.Engine.FlushShares() })
 	n.every(ctx, time.Second/2, n.writeReport)
 	n.every(ctx, history.FlushInterval, n.WriteHistory)
+	n.every(ctx, nodes.Interval, n.SaveTrials)
 	if n.Shared {
 		n.Events.SubscribeBatches(n.writeBanIndex, events.BanSeen)
 		n.every(ctx, failover.RetryInterval, n.Engine.Ledger.Retry)
@@ -125,6 +126,7 @@ func (n *Node) close() {
 		n.entryCopy.save(ctx)
 	}
 	n.WriteHistory(ctx)
+	n.SaveTrials(ctx)
 	n.writeLastReport(ctx)
 	n.Events.Close(closeGrace)
 }

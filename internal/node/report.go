@@ -106,7 +106,7 @@ func (n *Node) warnings() map[string]string {
 	}
 	for _, helper := range n.helpers.all(n.Now()) {
 		if helper.Problem != "" && !helper.IsGone() {
-			warnings[helper.ID()] = "iplock " + string(helper.Kind) + ": " + helper.Problem
+			warnings[helper.ID()] = helper.Name() + ": " + helper.Problem
 		}
 	}
 	for name, scene := range n.Plan().Scenes {

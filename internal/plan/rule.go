@@ -2,6 +2,8 @@ package plan
 
 import (
 	"cmp"
+	"encoding/json"
+	"hash/crc32"
 	"slices"
 	"time"
 
@@ -26,7 +28,9 @@ type Rule struct {
 	Matcher  *match.Matcher
 	By       []Field
 	Distinct *Field
-	Exempt   []Network
+	// Edition changes with whatever the rule counts and refuses, but not with shadow mode.
+	Edition uint32
+	Exempt  []Network
 
 	Limit    int64
 	Burst    int64
@@ -91,6 +95,7 @@ func (p *Plan) compileRule(scene *Scene, source policy.Rule, stats *events.Stats
 		NamesGuess:    slices.Contains(source.By, policy.ByGuess) || source.Distinct == policy.ByGuess,
 		Share:         source.Share,
 		Review:        source.Review,
+		Edition:       EditionOf(source, scene.Match),
 	}
 	if source.Calendar != "" {
 		p.HasCalendars = true
@@ -125,6 +130,13 @@ func (p *Plan) compileRule(scene *Scene, source policy.Rule, stats *events.Stats
 	}
 	slices.SortFunc(r.LimitFor, func(a, b NetworkLimit) int { return cmp.Compare(b.Limit, a.Limit) })
 	return r
+}
+
+// EditionOf returns a rule's [Rule.Edition], in a scene with a match.
+func EditionOf(rule policy.Rule, inScene *policy.Match) uint32 {
+	rule.Shadow = false
+	text, _ := json.Marshal([]any{rule, inScene}) // plain data always encodes
+	return crc32.ChecksumIEEE(text)
 }
 
 func storeRule(scene *Scene, source policy.Rule) store.Rule {

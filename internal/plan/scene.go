@@ -41,8 +41,6 @@ type Scene struct {
 	Completes *Scene
 	// ChallengesInOutage means that everyone is challenged while the counts cannot be trusted.
 	ChallengesInOutage bool
-	// Plain means that its rules only count each request once, and refuse past their own limits.
-	Plain bool
 
 	Tally *events.Tally
 }
@@ -59,7 +57,6 @@ func (p *Plan) compileScene(name string, source policy.Scene, stats *events.Stat
 		Shadow:         source.Shadow || p.Source.Shadow,
 		BusyWait:       cmp.Or(source.BusyWait, policy.DefaultBusyWait),
 		AttemptTimeout: cmp.Or(source.AttemptTimeout, policy.DefaultAttemptTimeout),
-		Plain:          isPlain(source) && !p.Source.Shadow,
 		Tally:          stats.Tally(decision.RuleID{Scene: name}),
 	}
 	if len(scene.AllowOnly) > 0 {

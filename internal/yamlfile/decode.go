@@ -137,10 +137,10 @@ func (d *decoder) mapping(key string, node ast.Node, into reflect.Value) {
 		switch {
 		case field >= 0 && field != others:
 			d.value(child, pair.Value, into.Field(field))
-		case others >= 0:
+		case others >= 0 && pair.Value.Type() != ast.SequenceType && pair.Value.Type() != ast.MappingType:
 			d.entry(child, name, pair.Value, into.Field(others))
 		default:
-			d.add(child, pair.Key, "the key is unknown", "use one of "+strings.Join(known, ", "))
+			d.add(child, pair.Key, "the key is unknown", "use one of "+strings.Replace(strings.Join(known, ", "), otherKeys, "serve's flags", 1))
 		}
 	}
 }

@@ -2,6 +2,7 @@ package jails
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"net"
 	"regexp"
@@ -28,7 +29,7 @@ func (j jail) actions() []fail2ban.Action {
 	if err != nil {
 		j.note("its actions are not carried over, and it blocks its ports: %v", err)
 	}
-	if err != nil || len(actions) == 0 {
+	if err != nil || !j.IsSet("action") {
 		return []fail2ban.Action{{Name: "nftables"}}
 	}
 	return actions
@@ -41,25 +42,29 @@ func (j jail) enforce(scene *policy.Scene, actions []fail2ban.Action) error {
 		return err
 	}
 	var ports []policy.Port
-	isEverywhere := scene.Count == policy.Bans
+	isEverywhere := false
 	for _, action := range actions {
 		list := cmp.Or(action.Options["port"], usual, "all")
 		switch {
-		case blocksAll.MatchString(action.Name) || action.Options["type"] == "allports":
-			isEverywhere = true
-		case !blocksPorts.MatchString(action.Name):
-		case slices.Contains([]string{"0:65535", "1:65535", "0-65535", "all", "any", "anyport"}, strings.ToLower(list)):
-			isEverywhere = true
-		default:
+		case slices.Contains([]string{"RETURN", "ACCEPT", "accept", "return"}, action.Options["blocktype"]):
+			return errors.New("it lets addresses in, and bans nobody")
+		case blocksOnlyPorts(action, list):
 			more, err := portsOf(list)
 			if err != nil {
 				return err
 			}
 			ports = append(ports, more...)
+		case blocksAll.MatchString(action.Name) || blocksPorts.MatchString(action.Name):
+			isEverywhere = true
 		}
 	}
 	slices.Sort(ports)
 	ports = slices.Compact(ports)
+	isWeb := len(ports) > 0 && !slices.ContainsFunc(ports, func(port policy.Port) bool { return port != 80 && port != 443 })
+	if scene.Count == policy.Bans && !isEverywhere && !isWeb {
+		j.note("a repeat offender is kept from every port, and not only from the jail's")
+		isEverywhere = true
+	}
 	switch {
 	case isEverywhere:
 		scene.Rules[0].BanScope = policy.BanAll
@@ -69,12 +74,20 @@ func (j jail) enforce(scene *policy.Scene, actions []fail2ban.Action) error {
 	default:
 		scene.Firewall = &policy.Firewall{Ports: ports}
 	}
-	isWeb := !slices.ContainsFunc(ports, func(port policy.Port) bool { return port != 80 && port != 443 })
 	if !isEverywhere && isWeb { // which also ends a connection that is kept alive
 		scene.Rules[0].BanScope = policy.BanWeb
 	}
 	j.Config.Firewall = true
 	return nil
+}
+
+func blocksOnlyPorts(action fail2ban.Action, ports string) bool {
+	isForAll := slices.Contains([]string{"0:65535", "1:65535", "0-65535", "all", "any", "anyport"}, strings.ToLower(ports))
+	if isForAll || action.Options["type"] == "allports" {
+		return false
+	}
+	isForApplication := action.Name == "ufw" && action.Options["application"] != ""
+	return isForApplication || blocksPorts.MatchString(action.Name) && !blocksAll.MatchString(action.Name)
 }
 
 func portsOf(list string) (ports []policy.Port, err error) {

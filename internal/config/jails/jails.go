@@ -119,6 +119,9 @@ func (j jail) readIgnored() {
 	if err != nil {
 		j.note("%v", err)
 	}
+	if !j.IsSet("ignoreself") || j.IsOn("ignoreself") {
+		list += " 127.0.0.0/8 ::1"
+	}
 	j.ignored[j.scene] = nil
 	for _, entry := range wordsOf(list) {
 		if ranged, err := subject.ParseRange(entry); err == nil {
@@ -127,7 +130,9 @@ func (j jail) readIgnored() {
 			j.note("ignoreip %.80q is no address, range or full host name, and is left out", entry)
 			continue
 		}
-		j.ignored[j.scene] = append(j.ignored[j.scene], entry)
+		if !slices.Contains(j.ignored[j.scene], entry) {
+			j.ignored[j.scene] = append(j.ignored[j.scene], entry)
+		}
 	}
 }
 

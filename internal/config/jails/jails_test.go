@@ -41,7 +41,7 @@ func TestBanLengths(t *testing.T) {
 func TestWhereBansHold(t *testing.T) {
 	for settings, want := range map[string]string{
 		"port = ssh, 100:102": " &{[22 100 101 102]}", "port = http,https": "web &{[80 443]}", "port = 0:65535": "all <nil>",
-		"action = nftables[type=allports]": "all <nil>", "action = ufw": "all <nil>", "action = iptables[name=a,\n  port=\"25,587\"]": " &{[25 587]}",
+		"action = nftables[type=allports]": "all <nil>", "action = ufw": "all <nil>", "action = ufw[application=SSH]": " &{[22]}", "action =": " <nil>", "action = iptables[name=a,\n  port=\"25,587\"]": " &{[25 587]}",
 	} {
 		scene := convert(t, "[a]\n"+settings).Policy.Scenes["a"]
 		expect.Equal(t, settings, fmt.Sprint(scene.Rules[0].BanScope, " ", scene.Firewall), want)
@@ -50,7 +50,7 @@ func TestWhereBansHold(t *testing.T) {
 
 func TestOneJailsIgnoreIPSparesNobodyElsewhere(t *testing.T) {
 	p := convert(t, "ignoreip = 127.0.0.1/8\n[a]\nignoreip = %(known/ignoreip)s 192.0.2.0/24\n[b]\n").Policy
-	expect.Equal(t, "allowed", fmt.Sprint(p.Lists.Allow), "[127.0.0.0/8]")
+	expect.Equal(t, "allowed", fmt.Sprint(p.Lists.Allow), "[127.0.0.0/8 ::1]")
 	expect.Equal(t, "exempt in a", fmt.Sprint(p.Networks[p.Scenes["a"].Rules[0].Exempt[0]]), "[192.0.2.0/24]")
 	expect.Equal(t, "exempt in b", len(p.Scenes["b"].Rules[0].Exempt), 0)
 }
@@ -64,13 +64,15 @@ ignoreregex = 100%% fine
 backend = systemd
 [missing]
 filter = none
+[knock]
+action = iptables[blocktype=RETURN]
 [slip]
 bantime = soon
 [off]
 enabled = false
 `)
 	notes := strings.Join(imported.Notes, "\n")
-	expect.Contains(t, notes, "a: the action cloudflare", "a: ignorecommand", "missing: the whole jail is left out", "no such filter", `slip: the whole jail`, `"soon"`)
+	expect.Contains(t, notes, "a: the action cloudflare", "a: ignorecommand", "missing: the whole jail is left out", "no such filter", `slip: the whole jail`, `"soon"`, "it lets addresses in")
 	expect.Equal(t, "a secret is shown", strings.Contains(notes, "hush"), false)
 	expect.Equal(t, "scenes", len(imported.Policy.Scenes), 1)
 	expect.Equal(t, "the journal", imported.Config.Sources[0].Journal, "_COMM=app")

@@ -5,7 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"os/user"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -23,7 +25,14 @@ func (j jail) sources(filterName, options string) (sources []config.Source, err 
 	if err != nil {
 		return nil, err
 	}
-	backend, _ := j.Get("backend") // what cannot be read is the usual one
+	encoding, _ := j.Get("logencoding") // what cannot be read is the usual one
+	if !slices.Contains([]string{"", "auto", "utf-8", "utf8", "ascii"}, strings.ToLower(encoding)) {
+		j.note("logencoding is not carried over: the log is read as UTF-8")
+	}
+	if j.Has("logtimezone") {
+		j.note("logtimezone is not carried over: a time without a zone is this machine's")
+	}
+	backend, _ := j.Get("backend")
 	matches, _ := j.Get("journalmatch")
 	journal := cmp.Or(strings.ReplaceAll(matches, "\n", " + "), filter.Journal)
 	source := config.Source{FormatFile: formatFile, Scene: j.scene}
@@ -71,11 +80,26 @@ func (j jail) checkReadable(pattern string) {
 	if len(found) == 0 {
 		j.note("%s does not exist yet, and is waited for", pattern)
 	}
+	if isHidden.MatchString(pattern) {
+		j.note("the package's service cannot see %s: move the log, or add BindReadOnlyPaths to its unit", pattern)
+	}
 	for _, path := range found {
-		if info, err := os.Stat(path); err == nil && info.Mode().Perm()&0o044 == 0 {
-			j.note("only its owner can read %s, and the daemon is not root: give it to the group adm with the mode 640, in logrotate too", path)
+		if !isReadableByService(path) {
+			j.note("the daemon is not root, and cannot read %s: give it to the group adm with the mode 640, in logrotate too", path)
 		}
 	}
+}
+
+// isHidden fits the folders that the unit keeps from the daemon.
+var isHidden = regexp.MustCompile(`^/(?:home|root|tmp|var/tmp)/`)
+
+func isReadableByService(path string) bool {
+	info, err := os.Stat(path)
+	if err != nil || info.Mode().Perm()&0o004 != 0 {
+		return true
+	}
+	adm, err := user.LookupGroup("adm")
+	return err == nil && info.Mode().Perm()&0o040 != 0 && groupOf(info) == adm.Gid
 }
 
 // format returns the filter, and its path for the config. A jail's own expressions get a file that builds on its filter.

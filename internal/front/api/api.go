@@ -44,6 +44,8 @@ type server struct {
 	gate    *httpgate.Gate
 	repeats *repeats
 	callers *callers.Registry
+	// isDirect means that the daemon itself is the caller.
+	isDirect bool
 
 	wrongToken, wrongHeader rate.Sometimes // warnings
 }

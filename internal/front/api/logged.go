@@ -69,6 +69,7 @@ func (e *LoggedEvent) SetHeader(name, value string) {
 // Direct returns what /v1/logged does, for the logs that the daemon follows itself.
 func Direct(gate *httpgate.Gate) func(context.Context, Logged) (Counted, error) {
 	s := newServer(gate, nil)
+	s.isDirect = true
 	return func(ctx context.Context, in Logged) (Counted, error) {
 		return s.logged(new(http.Request).WithContext(ctx), &in)
 	}
@@ -132,7 +133,7 @@ func (s *server) countOnce(r *http.Request, event *LoggedEvent, req *decision.Re
 func (s *server) noteSource(in *Logged) {
 	source := nodes.Helper{
 		Kind: nodes.Watch, Host: fmt.Sprintf("%.100s", in.Host), Source: fmt.Sprintf("%.200s", in.Source),
-		Problem: fmt.Sprintf("%.600s", in.Problem), Stopped: in.State == SourceStopped,
+		Problem: fmt.Sprintf("%.600s", in.Problem), Stopped: in.State == SourceStopped, IsOwn: s.isDirect,
 	}
 	if in.State == SourceEnded {
 		s.node.ForgetHelper(source)

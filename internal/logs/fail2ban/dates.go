@@ -78,7 +78,7 @@ func expressionsOfDate(pattern string) (texts []string) {
 	start := `\b`
 	if rest, isAnchored := strings.CutPrefix(pattern, "{^LN-BEG}"); isAnchored {
 		start, pattern = `^\W{0,2}?`, strings.TrimPrefix(rest, "^")
-	} else if strings.HasPrefix(pattern, "^") {
+	} else if strings.IndexAny(pattern, `^"`) == 0 {
 		start = ""
 	}
 	switch strings.ToUpper(pattern) {
@@ -98,31 +98,57 @@ func expressionsOfDate(pattern string) (texts []string) {
 	return []string{start + pattern}
 }
 
-// cutDate takes out the first date of a line, the longest of those that start there. Its time is empty if it has no day.
-func (f *Filter) cutDate(line string) (rest, at string) {
-	var best *regexp.Regexp
-	var spans []int
-	from, to := len(line), len(line)
-	for _, date := range f.dates {
-		found := date.FindStringSubmatchIndex(line)
-		if found == nil || found[2*date.SubexpIndex("whole")] < 0 {
-			continue
-		}
-		whole := found[2*date.SubexpIndex("whole"):]
-		if whole[0] < from || whole[0] == from && whole[1] > to {
-			best, spans, from, to = date, found, whole[0], whole[1]
+// date is where an expression has found one in a line. The zero date is none.
+type date struct {
+	expression *regexp.Regexp
+	spans      []int
+	from, to   int
+}
+
+func findDate(expression *regexp.Regexp, line string) date {
+	spans := expression.FindStringSubmatchIndex(line)
+	whole := 2 * expression.SubexpIndex("whole")
+	if spans == nil || spans[whole] < 0 {
+		return date{}
+	}
+	return date{expression, spans, spans[whole], spans[whole+1]}
+}
+
+// firstDate returns the longest of those that start first. Trying every expression is slow, so
+// the last line's will do if it fits near the start, before any text that a client has chosen.
+func (r *Reader) firstDate(line string) (best date) {
+	const nearStart = 60
+	if last := r.lastDate; last.expression != nil && last.from < nearStart {
+		again := findDate(last.expression, line)
+		isInPlace := again.from == last.from || again.from < nearStart && last.from > 1
+		if again.expression != nil && isInPlace {
+			return again
 		}
 	}
-	if best == nil {
+	for _, expression := range r.dates {
+		found := findDate(expression, line)
+		isBetter := best.expression == nil || found.from < best.from || found.from == best.from && found.to > best.to
+		if found.expression != nil && isBetter {
+			best = found
+		}
+	}
+	return best
+}
+
+// cutDate takes out the first date of a line. Its time is empty if it has no day.
+func (r *Reader) cutDate(line string) (rest, at string) {
+	found := r.firstDate(line)
+	r.lastDate = found
+	if found.expression == nil {
 		return line, ""
 	}
 	parts := map[string]string{}
-	for i, name := range best.SubexpNames() {
-		if spans[2*i] >= 0 {
-			parts[name] = strings.TrimSpace(line[spans[2*i]:spans[2*i+1]])
+	for i, name := range found.expression.SubexpNames() {
+		if found.spans[2*i] >= 0 {
+			parts[name] = strings.TrimSpace(line[found.spans[2*i]:found.spans[2*i+1]])
 		}
 	}
-	return line[:from] + line[to:], timeOf(parts)
+	return line[:found.from] + line[found.to:], timeOf(parts)
 }
 
 // timeOf writes a date's parts as package stamp reads them.

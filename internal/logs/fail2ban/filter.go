@@ -156,8 +156,11 @@ func (s filterSource) expressions(key string) (compiled []*regexp2.Regexp, err e
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", key, err)
 	}
+	if mode := s.options["mode"]; mode != "" && strings.Contains(text, "-"+mode+">") {
+		return nil, fmt.Errorf("it has no mode %.40q", mode)
+	}
 	for i, line := range linesOf(text) {
-		expression, err := regexp2.Compile(translate(line), regexp2.RE2|regexp2.Multiline)
+		expression, err := regexp2.Compile(translate(line), regexp2.Multiline)
 		if err != nil {
 			return nil, fmt.Errorf("%s %d: %.200s", key, i+1, err)
 		}
@@ -189,11 +192,14 @@ var (
 	backReference = regexp.MustCompile(`\(\?P=(\w+)\)`)
 	openRange     = regexp.MustCompile(`\{,(\d+)\}`)
 	unicodeFlag   = regexp.MustCompile(`\(\?([imsx]*)u([imsx]*)\)`)
+	escapeOrGroup = regexp.MustCompile(`\\.|\(\?P<`)
+	respelled     = map[string]string{`\_`: "_", "(?P<": "(?<"}
 	fieldTag      = regexp.MustCompile(`<(/?)F-([A-Z0-9_-]+)>`)
 )
 
 func translate(expression string) string {
 	expression = backReference.ReplaceAllString(expression, `\k<$1>`)
+	expression = escapeOrGroup.ReplaceAllStringFunc(expression, func(match string) string { return cmp.Or(respelled[match], match) })
 	expression = openRange.ReplaceAllString(expression, `{0,$1}`)
 	expression = unicodeFlag.ReplaceAllString(expression, `(?$1$2-n)`)
 	expression = tag.ReplaceAllStringFunc(expression, func(match string) string { return cmp.Or(regexTags[match], match) })

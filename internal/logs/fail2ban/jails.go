@@ -64,6 +64,12 @@ func (j Jail) Get(key string) (string, error) {
 	return value, nil
 }
 
+// IsSet reports whether a key is written, even if it is empty.
+func (j Jail) IsSet(key string) bool {
+	_, isSet := j.settings.raw(j.Name, key)
+	return isSet
+}
+
 // Has reports whether a key has a value.
 func (j Jail) Has(key string) bool {
 	value, err := j.Get(key)
@@ -79,7 +85,7 @@ func (j Jail) IsOn(key string) bool {
 // Filter returns the filter's name, and its options as [LoadFilter] takes them after a path.
 func (j Jail) Filter() (name, options string, err error) {
 	text, err := j.Get("filter")
-	if _, isSet := j.settings.raw(j.Name, "filter"); !isSet { // a jail.local may come without its jail.conf
+	if !j.IsSet("filter") { // a jail.local may come without its jail.conf
 		text = j.Name
 	}
 	name, options, hasOptions := strings.Cut(strings.Join(linesOf(text), " "), "[")

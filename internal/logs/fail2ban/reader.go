@@ -32,6 +32,7 @@ type Reader struct {
 	// recent are the last lines, for a filter that sees several at once, and lastTime is the last that one had.
 	recent   []string
 	lastTime string
+	lastDate date
 }
 
 // fields are the groups that have matched, by name.
@@ -112,8 +113,10 @@ func (r *Reader) match(line string) (fields, error) {
 	if own == nil {
 		return nil, err
 	}
-	if ignored, err := firstMatch(r.ignore, line); ignored != nil || err != nil {
-		return nil, err
+	for _, text := range []string{content, line} {
+		if ignored, err := firstMatch(r.ignore, text); ignored != nil || err != nil {
+			return nil, err
+		}
 	}
 	maps.Copy(all, own)
 	return all, nil

@@ -106,7 +106,7 @@ func readINI(path string) (*ini.File, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
-	text = append(bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n")), '\n')
+	text = append(bytes.ReplaceAll(text, []byte("\r"), []byte("\n")), '\n') // empty lines go next
 	text = inlineComment.ReplaceAll(idleLine.ReplaceAll(text, nil), nil)
 	file, err := ini.LoadSources(ini.LoadOptions{
 		AllowPythonMultilineValues: true, IgnoreInlineComment: true, IgnoreContinuation: true, PreserveSurroundedQuote: true, ReaderBufferSize: len(text) + 1,

@@ -69,7 +69,9 @@ type Source struct {
 	denied      *List
 	entries     *List
 	web         *List
-	scenes      sceneBans
+	// inScenes are the operators' bans that hold in one scene, by that.
+	inScenes map[string][]Block
+	scenes   sceneBans
 }
 
 // inputs tell whether the lists that come from memory need to be made anew.
@@ -124,7 +126,7 @@ func (s *Source) Current(ctx context.Context) State {
 	state := State{Lists: []*List{s.denied, s.entries, s.web}, Partial: !complete}
 	for _, name := range slices.Sorted(maps.Keys(p.Scenes)) {
 		if scene := p.Scenes[name]; scene.Ports != nil {
-			banned := s.gateways.spare(byScene[name], scene.OffWeb)
+			banned := slices.Concat(s.gateways.spare(byScene[name], scene.OffWeb), s.inScenes[name])
 			state.Lists = append(state.Lists, newList("scene_"+name, scene.Ports, flatten(banned, s.spared)))
 		}
 	}
@@ -153,6 +155,12 @@ func (s *Source) renewFromMemory(p *plan.Plan) {
 	s.entries = newList("bans", nil, flatten(s.blocksOf(p, all, entries.Everywhere), s.spared))
 	s.web = newList(WebBans, p.WebPorts, flatten(s.blocksOf(p, all, entries.Web), s.spared))
 	s.web.Cuts = !hasSSHOnWebPort(p)
+	s.inScenes = map[string][]Block{}
+	for _, entry := range all {
+		if entry.IsSceneBan() && entry.Range().IsValid() && !p.Shadows(entry.Scene, entry.Rule) {
+			s.inScenes[entry.Scene] = append(s.inScenes[entry.Scene], Block{entry.Range(), entry.Expires})
+		}
+	}
 	s.made = now
 }
 

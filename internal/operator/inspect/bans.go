@@ -2,7 +2,7 @@ package inspect
 
 import (
 	"context"
-	"strings"
+	"slices"
 
 	"github.com/iplock/iplock/internal/base/reference"
 	"github.com/iplock/iplock/internal/base/subject"
@@ -76,7 +76,7 @@ func (q BanQuery) filter(p *plan.Plan) func(key string) bool {
 		case q.Tag != 0:
 			return reference.TagOf([]byte(who)) == q.Tag
 		case isRange:
-			return plan.Subject{{Range: within}}.Covers(rule, key) || rule.ByAddress && strings.Contains(key, q.Search)
+			return slices.ContainsFunc(rule.SubjectOf(key), func(part plan.Part) bool { return part.Range.Overlaps(within) })
 		case q.Search == "":
 			return true
 		}

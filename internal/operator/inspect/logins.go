@@ -87,7 +87,8 @@ func (in *Inspector) ForgetNetworks(ctx context.Context, account string, network
 // EraseAccount removes an account's networks and history, also from the records of the addresses
 // that its history names. It returns the attempts. It can be run again after an error.
 func (in *Inspector) EraseAccount(ctx context.Context, account string) ([]history.Attempt, error) {
-	attempts, err := in.AttemptsOfAccount(account)
+	checked, err := in.AttemptsOfAccount(account)
+	attempts := checked.Attempts
 	if err != nil {
 		return nil, err
 	}
@@ -123,15 +124,22 @@ func (in *Inspector) EraseAccount(ctx context.Context, account string) ([]histor
 	return attempts, in.ledger.Edit(edits...)
 }
 
-// AttemptsOfAccount returns the attempts whose password was checked, the latest of each scene first.
-func (in *Inspector) AttemptsOfAccount(account string) ([]history.Attempt, error) {
+// Checked are the attempts whose password was checked, the latest of each scene first.
+type Checked struct {
+	Attempts []history.Attempt
+	// MayBeCut means that there were more than a record keeps.
+	MayBeCut bool
+}
+
+// AttemptsOfAccount reads them from the account's records.
+func (in *Inspector) AttemptsOfAccount(account string) (Checked, error) {
 	return in.attemptsOf(account, func(a *plan.Attempts) *plan.RecordKind { return a.Account }, func(_ *plan.Scene, row attempt.Row) (string, string) {
 		return account, subject.FormatRange(attempt.PrefixOf(row.Network, in.core.Plan().IPv6Bits))
 	})
 }
 
 // AttemptsOfAddress is [Inspector.AttemptsOfAccount] for a client.
-func (in *Inspector) AttemptsOfAddress(address string) ([]history.Attempt, error) {
+func (in *Inspector) AttemptsOfAddress(address string) (Checked, error) {
 	return in.attemptsOf(address, func(a *plan.Attempts) *plan.RecordKind { return a.Address }, func(scene *plan.Scene, row attempt.Row) (string, string) {
 		return scene.Attempts.AccountIn(row.Account), address
 	})
@@ -147,28 +155,41 @@ func outcomeOf(row *attempt.Row) history.Outcome {
 	return history.Success
 }
 
-func (in *Inspector) attemptsOf(who string, kindOf func(*plan.Attempts) *plan.RecordKind, parties func(*plan.Scene, attempt.Row) (account, address string)) (attempts []history.Attempt, err error) {
+func (in *Inspector) attemptsOf(who string, kindOf func(*plan.Attempts) *plan.RecordKind, parties func(*plan.Scene, attempt.Row) (account, address string)) (checked Checked, err error) {
 	var reads []ledger.Edit
 	for _, scene := range in.loginScenes() {
 		reads = append(reads, ledger.Edit{Kind: kindOf(scene.Attempts), Subject: who, Change: func(r *attempt.Record) {
-			for _, row := range slices.Backward(r.History()) {
+			rows := r.History()
+			checked.MayBeCut = checked.MayBeCut || attempt.MayBeCut(rows)
+			for _, row := range slices.Backward(rows) {
 				account, address := parties(scene, row)
-				attempts = append(attempts, history.Attempt{At: row.At, Scene: scene.Name, Account: account, Address: address, Outcome: outcomeOf(&row)})
+				checked.Attempts = append(checked.Attempts, history.Attempt{
+					At: row.At, Scene: scene.Name, Account: account, Address: address, Outcome: outcomeOf(&row), ByStranger: row.HeldAs == attempt.Stranger,
+				})
 			}
 		}})
 	}
 	err = in.ledger.Read(reads...)
-	return attempts, err
+	return checked, err
 }
 
 // LoggedIn returns those of the accounts that have a success in their history.
 func (in *Inspector) LoggedIn(accounts []string) (map[string]bool, error) {
+	return in.loggedIn(accounts, func(a *plan.Attempts) *plan.RecordKind { return a.Account })
+}
+
+// LoggedInFrom is [Inspector.LoggedIn] for clients.
+func (in *Inspector) LoggedInFrom(addresses []string) (map[string]bool, error) {
+	return in.loggedIn(addresses, func(a *plan.Attempts) *plan.RecordKind { return a.Address })
+}
+
+func (in *Inspector) loggedIn(subjects []string, kindOf func(*plan.Attempts) *plan.RecordKind) (map[string]bool, error) {
 	found := map[string]bool{}
 	var reads []ledger.Edit
 	for _, scene := range in.loginScenes() {
-		for _, account := range accounts {
-			reads = append(reads, ledger.Edit{Kind: scene.Attempts.Account, Subject: account, Change: func(r *attempt.Record) {
-				found[account] = found[account] || slices.ContainsFunc(r.History(), func(row attempt.Row) bool { return row.Step == attempt.Succeeded })
+		for _, who := range subjects {
+			reads = append(reads, ledger.Edit{Kind: kindOf(scene.Attempts), Subject: who, Change: func(r *attempt.Record) {
+				found[who] = found[who] || slices.ContainsFunc(r.History(), func(row attempt.Row) bool { return row.Step == attempt.Succeeded })
 			}})
 		}
 	}

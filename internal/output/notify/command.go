@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -23,7 +24,7 @@ func Command(words []string) (*Target, error) {
 		var addresses []string
 		for _, ban := range digest.Bans {
 			_ = json.NewEncoder(&lines).Encode(ban) // plain data, into memory
-			if banned := bannedRange(ban); banned != "" {
+			if banned := bannedRange(ban); banned != "" && !slices.Contains(addresses, banned) {
 				addresses = append(addresses, banned)
 			}
 		}

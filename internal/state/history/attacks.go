@@ -196,6 +196,9 @@ func Attacks(ctx context.Context, records store.Records) (joined []*Attack, err 
 			continue
 		}
 		last.add(part)
+		if part.CountedSince.Before(last.CountedSince) { // a node that has restarted began to count later
+			last.CountedSince = part.CountedSince
+		}
 		if part.End.After(last.End) {
 			last.End = part.End
 		}

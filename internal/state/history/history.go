@@ -43,6 +43,8 @@ type Attempt struct {
 	Rule string `json:"r,omitempty"`
 	// Serial tells two attempts of one millisecond apart.
 	Serial uint8 `json:"n,omitempty"`
+	// ByStranger is known only of an attempt whose password was checked.
+	ByStranger bool `json:"-"`
 }
 
 // The kinds of box.

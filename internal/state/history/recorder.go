@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"net/netip"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/iplock/iplock/internal/base/subject"
@@ -34,6 +35,10 @@ type Seen struct {
 
 // Recorder collects what decisions have seen. It is safe for concurrent use.
 type Recorder struct {
+	Trials Trials
+	// Tape is nil unless the policy can be edited while the node runs.
+	Tape atomic.Pointer[Tape]
+
 	mu      sync.Mutex
 	stopped []Seen
 	limits  []store.Note
@@ -96,7 +101,10 @@ func (r *Recorder) appendNotes(notes []store.Note, seen *Seen, retention time.Du
 		r.written = map[string]int{}
 	}
 	r.serial++
-	a := Attempt{seen.At.UnixMilli(), seen.Scene, seen.Account, subject.FormatRange(seen.Client), seen.Outcome, seen.Rule, r.serial}
+	a := Attempt{
+		At: seen.At.UnixMilli(), Scene: seen.Scene, Account: seen.Account, Address: subject.FormatRange(seen.Client),
+		Outcome: seen.Outcome, Rule: seen.Rule, Serial: r.serial,
+	}
 	text, _ := json.Marshal(a) // plain data always encodes
 	for _, place := range [][2]string{{stoppedByAccount, a.Account}, {stoppedByAddress, a.Address}} {
 		kind, who := place[0], place[1]

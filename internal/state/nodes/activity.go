@@ -1,10 +1,8 @@
 package nodes
 
 import (
-	"maps"
 	"net/netip"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
@@ -15,9 +13,8 @@ import (
 const (
 	refusedStripes    = 16
 	reportedOffenders = 20
-	offenderTurn      = 30 * time.Minute
-	reportedShadowed  = 100
-	shadowTurn        = 12 * time.Hour
+	// OffenderTurn is how long an offender is remembered at least, and twice that at most.
+	OffenderTurn = 30 * time.Minute
 )
 
 // Bucket is the decisions of a minute or an hour.
@@ -38,7 +35,6 @@ type Activity struct {
 	mu             sync.Mutex
 	total          Bucket
 	minutes, hours []Bucket
-	shadowed       lately[string]
 
 	// refused is in parts, so that in a flood the cores do not take turns at one lock.
 	refused [refusedStripes]struct {
@@ -80,25 +76,6 @@ func (a *Activity) Refused(stripe uint32, client netip.Prefix) {
 	}
 }
 
-// Shadowed counts a request that only shadow mode let in, as "scene rule subject". Under contention it skips too.
-func (a *Activity) Shadowed(what string) {
-	if a.mu.TryLock() {
-		defer a.mu.Unlock()
-		a.shadowed.newer.Add(what)
-	}
-}
-
-// ForgetShadowed drops the counts of a subject.
-func (a *Activity) ForgetShadowed(who string) {
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	isIts := func(what string, _ int64) bool { return slices.Contains(strings.FieldsFunc(what, isSeparator), who) }
-	maps.DeleteFunc(a.shadowed.newer, isIts)
-	maps.DeleteFunc(a.shadowed.older, isIts)
-}
-
-func isSeparator(r rune) bool { return r == ' ' || r == subject.Separator }
-
 // Fill brings the activity up to the totals since the start, and copies it into a report.
 func (a *Activity) Fill(report *Report, now time.Time, allowed, refused int64) {
 	a.mu.Lock()
@@ -109,12 +86,11 @@ func (a *Activity) Fill(report *Report, now time.Time, allowed, refused int64) {
 	}
 	report.Minutes = slices.Clone(a.minutes)
 	report.Hours = slices.Clone(a.hours)
-	report.Shadowed = frequent.Top(a.shadowed.counts(now, shadowTurn, func(what string) string { return what }), reportedShadowed)
 	var offenders []frequent.Count
 	for i := range a.refused {
 		part := &a.refused[i]
 		part.Lock()
-		offenders = append(offenders, part.counts(now, offenderTurn, packedClient.String)...)
+		offenders = append(offenders, part.counts(now, OffenderTurn, packedClient.String)...)
 		part.Unlock()
 	}
 	for _, count := range frequent.Top(offenders, reportedOffenders) {

@@ -24,12 +24,22 @@ type Helper struct {
 	Source  string `json:"source,omitempty"`
 	Problem string `json:"problem,omitempty"`
 	Stopped bool   `json:"stopped,omitempty"`
+	// IsOwn means that the daemon reads the log itself.
+	IsOwn bool `json:"own,omitempty"`
 	// Silence is how long before the report it last called.
 	Silence time.Duration `json:"silence"`
 }
 
 // ID is the same on every node that the helper calls.
 func (h Helper) ID() string { return string(h.Kind) + " " + h.Host + " " + h.Source }
+
+// Name is what an operator knows it as.
+func (h Helper) Name() string {
+	if h.IsOwn {
+		return "iplock serve"
+	}
+	return "iplock " + string(h.Kind)
+}
 
 // IsGone reports whether the helper has stopped, whether or not it said so.
 func (h Helper) IsGone() bool { return h.Kind != Router && (h.Stopped || h.Silence > maxSilence) }

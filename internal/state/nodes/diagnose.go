@@ -63,7 +63,7 @@ func latestHelpers(reports []Report) []Helper {
 
 func diagnoseHelper(h Helper) finding.Finding {
 	f := finding.Finding{Severity: finding.Fine, Topic: string(h.Kind)}
-	name := "iplock " + string(h.Kind)
+	name := h.Name()
 	if h.Host != "" {
 		name += " on " + h.Host
 	}
@@ -129,7 +129,7 @@ func diagnoseScenes(scenes []SceneUse, helpers []Helper) (findings []finding.Fin
 		}
 	}
 	const orRemove = ", or remove the scenes that you do not use"
-	warn(unwatched, "watch", "no iplock watch is running, and nothing else has fed these scenes: ", "start it on their logs"+orRemove)
+	warn(unwatched, "watch", "no log is followed, and nothing else has fed these scenes: ", "add their logs to the config's sources, or start iplock watch"+orRemove)
 	if !has(Firewall) {
 		warn(withPorts, "firewall", "no iplock firewall is running, so the bans of these scenes close no port: ", "start it"+orRemove)
 	}

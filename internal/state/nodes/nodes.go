@@ -7,7 +7,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/iplock/iplock/internal/base/frequent"
 	"github.com/iplock/iplock/internal/store"
 )
 
@@ -31,14 +30,13 @@ type Report struct {
 	// Uptime is in seconds.
 	Uptime int64 `json:"uptime,omitempty"`
 
-	Outage    string           `json:"outage,omitempty"`
-	Warnings  []string         `json:"warnings,omitempty"`
-	Helpers   []Helper         `json:"helpers,omitempty"`
-	Scenes    []SceneUse       `json:"scenes,omitempty"`
-	Minutes   []Bucket         `json:"minutes"`
-	Hours     []Bucket         `json:"hours"`
-	Offenders []Offender       `json:"offenders"`
-	Shadowed  []frequent.Count `json:"shadowed,omitempty"`
+	Outage    string     `json:"outage,omitempty"`
+	Warnings  []string   `json:"warnings,omitempty"`
+	Helpers   []Helper   `json:"helpers,omitempty"`
+	Scenes    []SceneUse `json:"scenes,omitempty"`
+	Minutes   []Bucket   `json:"minutes"`
+	Hours     []Bucket   `json:"hours"`
+	Offenders []Offender `json:"offenders"`
 
 	Age time.Duration `json:"-"`
 }

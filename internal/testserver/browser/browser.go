@@ -71,7 +71,7 @@ func (b *Browser) Open(url string) {
 func (b *Browser) Type(selector, text string) {
 	b.t.Helper()
 	Run(b, chromedp.WaitVisible(chromedp.CSS(selector)))
-	Run(b, chromedp.Evaluate[string](fmt.Sprintf("document.querySelector(%q).value = ''", selector)))
+	b.Text(fmt.Sprintf("(field => (field.value = '', field.dispatchEvent(new Event('input', {bubbles: true}))))(document.querySelector(%q))", selector))
 	Run(b, chromedp.SendKeys(chromedp.CSS(selector), strings.ReplaceAll(text, "\n", "\r")))
 }
 
@@ -82,11 +82,11 @@ func (b *Browser) Click(label string) {
 	Run(b, chromedp.Click(chromedp.Search(fmt.Sprintf("(//a|//button)[normalize-space()=%q]", label))))
 }
 
-// ClickBeside clicks the button with the label in the first row or notice that has the text.
+// ClickBeside clicks the button with the label in the first row, notice or table's foot that has the text.
 func (b *Browser) ClickBeside(text, label string) {
 	b.t.Helper()
 	b.Await(text)
-	Run(b, chromedp.Click(chromedp.Search(fmt.Sprintf("//*[@data-key][contains(., %q)]//button[normalize-space()=%q]", text, label))))
+	Run(b, chromedp.Click(chromedp.Search(fmt.Sprintf("//*[@data-key or @class='more'][contains(., %q)]//button[normalize-space()=%q]", text, label))))
 }
 
 // Choose picks a value of the select that a CSS selector picks.

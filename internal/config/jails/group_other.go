@@ -1,0 +1,7 @@
+//go:build !unix
+
+package jails
+
+import "io/fs"
+
+func groupOf(fs.FileInfo) string { return "" }
