@@ -268,9 +268,9 @@ func TestTheConsolesAuditFindsEachRecord(t *testing.T) {
 	c.Click("Audit")
 	for _, step := range [][2]string{{"192.0.2.77", "a published list"}, {home, "a noisy range"}, {"help", "called in"}, {"203.0.11", "a noisy range"}} {
 		c.Type(".filter input", step[0]+"\n")
-		c.Await(step[1])
 		c.AwaitGone("fewer messages")
-		expect.Equal(t, "rows for "+step[0], c.Text("document.querySelectorAll('tbody tr').length"), "1")
+		c.Await(step[1])
+		expect.Eventually(t, "there is one row for "+step[0], func() bool { return c.rows() == "1" })
 	}
 	c.visit("audit")
 	c.Await("fewer messages")
@@ -282,6 +282,7 @@ func TestTheConsolesAuditFindsEachRecord(t *testing.T) {
 	c.Await("fewer messages")
 	c.Choose(".filter select", "policy")
 	c.AwaitGone("called in")
+	c.Await("Diff")
 	c.Text("document.querySelector('summary').click()")
 	c.Await("limit: 7")
 }

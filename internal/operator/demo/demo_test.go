@@ -32,7 +32,7 @@ func TestEveryScreenIsAccessible(t *testing.T) {
 		b.Resize(width)
 		for _, screen := range []struct{ page, shows, dialog string }{
 			{"overview", "Most refused", ""}, {"attacks", "Attack on login", "Revoke"}, {"bans", "user007", "Lift"}, {"review", "Make permanent", "Extend"},
-			{"shadow", "At least", ""}, {"lists", "the uptime monitor", "Import"}, {"policy", "try a stricter API limit", "Roll back to version 0"}, {"audit", "Show more", ""},
+			{"shadow", "most frequent first", ""}, {"lists", "the uptime monitor", "Import"}, {"policy", "try a stricter API limit", "Roll back to version 0"}, {"audit", "Show more", ""},
 			{"subject?q=user007@example.org", "Timeline", "Let them in"}, {"subject?q=203.0.113.0/24", "Latest events", "Ban"},
 		} {
 			b.Text(fmt.Sprintf("location.hash = %q", screen.page))
