@@ -1,4 +1,4 @@
-# goreleaser release --snapshot --clean
+# scripts/release runs this.
 version: 2
 project_name: iplock
 
@@ -11,8 +11,7 @@ builds:
     env: [CGO_ENABLED=0]
     flags: [-trimpath]
     ldflags: ["-s -w -X github.com/iplock/iplock/internal/version.release={{.Version}}"]
-    goos: [linux, darwin, windows]
-    goarch: [amd64, arm64]
+    targets: [linux_amd64, linux_arm64, darwin_amd64, darwin_arm64, windows_amd64, windows_arm64]
 
 archives:
   - files: [LICENSE, THIRD_PARTY_NOTICES, README.md, docs, deploy, completions]
@@ -20,11 +19,14 @@ archives:
       - {goos: windows, formats: [zip]}
 
 nfpms:
-  - formats: [deb]
+  - formats: [deb, rpm]
     description: Stops password guessing, API abuse and scanners
     maintainer: The iplock maintainers
     license: Apache-2.0
     section: net
+    scripts:
+      postinstall: deploy/systemd/postinstall.sh
+      preremove: deploy/systemd/preremove.sh
     contents:
       - {src: deploy/systemd/iplock.service, dst: /usr/lib/systemd/system/iplock.service}
       - {src: deploy/systemd/iplock-watch.service, dst: /usr/lib/systemd/system/iplock-watch.service}
@@ -39,6 +41,12 @@ nfpms:
       - {src: README.md, dst: /usr/share/doc/iplock/README.md}
       - {src: docs, dst: /usr/share/doc/iplock/docs, type: tree}
       - {src: deploy, dst: /usr/share/doc/iplock/deploy, type: tree}
+
+snapshot:
+  version_template: "{{.Env.RELEASE_VERSION}}"
+
+checksum:
+  disable: true # scripts/release sums up the other files too
 
 changelog:
   disable: true

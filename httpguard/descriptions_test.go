@@ -85,6 +85,7 @@ func TestWhichRequestsAreLoginsAndWhichEarnASuccess(t *testing.T) {
 	call := func(query, variables string) string {
 		return fmt.Sprintf(`{"query":%q,"variables":%s}`, query, variables)
 	}
+	const renamed = graphQL + ", account_argument: user, password_argument: secret"
 	const usual, given = "mutation($email:String,$password:String){login(email:$email,password:$password){token}}", `{"email":"ann","password":"x"}`
 	large := strings.Repeat("x", 300_000)
 	const noLogin, doubtful, exact, refused = "no login", "doubtful", "exact", "refused"
@@ -110,12 +111,19 @@ func TestWhichRequestsAreLoginsAndWhichEarnASuccess(t *testing.T) {
 		{graphQL, "", jsonType, "[" + call("{a}", "{}") + "," + call("{b}", "{}") + "]", noLogin},
 		{graphQL, "", jsonType, call("{a}", `{"file":"`+large+`"}`), noLogin},
 		{graphQL, "", jsonType, call(`mutation{login(email:"ann",password #x`+"\n"+`:"x"){token}}`, "{}"), doubtful},
-		{graphQL, "", jsonType, call("mutation($a:String,$b:String){login(email:$a,password:$b){token}}", `{"a":"ann","b":"x"}`), refused},
+		{graphQL, "", jsonType, call("mutation($a:String,$b:String){login(email:$a,password:$b){token}}", `{"a":"ann","b":"x"}`), doubtful},
+		{graphQL, "", jsonType, call("mutation($a:String,$b:String){login(email:$a,password:$b){token}}", `{"a":"ann","b":"x"},"extensions":{"persistedQuery":{"version":1}}`), refused},
+		{graphQL, "", jsonType, call("mutation($a:String,$b:String){login(email:$a,password:$b){token}}", `{"a":"bob","b":"x","email":"ann"}`), refused},
+		{graphQL, "", jsonType, call(`mutation{...F} fragment F on Mutation{login(input:{email:"""ann""",password:"x"})}`, "{}"), doubtful},
+		{graphQL, "", jsonType, call(`mutation{login(email:"ann" password:'x')}`, "{}"), refused},
+		{renamed, "", jsonType, call("mutation($email:String,$password:String){login(user:$email,secret:$password){token}}", given), exact},
+		{renamed, "", jsonType, call(`mutation{login(user:"ann",secret:"x"){token}}`, "{}"), doubtful},
+		{renamed, "", jsonType, `{"x":"` + large + `","query":"mutation{login(secret:1)}"}`, refused},
 		{graphQL, "", jsonType, call("mutation($in:In){login(input:$in){token}}", `{"in":`+given+`}`), doubtful},
 		{graphQL, "", jsonType, call(usual, strconv.Quote(given)), doubtful},
 		{graphQL, "", jsonType, call(strings.Replace(usual, "{login", "{login:other", 1), given), doubtful},
 		{graphQL, "", jsonType, call(`mutation{a:login(email:"ann",password:"x") b:login(email:"ann",password:"y")}`, "{}"), refused},
-		{graphQL, "", jsonType, call(`mutation($a:String="ann"){login(email:$a,password:"x")}`, "{}"), refused},
+		{graphQL, "", jsonType, call(`mutation($a:String="ann"){login(email:$a,password:"x")}`, "{}"), doubtful},
 		{graphQL + ", match: {fields: {query: ['*login*']}}", "", jsonType, `{"extensions":{"persistedQuery":{}},"variables":` + given + "}", exact},
 		{graphQL + ", match: {fields: {query: ['*login*']}}", "", jsonType, call(strings.Replace(usual, "login", "register", 1), given), noLogin},
 		{graphQL, "", jsonType, call(strings.Replace(usual, "$password:String", `$password:String="x"`, 1), `{"email":"ann"}`), doubtful},

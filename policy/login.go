@@ -12,6 +12,10 @@ type Login struct {
 	AccountField string `json:"account_field,omitempty"`
 	// PasswordField is the field that holds the password. If it is named, a request without a password is no login.
 	PasswordField string `json:"password_field,omitempty"`
+	// AccountArgument is the GraphQL argument that the account's variable is given to, if their names differ.
+	AccountArgument string `json:"account_argument,omitempty"`
+	// PasswordArgument is the same for the password.
+	PasswordArgument string `json:"password_argument,omitempty"`
 	// BasicAuth reads the account and the password from Basic authentication instead.
 	BasicAuth bool `json:"basic_auth,omitempty"`
 	// Success describes the response to a right password.

@@ -1,6 +1,9 @@
 package policy
 
-import "fmt"
+import (
+	"fmt"
+	"strings"
+)
 
 const (
 	maxLogins       = 16
@@ -38,6 +41,9 @@ func (c *checker) login(key string, login Login, s Scene) {
 }
 
 func (c *checker) credentials(key string, login Login) {
+	const fix = "write the field as variables.NAME, or remove it"
+	c.reject(login.AccountArgument != "" && !strings.HasPrefix(login.AccountField, "variables."), key+".account_argument", "it is for GraphQL", fix)
+	c.reject(login.PasswordArgument != "" && !strings.HasPrefix(login.PasswordField, "variables."), key+".password_argument", "it is for GraphQL", fix)
 	namesField := login.AccountField != "" || login.PasswordField != ""
 	switch {
 	case login.Format == FormatXMLRPC:

@@ -85,9 +85,7 @@ func bannedFlood(l *lab) float64 {
 func inMemory(l *lab) float64 {
 	other := must(memorystore.New(&memorystore.Config{Tokens: 1e9, Interval: time.Hour}))
 	l.later(func() error { return other.Close(ctx) })
-	notPlain := checks(l.newGuard(""), "exempting", subjects, true)
-	notPlain.name = "iplock with exempt"
-	return ratio(l.race(callers, checks(l.newGuard(""), "api", subjects, true), ulule(ululememory.NewStore(), 1e9, subjects, true), notPlain,
+	return ratio(l.race(callers, checks(l.newGuard(""), "exempting", subjects, true), ulule(ululememory.NewStore(), 1e9, subjects, true),
 		contender{"sethvargo/go-limiter", subjects, func(i int) bool {
 			_, _, _, ok, err := other.Take(ctx, names[i])
 			return ok && err == nil

@@ -25,9 +25,9 @@ type benchmark struct {
 }
 
 var benchmarks = []benchmark{
-	{"redis-fixed", redisFixed, 3.3, false},
-	{"cluster-fixed", clusterFixed, 2.5, false},
-	{"redis-bucket", redisBucket, 2.2, false},
+	{"redis-fixed", redisFixed, 4, false},
+	{"cluster-fixed", clusterFixed, 3, false},
+	{"redis-bucket", redisBucket, 3, false},
 	{"redis-latency", redisLatency, 1.2, true},
 	{"redis-login", redisLogin, 1.5, false},
 	{"default-login", defaultLogin, 1.5, false},
@@ -35,9 +35,10 @@ var benchmarks = []benchmark{
 	{"cluster-login", clusterLogin, 1.5, false},
 	{"login-commands", loginCommands, 15, true},
 	{"login-bytes", loginBytes, 700, true},
-	{"banned-flood", bannedFlood, 60, false},
-	{"memory", inMemory, 1.2, false},
-	{"forward-auth", forwardAuth, 0.75, false},
+	{"banned-flood", bannedFlood, 100, false},
+	{"memory", inMemory, 1.5, false},
+	{"middleware", middleware, 1.5, false},
+	{"forward-auth", forwardAuth, 0.8, false},
 	{"rls", rateLimitService, 3, false},
 	{"redis-bytes", redisBytes, 150, true},
 	{"redis-sliding", redisSliding, 0, false},

@@ -89,7 +89,8 @@ func filesFor(arch, roots string) ([]byte, error) {
 	}
 	defer os.RemoveAll(dir)
 	binary := filepath.Join(dir, "iplock")
-	compile := exec.Command("go", "-C", checkout, "build", "-trimpath", "-ldflags=-s -w", "-o", binary, "./cmd/iplock") //nolint:gosec // the path is its own
+	linking := "-ldflags=-s -w -X github.com/iplock/iplock/internal/version.release=" + os.Getenv("RELEASE_VERSION")
+	compile := exec.Command("go", "-C", checkout, "build", "-trimpath", linking, "-o", binary, "./cmd/iplock") //nolint:gosec // the path is its own
 	compile.Env = append(os.Environ(), "CGO_ENABLED=0", "GOOS=linux", "GOARCH="+arch)
 	if out, err := compile.CombinedOutput(); err != nil {
 		return nil, fmt.Errorf("go build: %w\n%s", err, out)

@@ -116,8 +116,7 @@ func (c *Counters) applyShared(ops []store.Op) {
 // fallBack answers for the ops that the store failed, and copies the bans that the others found.
 func (c *Counters) fallBack(ops []store.Op) {
 	_ = c.noteFirstError(ops) // each op keeps its own
-	stopped := false
-	for i := range ops {
+	for i, onlyRead := range store.Chain(ops) {
 		op := &ops[i]
 		err := op.Err
 		switch {
@@ -126,13 +125,12 @@ func (c *Counters) fallBack(ops []store.Op) {
 		case errors.Is(err, store.ErrOverloaded):
 			op.Result = store.Result{Status: store.Busy, Shed: true}
 		case errors.Is(err, store.ErrUnavailable):
-			c.answerFromFallback(op, stopped)
+			c.answerFromFallback(op, onlyRead)
 		}
 		op.InDoubt = err != nil && !errors.Is(err, store.ErrNotSent)
 		if op.Repaired {
 			c.stats.Repairs.Add(1)
 		}
-		stopped = stopped || op.Stops()
 	}
 }
 
@@ -147,13 +145,14 @@ func (c *Counters) noteFirstError(ops []store.Op) error {
 }
 
 // answerFromFallback counts the op there if its rule asks for that. Under any rule, a ban that the node knows of holds.
-func (c *Counters) answerFromFallback(op *store.Op, stopped bool) {
-	verb := op.VerbAfter(stopped)
+func (c *Counters) answerFromFallback(op *store.Op, onlyRead bool) {
+	verb := op.VerbIf(onlyRead)
 	isCancel := !verb.Admits() && verb != store.Record
 	if isCancel || !op.Rule.LocalFallback { // a cancel's place is in the shared store, where the retry will find it
 		verb = store.Read
 	}
 	c.applyLocally(op, verb)
+	op.OnlyRead = onlyRead
 	if !op.Rule.LocalFallback {
 		op.Local = false
 		if op.Status != store.Banned {

@@ -8,19 +8,17 @@ import (
 // work has reserved, and what a store that gave no answer may yet reserve.
 func (c *Counters) CancelUnused(ops []store.Op, refused bool) {
 	var shared, inDoubt []store.Op
-	stopped := false
 	for i := range ops {
 		op := &ops[i]
 		if op.InDoubt && op.Verb == store.Reserve {
 			inDoubt = append(inDoubt, cancelOf(op))
 		}
-		reserved := op.Verb == store.Reserve && op.Status == store.OK && op.InFlight > 0 && !op.Repeated && !stopped
+		reserved := op.Verb == store.Reserve && op.Status == store.OK && op.InFlight > 0 && !op.Repeated && !op.OnlyRead
 		if refused && reserved && op.Local {
 			c.applyLocally(new(*op), store.Cancel)
 		} else if refused && reserved {
 			shared = append(shared, cancelOf(op))
 		}
-		stopped = stopped || !op.Degraded && op.Stops()
 	}
 	// After a failure the decision has spent its one timeout, so the cancels are left to the retry.
 	if len(shared) > 0 && allAnswered(ops) {

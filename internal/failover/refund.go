@@ -9,22 +9,20 @@ import "github.com/iplock/iplock/internal/store"
 func (c *Counters) Refund(ops []store.Op) (refunded bool) {
 	var shared []store.Op
 	var owners []*store.Op
-	stoppedInStore, stoppedLocally := false, false
 	for i := range ops {
 		op := &ops[i]
-		admitted := op.Rule.Refundable && op.Verb == store.Hit && op.Status == store.OK && op.Err == nil && !op.Repeated
+		wasCounted := op.Verb == store.Hit && op.Status == store.OK && !op.OnlyRead
+		admitted := wasCounted && op.Rule.Refundable && op.Err == nil && !op.Repeated
 		switch {
-		case admitted && op.Local && !stoppedLocally:
+		case admitted && op.Local:
 			c.applyLocally(op, store.Refund)
 			op.Status = store.OK
 			refunded = true
-		case admitted && !op.Degraded && !stoppedInStore:
+		case admitted && !op.Degraded:
 			shared = append(shared, *op)
 			shared[len(shared)-1].Verb = store.Refund
 			owners = append(owners, op)
 		}
-		stoppedLocally = stoppedLocally || op.Stops()
-		stoppedInStore = stoppedInStore || op.Stops() && !op.Degraded && !op.Shed
 	}
 	if len(shared) == 0 {
 		return refunded

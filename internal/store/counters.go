@@ -1,5 +1,7 @@
 package store
 
+import "iter"
+
 // MaxPlaces is how many places one key holds.
 const MaxPlaces = 1000
 
@@ -101,12 +103,26 @@ func (op *Op) Stops() bool {
 	return op.Err == nil && op.Status != OK && op.Verb.Admits() && !op.Rule.Advisory
 }
 
-// VerbAfter is what the op does once an earlier op has or has not stopped the chain.
-func (op *Op) VerbAfter(stopped bool) Verb {
-	if stopped && op.Verb.Admits() {
+// VerbIf is what the op does, if it may only read or not.
+func (op *Op) VerbIf(onlyRead bool) Verb {
+	if onlyRead {
 		return Read
 	}
 	return op.Verb
+}
+
+// Chain yields each op's index, and whether it may only read because an earlier one has stopped the chain.
+// The caller gives each op its result before it takes the next.
+func Chain(ops []Op) iter.Seq2[int, bool] {
+	return func(yield func(int, bool) bool) {
+		stopped := false
+		for i := range ops {
+			if !yield(i, stopped && ops[i].Verb.Admits()) {
+				return
+			}
+			stopped = stopped || ops[i].Stops()
+		}
+	}
 }
 
 // Status says whether an event is admitted: the op's own if its verb admits, otherwise the next one.
@@ -130,6 +146,7 @@ type Result struct {
 	Wait     int64 // until another such event would be admitted
 	Reset    int64 // until the whole limit is available again
 
+	OnlyRead   bool // an earlier op had stopped the chain, so this one counted nothing
 	BanStarted bool // this op started a ban
 	ShadowBan  bool // the ban was started in shadow mode
 	Found      bool // a Cancel or Renew found its place

@@ -2,10 +2,10 @@ package payload
 
 import (
 	"cmp"
-	"encoding/json"
-	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/vektah/gqlparser/v2/ast"
 )
 
 const variablesKey = "variables"
@@ -17,46 +17,82 @@ func IsGraphQL(name string) bool { return strings.HasPrefix(name, variablesKey+"
 type graphQLCall struct {
 	queries   []string
 	variables []variable
+	// mayStore means that the request has a further member, by which it may have the server keep its query.
+	mayStore bool
 }
 
 // variable is a value at any depth under variables.
 type variable struct {
-	name     key // the last step of its path
+	path     []key
 	isWanted bool
 	Value
 }
 
-// graphQLValues finds a variable's value however the client wrote its query. The
-// last step of the name is taken for the argument's name too, since the client
-// chooses what variables are called, but the schema fixes the arguments.
-func (p *Payload) graphQLValues(name string) (values []Value, err error) {
+func (v variable) name() string { return v.path[len(v.path)-1].loose }
+
+// GraphQLValues finds what a request gives for an argument, however its query is written: the client
+// chooses what variables are called, but the schema fixes the arguments. The name is that of the application's
+// own variable, which is all that a stored query shows. Without an argument, its last step is taken for one.
+func (p *Payload) GraphQLValues(name, argument string) (values []Value, err error) {
 	wanted := newWanted(name)
-	argument := Loose(wanted.steps[len(wanted.steps)-1])
+	usual := Loose(wanted.steps[len(wanted.steps)-1])
+	argument = cmp.Or(Loose(argument), usual)
 	call, err := p.graphQLCall(wanted)
 	if err != nil {
 		return nil, err
 	}
-	hasAlias := false
-	uses := 0
+	var found uses
 	for _, query := range call.queries {
-		scanned := scanQuery(query, argument)
-		hasAlias = hasAlias || scanned.hasAlias
-		uses += len(scanned.arguments)
-		for _, token := range scanned.arguments {
-			values = append(values, valueOfArgument(token, argument, slices.Contains(scanned.withDefaults, argument))...)
-		}
+		found.add(query, argument)
 	}
+	isListed := func(name string) bool { return name == usual || name == argument }
 	for _, v := range call.variables {
-		if v.name.loose == argument {
-			// Under an alias, any field can answer in the login's name.
-			v.Exact = v.Exact && v.isWanted && !hasAlias
+		if isListed(v.name()) {
+			v.Exact = v.Exact && v.isWanted && !found.hasAlias // under an alias, any field can answer in the login's name
 			values = append(values, v.Value)
 		}
 	}
-	for len(values) > 0 && len(values) < uses { // one variable that is used twice is two values
+	for _, given := range found.given {
+		values = append(values, call.resolve(given, found.defaults, isListed)...)
+	}
+	for len(values) > 0 && len(values) < len(found.given) { // one variable that is used twice is two values
 		values = append(values, Value{Text: values[0].Text, Place: InJSON})
 	}
+	if found.isUnreadable {
+		values = append(values, opaque)
+	}
 	return values, nil
+}
+
+var opaque = Value{Place: InJSON, Opaque: true}
+
+// resolve returns what an argument is given, but for the variables that are listed already by their names.
+func (c graphQLCall) resolve(given *ast.Value, defaults map[string]*ast.Value, isListed func(string) bool) (values []Value) {
+	switch given.Kind {
+	case ast.StringValue, ast.BlockValue:
+		return []Value{{Text: given.Raw, Place: InJSON}}
+	case ast.Variable:
+	default:
+		return []Value{opaque}
+	}
+	name := Loose(given.Raw)
+	if c.mayStore && (!isListed(name) || defaults[name] != nil) { // later requests could send only what nobody would look at
+		return []Value{opaque}
+	}
+	isSent := false
+	for _, v := range c.variables {
+		if v.path[0].loose != name {
+			continue
+		}
+		isSent = true
+		if !isListed(v.name()) {
+			values = append(values, Value{Text: v.Text, Place: InJSON, Opaque: v.Opaque || len(v.path) > 1})
+		}
+	}
+	if fallback := defaults[name]; fallback != nil && !isSent {
+		return c.resolve(fallback, nil, isListed)
+	}
+	return values
 }
 
 func (p *Payload) graphQLCall(wanted wanted) (call graphQLCall, err error) {
@@ -73,73 +109,18 @@ func (p *Payload) graphQLCall(wanted wanted) (call graphQLCall, err error) {
 		}
 		switch first := f.path[0].loose; {
 		case first == variablesKey && len(f.path) > 1:
-			call.variables = append(call.variables, variable{f.path[len(f.path)-1], exactly, f.Value})
+			call.variables = append(call.variables, variable{slices.Clone(f.path[1:]), exactly, f.Value})
 		case first == variablesKey && f.Text != "": // JSON inside a text
 			embedded(`{"variables":` + f.Text + "}")
 		case first == "operations" && f.Place != InJSON: // an upload
 			embedded(f.Text)
 		case first == "query":
 			call.queries = append(call.queries, f.Text)
+		case first != variablesKey && first != "operationname":
+			call.mayStore = true
 		}
 	}
 	eachInForm(p.query, InQuery, visit)
 	bodyErr := p.eachInBody(visit)
 	return call, cmp.Or(bodyErr, err)
-}
-
-// valueOfArgument returns nothing for a variable of the argument's own name, which is found anyway. One of
-// another name is opaque: the client could have the server store the query, and then send only that variable.
-func valueOfArgument(token, argument string, hasDefaults bool) []Value {
-	name, isVariable := strings.CutPrefix(token, "$")
-	if isVariable && Loose(name) == argument && !hasDefaults {
-		return nil
-	}
-	literal := Value{Place: InJSON}
-	literal.Opaque = json.Unmarshal([]byte(token), &literal.Text) != nil
-	return []Value{literal}
-}
-
-// graphQLToken is a comment, a string, a name or a mark. What lies between them means nothing.
-var graphQLToken = regexp.MustCompile(`#[^\r\n]*|(?s:"""(?:\\"""|.)*?""")|"(?:[^"\\]|\\.)*"|\w+|[$:()={}\[\]]`)
-
-type scannedQuery struct {
-	// arguments are what is given for each argument of the wanted name: a literal, or $ and a variable's name.
-	arguments []string
-	hasAlias  bool
-	// withDefaults are the variables that have a default value.
-	withDefaults []string
-}
-
-func scanQuery(query, argument string) (s scannedQuery) {
-	tokens := graphQLToken.FindAllString(query, -1)
-	tokens = slices.DeleteFunc(tokens, func(token string) bool { return token[0] == '#' })
-	at := func(i int) string {
-		if i < 0 || i >= len(tokens) {
-			return ""
-		}
-		return tokens[i]
-	}
-	parentheses := 0
-	declared := "" // the variable that was declared last
-	for i, token := range tokens {
-		switch {
-		case token == "(":
-			parentheses++
-		case token == ")":
-			parentheses--
-		case token == "=":
-			s.withDefaults = append(s.withDefaults, declared)
-		case token == ":" && at(i-2) == "$":
-			declared = Loose(at(i - 1))
-		case token == ":" && parentheses == 0:
-			s.hasAlias = true
-		case token == ":" && Loose(at(i-1)) == argument:
-			given := at(i + 1)
-			if given == "$" {
-				given += at(i + 2)
-			}
-			s.arguments = append(s.arguments, given)
-		}
-	}
-	return s
 }

@@ -124,7 +124,7 @@ func (p *Payload) load() {
 // After an error it returns the query's values alone.
 func (p *Payload) Values(name string) ([]Value, error) {
 	if IsGraphQL(name) {
-		return p.graphQLValues(name)
+		return p.GraphQLValues(name, "")
 	}
 	return p.plainValues(name)
 }

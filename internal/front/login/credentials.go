@@ -88,7 +88,7 @@ func fromFields(r *http.Request, body *payload.Payload, description *policy.Logi
 		credentials.Account = SiteAccount
 		return credentials, nil
 	}
-	accounts, err := body.Values(description.AccountField)
+	accounts, err := valuesOf(body, description.AccountField, description.AccountArgument)
 	if err != nil {
 		return nil, err
 	}
@@ -106,11 +106,22 @@ func fromFields(r *http.Request, body *payload.Payload, description *policy.Logi
 	return credentials, nil
 }
 
+func valuesOf(body *payload.Payload, field, argument string) ([]payload.Value, error) {
+	if argument != "" {
+		return body.GraphQLValues(field, argument)
+	}
+	return body.Values(field)
+}
+
 // readPassword reports whether the request has a password. A body too large to hold goes on, unless one turns up in it.
 func (c *Credentials) readPassword(r *http.Request, body *payload.Payload, description *policy.Login) (tries bool, err error) {
-	passwords, err := body.Values(description.PasswordField)
+	passwords, err := valuesOf(body, description.PasswordField, description.PasswordArgument)
 	if errors.Is(err, payload.ErrTooLarge) && len(passwords) == 0 {
-		return false, body.Forbid(r.Context(), description.PasswordField)
+		err = body.Forbid(r.Context(), description.PasswordField)
+		if err == nil && description.PasswordArgument != "" {
+			err = body.Forbid(r.Context(), "variables."+description.PasswordArgument)
+		}
+		return false, err
 	}
 	if err != nil {
 		return false, err

@@ -24,8 +24,10 @@ func describe(accountField string, right *exchange, wrongs []*exchange) (policy.
 		Match:  &policy.Match{Paths: pathsOf(right.request.url.EscapedPath(), isFromPHP(&right.answer))},
 		Format: right.format, AccountField: accountField, PasswordField: right.passwordField,
 	}
-	if right.mutation != "" {
-		description.Match.Fields = map[string][]string{"query": {"*" + right.mutation + "*"}}
+	if mutation, _ := payload.ArgumentOf(right.value("query"), right.passwordField); mutation != "" {
+		description.Match.Fields = map[string][]string{"query": {"*" + mutation + "*"}}
+		description.AccountArgument = otherArgument(right.value("query"), accountField)
+		description.PasswordArgument = otherArgument(right.value("query"), right.passwordField)
 	}
 	isNoFailure := func(wrong *exchange) bool {
 		asGuessersGetIt := withCarriedCookiesSet(wrong.answer)
@@ -165,4 +167,13 @@ func tellingMembers(wrongBody, rightBody []byte) []policy.JSONMembers {
 		absent = append(absent, policy.JSONMembers{name: policy.NullValue})
 	}
 	return slices.Concat(flags, tokens, others, absent)
+}
+
+// otherArgument is empty if a GraphQL variable is given to an argument of its own name.
+func otherArgument(query, variable string) string {
+	_, argument := payload.ArgumentOf(query, variable)
+	if strings.HasSuffix(variable, "."+argument) {
+		return ""
+	}
+	return argument
 }

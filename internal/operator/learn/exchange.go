@@ -3,7 +3,6 @@ package learn
 import (
 	"hash/maphash"
 	"net/http"
-	"regexp"
 	"slices"
 
 	"github.com/iplock/iplock/internal/base/payload"
@@ -15,9 +14,7 @@ import (
 type exchange struct {
 	request request
 	// fields are those of the body that have a value.
-	fields []payload.Named
-	// mutation is the GraphQL field that was called, if any.
-	mutation      string
+	fields        []payload.Named
 	format        policy.Format
 	passwordField string
 	passwordHash  uint64
@@ -30,8 +27,7 @@ type exchange struct {
 const standIn = "(hidden)"
 
 var (
-	hashSeed  = maphash.MakeSeed()
-	firstCall = regexp.MustCompile(`\{\s*(\w+)\s*\(`)
+	hashSeed = maphash.MakeSeed()
 )
 
 // readLogin returns nil unless the request has a password. The fields are those of its body.
@@ -60,9 +56,6 @@ func readLogin(req *http.Request, body []byte, fields []payload.Named, page inpu
 	for _, field := range fields {
 		field.Text = hide(field.Name, field.Text)
 		found.fields = append(found.fields, field)
-	}
-	if called := firstCall.FindStringSubmatch(found.value("query")); called != nil && payload.IsGraphQL(password.Name) {
-		found.mutation = called[1]
 	}
 	return found
 }

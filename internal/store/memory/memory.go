@@ -68,17 +68,16 @@ func milliseconds(clock func() time.Time) func() int64 {
 // Apply implements [store.Counters].
 func (s *Store) Apply(ops []store.Op) {
 	now := s.now()
-	stopped := false
-	for i := range ops {
+	for i, onlyRead := range store.Chain(ops) {
 		op := &ops[i]
 		d := s.digestOf(op.Key) // as in edit, but with one call fewer in every decision
 		s.shards[d.shard()].edit(op.Key, d, now, func(c *state) {
-			c.apply(op, op.VerbAfter(stopped), now)
+			c.apply(op, op.VerbIf(onlyRead), now)
 		})
+		op.OnlyRead = onlyRead
 		if s.tracks && op.Rule.Durable && op.Verb != store.Inspect {
 			s.noteDurable(op.Key)
 		}
-		stopped = stopped || op.Stops()
 	}
 }
 

@@ -63,10 +63,10 @@ func (b *batch) add(s *Store, w work, deadline time.Time) int {
 	if len(w.logs) > 0 {
 		return b.addLogs(s.logPrefix, w.logs)
 	}
-	return b.addOps(s.prefix, w.ops, w.stopped)
+	return b.addOps(s.prefix, w.ops, w.onlyRead)
 }
 
-func (b *batch) addOps(prefix string, ops []store.Op, stopped bool) int {
+func (b *batch) addOps(prefix string, ops []store.Op, onlyRead bool) int {
 	offset := len(b.ops)
 	if b.text == nil {
 		b.text = make([]byte, 0, 48*b.room(3*len(ops)))
@@ -74,7 +74,7 @@ func (b *batch) addOps(prefix string, ops []store.Op, stopped bool) int {
 	}
 	for i := range ops {
 		op := &ops[i]
-		k := kindOf(op, op.VerbAfter(stopped), i == 0)
+		k := kindOf(op, op.VerbIf(onlyRead), i == 0)
 		q := queued{kind: slices.Index(b.kinds, k), keyAt: len(b.text)}
 		if q.kind < 0 {
 			q.kind, b.kinds = len(b.kinds), append(b.kinds, k)

@@ -64,9 +64,9 @@ func newLane(s *Store, turns int) *lane {
 
 // work is what one caller has for a lane: a chain of ops on counters, or ops on logs.
 type work struct {
-	ops     []store.Op
-	stopped bool // an op before the chain has refused
-	logs    []store.LogOp
+	ops      []store.Op
+	onlyRead bool // an op before its one op has stopped the chain
+	logs     []store.LogOp
 }
 
 func (w work) size() int { return len(w.ops) + len(w.logs) }

@@ -56,15 +56,16 @@ func (s *Store) Apply(ops []store.Op) {
 		return
 	}
 	deadline := time.Now().Add(s.timeout)
-	if !s.link.clustered() && !s.link.sharded.Load() {
-		s.link.main.do(work{ops: ops}, deadline)
-		return
+	// A script may touch only one slot, so on a Cluster each rule is a round trip.
+	isSharded := s.link.clustered() || s.link.sharded.Load()
+	if !isSharded {
+		s.link.main.do(work{ops: ops}, deadline) // the script follows the chain itself
 	}
-	// A script may touch only one slot, so here each rule is a round trip.
-	stopped := false
-	for i := range ops {
-		s.link.laneOf(s.prefix+string(ops[i].Key)).do(work{ops: ops[i : i+1], stopped: stopped}, deadline)
-		stopped = stopped || ops[i].Stops()
+	for i, onlyRead := range store.Chain(ops) {
+		if isSharded {
+			s.link.laneOf(s.prefix+string(ops[i].Key)).do(work{ops: ops[i : i+1], onlyRead: onlyRead}, deadline)
+		}
+		ops[i].OnlyRead = onlyRead
 	}
 }
 
