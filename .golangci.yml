@@ -130,7 +130,7 @@ linters:
             - github.com/iplock/iplock/internal/node
             - github.com/iplock/iplock/internal/version
         guard:
-          files: ["${config-path}/*.go", "${config-path}/policyfile/*.go", "**/internal/front/{httpgate,login,challenge}/*.go", "**/internal/operator/inspect/*.go", "!$test"]
+          files: ["${config-path}/*.go", "${config-path}/policyfile/*.go", "**/internal/front/{httpgate,login,challenge,page}/*.go", "**/internal/operator/inspect/*.go", "!$test"]
           deny:
             - {pkg: github.com/iplock/iplock/admin, desc: it is in a row above this package}
             - {pkg: github.com/iplock/iplock/httpguard, desc: it is in a row above this package}
@@ -144,7 +144,7 @@ linters:
             - {pkg: github.com/iplock/iplock/internal/operator/livepolicy, desc: it is in a row above this package}
             - {pkg: github.com/iplock/iplock/internal/operator/review, desc: it is in a row above this package}
         services:
-          files: ["${config-path}/*.go", "${config-path}/{admin,httpguard,redisstore,policyfile}/*.go", "**/internal/front/{httpgate,login,challenge,rest}/*.go", "**/internal/operator/**.go", "!$test"]
+          files: ["${config-path}/*.go", "${config-path}/{admin,httpguard,redisstore,policyfile}/*.go", "**/internal/front/{httpgate,login,challenge,page,rest}/*.go", "**/internal/operator/**.go", "!$test"]
           deny:
             - {pkg: github.com/iplock/iplock/internal/front/api, desc: it is in a row above this package}
             - {pkg: github.com/iplock/iplock/internal/front/forwardauth, desc: it is in a row above this package}
@@ -162,7 +162,7 @@ linters:
           files:
             - "${config-path}/*.go"
             - "${config-path}/httpguard/*.go"
-            - "**/internal/{node,engine,plan,failover,events,decision,store,store/memory,front/httpgate,front/login,front/challenge}/*.go"
+            - "**/internal/{node,engine,plan,failover,events,decision,store,store/memory,front/httpgate,front/login,front/challenge,front/page}/*.go"
             - "**/internal/{state,base}/**.go"
             - "!$test"
           deny:

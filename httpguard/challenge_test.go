@@ -56,3 +56,11 @@ func TestTheDeviceCookieServesSeveralAccounts(t *testing.T) {
 	expect.Equal(t, "without the cookie", s.do(request("POST /login", "right=1&u=ann", formType)).Code, 429)
 	expect.Equal(t, "with it", s.do(request("POST /login", "right=1&u=ann", formType, "Cookie: "+cookie)).Code, 302)
 }
+
+func TestABannedVisitorGetsThePagesFilesAndNothingElse(t *testing.T) {
+	s := newSite(t, apiPolicy, func(http.ResponseWriter, *http.Request) { t.Error("the application was reached") })
+	const denied = "From: 198.51.100.66"
+	s.answers(403, "GET /", denied)
+	expect.Contains(t, headerText(s.answers(200, "GET /.iplock/page?file=page.css", denied)), "text/css")
+	s.answers(404, "GET /.iplock/page?file=../page.html", denied)
+}

@@ -98,7 +98,7 @@ func TestAPeerThatCarriesManyVisitorsIsNotBanned(t *testing.T) {
 	}
 }
 
-var challengeInPage = regexp.MustCompile(`\}\)\((\{.*\}),\s*true\s*\);`)
+var challengeInPage = regexp.MustCompile(`id="iplock-challenge" data-reload>(.*)</script>`)
 
 // solutionTo returns the cookie that the page's script would set, or "" if the page has no challenge.
 func solutionTo(t *testing.T, page string) string {

@@ -75,6 +75,7 @@ func (m *Middleware) RememberDevice(w http.ResponseWriter, r *http.Request, toke
 
 // Challenge answers an [iplock.Challenge] with an ALTCHA proof of work. A browser
 // gets a page that solves it and repeats the request; other clients get it as JSON.
+// Set Retry-After first, in seconds, and the page tells a visitor without JavaScript how long to wait.
 func (m *Middleware) Challenge(w http.ResponseWriter, r *http.Request) {
 	m.gate.Challenge(w, r)
 }

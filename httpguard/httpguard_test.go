@@ -27,7 +27,7 @@ scenes:
   api:
     count: requests
     match: {paths: ["/api/**", /login], except: [/api/health]}
-    rules: [{name: hidden, by: [ip], limit: 1, window: 1m}]
+    rules: [{name: unsaid, by: [ip], limit: 1, window: 1m}]
 `
 
 func TestRefusals(t *testing.T) {
@@ -41,7 +41,7 @@ func TestRefusals(t *testing.T) {
 		expect.Contains(t, refused.Body.String(), `"retry_after":40`)
 		page := s.answers(429, "GET /api/b", "Accept: text/html,*/*")
 		expect.Contains(t, page.Body.String(), "<h1>Too Many Requests", "Try again in 40 seconds")
-		expect.Equal(t, "names the rule", strings.Contains(page.Body.String()+refused.Body.String()+headerText(refused), "hidden"), false)
+		expect.Equal(t, "names the rule", strings.Contains(page.Body.String()+refused.Body.String()+headerText(refused), "unsaid"), false)
 		time.Sleep(40 * time.Second)
 		s.answers(200, "GET /api/b")
 	})
@@ -182,7 +182,7 @@ func TestAReplacedRefusalAndDoubleWrapping(t *testing.T) {
 	s.Handler = s.front.Wrap(s.Handler)
 	s.answers(200, "GET /api/a")
 	w := s.answers(429, "GET /api/a")
-	expect.Equal(t, "body", w.Body.String(), "limit by hidden")
+	expect.Equal(t, "body", w.Body.String(), "limit by unsaid")
 	expect.Contains(t, headerText(w), "Retry-After: ")
 }
 

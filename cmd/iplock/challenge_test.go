@@ -104,8 +104,8 @@ func TestAChallengedLoginArrivesAsItWasSentAndLeavesNoPasswordInTheHistory(t *te
 	expect.Equal(t, "the first", posts[0], "application/x-www-form-urlencoded z=%E4&user=ann&a=1&z=2&password=hunter2&submit=Go")
 	expect.Contains(t, posts[1], "multipart/form-data; boundary=", "name=\"z\"\r\n\r\n\xe4\r\n", "hunter2")
 
-	foreign := call(t, "POST", url+"/login", "user=ann&password=hunter2", form, "Accept: text/html", "Sec-Fetch-Site: cross-site")
-	expect.Equal(t, "a form from another site is sent again", strings.Contains(foreign.body, "<form"), false)
+	foreign := call(t, "POST", url+"/login", "user=ann&password=hunter2", form, "Accept: text/html", "Origin: https://other.example")
+	expect.Equal(t, "who may read a page that echoes a form", foreign.header.Get("Access-Control-Allow-Origin"), "")
 	expect.Contains(t, foreign.body, "try again in 60 minutes", "give them this reference")
 }
 

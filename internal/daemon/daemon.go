@@ -20,6 +20,7 @@ import (
 	"github.com/iplock/iplock/admin"
 	"github.com/iplock/iplock/internal/events"
 	"github.com/iplock/iplock/internal/front/httpgate"
+	"github.com/iplock/iplock/internal/front/page"
 	"github.com/iplock/iplock/internal/node"
 	"github.com/iplock/iplock/internal/operator/sso"
 	"github.com/iplock/iplock/internal/output/webhook"
@@ -194,7 +195,7 @@ func (c Config) newGate(n *node.Node) (*httpgate.Gate, error) {
 	}
 	text, err := os.ReadFile(c.RefusalPage)
 	if err == nil {
-		gate.Page, err = httpgate.ParsePage(string(text))
+		gate.Page, err = page.Parse(string(text))
 	}
 	if err != nil {
 		return nil, fmt.Errorf("--refusal-page: %w", err)

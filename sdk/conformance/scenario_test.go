@@ -30,6 +30,7 @@ var scenario = []struct {
 	play         func(site)
 }{
 	{name: "lockout", play: lockout},
+	{name: "pages", play: pages},
 	{name: "parallel guesses", play: parallelGuesses},
 	{name: "known device under siege", play: knownDevice},
 	{name: "forged X-Forwarded-For", play: forgedAddress},
@@ -109,6 +110,20 @@ func lockout(s site) {
 	expect.Contains(s, page.header.Get("Content-Type"), "text/html")
 	expect.Equal(s, "Retry-After is there", page.header.Get("Retry-After") != "", true)
 	s.expect("another account", browser.logIn("user3", password), ok)
+}
+
+func pages(s site) {
+	s.lock("user1")
+	browser := s.newVisitor()
+	browser.header.Set("Accept", "text/html")
+	browser.header.Set("Accept-Language", "zh-CN")
+	page := browser.logIn("user1", password)
+	expect.Contains(s, page.body, "登录失败次数过多", "</html>")
+	expect.Equal(s, "Content-Language", page.header.Get("Content-Language"), "zh-Hans")
+
+	script := browser.get("/.iplock/page?file=challenge.js")
+	s.expect("a page's script", script, ok)
+	expect.Contains(s, script.header.Get("Content-Type"), "text/javascript")
 }
 
 func parallelGuesses(s site) {

@@ -16,6 +16,7 @@ import (
 	"github.com/iplock/iplock/internal/front/dovecot"
 	"github.com/iplock/iplock/internal/front/forwardauth"
 	"github.com/iplock/iplock/internal/front/httpgate"
+	"github.com/iplock/iplock/internal/front/page"
 	"github.com/iplock/iplock/internal/front/rest"
 	"github.com/iplock/iplock/internal/node"
 )
@@ -79,7 +80,18 @@ func New(gate *httpgate.Gate, registry *callers.Registry) http.Handler {
 	rest.Handle(api, post("/v1/reset", "Lift an account's lock and forget its devices and networks, after a password reset. Without an account, clear what is counted by the attrs."), s.reset)
 	rest.Handle(api, post("/v1/trust", "Make a client known to an account whose ownership it has proved in another way."), s.trust)
 	addProbes(api, gate.Node)
-	return s.withForwardAuth(api, forwardauth.New(gate))
+	return s.withPagePath(s.withForwardAuth(api, forwardauth.New(gate)))
+}
+
+// withPagePath serves the visitors whom a proxy passes on. They have no token, and get nothing secret.
+func (s *server) withPagePath(next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.URL.Path == page.Path {
+			s.gate.ServePagePath(w, r)
+			return
+		}
+		next.ServeHTTP(w, r)
+	})
 }
 
 // withForwardAuth goes around the router, which would clean the client's path in Envoy's calls.

@@ -67,6 +67,10 @@ func (h *Handler) serve(w http.ResponseWriter, r *http.Request, o original, adap
 		misconfigured(w, forwardedFor+" or X-Forwarded-Uri")
 		return
 	}
+	if target := o.pageURL(); target != nil {
+		h.servePagePath(w, r, target)
+		return
+	}
 	quota, refusal := h.admit(r, o)
 	if refusal == nil {
 		quota.Set(w.Header())

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/iplock/iplock/internal/front/httpgate"
+	"github.com/iplock/iplock/internal/front/page"
 )
 
 // defaultRoom is what a refusal's body may take of nginx's smallest buffer for headers. A
@@ -16,7 +17,7 @@ const defaultRoom = 3200
 
 var oneLine = strings.NewReplacer("\r", " ", "\n", " ")
 
-var errTwoTargets = &httpgate.Refusal{Kind: httpgate.KindInvalid, Status: http.StatusBadRequest, Message: "The request is not valid (it names two addresses)."}
+var errTwoTargets = httpgate.NewRefusal(httpgate.KindInvalid, http.StatusBadRequest, "bad_request", "it names two addresses")
 
 // takeURL reads the whole URL that ingress-nginx sends in place of a host and a target. Each kind of nginx
 // passes the other's headers on from the client, so it reports false if the two disagree.
@@ -43,8 +44,14 @@ func (h *Handler) serveNginx(w http.ResponseWriter, r *http.Request) {
 		misconfigured(w, "X-Real-IP or X-Original-URI")
 		return
 	}
-	quota, refusal := httpgate.Quota{}, errTwoTargets
-	if isClear {
+	var quota httpgate.Quota
+	var refusal *httpgate.Refusal
+	switch {
+	case !isClear:
+		refusal = errTwoTargets
+	case o.pageURL() != nil:
+		refusal = errNotRouted
+	default:
 		quota, refusal = h.admit(r, o)
 	}
 	if refusal == nil {
@@ -52,18 +59,22 @@ func (h *Handler) serveNginx(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	room, _ := strconv.Atoi(get("X-Iplock-Room"))
-	contentType, body := refusal.Body(h.gate.Page, r.Header)
-	room = max(room, defaultRoom)
-	if len(body) > room {
-		contentType, body = refusal.Body(nil, r.Header)
-	}
-	if len(body) > room {
-		contentType, body = refusal.Body(nil, http.Header{}) // as JSON, which is short
-	}
+	body := h.bodyWithin(max(room, defaultRoom), refusal, r.Header)
 	header := w.Header()
 	refusal.SetHeaders(header, r.Header)
-	header.Set("X-Iplock-Status", strconv.Itoa(refusal.Status))
-	header.Set("X-Iplock-Type", contentType)
-	header.Set("X-Iplock-Body", oneLine.Replace(body))
+	body.SetHeaders(header)
+	header.Set(statusHeader, strconv.Itoa(refusal.Status))
+	header.Set("X-Iplock-Type", body.Type)
+	header.Set("X-Iplock-Body", oneLine.Replace(body.Text))
 	w.WriteHeader(http.StatusForbidden)
+}
+
+// bodyWithin returns the best body that fits.
+func (h *Handler) bodyWithin(room int, refusal *httpgate.Refusal, request http.Header) httpgate.Body {
+	for _, shown := range []*page.Page{h.gate.Page, page.BuiltIn, page.Small} {
+		if body := refusal.Body(shown, request); len(body.Text) <= room {
+			return body
+		}
+	}
+	return refusal.JSON()
 }

@@ -10,7 +10,7 @@ import (
 )
 
 // No browser sends a fragment, and servers disagree on whether it is part of the path or the query.
-var errFragment = &Refusal{Kind: KindInvalid, Status: http.StatusBadRequest, Message: "The request is not valid (write # in an address as %23)."}
+var errFragment = NewRefusal(KindInvalid, http.StatusBadRequest, "bad_request", "write # in an address as %23")
 
 // Admit judges a request before the application sees it. The refusal is nil if it may go on.
 func (g *Gate) Admit(req *decision.Request, header http.Header, hasBody bool) (decision.Decision, *Refusal) {

@@ -13,6 +13,7 @@ import (
 	"github.com/iplock/iplock/internal/decision"
 	"github.com/iplock/iplock/internal/engine"
 	"github.com/iplock/iplock/internal/front/challenge"
+	"github.com/iplock/iplock/internal/front/page"
 	"github.com/iplock/iplock/internal/node"
 )
 
@@ -35,8 +36,8 @@ type Gate struct {
 	Attributes map[string]func(*http.Request) string
 	// Render replaces the status line and body of a refusal. Its headers are already set.
 	Render func(http.ResponseWriter, *http.Request, *Refusal)
-	// Page replaces the built-in page that a browser is shown. See [ParsePage].
-	Page *Page
+	// Page is what a browser is shown.
+	Page *page.Page
 
 	engine     verbs
 	challenger *challenge.Challenger
@@ -46,12 +47,19 @@ type Gate struct {
 
 // New returns a gate on a node.
 func New(n *node.Node) *Gate {
-	return &Gate{Node: n, engine: n.Engine, challenger: challenge.New(n), attempts: newOpenAttempts(), bodies: &bodyTurns{byClient: map[netip.Prefix]*clientTurns{}}}
+	return &Gate{
+		Node: n, Page: page.BuiltIn, engine: n.Engine, challenger: challenge.New(n),
+		attempts: newOpenAttempts(), bodies: &bodyTurns{byClient: map[netip.Prefix]*clientTurns{}},
+	}
 }
 
 // Wrap judges requests before next, and counts its responses.
 func (g *Gate) Wrap(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.URL.Path == page.Path {
+			g.ServePagePath(w, r)
+			return
+		}
 		outer := g.visitOf(r)
 		if outer != nil && len(g.Attributes) == 0 { // wrapped twice with nothing to add, so counted once
 			next.ServeHTTP(w, r)

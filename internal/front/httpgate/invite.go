@@ -9,8 +9,8 @@ import (
 )
 
 var (
-	errUsedInvite = &Refusal{Kind: KindInvalid, Status: http.StatusGone, Message: "This link has been used, or is too old. Ask for a new one."}
-	errNotNow     = &Refusal{Kind: KindUnavailable, Status: http.StatusServiceUnavailable, Message: "This cannot be done just now. Try again in a moment."}
+	errUsedInvite = NewRefusal(KindInvalid, http.StatusGone, "used_link", "")
+	errNotNow     = NewRefusal(KindUnavailable, http.StatusServiceUnavailable, "not_now", "")
 )
 
 // acceptInvite makes the browser a known device, and sends it to the front page.

@@ -83,7 +83,7 @@ func (v *visit) beginLogin(description *plan.Login) *Refusal {
 
 // unreadable refuses a login that cannot be read: passed on, it would be a guess that no account rule counted.
 func unreadable(err error) *Refusal {
-	refusal := &Refusal{Kind: KindInvalid, Status: http.StatusBadRequest, Message: "The login cannot be read: " + err.Error() + "."}
+	refusal := NewRefusal(KindInvalid, http.StatusBadRequest, "bad_login", err.Error())
 	switch {
 	case errors.Is(err, payload.ErrTooLarge):
 		refusal.Status = http.StatusRequestEntityTooLarge

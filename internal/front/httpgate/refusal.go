@@ -8,9 +8,9 @@ import (
 	"net/url"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/iplock/iplock/internal/decision"
+	"github.com/iplock/iplock/internal/front/page"
 )
 
 // Kind is what a visitor is told. An operator's page can tell them apart, so the values are fixed.
@@ -30,36 +30,55 @@ const (
 type Refusal struct {
 	Kind   Kind
 	Status int
-	// Message is for the end user: it never says which rule hit, or whether an account exists.
+	// Message is for the end user, in English: it never says which rule hit, or whether an account exists.
 	Message  string
 	Decision decision.Decision
 
-	// Challenge is set if a proof of work would let the client in. The page then sends Form, or reloads.
+	// Challenge is set if a proof of work would let the client in.
 	Challenge json.RawMessage
-	Form      []FormField
-	Reload    bool
+
+	// phrase is the key of what a page says, and detail fills its placeholder.
+	phrase, detail string
+	// A page repeats the request by reloading if that is set, or else by sending the form.
+	reload bool
+	form   *page.Form
+}
+
+// NewRefusal takes the key of a phrase in the page's message files, and a detail if that phrase has room for one.
+func NewRefusal(kind Kind, status int, phrase, detail string) *Refusal {
+	return &Refusal{Kind: kind, Status: status, Message: page.English.Say(phrase, detail), phrase: phrase, detail: detail}
 }
 
 // ApplicationDown is the reverse proxy's answer when it gets none itself.
-var ApplicationDown = &Refusal{Kind: KindUnavailable, Status: http.StatusBadGateway, Message: "The site did not answer. Try again in a moment."}
+var ApplicationDown = NewRefusal(KindUnavailable, http.StatusBadGateway, "site_down", "")
 
 // RefusalOf returns nil for an allow.
 func (g *Gate) RefusalOf(req *decision.Request, d *decision.Decision, err error) *Refusal {
-	switch {
-	case d.Allowed():
+	if d.Allowed() {
 		return nil
-	case d.Verdict == decision.Challenge:
-		return g.challengeOf(req, d)
-	case errors.Is(err, decision.ErrInvalid):
-		return &Refusal{Kind: KindInvalid, Status: http.StatusBadRequest, Decision: *d, Message: "The request is not valid (" + err.Error() + ")."}
-	case err != nil || d.Reason == decision.Outage:
-		return &Refusal{Kind: KindUnavailable, Status: http.StatusServiceUnavailable, Decision: *d, Message: "This cannot be done just now. Try again in a moment."}
-	case d.RetryAfter == 0 && d.Reason == decision.Limit: // a trap that has banned nobody; in a log, only 429 is known for iplock's own
-		return &Refusal{Kind: KindDenied, Status: http.StatusTooManyRequests, Decision: *d, Message: "This page is not available."}
-	case d.RetryAfter == 0:
-		return &Refusal{Kind: KindDenied, Status: http.StatusForbidden, Decision: *d, Message: "Access from your address is not allowed."}
 	}
-	return &Refusal{Kind: KindLimit, Status: http.StatusTooManyRequests, Decision: *d, Message: "Too many requests. Try again in " + inWords(d.RetryAfter) + "."}
+	if d.Verdict == decision.Challenge {
+		return g.challengeOf(req, d)
+	}
+	refusal := denialOf(d, err)
+	refusal.Decision = *d
+	refusal.reload = req.Method == http.MethodGet
+	return refusal
+}
+
+func denialOf(d *decision.Decision, err error) *Refusal {
+	switch {
+	case errors.Is(err, decision.ErrInvalid):
+		return NewRefusal(KindInvalid, http.StatusBadRequest, "bad_request", err.Error())
+	case err != nil || d.Reason == decision.Outage:
+		return NewRefusal(KindUnavailable, http.StatusServiceUnavailable, "not_now", "")
+	case d.RetryAfter == 0 && d.Reason == decision.Limit: // a trap that has banned nobody; in a log, only 429 is known for iplock's own
+		return NewRefusal(KindDenied, http.StatusTooManyRequests, "page_denied", "")
+	case d.RetryAfter == 0:
+		return NewRefusal(KindDenied, http.StatusForbidden, "address_denied", "")
+	}
+	message := "Too many requests. Try again in " + page.English.Wait(d.RetryAfter) + "."
+	return &Refusal{Kind: KindLimit, Status: http.StatusTooManyRequests, Message: message, phrase: "try_again_in"} // a page's title says the rest
 }
 
 // asLogin words a refusal for someone who is logging in.
@@ -67,30 +86,13 @@ func asLogin(r *Refusal) *Refusal {
 	switch {
 	case r.Kind == KindLimit && r.Decision.Reason != decision.Busy:
 		r.Kind = KindLogin
-		r.Message = "Too many failed logins. Try again in " + inWords(r.Decision.RetryAfter) + "."
+		r.Message = "Too many failed logins. Try again in " + page.English.Wait(r.Decision.RetryAfter) + "."
 	case r.Kind == KindDenied:
-		r.Message = "This login is not allowed."
+		r.phrase = "login_denied"
+		r.Message = page.English.Say(r.phrase, "")
 	}
 	return r
 }
-
-// inWords rounds up, so that the wait is never too short.
-func inWords(wait time.Duration) string {
-	unit, name := time.Second, "second"
-	switch {
-	case wait > 48*time.Hour:
-		unit, name = 24*time.Hour, "day"
-	case wait > 2*time.Hour:
-		unit, name = time.Hour, "hour"
-	case wait > 90*time.Second:
-		unit, name = time.Minute, "minute"
-	case wait == time.Second:
-		return "1 second"
-	}
-	return fmt.Sprintf("%d %ss", roundUp(wait, unit), name)
-}
-
-func roundUp(wait, unit time.Duration) int { return int((wait + unit - 1) / unit) }
 
 // Reference is the code that support can look up.
 func (r *Refusal) Reference() string { return r.Decision.Reference.String() }
@@ -104,33 +106,14 @@ func (r *Refusal) SetHeaders(header, request http.Header) {
 	if r.Status == http.StatusTooManyRequests && r.Kind != KindDenied {
 		Quota{Limit: r.Decision.Limit, Reset: r.Decision.RetryAfter}.Set(header)
 	}
-	// A refusal holds no secret, so any page may read it. A form is only ever echoed to the site's own.
-	if origin := request.Get("Origin"); origin != "" && len(origin) <= 300 {
+	// A refusal holds no secret, so any page may read it, unless it echoes a form and the names of its cookies.
+	if origin := request.Get("Origin"); origin != "" && len(origin) <= 300 && r.form == nil {
 		if header.Get("Access-Control-Allow-Origin") == "" {
 			header.Set("Access-Control-Allow-Origin", origin)
 			header.Set("Access-Control-Allow-Credentials", "true")
 		}
 		header.Add("Access-Control-Expose-Headers", "Retry-After, X-RateLimit-Limit, X-RateLimit-Remaining, X-RateLimit-Reset")
 	}
-}
-
-// Body is a page for a browser and JSON for any other client. The nil page is the built-in one.
-func (r *Refusal) Body(page *Page, request http.Header) (contentType, body string) {
-	if wantsPage(request) {
-		return "text/html; charset=utf-8", page.render(r, request)
-	}
-	code := strings.ToLower(strings.ReplaceAll(http.StatusText(r.Status), " ", "_"))
-	if r.Challenge != nil {
-		code = "challenge_required"
-	}
-	text, _ := json.Marshal(struct { // plain data always encodes
-		Error      string          `json:"error"`
-		Message    string          `json:"message"`
-		RetryAfter int             `json:"retry_after,omitempty"`
-		Reference  string          `json:"reference,omitempty"`
-		Challenge  json.RawMessage `json:"challenge,omitempty"`
-	}{code, r.Message, int(r.Decision.RetryAfter.Seconds()), r.Reference(), r.Challenge})
-	return "application/json", string(text)
 }
 
 // Refuse sends a whole refusal.
@@ -140,11 +123,12 @@ func (g *Gate) Refuse(w http.ResponseWriter, r *http.Request, refusal *Refusal) 
 		g.Render(w, r, refusal)
 		return
 	}
-	contentType, body := refusal.Body(g.Page, r.Header)
-	w.Header().Set("Content-Type", contentType)
+	body := refusal.Body(g.Page, r.Header)
+	body.SetHeaders(w.Header())
+	w.Header().Set("Content-Type", body.Type)
 	w.Header().Set("X-Content-Type-Options", "nosniff")
 	w.WriteHeader(refusal.Status)
-	fmt.Fprintln(w, body) //nolint:gosec // escaped by its template or encoder
+	fmt.Fprintln(w, body.Text)
 }
 
 // gRPC's codes. A client takes HTTP's 429 for Unavailable, and retries at once.

@@ -11,6 +11,7 @@ import (
 
 	"github.com/iplock/iplock/internal/decision"
 	"github.com/iplock/iplock/internal/engine"
+	"github.com/iplock/iplock/internal/front/page"
 )
 
 // Relayed is a request that an application tells of through the API, and answers itself.
@@ -37,6 +38,11 @@ func (g *Gate) Relay(req *decision.Request, header http.Header, secure bool) *Re
 // Admit judges the whole request. The response is nil if it may go on.
 func (v *Relayed) Admit(ctx context.Context) (decision.Decision, *Response) {
 	req := &v.Request
+	if r := v.requestFor(page.Path); r != nil {
+		var w recorder
+		v.gate.ServePagePath(&w, r)
+		return decision.Decision{}, w.response()
+	}
 	req.UserAgent = cmp.Or(req.UserAgent, first(v.Header, "User-Agent"))
 	req.FromBrowser = len(v.Header["Accept-Language"]) > 0
 	req.LoginsAsk = true
@@ -45,14 +51,23 @@ func (v *Relayed) Admit(ctx context.Context) (decision.Decision, *Response) {
 	if refusal != nil {
 		return d, v.render(refusal)
 	}
-	if target, err := url.ParseRequestURI(req.Path); err == nil && target.Path == engine.InvitePath {
+	if r := v.requestFor(engine.InvitePath); r != nil {
 		var w recorder
-		r := v.asRequest().WithContext(ctx)
-		r.URL = target
-		v.gate.acceptInvite(&w, r, req.IP)
+		v.gate.acceptInvite(&w, r.WithContext(ctx), req.IP)
 		return d, w.response()
 	}
 	return d, nil
+}
+
+// requestFor returns the request if it is for one of iplock's own paths, and else nil.
+func (v *Relayed) requestFor(path string) *http.Request {
+	target, err := url.ParseRequestURI(v.Request.Path)
+	if err != nil || target.Path != path {
+		return nil
+	}
+	r := v.asRequest()
+	r.URL = target
+	return r
 }
 
 // OfferPass lets a solved challenge in the headers count for a request.

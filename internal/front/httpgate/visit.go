@@ -101,7 +101,7 @@ func (v *visit) refuse(w http.ResponseWriter, refusal *Refusal) {
 		return
 	}
 	if refusal.Challenge != nil {
-		refusal.Form = v.formToResend(v.r)
+		refusal.form = v.formToResend(v.r)
 	}
 	v.Refuse(w, v.r, refusal)
 }

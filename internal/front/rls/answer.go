@@ -61,11 +61,11 @@ func (a *answer) response(questionOf []int) *rlsv3.RateLimitResponse {
 	if a.refusal == nil {
 		a.quota.Set(header)
 	} else {
-		contentType, body := a.refusal.Body(nil, nil)
+		body := a.refusal.JSON()
 		a.refusal.SetHeaders(header, nil)
-		header.Set("Content-Type", contentType)
+		header.Set("Content-Type", body.Type)
 		out.OverallCode = rlsv3.RateLimitResponse_OVER_LIMIT
-		out.RawBody = []byte(body)
+		out.RawBody = []byte(body.Text)
 	}
 	for name, lines := range header {
 		out.ResponseHeadersToAdd = append(out.ResponseHeadersToAdd, &corev3.HeaderValue{Key: name, Value: lines[0]})

@@ -36,7 +36,7 @@ func (s *service) ShouldRateLimit(ctx context.Context, call *rlsv3.RateLimitRequ
 	var answer answer
 	if call.GetDomain() == garbled {
 		var d decision.Decision
-		answer.add(s.node.Plan(), &d, s.gate.RefusalOf(nil, &d, decision.Invalid("a header", "it is not UTF-8")))
+		answer.add(s.node.Plan(), &d, s.gate.RefusalOf(new(decision.Request), &d, decision.Invalid("a header", "it is not UTF-8")))
 		return answer.response(nil), nil
 	}
 	if err := s.admit(ctx, call); err != nil {
