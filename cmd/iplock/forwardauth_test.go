@@ -290,6 +290,9 @@ func TestTheAnnotationsForIngressNginx(t *testing.T) {
 	refused := call(t, "POST", "http://"+address+"/api/a", "{}")
 	expect.Equal(t, "past it", refused.code, http.StatusTooManyRequests)
 	expect.Equal(t, "Retry-After", refused.header.Get("Retry-After"), fmt.Sprint(refused.RetryAfter))
+	page := call(t, "POST", "http://"+address+"/api/a", "{}", "Accept: text/html", "Accept-Language: ru")
+	expect.Contains(t, page.header.Get("Content-Language")+page.body, "ru<!doctype", "через 60 минут.")
+	expect.Contains(t, call(t, "GET", "http://"+address+"/.iplock/page?file=wait.js", "").body, "iplock-countdown")
 	for _, forged := range []string{"X-Original-URI: /", "X-Original-Host: elsewhere"} {
 		expect.Equal(t, forged, call(t, "POST", "http://"+address+"/api/a", "{}", forged).code, http.StatusBadRequest)
 	}

@@ -16,6 +16,13 @@ static_resources:
                     - name: application
                       domains: ["*"]
                       routes:
+                        # The style and scripts of iplock's pages, which a strict Content-Security-Policy allows only as files.
+                        - match: {path: /.iplock/page}
+                          route: {cluster: iplock}
+                          typed_per_filter_config:
+                            envoy.filters.http.ext_authz:
+                              "@type": type.googleapis.com/envoy.extensions.filters.http.ext_authz.v3.ExtAuthzPerRoute
+                              disabled: true
                         - match: {prefix: /}
                           route: {cluster: application}
                 http_filters:

@@ -60,7 +60,10 @@ core.register_action('iplock', { 'http-req' }, function(txn, daemon)
   local was_sent, answer = pcall(ask, daemon, headers)
   if not was_sent then return txn:done(txn:reply { status = 400 }) end
   if not is_refusal(answer) then return end
-  local reply = txn:reply { status = answer.status, body = answer.body }
+  -- The style and scripts of iplock's pages come as refusals, with their true status in a header.
+  local true_status = answer.headers['x-iplock-status']
+  local status = true_status and tonumber(true_status[0]) or answer.status
+  local reply = txn:reply { status = status, body = answer.body }
   for name, numbered in pairs(answer.headers) do
     if not own_headers[name] then reply:add_header(name, numbered[0]) end
   end

@@ -16,14 +16,23 @@ metadata:
     nginx.ingress.kubernetes.io/configuration-snippet: |
       auth_request_set $iplock_status $upstream_http_x_iplock_status;
       auth_request_set $iplock_type $upstream_http_x_iplock_type;
+      auth_request_set $iplock_language $upstream_http_content_language;
+      auth_request_set $iplock_vary $upstream_http_vary;
       auth_request_set $iplock_body $upstream_http_x_iplock_body;
       auth_request_set $iplock_retry_after $upstream_http_retry_after;
       error_page 403 = @iplock_refused;
     nginx.ingress.kubernetes.io/server-snippet: |
+      # The style and scripts of iplock's pages. With a variable, nginx starts even while the name does not resolve.
+      location = /.iplock/page {
+        set $iplock_daemon iplock.iplock.svc.cluster.local:8470;
+        proxy_pass http://$iplock_daemon/.iplock/page?$args;
+      }
       location @iplock_refused {
         types {}
         default_type "";
         add_header Content-Type $iplock_type always;
+        add_header Content-Language $iplock_language always;
+        add_header Vary $iplock_vary always;
         add_header Cache-Control no-store always;
         add_header Retry-After $iplock_retry_after always;
         if ($iplock_status = 429) { return 429 $iplock_body; }

@@ -35,7 +35,16 @@ http:
       rule: PathPrefix(`/`)
       middlewares: [iplock]
       service: application
+    # The style and scripts of iplock's pages, which a strict Content-Security-Policy allows only as files.
+    iplock-page:
+      rule: Path(`/.iplock/page`)
+      priority: 10000
+      service: iplock
   services:
+    iplock:
+      loadBalancer:
+        servers:
+          - url: http://127.0.0.1:8470
     application:
       loadBalancer:
         servers:
