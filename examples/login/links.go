@@ -24,7 +24,7 @@ type link struct {
 
 func (s site) sendLink(w http.ResponseWriter, r *http.Request) {
 	r.Body = http.MaxBytesReader(w, r.Body, 8<<10)
-	account := r.PostFormValue("account")
+	account := accountOf(r.PostFormValue("account"))
 	s.links.mu.Lock()
 	defer s.links.mu.Unlock()
 	if _, exists := s.users.hashes[account]; exists && time.Since(s.links.accounts[account].sent) > time.Minute {
@@ -48,9 +48,15 @@ func (l *links) take(secret string) (account string, ok bool) {
 	return "", false
 }
 
-// followLink makes this browser and its network known. The password is still needed, and strangers stay locked out.
-func (s site) followLink(w http.ResponseWriter, r *http.Request) {
-	account, ok := s.links.take(r.URL.Query().Get("secret"))
+// askToConfirm spends nothing, since mail scanners fetch every link in a message.
+func askToConfirm(w http.ResponseWriter, r *http.Request) {
+	render(w, http.StatusOK, view{Secret: r.URL.Query().Get("secret")})
+}
+
+// confirmLink makes this browser and its network known. The password is still needed, and strangers stay locked out.
+func (s site) confirmLink(w http.ResponseWriter, r *http.Request) {
+	r.Body = http.MaxBytesReader(w, r.Body, 8<<10)
+	account, ok := s.links.take(r.PostFormValue("secret"))
 	if !ok {
 		render(w, http.StatusForbidden, view{Problem: "That link has been used, or is too old."})
 		return

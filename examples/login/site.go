@@ -22,6 +22,8 @@ type view struct {
 	SignedIn         bool
 	// Locked offers the e-mail link.
 	Locked bool
+	// Secret is that of an e-mail link, which the visitor has yet to confirm.
+	Secret string
 }
 
 type site struct {
@@ -37,13 +39,14 @@ func newSite(guard *iplock.Guard, users users, mail func(account, path string)) 
 	mux.HandleFunc("GET /{$}", func(w http.ResponseWriter, _ *http.Request) { render(w, http.StatusOK, view{}) })
 	mux.HandleFunc("POST /{$}", s.login)
 	mux.HandleFunc("POST /link", s.sendLink)
-	mux.HandleFunc("GET /link", s.followLink)
+	mux.HandleFunc("GET /link", askToConfirm)
+	mux.HandleFunc("POST /link/confirm", s.confirmLink)
 	return s.front.Wrap(http.NewCrossOriginProtection().Handler(mux))
 }
 
 func (s site) login(w http.ResponseWriter, r *http.Request) {
 	r.Body = http.MaxBytesReader(w, r.Body, 8<<10)
-	account := r.PostFormValue("account")
+	account := accountOf(r.PostFormValue("account"))
 	req, err := s.front.Request(r) // the client's address, its device cookie, and any solved challenge
 	req.Account = account
 	req.PasswordFingerprint = r.PostFormValue("password") // in the process, iplock digests it at once
@@ -58,6 +61,7 @@ func (s site) login(w http.ResponseWriter, r *http.Request) {
 		log.Print(err)
 		render(w, http.StatusInternalServerError, view{Account: account, Problem: "Something went wrong. Try again."})
 	case attempt.Verdict == iplock.Challenge:
+		w.Header().Set("Retry-After", fmt.Sprint(attempt.RetryAfter.Seconds())) // for a visitor without JavaScript
 		s.front.Challenge(w, r)
 	case !attempt.Allowed():
 		w.Header().Set("Retry-After", fmt.Sprint(attempt.RetryAfter.Seconds()))

@@ -45,7 +45,8 @@ func TestGuessingIsStopped(t *testing.T) {
 
 	from = "198.51.100.9"
 	send(httptest.NewRequest(http.MethodPost, "/link", strings.NewReader("account=ann")), from)
-	expect.Equal(t, "the link", send(httptest.NewRequest(http.MethodGet, mailed, nil), from).Code, http.StatusOK)
+	_, secret, _ := strings.Cut(mailed, "?")
+	expect.Equal(t, "the link", send(httptest.NewRequest(http.MethodPost, "/link/confirm", strings.NewReader(secret)), from).Code, http.StatusOK)
 	expect.Contains(t, login("ann", "right").Body.String(), "Welcome, ann")
 	from = "192.0.2.5"
 	expect.Equal(t, "a stranger", login("ann", "right").Code, http.StatusTooManyRequests)

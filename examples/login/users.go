@@ -2,6 +2,7 @@ package main
 
 import (
 	"crypto/rand"
+	"strings"
 
 	"golang.org/x/crypto/bcrypt"
 )
@@ -12,6 +13,9 @@ type users struct {
 	// decoy makes an unknown account take as long as a wrong password.
 	decoy []byte
 }
+
+// accountOf spells a name one way for logins and for mail. Phones capitalise the first letter.
+func accountOf(typed string) string { return strings.ToLower(strings.TrimSpace(typed)) }
 
 func newUsers(passwords map[string]string) (u users, err error) {
 	u.hashes = map[string][]byte{}
