@@ -66,7 +66,7 @@ func TestAnAttackHasItsTimesSizeAndSuspects(t *testing.T) {
 		all := s.attacks()
 		expect.Equal(t, "attacks", all.Total, 1)
 		a := all.Attacks[0]
-		expect.Equal(t, "start and end", fmt.Sprint(a.Start.Sub(began), a.End.Sub(began)), "0s 30m0s")
+		expect.Equal(t, "start and end", fmt.Sprint(a.Start.Sub(began), a.End.Sub(began).Round(time.Second)), "0s 30m0s")
 		expect.Equal(t, "failed, refused and got in", fmt.Sprint(a.Failures, a.Refused, a.Successes), "45 2 1")
 		expect.Equal(t, "the top address", a.Addresses[0], admin.Tally{Subject: elsewhere, Times: 40})
 		expect.Equal(t, "the top range", a.Ranges[0], admin.Tally{Subject: "198.51.100.0/24", Times: 40})
@@ -138,7 +138,8 @@ func TestShadowModeShowsWhomARuleWithoutABanWouldRefuse(t *testing.T) {
 	s.fail(2, "hunter2", home)
 	report, err := s.Shadow(t.Context())
 	expect.NoError(t, err)
-	expect.Equal(t, "the report", fmt.Sprint(report), "{[{account:ann login trial 3 true} {account:hunter2 login trial 1 false}] [login/trial]}")
+	expect.Equal(t, "the report", fmt.Sprint(report.Subjects, report.Rules), "[{account:ann login trial 3 true} {account:hunter2 login trial 1 false}] [login/trial]")
+	expect.Equal(t, "times, subjects and honest ones", fmt.Sprint(report.Trials[0].Times, report.Trials[0].Subjects, report.Trials[0].Honest), "4 2 1")
 	expect.Contains(t, s.getAs("support", "/v1/shadow"), "account:ann", admin.HiddenAccount)
 }
 

@@ -22,7 +22,7 @@ type Record struct {
 	// verbs, and suspect, many_failures, quota, attack_start or attack_end for what iplock has noticed.
 	// An operator's are ban, unban, forget, allow, deny, limit, shared,
 	// remove_EFFECT, import_EFFECT, policy, policy_reload, rotate_keys,
-	// backup, restore, dealt_with, revoke and erase.
+	// backup, restore, extend, invite, dealt_with, revoke and erase.
 	Action  string `json:"action"`
 	Subject string `json:"subject,omitempty"`
 	Scene   string `json:"scene,omitempty"`

@@ -51,6 +51,13 @@ type Cause struct {
 
 func (c Cause) String() string { return subject.Readable(c.Subject) + " " + c.Text }
 
+// isOperatorsRange reports whether an operator has banned more than one client, which one caller's word should not undo.
+func (c Cause) isOperatorsRange() bool {
+	banned, err := subject.ParseRange(c.Subject)
+	isWide := err == nil && !banned.IsSingleIP() && banned.Bits() < 64
+	return isWide && c.Lift != nil && c.Lift.OperatorsBan
+}
+
 func causeOfCount(c Count) Cause {
 	what, where, limit := "is over the limit", "in "+c.Scene, ""
 	if c.State == "banned" {
@@ -150,7 +157,8 @@ func (s *Service) explain(status *Status, everyone []Cause, isKnown bool) {
 func (status *Status) sumUp(name string, isKnown bool) {
 	status.Refused = slices.ContainsFunc(status.Causes, func(c Cause) bool { return !c.Related })
 	for i, cause := range status.Causes {
-		status.Causes[i].EndsWithAll = cause.Lift != nil && !cause.isOfOther && !strings.Contains(cause.Subject, HiddenAccount)
+		isOwn := !cause.isOfOther && !cause.isOperatorsRange() && !strings.Contains(cause.Subject, HiddenAccount)
+		status.Causes[i].EndsWithAll = cause.Lift != nil && isOwn
 	}
 	switch {
 	case status.Refused:

@@ -40,13 +40,24 @@ func (s *Service) planChange(ctx context.Context, c Change) (entries.Entry, Chan
 func (s *Service) describe(e *Entry) string {
 	text := fmt.Sprintf("the %s entry by %s, which was for good", e.Effect, cmp.Or(e.Operator, "iplock"))
 	if !e.Until.IsZero() {
-		left := policy.FormatDuration(max(time.Second, e.Until.Sub(s.node.Now()).Round(time.Second)))
+		left := policy.FormatDuration(roughly(e.Until.Sub(s.node.Now())))
 		text = fmt.Sprintf("the %s entry by %s, which had %s left", e.Effect, cmp.Or(e.Operator, "iplock"), left)
 	}
 	if e.Reason != "" {
 		text += fmt.Sprintf(" (%s)", e.Reason)
 	}
 	return text
+}
+
+func roughly(d time.Duration) time.Duration {
+	switch {
+	case d > 24*time.Hour:
+		return d.Round(time.Hour)
+	case d > time.Hour:
+		return d.Round(time.Minute)
+	default:
+		return max(time.Second, d.Round(time.Second))
+	}
 }
 
 // PreviewChange changes nothing. It takes the subject as [Service.Search] does, and its Message is empty unless there is something to confirm.

@@ -37,6 +37,8 @@ type RuleImpact struct {
 	Clients int    `json:"clients"`
 	// Honest is how many of the clients have logged in.
 	Honest int `json:"honest"`
+	// Examples are up to five of those.
+	Examples []string `json:"examples"`
 }
 
 // Impact tries an edit, and changes nothing.
@@ -132,7 +134,8 @@ func (s *Service) sumUp(refusals []impact.Refusal) ([]RuleImpact, error) {
 		if err != nil {
 			return nil, err
 		}
-		rules = append(rules, RuleImpact{Scene: rule[0], Rule: rule[1], Times: len(refused), Clients: len(clients), Honest: len(honest)})
+		examples := append([]string{}, slices.Sorted(maps.Keys(honest))[:min(5, len(honest))]...)
+		rules = append(rules, RuleImpact{Scene: rule[0], Rule: rule[1], Times: len(refused), Clients: len(clients), Honest: len(honest), Examples: examples})
 	}
 	slices.SortFunc(rules, func(a, b RuleImpact) int { return cmp.Or(b.Times-a.Times, cmp.Compare(a.Scene+a.Rule, b.Scene+b.Rule)) })
 	return rules, nil

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/iplock/iplock/internal/base/subject"
 	"github.com/iplock/iplock/internal/decision"
 	"github.com/iplock/iplock/internal/engine"
 	"github.com/iplock/iplock/internal/state/audit"
@@ -17,6 +18,8 @@ import (
 type Invitation struct {
 	// Subject is account:NAME, as its owner types it. With tenants it is such as tenant:acme,account:NAME.
 	Subject string `json:"subject"`
+	// Of is optional: the account that Subject must turn out to be, as iplock prints it.
+	Of string `json:"of,omitempty"`
 	// Site is where visitors reach the application, such as https://example.org. The default is the daemon's proxy, if it has one.
 	Site   string `json:"site,omitempty"`
 	Reason string `json:"reason,omitempty"`
@@ -37,6 +40,9 @@ func (s *Service) Invite(ctx context.Context, in Invitation) (Invited, error) {
 	}
 	if _, isAccount := who.Part(policy.ByAccount); !isAccount || who.Addr().IsValid() {
 		return Invited{}, decision.Invalid("subject", "only an account can be invited: write account:NAME")
+	}
+	if in.Of != "" && in.Of != who.String() {
+		return Invited{}, decision.Invalid("subject", "that is %s, another account than %s", subject.Readable(who.String()), subject.Readable(in.Of))
 	}
 	values := url.Values{}
 	for _, part := range strings.SplitN(in.Subject, ",", len(who)) {

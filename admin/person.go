@@ -81,7 +81,7 @@ func (s *Service) spareFamiliar(causes []Cause, client plan.Part, networks []Fam
 			continue
 		}
 		rule := s.node.Plan().Rule(cause.Lift.Scene, cause.Lift.Rule)
-		if rule == nil || rule.SiteWide || rule.Login.Counts.Has(attempt.Network) {
+		if rule == nil || rule.SiteWide || rule.Login.Judges.Has(attempt.Network) {
 			continue
 		}
 		isFamiliar := slices.ContainsFunc(networks, func(n FamiliarNetwork) bool { return n.Scene == rule.Scene.Name && n.Network == client.String() })

@@ -232,6 +232,7 @@ func (s *Service) referred(ctx context.Context, ref reference.Reference, status 
 	for i, related := range status.Related {
 		account := strings.TrimPrefix(related.real, accountPrefix)
 		if reference.TagOf([]byte(account)) != ref.Tag {
+			status.Related[i].causes = nil // the reference names another account
 			continue
 		}
 		status.Related[i].Subject = related.real // the caller has its reference

@@ -13,7 +13,7 @@ import (
 	"github.com/iplock/iplock/internal/state/history"
 )
 
-// StrangerLogin is an account's first login during an attack from a client that it did not know. Many are the owner's.
+// StrangerLogin is a login during an attack from a client that the account did not know: the first from its address. Many are the owner's.
 type StrangerLogin struct {
 	// Account is as iplock prints it: normalised and percent-encoded.
 	Account string    `json:"account"`
@@ -32,7 +32,7 @@ type OfAttack struct {
 type StrangerLogins struct {
 	ID     string          `json:"id"`
 	Logins []StrangerLogin `json:"logins"`
-	// Unlisted is how many more there were. Each node lists 10,000 accounts, and none if the history is off.
+	// Unlisted is how many more there were. Each node lists 10,000, and none if the history is off.
 	Unlisted int64 `json:"unlisted"`
 }
 
@@ -83,6 +83,8 @@ func (s *Service) RevokeStrangers(ctx context.Context, of OfAttack) (Done, error
 	for i, login := range attack.Logins {
 		accounts[i] = login.Account
 	}
+	slices.Sort(accounts)
+	accounts = slices.Compact(accounts)
 	if err := s.node.Engine.RevokeClients(ctx, scene, accounts...); err != nil {
 		return Done{}, err
 	}

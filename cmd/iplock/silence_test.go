@@ -49,6 +49,8 @@ func TestDoctorFollowsTheChain(t *testing.T) {
 	b := browser.Start(t)
 	b.Open("http://" + d.admin)
 	b.Type("#token", opsToken+"\n")
+	b.Await("about the set-up")
+	b.Script(`document.querySelector('main details').open = true`)
 	b.Await("has stopped, so nobody reads "+log, "172.18.0.1 seems to be", "no iplock firewall is running")
 }
 

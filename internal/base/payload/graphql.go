@@ -116,7 +116,7 @@ func (p *Payload) graphQLCall(wanted wanted) (call graphQLCall, err error) {
 			embedded(f.Text)
 		case first == "query":
 			call.queries = append(call.queries, f.Text)
-		case first != variablesKey && first != "operationname":
+		case first != "" && first != variablesKey && first != "operationname":
 			call.mayStore = true
 		}
 	}

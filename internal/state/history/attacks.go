@@ -42,7 +42,7 @@ type Attack struct {
 	Addresses []frequent.Count  `json:"addresses"`
 	Ranges    []frequent.Count  `json:"ranges"`
 	Accounts  []frequent.Count  `json:"accounts"`
-	// Logins has each account's first by a stranger, the earliest first.
+	// Logins has the strangers' first to each account from each address, the earliest first.
 	Logins         []Login `json:"logins,omitempty"`
 	UnlistedLogins int64   `json:"unlisted_logins,omitempty"`
 }
@@ -54,17 +54,22 @@ type Login struct {
 	Address string `json:"ip"`
 }
 
+// pair is an account and an address.
+type pair [2]string
+
+func (l Login) pair() pair { return pair{l.Account, l.Address} }
+
 type tally struct {
 	since             time.Time
 	outcomes          map[Outcome]int64
 	addresses, ranges frequent.Counter[netip.Prefix]
 	accounts          frequent.Counter[string]
-	logins            map[string]Login // by account
+	logins            map[pair]Login
 	unlistedLogins    int64
 }
 
 func newTally(now time.Time) tally {
-	return tally{since: now, outcomes: map[Outcome]int64{}, logins: map[string]Login{}}
+	return tally{since: now, outcomes: map[Outcome]int64{}, logins: map[pair]Login{}}
 }
 
 func (t *tally) add(seen *Seen, withSubjects bool) {
@@ -83,12 +88,13 @@ func (t *tally) add(seen *Seen, withSubjects bool) {
 }
 
 func (t *tally) addLogin(seen *Seen) {
-	switch _, isListed := t.logins[seen.Account]; {
+	login := Login{seen.At.UnixMilli(), seen.Account, subject.FormatRange(seen.Client)}
+	switch _, isListed := t.logins[login.pair()]; {
 	case isListed:
 	case seen.Account == "" || len(t.logins) >= maxLogins:
 		t.unlistedLogins++
 	default:
-		t.logins[seen.Account] = Login{seen.At.UnixMilli(), seen.Account, subject.FormatRange(seen.Client)}
+		t.logins[login.pair()] = login
 	}
 }
 
@@ -162,10 +168,10 @@ func (a *Attack) add(other *Attack) {
 	a.UnlistedLogins += other.UnlistedLogins
 	a.Logins = append(a.Logins, other.Logins...)
 	slices.SortFunc(a.Logins, func(x, y Login) int { return cmp.Or(cmp.Compare(x.At, y.At), cmp.Compare(x.Account, y.Account)) })
-	isListed := map[string]bool{}
+	isListed := map[pair]bool{}
 	a.Logins = slices.DeleteFunc(a.Logins, func(login Login) bool {
-		isRepeat := isListed[login.Account]
-		isListed[login.Account] = true
+		isRepeat := isListed[login.pair()]
+		isListed[login.pair()] = true
 		return isRepeat
 	})
 }
@@ -209,12 +215,13 @@ func Attacks(ctx context.Context, records store.Records) (joined []*Attack, err 
 
 // EraseFromAttacks takes an account's name out of the saved attacks, and out of those that this node is counting.
 func (r *Recorder) EraseFromAttacks(ctx context.Context, records store.Records, account string) error {
+	isItsPair := func(_ pair, login Login) bool { return login.Account == account }
 	r.mu.Lock()
 	for _, t := range r.tallies {
 		delete(t.earlier.accounts, account)
 		delete(t.current.accounts, account)
-		delete(t.earlier.logins, account)
-		delete(t.current.logins, account)
+		maps.DeleteFunc(t.earlier.logins, isItsPair)
+		maps.DeleteFunc(t.current.logins, isItsPair)
 	}
 	r.mu.Unlock()
 	table, err := records.Changes(ctx, attackTable, store.Cursor{})

@@ -262,5 +262,5 @@ export interface Impact {
   requests: number;
   requests_since?: string;
   untried: string[];
-  rules: { scene: string; rule: string; times: number; clients: number; honest: number }[];
+  rules: { scene: string; rule: string; times: number; clients: number; examples: string[]; honest: number }[];
 }

@@ -29,6 +29,7 @@ const actions = [
   'invite',
   'suspect',
   'many_failures',
+  'extend',
   'dealt_with',
   'revoke',
   'erase',

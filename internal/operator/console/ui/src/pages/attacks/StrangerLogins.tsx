@@ -16,11 +16,14 @@ export const loginColumns: Columns<Login> = {
 };
 
 /** They are loaded only when opened, since an attack may have thousands. */
-export function StrangerLogins({ attack: { id, stranger_logins } }: { attack: Attack }) {
+export function StrangerLogins({ attack: { id, stranger_logins, counted_since } }: { attack: Attack }) {
   const [isOpen, setOpen] = useState(false);
   return (
     <details onToggle={(event) => setOpen(event.currentTarget.open)}>
       <summary>Strangers’ logins during it: {number(stranger_logins)}</summary>
+      <p class="quiet">
+        Each account’s first from each address, since <Moment time={counted_since} />, when the failures began that gave the attack away.
+      </p>
       <p>
         <ConfirmButton
           label="Revoke them all"
@@ -38,8 +41,8 @@ export function StrangerLogins({ attack: { id, stranger_logins } }: { attack: At
         <Load load={() => get<{ logins: Login[]; unlisted: number }>('attacks/logins', { id })}>
           {({ logins, unlisted }) => (
             <div>
-              <Table columns={loginColumns} rows={logins} keyOf={(login) => login.account} />
-              {unlisted > 0 && <p class="quiet">{number(unlisted)} more were only counted.</p>}
+              <Table columns={loginColumns} rows={logins} keyOf={(login) => `${login.account} ${login.ip}`} />
+              {unlisted > 0 && <p class="quiet">Only counted: {number(unlisted)} more.</p>}
             </div>
           )}
         </Load>

@@ -1,7 +1,19 @@
+import { plural } from '../../format';
 import { Notice } from '../../parts/Notice';
 import type { Overview } from '../../types';
 
+function noticeOf({ severity, topic, message, fix }: Overview['findings'][number]) {
+  return (
+    <Notice key={topic + message} tone={severity === 'problem' ? 'bad' : 'warn'}>
+      <strong>{topic}:</strong> {message}
+      {fix && `. To mend it, ${fix}.`}
+    </Notice>
+  );
+}
+
 export function Alerts({ overview }: { overview: Overview }) {
+  const findingsOf = (severity: string) => overview.findings.filter((finding) => finding.severity === severity);
+  const warnings = findingsOf('warning');
   return (
     <>
       {overview.attacked.length > 0 && (
@@ -18,14 +30,13 @@ export function Alerts({ overview }: { overview: Overview }) {
           <strong>The store is unreachable.</strong> This node decides by each scene’s outage mode, and shows only itself. {overview.outage}
         </Notice>
       )}
-      {overview.findings
-        .filter((finding) => finding.severity !== 'ok')
-        .map(({ severity, topic, message, fix }) => (
-          <Notice key={topic + message} tone={severity === 'problem' ? 'bad' : 'warn'}>
-            <strong>{topic}:</strong> {message}
-            {fix && `. To mend it, ${fix}.`}
-          </Notice>
-        ))}
+      {findingsOf('problem').map(noticeOf)}
+      {warnings.length > 0 && (
+        <details>
+          <summary>{plural(warnings.length, 'warning')} about the set-up</summary>
+          <div class="stack">{warnings.map(noticeOf)}</div>
+        </details>
+      )}
     </>
   );
 }

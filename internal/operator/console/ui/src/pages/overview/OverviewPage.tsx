@@ -13,7 +13,7 @@ import { Offenders } from './Offenders';
 export function OverviewPage({ query }: { query: Query }) {
   return (
     <>
-      <Heading title="Overview" subtitle="All nodes together, up to five seconds behind.">
+      <Heading title="Overview" subtitle="The nodes listed below, up to five seconds behind.">
         <Tabs page="overview" query={query} name="span" options={{ '': 'Last hour', day: 'Last day' }} />
       </Heading>
       <Load load={() => get<Overview>('overview')}>

@@ -126,7 +126,7 @@ export function Editor({ current, isEditable }: { current: Version; isEditable: 
           <b>This is your draft, not the policy in force.</b>{' '}
           {base === current.version
             ? 'It is kept in this tab until you close it or sign out.'
-            : `It began from version ${base}, and version ${current.version} has come since, by ${current.author}.`}
+            : `It began from ${base ? `version ${base}` : 'the built-in policy'}, and version ${current.version} has come since, by ${current.author}.`}
         </Notice>
       )}
       <div role="alert">

@@ -13,7 +13,12 @@ const columns: Columns<Impact['rules'][number]> = {
   Rule: (row) => <RuleName scene={row.scene} rule={row.rule} />,
   'Would have refused': (row) => plural(row.times, 'time'),
   Addresses: (row) => number(row.clients),
-  'Have logged in': (row) => number(row.honest),
+  'Have logged in': (row) => (
+    <>
+      {number(row.honest)}
+      {row.examples.length > 0 && <div class="quiet note">such as {row.examples.join(', ')}</div>}
+    </>
+  ),
 };
 
 /** Shows whom a policy would have refused, beyond those that the one in force did. */

@@ -16,7 +16,7 @@ export function ReviewActions({ ban }: { ban: Ban }) {
         <p>
           The ban of <Name subject={subject} /> ends later, {where}.
         </p>
-        <LengthField label="By" chosen="30d" mustEnd />
+        <LengthField label="By" chosen="24h" mustEnd />
       </ConfirmButton>
       <ConfirmButton label="Make permanent" kind="small" needs="admin" isDangerous onConfirm={extend}>
         <p>

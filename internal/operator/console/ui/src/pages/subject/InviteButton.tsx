@@ -10,6 +10,7 @@ export function InviteButton({ subject }: { subject: string }) {
     const { link, until } = await post<{ link: string; until: string }>('invite', {
       ...values,
       subject: `account:${values.name}`,
+      of: subject,
       name: undefined,
     });
     const hint = link.startsWith('/') ? 'Put the site’s address in front of it.' : undefined;

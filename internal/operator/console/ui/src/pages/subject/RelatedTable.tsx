@@ -30,8 +30,9 @@ export function RelatedTable({ status, timeline }: { status: Status; timeline: T
     <Card title={ofAddress ? 'Accounts that it tried' : 'Addresses that tried it'}>
       <p>
         {timeline.at_least && 'At least '}
-        {number(checked)} had a password checked{stopped > 0 && `, and at least ${number(stopped)} more were stopped before that`}. Those
-        that got in come first.
+        {number(checked)} had a password checked
+        {stopped > 0 && `, and at least ${number(stopped)} more ${stopped === 1 ? 'was' : 'were'} stopped before that`}. Those that got in
+        come first.
       </p>
       <Table columns={columns} rows={timeline.related} keyOf={(row, i) => (isHidden(row.subject) ? String(i) : row.subject)} />
     </Card>

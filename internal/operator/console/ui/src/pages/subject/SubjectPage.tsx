@@ -1,9 +1,10 @@
-import { get } from '../../api';
+import { get, messageOf } from '../../api';
 import { isAccount, readable } from '../../format';
 import { Card } from '../../parts/Card';
 import { Empty } from '../../parts/Empty';
 import { Heading } from '../../parts/Heading';
 import { Load } from '../../parts/Load';
+import { Notice } from '../../parts/Notice';
 import { Table } from '../../parts/Table';
 import { href, type Query } from '../../route';
 import { entryColumns, keyOfEntry } from '../../tables/entries';
@@ -13,6 +14,7 @@ import { History } from './History';
 import { KnownClients } from './KnownClients';
 import { RuleCounts } from './RuleCounts';
 import { SubjectHeading } from './SubjectHeading';
+import { SuspectNotice } from './SuspectNotice';
 import { Verdict } from './Verdict';
 
 export function SubjectPage({ query }: { query: Query }) {
@@ -29,17 +31,28 @@ export function SubjectPage({ query }: { query: Query }) {
   }
 
   async function load() {
-    const status = await get<Status>('why', person);
+    let problem = '';
+    const status = await get<Status>('why', person).catch((error) => {
+      if (!person.with) throw error;
+      problem = messageOf(error); // the page stays, so that a slip in the second box can be mended
+      return get<Status>('why', { subject: person.subject });
+    });
     const timeline = await get<Timeline>('timeline', { subject: status.subject });
-    return { status, timeline };
+    return { status, timeline, problem };
   }
 
   return (
     <Load key={person.with} load={load}>
-      {({ status, timeline }) => (
+      {({ status, timeline, problem }) => (
         <>
           <SubjectHeading status={status} />
-          <Verdict status={status} person={person} query={query} />
+          {problem && (
+            <Notice tone="bad">
+              “{person.with}” is left out. {problem}
+            </Notice>
+          )}
+          <SuspectNotice status={status} />
+          <Verdict status={status} person={problem ? { subject: person.subject } : person} query={query} />
           {status.history_off && (
             <Card>
               <Empty title="No history">The policy has switched it off.</Empty>
