@@ -133,6 +133,7 @@ linters:
           files: ["${config-path}/*.go", "${config-path}/policyfile/*.go", "**/internal/front/{httpgate,login,challenge,page}/*.go", "**/internal/operator/inspect/*.go", "!$test"]
           deny:
             - {pkg: github.com/iplock/iplock/admin, desc: it is in a row above this package}
+            - {pkg: github.com/iplock/iplock/internal/operator/adminapi, desc: it is in a row above this package}
             - {pkg: github.com/iplock/iplock/httpguard, desc: it is in a row above this package}
             - {pkg: github.com/iplock/iplock/redisstore, desc: it is in a row above this package}
             - {pkg: github.com/iplock/iplock/internal/front/rest, desc: it is in a row above this package}

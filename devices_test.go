@@ -6,8 +6,8 @@ import (
 	"time"
 
 	"github.com/iplock/iplock"
-	"github.com/iplock/iplock/admin"
 	"github.com/iplock/iplock/internal/expect"
+	"github.com/iplock/iplock/internal/operator/adminapi"
 )
 
 // logIn returns the request of a device that has just logged in.
@@ -76,15 +76,15 @@ func TestDevicesHaveSmallBudgets(t *testing.T) {
 }
 
 func TestWhatEndsATokensUse(t *testing.T) {
-	service := func(s site) *admin.Service {
-		service, err := admin.New(s.Guard)
+	service := func(s site) *adminapi.Service {
+		service, err := adminapi.New(s.Guard)
 		expect.NoError(s.t, err)
 		s.t.Cleanup(func() { _ = service.Close() })
 		return service
 	}
-	add := func(effect admin.Effect, subject string) func(site) error {
+	add := func(effect adminapi.Effect, subject string) func(site) error {
 		return func(s site) error {
-			_, err := service(s).Add(s.t.Context(), admin.Change{Effect: effect, Subject: subject})
+			_, err := service(s).Add(s.t.Context(), adminapi.Change{Effect: effect, Subject: subject})
 			return err
 		}
 	}
@@ -92,12 +92,12 @@ func TestWhatEndsATokensUse(t *testing.T) {
 		act   func(site) error
 		known bool
 	}{
-		"a rotation":        {func(s site) error { return service(s).RotateKeys(s.t.Context(), admin.Rotation{}) }, true},
-		"a revoking one":    {func(s site) error { return service(s).RotateKeys(s.t.Context(), admin.Rotation{Revoke: true}) }, false},
+		"a rotation":        {func(s site) error { return service(s).RotateKeys(s.t.Context(), adminapi.Rotation{}) }, true},
+		"a revoking one":    {func(s site) error { return service(s).RotateKeys(s.t.Context(), adminapi.Rotation{Revoke: true}) }, false},
 		"a password reset":  {func(s site) error { return s.Reset(s.t.Context(), "login", as("ANN", home)) }, false},
 		"its lifetime":      {func(site) error { time.Sleep(time.Minute); return nil }, false},
-		"the deny list":     {add(admin.EffectDeny, home), false},
-		"an operator's ban": {add(admin.EffectBan, "account:ann"), false},
+		"the deny list":     {add(adminapi.EffectDeny, home), false},
+		"an operator's ban": {add(adminapi.EffectBan, "account:ann"), false},
 	} {
 		onFakeClock(t, "scenes: {login: {count: failures, devices: {lifetime: 1m}, rules: [{name: a, by: [account], limit: 1, window: 1h}]}}", func(s site) {
 			device := s.logIn(as("ann", home))

@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"github.com/iplock/iplock"
-	"github.com/iplock/iplock/admin"
 	"github.com/iplock/iplock/internal/expect"
+	"github.com/iplock/iplock/internal/operator/adminapi"
 )
 
 func (s site) logInMany(n int, ip string) {
@@ -72,7 +72,7 @@ func TestSharedIsLostByAbuse(t *testing.T) {
 			s.logInMany(21, home)
 			synctest.Wait()
 			expect.Equal(t, name, c.attack(s), c.checked)
-			service, err := admin.New(s.Guard)
+			service, err := adminapi.New(s.Guard)
 			expect.NoError(t, err)
 			defer service.Close()
 			status, _ := service.Status(t.Context(), home)
@@ -88,10 +88,10 @@ func TestSharedIsLostByAbuse(t *testing.T) {
 
 func TestAnOperatorMarksARangeAsShared(t *testing.T) {
 	onFakeClock(t, "", func(s site) {
-		service, err := admin.New(s.Guard)
+		service, err := adminapi.New(s.Guard)
 		expect.NoError(t, err)
 		defer service.Close()
-		_, err = service.Add(t.Context(), admin.Change{Effect: admin.EffectShared, Subject: "203.0.113.0/24"})
+		_, err = service.Add(t.Context(), adminapi.Change{Effect: adminapi.EffectShared, Subject: "203.0.113.0/24"})
 		expect.NoError(t, err)
 		expect.Equal(t, "failures until it is stuffing", s.spray(100, home, time.Second), 30+10)
 	})

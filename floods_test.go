@@ -6,8 +6,8 @@ import (
 	"time"
 
 	"github.com/iplock/iplock"
-	"github.com/iplock/iplock/admin"
 	"github.com/iplock/iplock/internal/expect"
+	"github.com/iplock/iplock/internal/operator/adminapi"
 	"github.com/iplock/iplock/internal/testserver"
 )
 
@@ -22,10 +22,10 @@ scenes:
 
 func TestAFloodOfBansBecomesABanOfItsRange(t *testing.T) {
 	onBothStores(t, trapPolicy, func(a, _ site) {
-		service, err := admin.New(a.Guard)
+		service, err := adminapi.New(a.Guard)
 		expect.NoError(a.t, err)
 		defer service.Close()
-		_, err = service.Add(a.t.Context(), admin.Change{Effect: admin.EffectShared, Subject: "2001:db8:1:fff3::/64"})
+		_, err = service.Add(a.t.Context(), adminapi.Change{Effect: adminapi.EffectShared, Subject: "2001:db8:1:fff3::/64"})
 		expect.NoError(a.t, err)
 		for i := range 2000 {
 			a.check("traps", at("/.env", fmt.Sprintf("2001:db8:1:%x::1", i)))
@@ -34,7 +34,7 @@ func TestAFloodOfBansBecomesABanOfItsRange(t *testing.T) {
 		for _, spared := range []string{"2001:db8:1:fff1::1", "2001:db8:1:fff2::1", "2001:db8:1:fff3::1", "2001:db8:2::1"} {
 			a.allowed(a.check("page", from(spared)))
 		}
-		done, err := service.Unban(a.t.Context(), admin.Unban{Subject: "2001:db8:1::/48"})
+		done, err := service.Unban(a.t.Context(), adminapi.Unban{Subject: "2001:db8:1::/48"})
 		expect.NoError(a.t, err)
 		expect.Equal(a.t, "bans lifted", done.Lifted, 256+1)
 		a.allowed(a.check("page", from("2001:db8:1:ffff::1")))
@@ -57,12 +57,12 @@ func TestBannedAddressesEvictNoAccountsLock(t *testing.T) {
 func scanner(i int) string { return fmt.Sprintf("3fff:%x:%x::1", i>>16, i&0xffff) }
 
 // flooded is two nodes, 5 ms from Redis. One has just banned many addresses, each in a range of its own.
-func flooded(t testing.TB, bans int) (server *testserver.Redis, service *admin.Service, other site) {
+func flooded(t testing.TB, bans int) (server *testserver.Redis, service *adminapi.Service, other site) {
 	t.Helper()
 	server = testserver.StartRedis(t)
 	url := "redis://" + testserver.Delayed(t, server.Address, 5*time.Millisecond)
 	s, other := newSite(t, trapPolicy, onRedis(t, url)), newSite(t, trapPolicy, onRedis(t, url))
-	service, err := admin.New(s.Guard)
+	service, err := adminapi.New(s.Guard)
 	expect.NoError(t, err)
 	t.Cleanup(func() { _ = service.Close() })
 	const callers = 500
@@ -87,10 +87,10 @@ func secondsUntilStored(t testing.TB, server *testserver.Redis, pattern string, 
 	return time.Since(start).Seconds()
 }
 
-func deny(t testing.TB, service *admin.Service, addresses int) {
+func deny(t testing.TB, service *adminapi.Service, addresses int) {
 	t.Helper()
 	for i := range addresses {
-		_, err := service.Add(t.Context(), admin.Change{Effect: admin.EffectDeny, Subject: nth(i)})
+		_, err := service.Add(t.Context(), adminapi.Change{Effect: adminapi.EffectDeny, Subject: nth(i)})
 		expect.NoError(t, err)
 	}
 }

@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"github.com/iplock/iplock"
-	"github.com/iplock/iplock/admin"
 	"github.com/iplock/iplock/internal/expect"
+	"github.com/iplock/iplock/internal/operator/adminapi"
 	"github.com/iplock/iplock/internal/testserver"
 )
 
@@ -75,7 +75,7 @@ func holdsUnderFlood(t testing.TB, s site, failures int) (strangersRefused float
 
 func servesOperators(t testing.TB, s site) {
 	ctx := t.Context()
-	service, err := admin.New(s.Guard, admin.WithLivePolicy(""))
+	service, err := adminapi.New(s.Guard, adminapi.WithLivePolicy(""))
 	expect.NoError(t, err)
 	defer service.Close()
 	works := func(_ any, err error) {
@@ -85,19 +85,19 @@ func servesOperators(t testing.TB, s site) {
 	status, err := service.Status(ctx, "account:victim")
 	expect.NoError(t, err)
 	expect.Equal(t, "status shows why the victim is refused", len(status.Causes) > 0, true)
-	works(service.Unban(ctx, admin.Unban{Subject: "account:victim"}))
+	works(service.Unban(ctx, adminapi.Unban{Subject: "account:victim"}))
 	s.allowed(s.probe(as("victim", elsewhere)))
 
-	for i, effect := range []admin.Effect{admin.EffectDeny, admin.EffectBan, admin.EffectAllow} {
-		works(service.Add(ctx, admin.Change{Effect: effect, Subject: nth(1 + i)}))
+	for i, effect := range []adminapi.Effect{adminapi.EffectDeny, adminapi.EffectBan, adminapi.EffectAllow} {
+		works(service.Add(ctx, adminapi.Change{Effect: effect, Subject: nth(1 + i)}))
 	}
-	works(service.Remove(ctx, admin.Change{Effect: admin.EffectAllow, Subject: nth(3)}))
-	works(nil, service.RotateKeys(ctx, admin.Rotation{Revoke: true}))
-	works(service.Invite(ctx, admin.Invitation{Subject: "account:owner1"}))
-	works(service.Forget(ctx, admin.Forget{Subject: "account:owner2"}))
-	works(service.Erase(ctx, admin.Erasure{Subject: "account:owner3"}))
-	works(service.Apply(ctx, admin.Edit{Text: "scenes: {login: {count: failures, familiar: {}, rules: [{name: account, by: [account], limit: 5, window: 15m, ban: [30m]}]}}"}))
-	works(service.Bans(ctx, admin.BanQuery{}))
+	works(service.Remove(ctx, adminapi.Change{Effect: adminapi.EffectAllow, Subject: nth(3)}))
+	works(nil, service.RotateKeys(ctx, adminapi.Rotation{Revoke: true}))
+	works(service.Invite(ctx, adminapi.Invitation{Subject: "account:owner1"}))
+	works(service.Forget(ctx, adminapi.Forget{Subject: "account:owner2"}))
+	works(service.Erase(ctx, adminapi.Erasure{Subject: "account:owner3"}))
+	works(service.Apply(ctx, adminapi.Edit{Text: "scenes: {login: {count: failures, familiar: {}, rules: [{name: account, by: [account], limit: 5, window: 15m, ban: [30m]}]}}"}))
+	works(service.Bans(ctx, adminapi.BanQuery{}))
 	works(service.Overview(ctx))
 	saved, err := service.Backup(ctx)
 	expect.NoError(t, err)
@@ -188,7 +188,7 @@ func TestAnUnbanOnAFullRedisReachesEveryNode(t *testing.T) {
 	a.fail(2, as("ann", nth(256)))
 	server.Do("config", "set", "maxmemory", "1")
 	b.probe(as("bob", home))
-	service, err := admin.New(b.Guard)
+	service, err := adminapi.New(b.Guard)
 	expect.NoError(t, err)
 	defer service.Close()
 	for round, guesses := range []int{3, 5} {
@@ -198,7 +198,7 @@ func TestAnUnbanOnAFullRedisReachesEveryNode(t *testing.T) {
 		a.allowed(a.probe(as("ann", home)))
 	}
 	a.fail(5, as("bob", nth(2048)))
-	_, err = service.Unban(t.Context(), admin.Unban{Subject: "account:bob"})
+	_, err = service.Unban(t.Context(), adminapi.Unban{Subject: "account:bob"})
 	expect.NoError(t, err)
 	a.allowed(a.probe(as("bob", home)))
 }
@@ -228,7 +228,7 @@ func BenchmarkABackupOfAMillionAccounts(b *testing.B) {
 		return true
 	})
 	far := newSite(b, "", onRedis(b, "redis://"+testserver.Delayed(b, server.Address, time.Millisecond)))
-	service, err := admin.New(far.Guard)
+	service, err := adminapi.New(far.Guard)
 	expect.NoError(b, err)
 	defer service.Close()
 	start := time.Now()

@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"github.com/iplock/iplock"
-	"github.com/iplock/iplock/admin"
 	"github.com/iplock/iplock/internal/expect"
+	"github.com/iplock/iplock/internal/operator/adminapi"
 	"github.com/iplock/iplock/internal/testserver"
 	"github.com/iplock/iplock/redisstore"
 )
@@ -115,10 +115,10 @@ func TestAnOutageDoesNotBringBackALiftedSiteBan(t *testing.T) {
 		a.observe(at(fmt.Sprint("/", i), home), 404)
 	}
 	expect.Eventually(t, "the ban has spread", func() bool { return b.probe(from(home)).Reason == iplock.ReasonBanned })
-	service, err := admin.New(b.Guard)
+	service, err := adminapi.New(b.Guard)
 	expect.NoError(t, err)
 	defer service.Close()
-	_, err = service.Unban(t.Context(), admin.Unban{Subject: home})
+	_, err = service.Unban(t.Context(), adminapi.Unban{Subject: home})
 	expect.NoError(t, err)
 	expect.Eventually(t, "the unban has spread", func() bool { return a.probe(from(home)).Allowed() })
 

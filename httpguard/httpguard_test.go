@@ -15,9 +15,9 @@ import (
 	"github.com/coder/websocket"
 
 	"github.com/iplock/iplock"
-	"github.com/iplock/iplock/admin"
 	"github.com/iplock/iplock/httpguard"
 	"github.com/iplock/iplock/internal/expect"
+	"github.com/iplock/iplock/internal/operator/adminapi"
 )
 
 const apiPolicy = `
@@ -108,10 +108,10 @@ scenes:
 
 func TestASecondValueDoesNotHideABannedOne(t *testing.T) {
 	s := newSite(t, "attributes: {api_key: {header: X-API-Key}}\n"+apiPolicy, welcome)
-	service, err := admin.New(s.guard)
+	service, err := adminapi.New(s.guard)
 	expect.NoError(t, err)
 	defer service.Close()
-	_, err = service.Add(t.Context(), admin.Change{Effect: admin.EffectBan, Subject: "api_key:a"})
+	_, err = service.Add(t.Context(), adminapi.Change{Effect: adminapi.EffectBan, Subject: "api_key:a"})
 	expect.NoError(t, err)
 	s.answers(200, "GET /", "X-API-Key: b")
 	s.answers(403, "GET /", "X-API-Key: a")

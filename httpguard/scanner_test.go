@@ -7,8 +7,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/iplock/iplock/admin"
 	"github.com/iplock/iplock/internal/expect"
+	"github.com/iplock/iplock/internal/operator/adminapi"
 )
 
 // shop has the front page and items, and asks for credentials under /dav/.
@@ -58,10 +58,10 @@ func TestAScannersBanRecordsItsLastPaths(t *testing.T) {
 	for i := range 30 {
 		s.answers(404, fmt.Sprintf("GET /probe%d%%0A?token=secret", i))
 	}
-	service, err := admin.New(s.guard)
+	service, err := adminapi.New(s.guard)
 	expect.NoError(t, err)
 	defer service.Close()
-	page, err := service.Bans(t.Context(), admin.BanQuery{})
+	page, err := service.Bans(t.Context(), adminapi.BanQuery{})
 	expect.NoError(t, err)
 	expect.Equal(t, "the reason", page.Bans[0].Reason, "/probe25 /probe26 /probe27 /probe28 /probe29")
 }

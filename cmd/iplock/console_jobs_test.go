@@ -5,14 +5,14 @@ import (
 	"fmt"
 	"testing"
 
-	"github.com/iplock/iplock/admin"
 	"github.com/iplock/iplock/internal/expect"
+	"github.com/iplock/iplock/internal/operator/adminapi"
 )
 
 func (c console) apply(t *testing.T, text string) {
 	c.shown.iplock("policy", "apply", writeFile(t, "policy.yaml", text))
 	expect.Eventually(t, "the other node has it", func() bool {
-		var overview admin.Overview
+		var overview adminapi.Overview
 		_ = json.Unmarshal([]byte(call(t, "GET", "http://"+c.other.admin+"/v1/overview", "", "Authorization: Bearer "+opsToken).body), &overview)
 		return len(overview.Nodes) == 2 && overview.Nodes[0].PolicyVersion > 0
 	})

@@ -11,9 +11,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/iplock/iplock/admin"
 	"github.com/iplock/iplock/internal/cli"
 	"github.com/iplock/iplock/internal/expect"
+	"github.com/iplock/iplock/internal/operator/adminapi"
 )
 
 // pipe runs watch on some lines, to their end.
@@ -24,7 +24,7 @@ func (d daemon) pipe(lines string, flags ...string) (code int, output string) {
 }
 
 func (d daemon) bans() (found []string) {
-	var page admin.BanPage
+	var page adminapi.BanPage
 	expect.NoError(d.t, json.Unmarshal([]byte(d.iplock("bans", "--json")), &page))
 	for _, ban := range page.Bans {
 		found = append(found, ban.Scene+"/"+ban.Rule+" "+ban.Subject)
@@ -33,7 +33,7 @@ func (d daemon) bans() (found []string) {
 }
 
 func (d daemon) blocked() (found []string) {
-	var blocks admin.Blocks
+	var blocks adminapi.Blocks
 	expect.NoError(d.t, json.Unmarshal([]byte(d.iplock("firewall", "--dry-run", "--json")), &blocks))
 	for _, list := range blocks.Lists {
 		for _, block := range list.Ranges {

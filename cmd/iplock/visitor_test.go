@@ -14,8 +14,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/iplock/iplock/admin"
 	"github.com/iplock/iplock/internal/expect"
+	"github.com/iplock/iplock/internal/operator/adminapi"
 	"github.com/iplock/iplock/internal/testserver"
 	"github.com/iplock/iplock/internal/testserver/apps"
 )
@@ -47,9 +47,9 @@ func behindPreset(t *testing.T, name, upstream string) *guardedApp {
 // failures returns how many the account rule has counted.
 func (a *guardedApp) failures(account string) int {
 	a.t.Helper()
-	var status admin.Status
+	var status adminapi.Status
 	expect.NoError(a.t, json.Unmarshal([]byte(a.daemon.iplock("status", "account:"+account, "--json")), &status))
-	rule := status.Rules[slices.IndexFunc(status.Rules, func(c admin.Count) bool { return c.Rule == "account" })]
+	rule := status.Rules[slices.IndexFunc(status.Rules, func(c adminapi.Count) bool { return c.Rule == "account" })]
 	if rule.State == "banned" {
 		return rule.Limit
 	}

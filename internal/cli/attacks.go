@@ -8,8 +8,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/iplock/iplock/admin"
 	"github.com/iplock/iplock/internal/base/plural"
+	"github.com/iplock/iplock/internal/operator/adminapi"
 )
 
 func attacksCommand() *cobra.Command {
@@ -18,7 +18,7 @@ func attacksCommand() *cobra.Command {
 	cmd.Flags().BoolVar(&asCSV, "csv", false, "print their counts, top subjects and suspects as CSV")
 	cmd.AddCommand(attackLoginsCommand(), attackRevokeCommand())
 	return adminCommand(cmd, func(cmd *cobra.Command, c *adminClient, _ []string) error {
-		all, err := get[admin.Attacks](cmd.Context(), &c.client, "attacks", struct{}{})
+		all, err := get[adminapi.Attacks](cmd.Context(), &c.client, "attacks", struct{}{})
 		return show(cmd, c.asJSON, all, err, func() {
 			if asCSV {
 				cmd.Print(all.CSV())
@@ -29,7 +29,7 @@ func attacksCommand() *cobra.Command {
 	})
 }
 
-func printAttacks(cmd *cobra.Command, all admin.Attacks) {
+func printAttacks(cmd *cobra.Command, all adminapi.Attacks) {
 	var rows [][]string
 	for _, a := range all.Attacks {
 		end := "running"
@@ -50,7 +50,7 @@ func printAttacks(cmd *cobra.Command, all admin.Attacks) {
 func attackLoginsCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "logins [ID]", Short: "List the strangers' logins during an attack, by default the latest", Args: cobra.MaximumNArgs(1)}
 	return adminCommand(cmd, func(cmd *cobra.Command, c *adminClient, args []string) error {
-		found, err := get[admin.StrangerLogins](cmd.Context(), &c.client, "attacks/logins", admin.OfAttack{ID: strings.Join(args, "")})
+		found, err := get[adminapi.StrangerLogins](cmd.Context(), &c.client, "attacks/logins", adminapi.OfAttack{ID: strings.Join(args, "")})
 		return show(cmd, c.asJSON, found, err, func() {
 			var rows [][]string
 			for _, login := range found.Logins {
@@ -67,7 +67,7 @@ func attackLoginsCommand() *cobra.Command {
 }
 
 func attackRevokeCommand() *cobra.Command {
-	var of admin.OfAttack
+	var of adminapi.OfAttack
 	cmd := &cobra.Command{
 		Use: "revoke ID", Short: "Revoke the clients of the accounts that strangers logged in to during an attack", Args: cobra.ExactArgs(1),
 		Long: "Make strangers of every device and familiar network of the accounts that iplock attacks logins lists. Their passwords and sessions stay as they are.",
@@ -75,7 +75,7 @@ func attackRevokeCommand() *cobra.Command {
 	cmd.Flags().StringVar(&of.Reason, "reason", "", "`text` for the audit trail")
 	return adminCommand(cmd, func(cmd *cobra.Command, c *adminClient, args []string) error {
 		of.ID = args[0]
-		done, err := post[admin.Done](cmd.Context(), &c.client, "attacks/revoke", of)
+		done, err := post[adminapi.Done](cmd.Context(), &c.client, "attacks/revoke", of)
 		return show(cmd, c.asJSON, done, err, func() { cmd.Println(plain(done.Message)) })
 	})
 }
@@ -83,7 +83,7 @@ func attackRevokeCommand() *cobra.Command {
 func shadowCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "shadow", Short: "List whom shadow mode would have refused", Args: cobra.NoArgs}
 	return adminCommand(cmd, func(cmd *cobra.Command, c *adminClient, _ []string) error {
-		report, err := get[admin.ShadowReport](cmd.Context(), &c.client, "shadow", struct{}{})
+		report, err := get[adminapi.ShadowReport](cmd.Context(), &c.client, "shadow", struct{}{})
 		return show(cmd, c.asJSON, report, err, func() {
 			printTrials(cmd, report.Trials)
 			var rows [][]string
@@ -98,7 +98,7 @@ func shadowCommand() *cobra.Command {
 	})
 }
 
-func printTrials(cmd *cobra.Command, trials []admin.Trial) {
+func printTrials(cmd *cobra.Command, trials []adminapi.Trial) {
 	var rows [][]string
 	for _, t := range trials {
 		subjects, honest := fmt.Sprint(t.Subjects), fmt.Sprint(t.Honest)
@@ -117,13 +117,13 @@ func reviewCommand() *cobra.Command {
 		Long: "List the bans of rules with the key review. Extend one with iplock ban, or let it go with iplock unban; otherwise it ends as usual.",
 	}
 	return adminCommand(cmd, func(cmd *cobra.Command, c *adminClient, _ []string) error {
-		queue, err := get[admin.ReviewQueue](cmd.Context(), &c.client, "review", struct{}{})
-		return show(cmd, c.asJSON, queue, err, func() { printBans(cmd, admin.BanPage{Bans: queue.Bans}) })
+		queue, err := get[adminapi.ReviewQueue](cmd.Context(), &c.client, "review", struct{}{})
+		return show(cmd, c.asJSON, queue, err, func() { printBans(cmd, adminapi.BanPage{Bans: queue.Bans}) })
 	})
 }
 
 func eraseCommand() *cobra.Command {
-	var e admin.Erasure
+	var e adminapi.Erasure
 	cmd := &cobra.Command{
 		Use: "erase account:NAME", Short: "Erase what is kept about an account", Args: cobra.ExactArgs(1),
 		Long: "Erase an account's attempts, counts, bans, entries, networks and audit records. That cannot be undone: iplock status shows them first.",
@@ -131,7 +131,7 @@ func eraseCommand() *cobra.Command {
 	cmd.Flags().StringVar(&e.Reason, "reason", "", "`text` for the audit trail, which does not name the account")
 	return adminCommand(cmd, func(cmd *cobra.Command, c *adminClient, args []string) error {
 		e.Subject = args[0]
-		done, err := post[admin.Done](cmd.Context(), &c.client, "erase", e)
+		done, err := post[adminapi.Done](cmd.Context(), &c.client, "erase", e)
 		return show(cmd, c.asJSON, done, err, func() { cmd.Println(plain(done.Message)) })
 	})
 }

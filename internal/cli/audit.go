@@ -13,13 +13,13 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/iplock/iplock/admin"
 	"github.com/iplock/iplock/internal/base/sheet"
+	"github.com/iplock/iplock/internal/operator/adminapi"
 	"github.com/iplock/iplock/policy"
 )
 
 type auditFlags struct {
-	admin.AuditQuery
+	adminapi.AuditQuery
 	since, format, cursorFile string
 }
 
@@ -88,9 +88,9 @@ func (f *auditFlags) run(cmd *cobra.Command, c *adminClient, _ []string) error {
 	if err := f.prepare(c.asJSON); err != nil {
 		return err
 	}
-	withHeader, records := f.Cursor == "", []admin.Record{}
+	withHeader, records := f.Cursor == "", []adminapi.Record{}
 	for more := true; more; {
-		page, err := get[admin.AuditPage](cmd.Context(), &c.client, "audit", f.AuditQuery)
+		page, err := get[adminapi.AuditPage](cmd.Context(), &c.client, "audit", f.AuditQuery)
 		if err != nil {
 			return err
 		}
@@ -106,10 +106,10 @@ func (f *auditFlags) run(cmd *cobra.Command, c *adminClient, _ []string) error {
 	return os.WriteFile(f.cursorFile, []byte(f.Cursor+"\n"), 0o600) // only now, so that a failed run loses nothing
 }
 
-func (f *auditFlags) print(cmd *cobra.Command, records []admin.Record, withHeader bool) (err error) {
+func (f *auditFlags) print(cmd *cobra.Command, records []adminapi.Record, withHeader bool) (err error) {
 	switch f.format {
 	case "json":
-		return printJSON(cmd, admin.AuditPage{Records: records, Cursor: f.Cursor})
+		return printJSON(cmd, adminapi.AuditPage{Records: records, Cursor: f.Cursor})
 	case "jsonl":
 		for _, record := range records {
 			err = cmp.Or(err, json.NewEncoder(cmd.OutOrStdout()).Encode(record))
@@ -124,7 +124,7 @@ func (f *auditFlags) print(cmd *cobra.Command, records []admin.Record, withHeade
 	return nil
 }
 
-func spreadsheet(records []admin.Record, withHeader bool) (rows [][]string) {
+func spreadsheet(records []adminapi.Record, withHeader bool) (rows [][]string) {
 	if withHeader {
 		rows = append(rows, strings.Fields("id time action subject scene rule count level until ip user_agent node operator reason detail"))
 	}
@@ -146,14 +146,14 @@ func spreadsheet(records []admin.Record, withHeader bool) (rows [][]string) {
 }
 
 // quotaUsed is empty for a record that is about no quota.
-func quotaUsed(r admin.Record) string {
+func quotaUsed(r adminapi.Record) string {
 	if r.Percent == 0 {
 		return ""
 	}
 	return fmt.Sprintf("%d%% of %d used", r.Percent, r.Count)
 }
 
-func printRecords(cmd *cobra.Command, before string, records []admin.Record) {
+func printRecords(cmd *cobra.Command, before string, records []adminapi.Record) {
 	var rows [][]string
 	for _, r := range records {
 		detail, _, _ := strings.Cut(r.Detail, "\n")

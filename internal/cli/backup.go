@@ -11,7 +11,7 @@ import (
 	"github.com/natefinch/atomic"
 	"github.com/spf13/cobra"
 
-	"github.com/iplock/iplock/admin"
+	"github.com/iplock/iplock/internal/operator/adminapi"
 	"github.com/iplock/iplock/internal/operator/backup"
 )
 
@@ -26,7 +26,7 @@ func backupCommand() *cobra.Command {
 			return err
 		}
 		c.progress = cmd.ErrOrStderr()
-		saved, err := post[admin.Backup](cmd.Context(), &c.client, "backup", struct{}{})
+		saved, err := post[adminapi.Backup](cmd.Context(), &c.client, "backup", struct{}{})
 		if err == nil {
 			err = atomic.WriteFile(path, bytes.NewReader(saved.File))
 		}
@@ -79,7 +79,7 @@ func restoreCommand() *cobra.Command {
 			return err
 		}
 		c.progress = cmd.ErrOrStderr()
-		done, err := post[admin.Restored](cmd.Context(), &c.client, "restore", admin.Backup{File: packed})
+		done, err := post[adminapi.Restored](cmd.Context(), &c.client, "restore", adminapi.Backup{File: packed})
 		if err != nil {
 			err = fmt.Errorf("%s: %w", args[0], err)
 		}

@@ -13,7 +13,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/iplock/iplock/admin"
+	"github.com/iplock/iplock/internal/operator/adminapi"
 	"github.com/iplock/iplock/internal/version"
 	"github.com/iplock/iplock/policy"
 )
@@ -88,9 +88,9 @@ func newRoot() *cobra.Command {
 	group("Run:", serveCommand(), configCommand(), importCommand(), watchCommand(), firewallCommand(), doctorCommand(), demoCommand())
 	group("Operate a running daemon:", statusCommand(), bansCommand(), banCommand(), unbanCommand(), inviteCommand(), attacksCommand(), suspectsCommand(), shadowCommand(), reviewCommand(), forgetCommand(), eraseCommand(),
 		backupCommand(), restoreCommand(),
-		listCommand(admin.EffectAllow, "Put an address or range on the allow list"),
-		listCommand(admin.EffectDeny, "Put an address or range on the deny list"),
-		listCommand(admin.EffectShared, "Mark an address or range as one that many people share"),
+		listCommand(adminapi.EffectAllow, "Put an address or range on the allow list"),
+		listCommand(adminapi.EffectDeny, "Put an address or range on the deny list"),
+		listCommand(adminapi.EffectShared, "Mark an address or range as one that many people share"),
 		overrideCommand(), auditCommand(), rotateKeysCommand())
 	group("Choose limits:", policyCommand(), learnCommand(), replayCommand(), tuneCommand())
 	group("Read logs:", formatsCommand(), parseCommand())

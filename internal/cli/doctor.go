@@ -7,9 +7,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/iplock/iplock/admin"
 	"github.com/iplock/iplock/internal/base/finding"
 	"github.com/iplock/iplock/internal/base/plural"
+	"github.com/iplock/iplock/internal/operator/adminapi"
 	"github.com/iplock/iplock/internal/state/nodes"
 	"github.com/iplock/iplock/internal/store/redis"
 )
@@ -61,7 +61,7 @@ func diagnoseNodes(cmd *cobra.Command, c *adminClient) (findings []finding.Findi
 	if cmd.Flags().Changed("redis") && !cmd.Flags().Changed("admin") {
 		return nil
 	}
-	overview, err := get[admin.Overview](cmd.Context(), &c.client, "overview", struct{}{})
+	overview, err := get[adminapi.Overview](cmd.Context(), &c.client, "overview", struct{}{})
 	if err != nil {
 		return []finding.Finding{{Severity: finding.Problem, Topic: "daemon", Message: err.Error()}}
 	}

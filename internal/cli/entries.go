@@ -6,12 +6,12 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/iplock/iplock/admin"
 	"github.com/iplock/iplock/internal/base/plural"
+	"github.com/iplock/iplock/internal/operator/adminapi"
 )
 
 // durationFlag takes days too.
-type durationFlag struct{ *admin.Duration }
+type durationFlag struct{ *adminapi.Duration }
 
 func (durationFlag) Type() string { return "duration" }
 
@@ -26,16 +26,16 @@ func (f durationFlag) String() string {
 
 // entryFlags are those of a command that adds, removes and lists one effect.
 type entryFlags struct {
-	admin.Change
+	adminapi.Change
 	remove, export bool
 	importFile     string
 }
 
-func entryCommand(effect admin.Effect, cmd *cobra.Command) (*cobra.Command, *entryFlags) {
-	f := &entryFlags{Change: admin.Change{Effect: effect}}
+func entryCommand(effect adminapi.Effect, cmd *cobra.Command) (*cobra.Command, *entryFlags) {
+	f := &entryFlags{Change: adminapi.Change{Effect: effect}}
 	cmd.Flags().Var(durationFlag{&f.For}, "for", "how long, such as 1h or 7d (default: for good)")
 	cmd.Flags().StringVar(&f.Reason, "reason", "", "`text` kept with the entry and in the audit trail")
-	if effect != admin.EffectBan {
+	if effect != adminapi.EffectBan {
 		cmd.Args = cobra.MaximumNArgs(1)
 		cmd.Flags().BoolVar(&f.remove, "remove", false, "remove the entry")
 	}
@@ -43,7 +43,7 @@ func entryCommand(effect admin.Effect, cmd *cobra.Command) (*cobra.Command, *ent
 }
 
 func banCommand() *cobra.Command {
-	cmd, f := entryCommand(admin.EffectBan, &cobra.Command{
+	cmd, f := entryCommand(adminapi.EffectBan, &cobra.Command{
 		Use: "ban SUBJECT", Short: "Refuse a subject everywhere or in one scene, for a time or for good", Args: cobra.ExactArgs(1),
 		Long: "Refuse a subject everywhere or in one scene, for a time or for good." + subjectHelp, Example: `  iplock ban 203.0.113.7 --for 1h --reason "scraping"`,
 	})
@@ -51,7 +51,7 @@ func banCommand() *cobra.Command {
 	return cmd
 }
 
-func listCommand(effect admin.Effect, short string) *cobra.Command {
+func listCommand(effect adminapi.Effect, short string) *cobra.Command {
 	cmd, f := entryCommand(effect, &cobra.Command{
 		Use: string(effect) + " [ADDRESS|CIDR]", Short: short, Long: short + ". Without an address, list the entries.",
 		Example: fmt.Sprintf("  iplock %[1]s 192.0.2.0/24 --for 7d --reason \"a note\"\n  iplock %[1]s --export > list.txt\n  iplock %[1]s --import list.txt", effect),
@@ -63,7 +63,7 @@ func listCommand(effect admin.Effect, short string) *cobra.Command {
 }
 
 func overrideCommand() *cobra.Command {
-	cmd, f := entryCommand(admin.EffectLimit, &cobra.Command{
+	cmd, f := entryCommand(adminapi.EffectLimit, &cobra.Command{
 		Use: "override [SUBJECT]", Short: "Give one subject a higher limit for a while",
 		Long:    "Give one subject a higher limit for a while. Without a subject, list the overrides." + subjectHelp,
 		Example: "  iplock override 203.0.113.7 --scene api --rule reads --limit 1000 --for 24h",
@@ -85,29 +85,29 @@ func (f *entryFlags) run(cmd *cobra.Command, c *adminClient, args []string) erro
 	case f.importFile != "":
 		return f.runImport(cmd, c)
 	case f.export:
-		list, err := get[map[string]string](ctx, &c.client, "entries/export", admin.EntryQuery{Effect: f.Effect})
+		list, err := get[map[string]string](ctx, &c.client, "entries/export", adminapi.EntryQuery{Effect: f.Effect})
 		return show(cmd, c.asJSON, list, err, func() { cmd.Print(list["text"]) })
-	case len(args) == 0 && (f.remove || f.Change != admin.Change{Effect: f.Effect}):
+	case len(args) == 0 && (f.remove || f.Change != adminapi.Change{Effect: f.Effect}):
 		return usagef("name the subject")
 	case len(args) == 0:
 		return f.runList(cmd, c)
 	}
 	f.Subject = args[0]
 	if f.remove {
-		removed, err := post[admin.Changed](ctx, &c.client, "entries/remove", f.Change)
+		removed, err := post[adminapi.Changed](ctx, &c.client, "entries/remove", f.Change)
 		return show(cmd, c.asJSON, removed, err, func() { cmd.Println(plain(removed.Message)) })
 	}
-	added, err := post[admin.Changed](ctx, &c.client, "entries", f.Change)
+	added, err := post[adminapi.Changed](ctx, &c.client, "entries", f.Change)
 	return show(cmd, c.asJSON, added, err, func() {
-		printEntries(cmd, "", []admin.Entry{added.Entry})
+		printEntries(cmd, "", []adminapi.Entry{added.Entry})
 		cmd.Println(plain(added.Message))
 	})
 }
 
 func (f *entryFlags) runList(cmd *cobra.Command, c *adminClient) error {
-	all := admin.EntryPage{Entries: []admin.Entry{}}
-	for q, more := (admin.EntryQuery{Effect: f.Effect, Limit: 1000}), true; more; more = q.Cursor != "" {
-		page, err := get[admin.EntryPage](cmd.Context(), &c.client, "entries", q)
+	all := adminapi.EntryPage{Entries: []adminapi.Entry{}}
+	for q, more := (adminapi.EntryQuery{Effect: f.Effect, Limit: 1000}), true; more; more = q.Cursor != "" {
+		page, err := get[adminapi.EntryPage](cmd.Context(), &c.client, "entries", q)
 		if err != nil {
 			return err
 		}
@@ -125,7 +125,7 @@ func (f *entryFlags) runImport(cmd *cobra.Command, c *adminClient) error {
 	if err != nil {
 		return err
 	}
-	done, err := post[admin.Imported](cmd.Context(), &c.client, "entries/import", admin.Import{Effect: f.Effect, Text: text, For: f.For, Reason: f.Reason})
+	done, err := post[adminapi.Imported](cmd.Context(), &c.client, "entries/import", adminapi.Import{Effect: f.Effect, Text: text, For: f.For, Reason: f.Reason})
 	err = show(cmd, c.asJSON, done, err, func() {
 		cmd.Println(plain(done.Message))
 		for _, problem := range done.Problems {
@@ -138,7 +138,7 @@ func (f *entryFlags) runImport(cmd *cobra.Command, c *adminClient) error {
 	return err
 }
 
-func printEntries(cmd *cobra.Command, before string, entries []admin.Entry) {
+func printEntries(cmd *cobra.Command, before string, entries []adminapi.Entry) {
 	var rows [][]string
 	for _, e := range entries {
 		effect := string(e.Effect)
@@ -151,7 +151,7 @@ func printEntries(cmd *cobra.Command, before string, entries []admin.Entry) {
 }
 
 func rotateKeysCommand() *cobra.Command {
-	var r admin.Rotation
+	var r adminapi.Rotation
 	cmd := &cobra.Command{Use: "rotate-keys", Short: "Sign device tokens and challenges with a new key", Args: cobra.NoArgs}
 	cmd.Flags().BoolVar(&r.Revoke, "revoke", false, "void every token that the older keys signed")
 	cmd.Flags().StringVar(&r.Reason, "reason", "", "`text` for the audit trail")

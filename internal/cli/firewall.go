@@ -9,9 +9,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/iplock/iplock/admin"
 	"github.com/iplock/iplock/internal/base/subject"
 	"github.com/iplock/iplock/internal/front/rest"
+	"github.com/iplock/iplock/internal/operator/adminapi"
 	"github.com/iplock/iplock/internal/output/firewall"
 	"github.com/iplock/iplock/policy"
 )
@@ -32,14 +32,14 @@ It needs CAP_NET_ADMIN, and a viewer's token. When it stops the table stays, and
 		if !tableName.MatchString(name) {
 			return usagef("--table %q is not a name of up to 32 letters, digits, - and _", name)
 		}
-		fetch := func(ctx context.Context, q admin.BlockQuery) (admin.Blocks, error) {
+		fetch := func(ctx context.Context, q adminapi.BlockQuery) (adminapi.Blocks, error) {
 			if daemon.token == "" { // a daemon that starts at the same time has yet to make it
 				daemon.withToken()
 			}
-			return get[admin.Blocks](ctx, &daemon.client, "blocks", q)
+			return get[adminapi.Blocks](ctx, &daemon.client, "blocks", q)
 		}
 		if dryRun {
-			answer, err := fetch(cmd.Context(), admin.BlockQuery{})
+			answer, err := fetch(cmd.Context(), adminapi.BlockQuery{})
 			now := time.Now()
 			return show(cmd, daemon.asJSON, answer, err, func() { firewall.Ruleset(nil).After(answer, now).Print(cmd.OutOrStdout(), name, now) })
 		}

@@ -6,11 +6,11 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/iplock/iplock/admin"
 	"github.com/iplock/iplock/internal/base/plural"
+	"github.com/iplock/iplock/internal/operator/adminapi"
 )
 
-func printNetworks(cmd *cobra.Command, before string, networks []admin.FamiliarNetwork) {
+func printNetworks(cmd *cobra.Command, before string, networks []adminapi.FamiliarNetwork) {
 	var rows [][]string
 	for _, n := range networks {
 		rows = append(rows, []string{n.Network, n.Scene, n.LastLogin.Format(time.DateTime), timeLeft(n.Until, "-")})
@@ -19,7 +19,7 @@ func printNetworks(cmd *cobra.Command, before string, networks []admin.FamiliarN
 }
 
 func forgetCommand() *cobra.Command {
-	var f admin.Forget
+	var f adminapi.Forget
 	cmd := &cobra.Command{
 		Use: "forget account:NAME [NETWORK]", Short: "Forget an account's familiar networks", Args: cobra.RangeArgs(1, 2),
 		Long:    "Forget all of an account's familiar networks, or one. A client there is a stranger again, unless it has a device token.",
@@ -29,7 +29,7 @@ func forgetCommand() *cobra.Command {
 	return adminCommand(cmd, func(cmd *cobra.Command, c *adminClient, args []string) error {
 		f.Subject = args[0]
 		f.Network = strings.Join(args[1:], "")
-		done, err := post[admin.Forgotten](cmd.Context(), &c.client, "forget", f)
+		done, err := post[adminapi.Forgotten](cmd.Context(), &c.client, "forget", f)
 		return show(cmd, c.asJSON, done, err, func() {
 			cmd.Printf("Forgot %s of %s.\n", plural.Of(len(done.Networks), "network"), plain(readable(done.Subject)))
 		})
@@ -37,7 +37,7 @@ func forgetCommand() *cobra.Command {
 }
 
 func inviteCommand() *cobra.Command {
-	var in admin.Invitation
+	var in adminapi.Invitation
 	cmd := &cobra.Command{
 		Use: "invite account:NAME", Short: "Print a link that lets a locked-out owner in", Args: cobra.ExactArgs(1),
 		Long: "Print a link that works once, within a day. Behind the proxy or the middleware, it makes the browser that opens it a known device " +
@@ -48,7 +48,7 @@ func inviteCommand() *cobra.Command {
 	cmd.Flags().StringVar(&in.Reason, "reason", "", "`text` for the audit trail")
 	return adminCommand(cmd, func(cmd *cobra.Command, c *adminClient, args []string) error {
 		in.Subject = args[0]
-		invited, err := post[admin.Invited](cmd.Context(), &c.client, "invite", in)
+		invited, err := post[adminapi.Invited](cmd.Context(), &c.client, "invite", in)
 		return show(cmd, c.asJSON, invited, err, func() {
 			cmd.Println(invited.Link)
 			if strings.HasPrefix(invited.Link, "/") {
@@ -59,7 +59,7 @@ func inviteCommand() *cobra.Command {
 }
 
 func suspectsCommand() *cobra.Command {
-	var q admin.SuspectQuery
+	var q adminapi.SuspectQuery
 	cmd := &cobra.Command{
 		Use: "suspects", Short: "List logins that may be takeovers", Args: cobra.NoArgs,
 		Long: "List strangers' successful logins from addresses that failed on many accounts. Reset those accounts' passwords.",
@@ -67,7 +67,7 @@ func suspectsCommand() *cobra.Command {
 	cmd.Flags().IntVar(&q.Limit, "limit", 100, "how many to list, up to 1000")
 	cmd.Flags().StringVar(&q.Cursor, "cursor", "", "go on from an earlier page")
 	return adminCommand(cmd, func(cmd *cobra.Command, c *adminClient, _ []string) error {
-		page, err := get[admin.SuspectPage](cmd.Context(), &c.client, "suspects", q)
+		page, err := get[adminapi.SuspectPage](cmd.Context(), &c.client, "suspects", q)
 		return show(cmd, c.asJSON, page, err, func() {
 			var rows [][]string
 			for _, s := range page.Suspects {

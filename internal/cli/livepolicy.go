@@ -13,8 +13,8 @@ import (
 	"github.com/aymanbagabas/go-udiff"
 	"github.com/spf13/cobra"
 
-	"github.com/iplock/iplock/admin"
 	"github.com/iplock/iplock/internal/front/rest"
+	"github.com/iplock/iplock/internal/operator/adminapi"
 	"github.com/iplock/iplock/policy"
 	"github.com/iplock/iplock/policyfile"
 )
@@ -24,11 +24,11 @@ const baseLine = "# iplock policy version %d\n"
 
 var basePattern = regexp.MustCompile(`^# iplock policy version (\d{1,9})\r?\n`)
 
-func getVersion(cmd *cobra.Command, c *adminClient, number string) (admin.Version, error) {
+func getVersion(cmd *cobra.Command, c *adminClient, number string) (adminapi.Version, error) {
 	if number == "" {
-		return get[admin.Version](cmd.Context(), &c.client, "policy", struct{}{})
+		return get[adminapi.Version](cmd.Context(), &c.client, "policy", struct{}{})
 	}
-	return get[admin.Version](cmd.Context(), &c.client, "policy/version", map[string]string{"version": number})
+	return get[adminapi.Version](cmd.Context(), &c.client, "policy/version", map[string]string{"version": number})
 }
 
 func policyShowCommand() *cobra.Command {
@@ -47,7 +47,7 @@ func policyShowCommand() *cobra.Command {
 }
 
 func policyApplyCommand() *cobra.Command {
-	var edit admin.Edit
+	var edit adminapi.Edit
 	cmd := &cobra.Command{
 		Use: "apply FILE", Short: "Make a file the policy of every node that is not pinned", Args: cobra.ExactArgs(1),
 		Long:    "Make a file the policy of every node that is not pinned. A file from `policy show` is refused if someone else has applied one since.",
@@ -77,7 +77,7 @@ func policyApplyCommand() *cobra.Command {
 			edit.Base = current.Version
 		}
 		edit.Text = basePattern.ReplaceAllString(text, "")
-		applied, err := post[admin.Version](cmd.Context(), &c.client, "policy", edit)
+		applied, err := post[adminapi.Version](cmd.Context(), &c.client, "policy", edit)
 		if problem, _ := errors.AsType[*rest.Problem](err); problem != nil && problem.Status == http.StatusConflict {
 			return fmt.Errorf("%w\nSee `iplock policy diff %s`; to replace it all the same, add --base %d", err, args[0], current.Version)
 		}
@@ -85,12 +85,12 @@ func policyApplyCommand() *cobra.Command {
 	})
 }
 
-func printApplied(cmd *cobra.Command, v admin.Version) {
+func printApplied(cmd *cobra.Command, v adminapi.Version) {
 	cmd.Printf("%s%s\n", plainLines(v.Diff), plain(v.Message))
 }
 
-func getHistory(cmd *cobra.Command, c *adminClient) (map[string][]admin.Version, error) {
-	return get[map[string][]admin.Version](cmd.Context(), &c.client, "policy/history", struct{}{})
+func getHistory(cmd *cobra.Command, c *adminClient) (map[string][]adminapi.Version, error) {
+	return get[map[string][]adminapi.Version](cmd.Context(), &c.client, "policy/history", struct{}{})
 }
 
 func policyHistoryCommand() *cobra.Command {
@@ -140,7 +140,7 @@ func policyNamed(cmd *cobra.Command, c *adminClient, arg string) (name, text str
 }
 
 func policyRollbackCommand() *cobra.Command {
-	var r admin.Rollback
+	var r adminapi.Rollback
 	cmd := &cobra.Command{Use: "rollback [VERSION]", Short: "Apply an earlier version again (default: the one before)", Args: cobra.MaximumNArgs(1)}
 	cmd.Flags().StringVar(&r.Reason, "reason", "", "`text` kept with the version")
 	return adminCommand(cmd, func(cmd *cobra.Command, c *adminClient, args []string) error {
@@ -153,7 +153,7 @@ func policyRollbackCommand() *cobra.Command {
 				return usagef("%q is not a version's number", args[0])
 			}
 		}
-		applied, err := post[admin.Version](cmd.Context(), &c.client, "policy/rollback", r)
+		applied, err := post[adminapi.Version](cmd.Context(), &c.client, "policy/rollback", r)
 		return show(cmd, c.asJSON, applied, err, func() { printApplied(cmd, applied) })
 	})
 }

@@ -9,9 +9,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/iplock/iplock"
-	"github.com/iplock/iplock/admin"
 	"github.com/iplock/iplock/internal/base/geo"
 	"github.com/iplock/iplock/internal/base/plural"
+	"github.com/iplock/iplock/internal/operator/adminapi"
 	"github.com/iplock/iplock/internal/state/entries"
 )
 
@@ -24,12 +24,12 @@ func statusCommand() *cobra.Command {
 		Example: "  iplock status account:ann@example.org\n  iplock status 203.0.113.7",
 	}
 	return adminCommand(cmd, func(cmd *cobra.Command, c *adminClient, args []string) error {
-		status, err := get[admin.Status](cmd.Context(), &c.client, "status", map[string]string{"subject": args[0]})
+		status, err := get[adminapi.Status](cmd.Context(), &c.client, "status", map[string]string{"subject": args[0]})
 		return show(cmd, c.asJSON, status, err, func() { printStatus(cmd, status) })
 	})
 }
 
-func printStatus(cmd *cobra.Command, status admin.Status) {
+func printStatus(cmd *cobra.Command, status adminapi.Status) {
 	cmd.Printf("%s is %s\n", plain(readable(status.Subject)), map[bool]string{true: "refused", false: "not refused"}[status.Refused])
 	for _, refusal := range status.Refusals {
 		if refusal.Entry == nil || refusal.Entry.Reach != string(entries.Embedded) { // which is among the causes below
@@ -41,7 +41,7 @@ func printStatus(cmd *cobra.Command, status admin.Status) {
 			cmd.Printf("A login or request may also fail because %s.\n", plain(cause.String()))
 		}
 	}
-	if status.State == admin.StateUnknown {
+	if status.State == adminapi.StateUnknown {
 		cmd.Println(plain(status.Summary))
 	}
 	if place := (geo.Place{ASN: status.ASN, Owner: status.Owner, Country: status.Country}).String(); place != "" {
@@ -80,7 +80,7 @@ func printStatus(cmd *cobra.Command, status admin.Status) {
 	printRecords(cmd, "\n", status.Events)
 }
 
-func printRelated(cmd *cobra.Command, related []admin.Related) {
+func printRelated(cmd *cobra.Command, related []adminapi.Related) {
 	var rows [][]string
 	for _, r := range related {
 		rows = append(rows, []string{readable(r.Subject), yesOrDash(r.Refused), orDash(r.Successes), orDash(r.Failures), orDash(r.Stopped), r.Last.Format(time.DateTime)})
@@ -88,7 +88,7 @@ func printRelated(cmd *cobra.Command, related []admin.Related) {
 	printTable(cmd, "\nUSED WITH|REFUSED NOW|GOT IN|FAILED|STOPPED|LAST (UTC)", rows)
 }
 
-func refusalInWords(r admin.Refusal) string {
+func refusalInWords(r adminapi.Refusal) string {
 	var cause string
 	switch {
 	case r.Reason == iplock.ReasonAllowOnly:
@@ -97,7 +97,7 @@ func refusalInWords(r admin.Refusal) string {
 		cause = "It is on the policy's deny list"
 	case r.Reason == iplock.ReasonDenylist:
 		cause = r.Entry.Subject + " is on the deny list"
-	case r.Entry.Effect == admin.EffectBan && r.Entry.Scene != "":
+	case r.Entry.Effect == adminapi.EffectBan && r.Entry.Scene != "":
 		cause = fmt.Sprintf("%s is banned in %s by %s", readable(r.Entry.Subject), r.Entry.Scene, r.Entry.Operator)
 	default:
 		cause = fmt.Sprintf("%s is banned %s by %s", readable(r.Entry.Subject), entries.Reach(r.Entry.Reach).InWords(), cmp.Or(r.Entry.Operator, r.Entry.Scene+"/"+r.Entry.Rule))
@@ -109,7 +109,7 @@ func refusalInWords(r admin.Refusal) string {
 }
 
 func bansCommand() *cobra.Command {
-	var q admin.BanQuery
+	var q adminapi.BanQuery
 	var all bool
 	cmd := &cobra.Command{Use: "bans [SEARCH]", Short: "List running bans", Args: cobra.MaximumNArgs(1), Example: "  iplock bans --scene login\n  iplock bans 203.0.113.0/24"}
 	cmd.Flags().StringVar(&q.Scene, "scene", "", "only this `scene`'s")
@@ -119,9 +119,9 @@ func bansCommand() *cobra.Command {
 	cmd.Flags().BoolVar(&all, "all", false, "list every page")
 	return adminCommand(cmd, func(cmd *cobra.Command, c *adminClient, args []string) error {
 		q.Search = strings.Join(args, "")
-		found := admin.BanPage{Bans: []admin.Ban{}}
+		found := adminapi.BanPage{Bans: []adminapi.Ban{}}
 		for more := true; more; more = found.Next != "" && (all || q.Limit > 0) {
-			page, err := get[admin.BanPage](cmd.Context(), &c.client, "bans", q)
+			page, err := get[adminapi.BanPage](cmd.Context(), &c.client, "bans", q)
 			if err != nil {
 				return err
 			}
@@ -136,7 +136,7 @@ func bansCommand() *cobra.Command {
 	})
 }
 
-func printBans(cmd *cobra.Command, page admin.BanPage) {
+func printBans(cmd *cobra.Command, page adminapi.BanPage) {
 	var rows [][]string
 	for _, b := range page.Bans {
 		where := b.Scene
@@ -158,7 +158,7 @@ func printBans(cmd *cobra.Command, page admin.BanPage) {
 }
 
 func unbanCommand() *cobra.Command {
-	var u admin.Unban
+	var u adminapi.Unban
 	var dryRun bool
 	cmd := &cobra.Command{
 		Use: "unban SUBJECT", Short: "Lift a subject's bans, and clear its counts and levels", Args: cobra.ExactArgs(1),
@@ -172,7 +172,7 @@ func unbanCommand() *cobra.Command {
 	return adminCommand(cmd, func(cmd *cobra.Command, c *adminClient, args []string) error {
 		u.Subject = args[0]
 		if dryRun {
-			lifting, err := post[admin.Lifting](cmd.Context(), &c.client, "unban/preview", u)
+			lifting, err := post[adminapi.Lifting](cmd.Context(), &c.client, "unban/preview", u)
 			return show(cmd, c.asJSON, lifting, err, func() {
 				for _, cause := range lifting.Causes {
 					cmd.Println(plain(cause.String()))
@@ -180,7 +180,7 @@ func unbanCommand() *cobra.Command {
 				cmd.Printf("It would end %s.\n", plural.Of(lifting.Total, "refusal"))
 			})
 		}
-		done, err := post[admin.Unbanned](cmd.Context(), &c.client, "unban", u)
+		done, err := post[adminapi.Unbanned](cmd.Context(), &c.client, "unban", u)
 		return show(cmd, c.asJSON, done, err, func() { cmd.Println(plain(done.Message)) })
 	})
 }

@@ -17,11 +17,11 @@ import (
 	"time"
 
 	"github.com/iplock/iplock"
-	"github.com/iplock/iplock/admin"
 	"github.com/iplock/iplock/internal/events"
 	"github.com/iplock/iplock/internal/front/httpgate"
 	"github.com/iplock/iplock/internal/front/page"
 	"github.com/iplock/iplock/internal/node"
+	"github.com/iplock/iplock/internal/operator/adminapi"
 	"github.com/iplock/iplock/internal/operator/sso"
 	"github.com/iplock/iplock/internal/output/webhook"
 	"github.com/iplock/iplock/internal/store/bolt"
@@ -204,7 +204,7 @@ func (c Config) newGate(n *node.Node) (*httpgate.Gate, error) {
 }
 
 // newService also mounts it.
-func (c Config) newService(n *node.Node, mux *http.ServeMux) (_ *admin.Service, err error) {
+func (c Config) newService(n *node.Node, mux *http.ServeMux) (_ *adminapi.Service, err error) {
 	var signOn *sso.SignOn
 	if c.SignOn.Issuer != "" {
 		if signOn, err = sso.New(c.SignOn, n.Log); err != nil {
@@ -215,16 +215,16 @@ func (c Config) newService(n *node.Node, mux *http.ServeMux) (_ *admin.Service, 
 	if err != nil {
 		return nil, err
 	}
-	options := []admin.Option{admin.WithOperators(operators...)}
+	options := []adminapi.Option{adminapi.WithOperators(operators...)}
 	if c.PolicyFile == "" {
-		options = append(options, admin.WithLivePolicy(c.copyFile("policy")))
+		options = append(options, adminapi.WithLivePolicy(c.copyFile("policy")))
 	}
 	if signOn != nil {
 		options = append(options, signOn.Option())
 	}
 	guard := new(iplock.Guard)
 	node.Bind(guard, n)
-	service, err := admin.New(guard, options...)
+	service, err := adminapi.New(guard, options...)
 	if err != nil {
 		return nil, fmt.Errorf("IPLOCK_ADMIN_TOKENS, written as name:token or name:token:role: %w", err)
 	}

@@ -10,8 +10,8 @@ import (
 	"runtime"
 	"strings"
 
-	"github.com/iplock/iplock/admin"
 	"github.com/iplock/iplock/internal/front/callers"
+	"github.com/iplock/iplock/internal/operator/adminapi"
 )
 
 const tokenFile = "admin-token"
@@ -39,19 +39,19 @@ func KeptToken(dir string) (string, error) {
 }
 
 // operators reads "name:token", "name:token:role" and "name:token:role:scene+scene", separated by commas. Without any, one is made.
-func (c Config) operators() (operators []admin.Operator, err error) {
+func (c Config) operators() (operators []adminapi.Operator, err error) {
 	if c.AdminTokens == "" {
 		token, err := c.ownToken()
-		return []admin.Operator{{Name: "admin", Token: token, Role: admin.RoleAdmin}}, err
+		return []adminapi.Operator{{Name: "admin", Token: token, Role: adminapi.RoleAdmin}}, err
 	}
 	for item := range strings.SplitSeq(strings.Trim(c.AdminTokens, ", \r\n"), ",") {
 		name, rest, _ := strings.Cut(strings.TrimSpace(item), ":")
 		token, role, hasRole := strings.Cut(rest, ":")
 		if !hasRole {
-			role = string(admin.RoleAdmin)
+			role = string(adminapi.RoleAdmin)
 		}
 		role, scenes, isHeld := strings.Cut(role, ":")
-		operator := admin.Operator{Name: name, Token: token, Role: admin.Role(role)}
+		operator := adminapi.Operator{Name: name, Token: token, Role: adminapi.Role(role)}
 		if isHeld {
 			if operator.Scenes, err = callers.ParseScenes(scenes); err != nil {
 				return nil, fmt.Errorf("IPLOCK_ADMIN_TOKENS: operator %d: %w", len(operators)+1, err)

@@ -9,9 +9,9 @@ import (
 	"time"
 
 	"github.com/iplock/iplock"
-	"github.com/iplock/iplock/admin"
 	"github.com/iplock/iplock/internal/expect"
 	"github.com/iplock/iplock/internal/node"
+	"github.com/iplock/iplock/internal/operator/adminapi"
 	"github.com/iplock/iplock/internal/store/memory"
 	"github.com/iplock/iplock/internal/testserver/browser"
 	"github.com/iplock/iplock/policy"
@@ -22,7 +22,7 @@ type site struct {
 	*browser.Browser
 	node    *node.Node
 	guard   *iplock.Guard
-	service *admin.Service
+	service *adminapi.Service
 	url     string
 	elapsed atomic.Int64
 }
@@ -43,7 +43,7 @@ func openSite(t *testing.T) *site {
 	s.node, err = node.Start(policy.Default(), node.Config{Memory: memory.Config{Now: s.now}})
 	expect.NoError(t, err)
 	node.Bind(s.guard, s.node)
-	s.service, err = admin.New(s.guard, admin.WithOperators(admin.Operator{Name: "ops", Token: "token", Role: admin.RoleAdmin}))
+	s.service, err = adminapi.New(s.guard, adminapi.WithOperators(adminapi.Operator{Name: "ops", Token: "token", Role: adminapi.RoleAdmin}))
 	expect.NoError(t, err)
 	handler := s.service.Handler()
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
@@ -86,7 +86,7 @@ func TestTheChartsCoverADay(t *testing.T) {
 
 func TestAnEntryRunsOutWhileItIsShown(t *testing.T) {
 	s := openSite(t)
-	_, err := s.service.Add(t.Context(), admin.Change{Effect: admin.EffectBan, Subject: "203.0.113.7", For: admin.Duration(2 * time.Hour)})
+	_, err := s.service.Add(t.Context(), adminapi.Change{Effect: adminapi.EffectBan, Subject: "203.0.113.7", For: adminapi.Duration(2 * time.Hour)})
 	expect.NoError(t, err)
 	s.signIn("subject?q=203.0.113.7")
 	s.Await("Time left: 1h 59m")

@@ -10,8 +10,8 @@ import (
 	"time"
 
 	"github.com/iplock/iplock"
-	"github.com/iplock/iplock/admin"
 	"github.com/iplock/iplock/internal/node"
+	"github.com/iplock/iplock/internal/operator/adminapi"
 	"github.com/iplock/iplock/internal/store/memory"
 	"github.com/iplock/iplock/policy"
 	"github.com/iplock/iplock/policyfile"
@@ -29,7 +29,7 @@ const (
 // Site is a guard in memory, with a simulated day behind it.
 type Site struct {
 	Node    *node.Node
-	Service *admin.Service
+	Service *adminapi.Service
 
 	// behind is how far the clock is in the past, while that day is played.
 	behind atomic.Int64
@@ -48,12 +48,12 @@ func Start(ctx context.Context) (*Site, error) {
 	}
 	guard := new(iplock.Guard)
 	node.Bind(guard, s.Node)
-	s.Service, err = admin.New(guard, admin.WithLivePolicy(""), admin.WithOperators(admin.Operator{Name: "demo", Token: Token, Role: admin.RoleAdmin}))
+	s.Service, err = adminapi.New(guard, adminapi.WithLivePolicy(""), adminapi.WithOperators(adminapi.Operator{Name: "demo", Token: Token, Role: adminapi.RoleAdmin}))
 	if err != nil {
 		s.Node.Close()
 		return nil, err
 	}
-	if err := s.setUp(admin.As(ctx, "demo")); err != nil {
+	if err := s.setUp(adminapi.As(ctx, "demo")); err != nil {
 		s.Close()
 		return nil, err
 	}
@@ -82,11 +82,11 @@ func (s *Site) setUp(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	_, err = s.Service.Apply(ctx, admin.Edit{Text: string(text), Reason: "try a stricter API limit, and review the traps' bans"})
-	for _, change := range []admin.Change{
-		{Effect: admin.EffectAllow, Subject: "192.0.2.10", Reason: "the uptime monitor"},
-		{Effect: admin.EffectDeny, Subject: "2001:db8:bad::/48", Reason: "a scraper"},
-		{Effect: admin.EffectShared, Subject: office, Reason: "a customer's office"},
+	_, err = s.Service.Apply(ctx, adminapi.Edit{Text: string(text), Reason: "try a stricter API limit, and review the traps' bans"})
+	for _, change := range []adminapi.Change{
+		{Effect: adminapi.EffectAllow, Subject: "192.0.2.10", Reason: "the uptime monitor"},
+		{Effect: adminapi.EffectDeny, Subject: "2001:db8:bad::/48", Reason: "a scraper"},
+		{Effect: adminapi.EffectShared, Subject: office, Reason: "a customer's office"},
 	} {
 		_, failed := s.Service.Add(ctx, change)
 		err = errors.Join(err, failed)

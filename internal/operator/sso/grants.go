@@ -6,20 +6,20 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/iplock/iplock/admin"
 	"github.com/iplock/iplock/internal/front/callers"
+	"github.com/iplock/iplock/internal/operator/adminapi"
 )
 
 // grant gives the members of a group a role, in some scenes or, with nil, in all.
 type grant struct {
 	group  string
-	role   admin.Role
+	role   adminapi.Role
 	scenes []string
 }
 
 type grants []grant
 
-var highestFirst = []admin.Role{admin.RoleAdmin, admin.RoleSupport, admin.RoleViewer}
+var highestFirst = []adminapi.Role{adminapi.RoleAdmin, adminapi.RoleSupport, adminapi.RoleViewer}
 
 func parseGrants(text string) (all grants, err error) {
 	if strings.TrimSpace(text) == "" {
@@ -28,7 +28,7 @@ func parseGrants(text string) (all grants, err error) {
 	for item := range strings.SplitSeq(text, ",") {
 		equals := strings.LastIndexByte(item, '=')
 		role, scenes, isHeld := strings.Cut(item[equals+1:], ":")
-		g := grant{group: strings.TrimSpace(item[:max(0, equals)]), role: admin.Role(strings.TrimSpace(role))}
+		g := grant{group: strings.TrimSpace(item[:max(0, equals)]), role: adminapi.Role(strings.TrimSpace(role))}
 		if g.group == "" || !slices.Contains(highestFirst, g.role) {
 			return nil, fmt.Errorf("%q is not group=role, with viewer, support or admin", item)
 		}
@@ -43,14 +43,14 @@ func parseGrants(text string) (all grants, err error) {
 }
 
 // operatorFor gives the highest role of the groups, in all the scenes for which they have that one.
-func (all grants) operatorFor(groups []string) (who admin.Operator, hasRole bool) {
+func (all grants) operatorFor(groups []string) (who adminapi.Operator, hasRole bool) {
 	for _, role := range highestFirst {
 		for _, g := range all {
 			if g.role != role || !slices.Contains(groups, g.group) {
 				continue
 			}
 			if g.scenes == nil {
-				return admin.Operator{Role: role}, true
+				return adminapi.Operator{Role: role}, true
 			}
 			who.Role = role
 			who.Scenes = append(who.Scenes, g.scenes...)

@@ -19,7 +19,7 @@ import (
 	"github.com/coreos/go-oidc/v3/oidc"
 	"golang.org/x/oauth2"
 
-	"github.com/iplock/iplock/admin"
+	"github.com/iplock/iplock/internal/operator/adminapi"
 )
 
 const (
@@ -68,12 +68,12 @@ func New(config Config, log *slog.Logger) (*SignOn, error) {
 }
 
 // Option adds the button to the console. A change of the provider, the secret or the roles ends every session.
-func (s *SignOn) Option() admin.Option {
-	return admin.WithSingleSignOn(startPath, strings.Join([]string{s.config.Issuer, s.config.ClientSecret, s.config.Roles}, "\n"))
+func (s *SignOn) Option() adminapi.Option {
+	return adminapi.WithSingleSignOn(startPath, strings.Join([]string{s.config.Issuer, s.config.ClientSecret, s.config.Roles}, "\n"))
 }
 
 // Register adds the two routes of the flow.
-func (s *SignOn) Register(mux *http.ServeMux, service *admin.Service) {
+func (s *SignOn) Register(mux *http.ServeMux, service *adminapi.Service) {
 	mux.HandleFunc("GET /"+startPath, s.start)
 	mux.HandleFunc("GET /"+callbackPath, func(w http.ResponseWriter, r *http.Request) {
 		s.setFlow(w, "", -1)
@@ -136,29 +136,29 @@ var (
 	errNoRole   = errors.New("none of your groups has a role in iplock")
 )
 
-func (s *SignOn) finish(r *http.Request) (admin.Operator, error) {
+func (s *SignOn) finish(r *http.Request) (adminapi.Operator, error) {
 	var flow []string
 	if cookie, err := r.Cookie(flowCookie); err == nil {
 		flow = strings.Split(cookie.Value, ".")
 	}
 	if len(flow) != 3 || subtle.ConstantTimeCompare([]byte(flow[0]), []byte(r.URL.Query().Get("state"))) != 1 {
-		return admin.Operator{}, errFlow
+		return adminapi.Operator{}, errFlow
 	}
 	if refusal := r.URL.Query().Get("error"); refusal != "" {
-		return admin.Operator{}, fmt.Errorf("%w: it said %.100q", errToken, refusal)
+		return adminapi.Operator{}, fmt.Errorf("%w: it said %.100q", errToken, refusal)
 	}
 	ctx := withTimeout(r.Context())
 	provider, client, err := s.discover(ctx)
 	if err != nil {
-		return admin.Operator{}, err
+		return adminapi.Operator{}, err
 	}
 	token, err := client.Exchange(ctx, r.URL.Query().Get("code"), oauth2.VerifierOption(flow[2]))
 	if err != nil {
-		return admin.Operator{}, fmt.Errorf("%w: %w", errToken, err)
+		return adminapi.Operator{}, fmt.Errorf("%w: %w", errToken, err)
 	}
 	claims, err := s.claimsOf(ctx, provider, token, flow[1])
 	if err != nil {
-		return admin.Operator{}, fmt.Errorf("%w: %w", errToken, err)
+		return adminapi.Operator{}, fmt.Errorf("%w: %w", errToken, err)
 	}
 	who, hasRole := s.grants.operatorFor(claims.list(s.config.GroupsClaim))
 	who.Name = claims.name()

@@ -20,8 +20,8 @@ import (
 	"github.com/coreos/go-oidc/v3/oidc/oidctest"
 
 	"github.com/iplock/iplock"
-	"github.com/iplock/iplock/admin"
 	"github.com/iplock/iplock/internal/expect"
+	"github.com/iplock/iplock/internal/operator/adminapi"
 	"github.com/iplock/iplock/policy"
 )
 
@@ -46,7 +46,7 @@ func TestOnlyTheRightTokenLetsAnyoneIn(t *testing.T) {
 	guard, err := iplock.New(policy.Default())
 	expect.NoError(t, err)
 	defer guard.Close()
-	service, err := admin.New(guard, signOn.Option())
+	service, err := adminapi.New(guard, signOn.Option())
 	expect.NoError(t, err)
 	defer service.Close()
 	mux := http.NewServeMux()

@@ -11,7 +11,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/iplock/iplock/admin"
+	"github.com/iplock/iplock/internal/operator/adminapi"
 )
 
 const (
@@ -69,7 +69,7 @@ func (r Ruleset) hasRulesOf(other Ruleset) bool {
 }
 
 // After returns the ruleset that follows from a daemon's answer.
-func (r Ruleset) After(answer admin.Blocks, now time.Time) (next Ruleset) {
+func (r Ruleset) After(answer adminapi.Blocks, now time.Time) (next Ruleset) {
 	for _, list := range answer.Lists {
 		before := r.set(list.Name)
 		if list.Unchanged {
@@ -109,7 +109,7 @@ type Kernel interface {
 }
 
 // Fetch asks a daemon.
-type Fetch func(context.Context, admin.BlockQuery) (admin.Blocks, error)
+type Fetch func(context.Context, adminapi.BlockQuery) (adminapi.Blocks, error)
 
 // Follower is for one goroutine.
 type Follower struct {
@@ -133,10 +133,10 @@ func (f *Follower) Run(ctx context.Context) error {
 	}
 	waiting, wasPartial := false, false
 	for ctx.Err() == nil {
-		query := admin.BlockQuery{Have: f.inForce.versions(), WaitSeconds: waitSeconds, Host: f.Host}
+		query := adminapi.BlockQuery{Have: f.inForce.versions(), WaitSeconds: waitSeconds, Host: f.Host}
 		answer, err := f.Fetch(ctx, query)
 		if err == nil && wasPartial && !answer.Partial { // what was kept meanwhile may have been lifted
-			answer, err = f.Fetch(ctx, admin.BlockQuery{})
+			answer, err = f.Fetch(ctx, adminapi.BlockQuery{})
 		}
 		if err == nil && answer.Partial && inherited && f.inForce == nil {
 			err = errors.New("its store is down, and it may know less than the table")
