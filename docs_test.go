@@ -11,6 +11,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -22,7 +23,7 @@ import (
 func pages(t *testing.T) map[string]string {
 	paths, _ := filepath.Glob("docs/*.md")
 	texts := map[string]string{}
-	for _, path := range append(paths, "README.md", "CONTRIBUTING.md") {
+	for _, path := range append(paths, "README.md", "CONTRIBUTING.md", "CHANGELOG.md", "bench/README.md", "bench/simulate/README.md") {
 		text, err := os.ReadFile(path)
 		expect.NoError(t, err)
 		texts[path] = string(text)
@@ -95,9 +96,28 @@ func TestWhatTheDocsNameExists(t *testing.T) {
 	}
 }
 
+func TestLinksLeadToTheirHeadings(t *testing.T) {
+	heading := regexp.MustCompile(`(?m)^#+ (.*)$`)
+	punctuation := regexp.MustCompile(`[^\w -]`)
+	for where, link := range found(t, `\]\(([^)#:]*#[^)]+)\)`) {
+		page, _, _ := strings.Cut(where, "#")
+		file, anchor, _ := strings.Cut(link, "#")
+		if file != "" {
+			page = filepath.Join(filepath.Dir(page), file)
+		}
+		text, err := os.ReadFile(page)
+		expect.NoError(t, err)
+		leadsThere := slices.ContainsFunc(heading.FindAllStringSubmatch(string(text), -1), func(match []string) bool {
+			words := punctuation.ReplaceAllString(strings.ToLower(match[1]), "")
+			return strings.ReplaceAll(words, " ", "-") == anchor
+		})
+		expect.Equal(t, where+" leads to "+link, leadsThere, true)
+	}
+}
+
 func TestTheDocsAreComplete(t *testing.T) {
 	texts := pages(t)
-	expect.Contains(t, texts["docs/redis.md"], redis.LeastACL("iplock"))
+	expect.Contains(t, texts["docs/operations.md"], redis.LeastACL("iplock"))
 	snapshot, _ := os.ReadFile("testdata/api.txt")
 	for _, key := range regexp.MustCompile(`(?m)^field policy\.\S+ \S+ (\w+)$`).FindAllStringSubmatch(string(snapshot), -1) {
 		expect.Equal(t, "docs/policy.md has "+key[1], strings.Contains(texts["docs/policy.md"], key[1]+"`"), true)

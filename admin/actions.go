@@ -24,7 +24,7 @@ const (
 )
 
 // Duration is how long an entry lasts.
-type Duration = time.Duration
+type Duration time.Duration
 
 // Change names an entry to add or to remove.
 type Change struct {

@@ -60,9 +60,9 @@ func TestTheDocsHaveTheCurrentTable(t *testing.T) {
 	t.Parallel()
 	want, err := table()
 	expect.NoError(t, err)
-	page, err := os.ReadFile("../../docs/attacks.md")
+	page, err := os.ReadFile("README.md")
 	expect.NoError(t, err)
 	if !strings.Contains(string(page), want) {
-		t.Errorf("docs/attacks.md should have:\n%s", want)
+		t.Errorf("README.md should have:\n%s", want)
 	}
 }

@@ -21,9 +21,9 @@ import (
 	"github.com/iplock/iplock/internal/testserver/mmdb"
 )
 
-// recipe writes the policy under a heading of docs/recipes.md into a new folder.
+// recipe writes the policy under a heading of docs/limits.md into a new folder.
 func recipe(t *testing.T, heading string) string {
-	page, err := os.ReadFile("../../docs/recipes.md")
+	page, err := os.ReadFile("../../docs/limits.md")
 	expect.NoError(t, err)
 	_, text, _ := strings.Cut(string(page), "## "+heading)
 	_, text, _ = strings.Cut(text, "```yaml\n")

@@ -86,7 +86,7 @@ func (s *newSite) add(learned, scene string) error {
 func writeInPlace(path, text string) error {
 	const readable = 0o644
 	_, missing := os.Stat(path)
-	if err := os.WriteFile(path, []byte(text), readable); err != nil || missing == nil {
+	if err := os.WriteFile(path, []byte(text), readable); err != nil || missing == nil { //nolint:gosec // the operator has named the file
 		return err
 	}
 	return os.Chmod(path, readable)

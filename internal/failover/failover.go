@@ -2,7 +2,7 @@
 // a banned flood away from it while it is up.
 //
 // In an outage a node counts in a local fallback, which starts empty and sees
-// only that node's traffic. So counts are then not exact; docs/redis.md has the bounds.
+// only that node's traffic. So counts are then not exact; docs/operations.md has the bounds.
 package failover
 
 import (

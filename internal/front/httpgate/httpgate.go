@@ -2,7 +2,6 @@
 package httpgate
 
 import (
-	"cmp"
 	"context"
 	"net/http"
 	"net/netip"
@@ -100,7 +99,10 @@ func (g *Gate) Client(r *http.Request) clientip.Client {
 
 // Request describes an HTTP request to the engine.
 func (g *Gate) Request(r *http.Request, client clientip.Client) decision.Request {
-	target := cmp.Or(r.RequestURI, r.URL.RequestURI())
+	target := r.RequestURI
+	if target == "" { // no server has read this request
+		target = r.URL.RequestURI()
+	}
 	body := g.bodyOf(r)
 	req := decision.Request{
 		Method: r.Method, Host: r.Host, Path: target, Body: body,

@@ -162,7 +162,7 @@ func (s filterSource) expressions(key string) (compiled []*regexp2.Regexp, err e
 	for i, line := range linesOf(text) {
 		expression, err := regexp2.Compile(translate(line), regexp2.Multiline)
 		if err != nil {
-			return nil, fmt.Errorf("%s %d: %.200s", key, i+1, err)
+			return nil, fmt.Errorf("%s %d: %.200s", key, i+1, err.Error())
 		}
 		expression.MatchTimeout = matchTimeout
 		compiled = append(compiled, expression)

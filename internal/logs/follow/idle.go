@@ -51,7 +51,7 @@ func (i *idler) wait(ctx context.Context, tails []*tail) {
 	case <-ctx.Done():
 	case <-i.notices.Events:
 		i.noteActivity()
-	case <-i.notices.Errors:
+	case <-i.notices.Errors: //nolint:errcheck // notices may be lost, so the files are looked at
 		i.noteActivity()
 	case <-pace.Next(idlePoll):
 	}

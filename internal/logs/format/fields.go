@@ -6,7 +6,7 @@ import (
 	"strings"
 )
 
-// Field is something that a line can tell. docs/logs.md describes each.
+// Field is something that a line can tell. docs/server.md describes each.
 type Field int
 
 // The fields.

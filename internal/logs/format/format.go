@@ -20,7 +20,7 @@ import (
 
 const maxFile = 64 << 10
 
-// Format is a format file. docs/logs.md describes the keys.
+// Format is a format file. docs/server.md describes the keys.
 type Format struct {
 	Name  string   `json:"name"`
 	About string   `json:"about"`

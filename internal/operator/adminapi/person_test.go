@@ -36,7 +36,7 @@ func (s site) isLetIn(account, ip string) bool {
 	s.t.Helper()
 	try, err := s.guard.Begin(s.t.Context(), "login", iplock.Request{IP: netip.MustParseAddr(ip), Account: account})
 	expect.NoError(s.t, err)
-	defer try.Cancel(s.t.Context())
+	_, _ = try.Cancel(s.t.Context())
 	return try.Allowed()
 }
 

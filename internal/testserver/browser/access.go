@@ -18,7 +18,7 @@ const axeRun = `axe.run({preload: false}).then(found => found.violations.filter(
 func (b *Browser) CheckAccess(what string) {
 	b.t.Helper()
 	if b.Text("typeof axe") == "undefined" {
-		load := exec.Command(testserver.Program(b.t, "axe-core")) //nolint:gosec // it is the tests' own tool
+		load := exec.Command(testserver.Program(b.t, "axe-core"))
 		load.Stdin = strings.NewReader("import axe from 'axe-core'; console.log(axe.source)")
 		source, err := load.Output()
 		expect.NoError(b.t, err)
