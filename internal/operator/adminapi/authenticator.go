@@ -71,8 +71,10 @@ func newAuthenticator(n *node.Node, operators []Operator, signOn signOn) (a *aut
 	for i, o := range operators {
 		known := caller{Name: o.Name, Role: o.Role, Scenes: o.Scenes, Demo: n.Demo, digest: sha256.Sum256([]byte(o.Token))}
 		switch {
-		case !operatorName.MatchString(o.Name) || utf8.RuneCountInString(o.Name) > 64 || o.Token == "":
-			return nil, fmt.Errorf("operator %d needs a token and a name of up to 64 letters, digits and ._@-", i+1)
+		case !operatorName.MatchString(o.Name) || utf8.RuneCountInString(o.Name) > 64:
+			return nil, fmt.Errorf("operator %d needs a name of up to 64 letters, digits and ._@-", i+1)
+		case o.Token == "": // its number, since a token that was given without a name may stand in the name's place
+			return nil, fmt.Errorf("operator %d needs a token", i+1)
 		case !slices.Contains(roles, o.Role):
 			return nil, fmt.Errorf("operator %s needs one of the roles %v", o.Name, roles)
 		case slices.ContainsFunc(a.operators, func(other caller) bool { return other.digest == known.digest }):
