@@ -102,7 +102,7 @@ func expectWorkingPages(t *testing.T, b *browser.Browser, site string) {
 	b.Open(site + "/long")
 	b.Await("Try again in 60 minutes.")
 	expect.Eventually(t, "the page has its style", func() bool { return b.Text(fontSize) == "17px" })
-	b.Text("Date.now = () => Infinity")
+	b.Text(clockRunsOut)
 	b.Await("The wait is over.")
 }
 
@@ -170,6 +170,9 @@ func TestTheWaitCountsDownInTheBrowsersLanguage(t *testing.T) {
 	b.Await("application got GET")
 }
 
+// clockRunsOut ends a page's wait, whether or not its countdown has read the clock yet.
+const clockRunsOut = "(now => { Date.now = () => (now += 2 * 3600e3); return '' })(Date.now())"
+
 func TestAfterTheWaitARefusedFormLeadsBack(t *testing.T) {
 	site := guardedEcho(t)
 	b := browser.Start(t)
@@ -177,7 +180,7 @@ func TestAfterTheWaitARefusedFormLeadsBack(t *testing.T) {
 	b.Open(site + "/form?to=/long")
 	b.Click("Send")
 	b.Await("Try again in 60 minutes.")
-	b.Text("Date.now = () => Infinity")
+	b.Text(clockRunsOut)
 	b.Click("Go back")
 	b.Await("Send")
 }

@@ -183,8 +183,8 @@ func TestPolicyCommands(t *testing.T) {
 func TestWrongUsageStartsNothing(t *testing.T) {
 	t.Setenv("IPLOCK_POLICY", "missing.yaml") // so that no daemon listens even if a check is lost
 	for line, want := range map[string]string{
-		"serve --upstream http://127.0.0.1:1": "missing [proxy-listen]",
-		"serve --proxy-listen 127.0.0.1:1":    "missing [upstream]",
+		"serve --upstream http://127.0.0.1:1": "go together",
+		"serve --proxy-listen 127.0.0.1:1":    "--upstream and --proxy-listen",
 		"serve --tls-key key.pem":             "missing [tls-cert]",
 		"serve --log-format xml":              "neither text nor json",
 		"audit --format json":                 "not table, jsonl or csv",

@@ -2,7 +2,12 @@ import { plural } from '../../format';
 import { Notice } from '../../parts/Notice';
 import type { Overview } from '../../types';
 
-function noticeOf({ severity, topic, message, fix }: Overview['findings'][number]) {
+type Finding = Overview['findings'][number];
+
+/** Such a warning may stand for months, and would bury the ones that tell of an event. */
+const isAboutSetUp = ({ severity, topic }: Finding) => severity === 'warning' && ['scene', 'rule', 'watch', 'firewall'].includes(topic);
+
+function noticeOf({ severity, topic, message, fix }: Finding) {
   return (
     <Notice key={topic + message} tone={severity === 'problem' ? 'bad' : 'warn'}>
       <strong>{topic}:</strong> {message}
@@ -12,8 +17,8 @@ function noticeOf({ severity, topic, message, fix }: Overview['findings'][number
 }
 
 export function Alerts({ overview }: { overview: Overview }) {
-  const findingsOf = (severity: string) => overview.findings.filter((finding) => finding.severity === severity);
-  const warnings = findingsOf('warning');
+  const findings = overview.findings.filter((finding) => finding.severity !== 'ok');
+  const warnings = findings.filter(isAboutSetUp);
   return (
     <>
       {overview.attacked.length > 0 && (
@@ -30,7 +35,7 @@ export function Alerts({ overview }: { overview: Overview }) {
           <strong>The store is unreachable.</strong> This node decides by each scene’s outage mode, and shows only itself. {overview.outage}
         </Notice>
       )}
-      {findingsOf('problem').map(noticeOf)}
+      {findings.filter((finding) => !isAboutSetUp(finding)).map(noticeOf)}
       {warnings.length > 0 && (
         <details>
           <summary>{plural(warnings.length, 'warning')} about the set-up</summary>
