@@ -163,3 +163,22 @@ func TestAnUnbanOfANameRenewsItsKnownClientsInEveryTenant(t *testing.T) {
 	}
 	expect.Equal(t, "at home", try(home, iplock.Success), true)
 }
+
+func TestTheOwnersLoginDoesNotHideAStrangersDuringAnAttack(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := newSite(t)
+		s.apply(watchedPolicy)
+		s.stuff(40, elsewhere)
+		for _, address := range []string{home, "192.0.2.1"} {
+			time.Sleep(time.Minute)
+			s.logIn("victim", address)
+		}
+		time.Sleep(time.Minute)
+		found, err := s.StrangerLogins(t.Context(), adminapi.OfAttack{})
+		expect.NoError(t, err)
+		expect.Equal(t, "logins", len(found.Logins), 2)
+		done, err := s.RevokeStrangers(t.Context(), adminapi.OfAttack{})
+		expect.NoError(t, err)
+		expect.Contains(t, done.Message, "of 1 account are")
+	})
+}
