@@ -79,21 +79,12 @@ func headerOf(ctx context.Context) http.Header {
 	return header
 }
 
-// Clients retry Unavailable at once, so only an outage has that code.
-var codeOfKind = map[httpgate.Kind]codes.Code{
-	httpgate.KindLimit:       codes.ResourceExhausted,
-	httpgate.KindChallenge:   codes.ResourceExhausted,
-	httpgate.KindDenied:      codes.PermissionDenied,
-	httpgate.KindInvalid:     codes.InvalidArgument,
-	httpgate.KindUnavailable: codes.Unavailable,
-}
-
 func statusOf(refusal *httpgate.Refusal) *status.Status {
 	message := refusal.Message
 	if reference := refusal.Reference(); reference != "" {
 		message += " Reference: " + reference
 	}
-	plain := status.New(codeOfKind[refusal.Kind], message)
+	plain := status.New(codes.Code(refusal.GRPCCode()), message)
 	wait := refusal.Decision.RetryAfter
 	if wait == 0 {
 		return plain

@@ -16,21 +16,19 @@ func loadAndFollow(log *slog.Logger, what string, load func() error, paths ...st
 			files = append(files, filewatch.New(path))
 		}
 	}
+	reloadIfChanged := func(context.Context) {
+		if !anyChanged(files) {
+			return
+		}
+		if err := load(); err != nil {
+			log.Error("the "+what+" cannot be used; what was loaded before stays in force", "error", err)
+		} else {
+			log.Info(what+" reloaded", "file", paths[0])
+		}
+	}
 	follow = func(ctx context.Context) {
-		for len(files) > 0 {
-			select {
-			case <-ctx.Done():
-				return
-			case <-pace.Next(filewatch.Interval):
-			}
-			if !anyChanged(files) {
-				continue
-			}
-			if err := load(); err != nil {
-				log.Error("the "+what+" cannot be used; what was loaded before stays in force", "error", err)
-			} else {
-				log.Info(what+" reloaded", "file", paths[0])
-			}
+		if len(files) > 0 {
+			pace.Every(ctx, filewatch.Interval, reloadIfChanged)
 		}
 	}
 	return follow, load()

@@ -31,3 +31,12 @@ func Every(ctx context.Context, interval time.Duration, work func(context.Contex
 		}
 	}
 }
+
+// Sleep returns early when ctx ends or wake, which may be nil, fires.
+func Sleep(ctx context.Context, length time.Duration, wake <-chan struct{}) {
+	select {
+	case <-ctx.Done():
+	case <-wake:
+	case <-time.After(length):
+	}
+}

@@ -111,6 +111,10 @@ func wordsOf(list string) []string {
 	return strings.FieldsFunc(list, func(r rune) bool { return r == ',' || unicode.IsSpace(r) })
 }
 
+func isHostName(entry string) bool {
+	return len(policy.Lists{Allow: []string{entry}}.AllowedHosts()) > 0
+}
+
 func (j jail) readIgnored() {
 	if j.Has("ignorecommand") {
 		j.note("ignorecommand is not run, so those whom it spared can be banned: put them on the allow list")
@@ -126,7 +130,7 @@ func (j jail) readIgnored() {
 	for _, entry := range wordsOf(list) {
 		if ranged, err := subject.ParseRange(entry); err == nil {
 			entry = subject.FormatRange(ranged)
-		} else if len(policy.Lists{Allow: []string{entry}}.AllowedHosts()) == 0 {
+		} else if !isHostName(entry) {
 			j.note("ignoreip %.80q is no address, range or full host name, and is left out", entry)
 			continue
 		}
@@ -140,12 +144,11 @@ func (j jail) readIgnored() {
 func (r *Import) shareIgnored() {
 	for _, name := range slices.Sorted(maps.Keys(r.ignored)) {
 		for _, entry := range r.ignored[name] {
-			isHost := len(policy.Lists{Allow: []string{entry}}.AllowedHosts()) > 0
 			switch {
 			case slices.Contains(r.Policy.Lists.Allow, entry):
 			case r.isIgnoredByAll(entry):
 				r.Policy.Lists.Allow = append(r.Policy.Lists.Allow, entry)
-			case isHost:
+			case isHostName(entry):
 				r.Policy.Lists.Allow = append(r.Policy.Lists.Allow, entry)
 				r.Notes = append(r.Notes, name+": ignoreip "+entry+" holds for every scene, since only the allow list takes host names")
 			default:

@@ -118,13 +118,15 @@ func (s *server) countOnce(r *http.Request, event *LoggedEvent, req *decision.Re
 		return s.engine.ReportRequest(req, event.Status)
 	}
 	scene, err := s.node.Plan().SceneOfLog(event.Scenes)
-	switch {
-	case err != nil:
-	case s.permit(r, scene) != nil:
-		err = decision.Invalid("scenes", "%v", s.permit(r, scene))
-	case event.Outcome == "":
+	if err != nil {
+		return err
+	}
+	if err := s.permit(r, scene); err != nil {
+		return decision.Invalid("scenes", "%v", err)
+	}
+	if event.Outcome == "" {
 		_, err = s.engine.Observe(scene, req, event.Status)
-	default:
+	} else {
 		_, err = s.engine.ReportLogin(scene, req, decision.Outcome(event.Outcome))
 	}
 	return err

@@ -70,8 +70,7 @@ func (v *visit) beginLogin(description *plan.Login) *Refusal {
 	}
 	d, err := v.attempts.begin(v, g)
 	if g.attempt == nil {
-		d.Limit = 0 // it would tell which rule hit
-		return asLogin(v.RefusalOf(&g.req, &d, err))
+		return v.refusalOfLogin(&g.req, d, err)
 	}
 	v.logins = append(v.logins, g)
 	if login.ReadsBody(&description.Login) {

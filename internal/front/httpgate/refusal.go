@@ -81,8 +81,10 @@ func denialOf(d *decision.Decision, err error) *Refusal {
 	return &Refusal{Kind: KindLimit, Status: http.StatusTooManyRequests, Message: message, phrase: "try_again_in"} // a page's title says the rest
 }
 
-// asLogin words a refusal for someone who is logging in.
-func asLogin(r *Refusal) *Refusal {
+// refusalOfLogin words a refusal for someone who is logging in.
+func (g *Gate) refusalOfLogin(req *decision.Request, d decision.Decision, err error) *Refusal {
+	d.Limit = 0 // it would tell which rule hit
+	r := g.RefusalOf(req, &d, err)
 	switch {
 	case r.Kind == KindLimit && r.Decision.Reason != decision.Busy:
 		r.Kind = KindLogin
@@ -132,7 +134,20 @@ func (g *Gate) Refuse(w http.ResponseWriter, r *http.Request, refusal *Refusal) 
 }
 
 // gRPC's codes. A client takes HTTP's 429 for Unavailable, and retries at once.
-var grpcCodes = map[Kind]string{KindLimit: "8", KindLogin: "8", KindChallenge: "8", KindDenied: "7", KindInvalid: "3", KindUnavailable: "14"}
+const (
+	grpcInvalidArgument   = 3
+	grpcPermissionDenied  = 7
+	grpcResourceExhausted = 8
+	grpcUnavailable       = 14
+)
+
+var grpcCodes = map[Kind]uint32{
+	KindLimit: grpcResourceExhausted, KindLogin: grpcResourceExhausted, KindChallenge: grpcResourceExhausted,
+	KindDenied: grpcPermissionDenied, KindInvalid: grpcInvalidArgument, KindUnavailable: grpcUnavailable,
+}
+
+// GRPCCode is the refusal's status for a client of gRPC.
+func (r *Refusal) GRPCCode() uint32 { return grpcCodes[r.Kind] }
 
 func isGRPC(r *http.Request) bool {
 	return strings.HasPrefix(first(r.Header, "Content-Type"), "application/grpc")
@@ -143,7 +158,7 @@ func refuseGRPC(w http.ResponseWriter, r *http.Request, refusal *Refusal) {
 	header := w.Header()
 	refusal.SetHeaders(header, r.Header)
 	header.Set("Content-Type", first(r.Header, "Content-Type"))
-	header.Set("Grpc-Status", grpcCodes[refusal.Kind])
+	header.Set("Grpc-Status", fmt.Sprint(refusal.GRPCCode()))
 	header.Set("Grpc-Message", url.PathEscape(refusal.Message))
 	if wait := refusal.Decision.RetryAfter; wait > 0 {
 		header.Set("Grpc-Retry-Pushback-Ms", strconv.FormatInt(wait.Milliseconds(), 10))

@@ -38,9 +38,10 @@ func (g *Gate) Relay(req *decision.Request, header http.Header, secure bool) *Re
 // Admit judges the whole request. The response is nil if it may go on.
 func (v *Relayed) Admit(ctx context.Context) (decision.Decision, *Response) {
 	req := &v.Request
-	if r := v.requestFor(page.Path); r != nil {
+	target, _ := url.ParseRequestURI(req.Path) // one that cannot be parsed is none of iplock's own paths
+	if target != nil && target.Path == page.Path {
 		var w recorder
-		v.gate.ServePagePath(&w, r)
+		v.gate.ServePagePath(&w, v.requestAt(target))
 		return decision.Decision{}, w.response()
 	}
 	req.UserAgent = cmp.Or(req.UserAgent, first(v.Header, "User-Agent"))
@@ -51,20 +52,15 @@ func (v *Relayed) Admit(ctx context.Context) (decision.Decision, *Response) {
 	if refusal != nil {
 		return d, v.render(refusal)
 	}
-	if r := v.requestFor(engine.InvitePath); r != nil {
+	if target != nil && target.Path == engine.InvitePath {
 		var w recorder
-		v.gate.acceptInvite(&w, r.WithContext(ctx), req.IP)
+		v.gate.acceptInvite(&w, v.requestAt(target).WithContext(ctx), req.IP)
 		return d, w.response()
 	}
 	return d, nil
 }
 
-// requestFor returns the request if it is for one of iplock's own paths, and else nil.
-func (v *Relayed) requestFor(path string) *http.Request {
-	target, err := url.ParseRequestURI(v.Request.Path)
-	if err != nil || target.Path != path {
-		return nil
-	}
+func (v *Relayed) requestAt(target *url.URL) *http.Request {
 	r := v.asRequest()
 	r.URL = target
 	return r
@@ -94,8 +90,7 @@ func (v *Relayed) LoginRefusal(d decision.Decision) *Response {
 	if d.Allowed() {
 		return nil
 	}
-	d.Limit = 0 // it would tell which rule hit
-	return v.render(asLogin(v.gate.RefusalOf(&v.Request, &d, faultOf(&d))))
+	return v.render(v.gate.refusalOfLogin(&v.Request, d, faultOf(&d)))
 }
 
 var errFault = errors.New("the store reported a fault")

@@ -51,6 +51,10 @@ type Cause struct {
 
 func (c Cause) String() string { return subject.Readable(c.Subject) + " " + c.Text }
 
+func (c Cause) isIn(causes []Cause) bool {
+	return slices.ContainsFunc(causes, func(other Cause) bool { return other.Subject == c.Subject && other.Text == c.Text })
+}
+
 // isOperatorsRange reports whether an operator has banned more than one client, which one caller's word should not undo.
 func (c Cause) isOperatorsRange() bool {
 	banned, err := subject.ParseRange(c.Subject)
@@ -228,8 +232,7 @@ func relatedCauses(status *Status) (causes []Cause) {
 			}
 			cause.Related = true
 			cause.isOfOther = true
-			isSame := func(other Cause) bool { return other.Subject == cause.Subject && other.Text == cause.Text }
-			if !slices.ContainsFunc(status.Causes, isSame) && !slices.ContainsFunc(causes, isSame) {
+			if !cause.isIn(status.Causes) && !cause.isIn(causes) {
 				causes = append(causes, cause)
 			}
 		}

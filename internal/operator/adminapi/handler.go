@@ -91,13 +91,7 @@ func (s *Service) Handler() http.Handler {
 	add(r, post, "policy/rollback", RoleAdmin, "Store an earlier version again.", s.Rollback)
 	add(r, post, "keys/rotate", RoleAdmin, "Add a signing key.", func(ctx context.Context, in Rotation) (nothing, error) { return nothing{}, s.RotateKeys(ctx, in) })
 	add(r, post, "backup", RoleAdmin, "Make a backup.", func(ctx context.Context, _ nothing) (Backup, error) { return s.Backup(ctx) })
-	restore := rest.Route{Method: post, Path: "/v1/restore", Summary: "Add a backup to the store. Role: admin.", Authorize: s.auth.requires(RoleAdmin), MaxBody: maxRestoreBody}
-	rest.Handle(r.api, restore, func(r *http.Request, in *Backup) (Restored, error) {
-		if err := permitInput(r.Context(), RoleAdmin, *in); err != nil {
-			return Restored{}, err
-		}
-		return s.Restore(r.Context(), *in)
-	})
+	addWithin(r, maxRestoreBody, post, "restore", RoleAdmin, "Add a backup to the store.", s.Restore)
 
 	rest.Handle(r.api, rest.Route{Method: post, Path: "/v1/session", Summary: "Trade a token for the console's cookie."}, s.auth.signIn)
 	rest.Handle(r.api, rest.Route{Method: get, Path: "/v1/session/ways", Summary: "How else to sign in."}, s.auth.ways)
@@ -113,7 +107,12 @@ type routes struct {
 }
 
 func add[In, Out any](r routes, method, path string, least Role, summary string, call func(context.Context, In) (Out, error)) {
-	route := rest.Route{Method: method, Path: "/v1/" + path, Summary: summary + " Role: " + string(least) + ".", Authorize: r.auth.requires(least)}
+	addWithin(r, maxBody, method, path, least, summary, call)
+}
+
+// addWithin is [add] for a route with a limit of its own on the body.
+func addWithin[In, Out any](r routes, bodyLimit int64, method, path string, least Role, summary string, call func(context.Context, In) (Out, error)) {
+	route := rest.Route{Method: method, Path: "/v1/" + path, Summary: summary + " Role: " + string(least) + ".", Authorize: r.auth.requires(least), MaxBody: bodyLimit}
 	rest.Handle(r.api, route, func(r *http.Request, in *In) (out Out, err error) {
 		if err := permitInput(r.Context(), least, *in); err != nil {
 			return out, err

@@ -46,9 +46,8 @@ func (s *Service) Why(ctx context.Context, p Person) (Status, error) {
 	all := slices.Concat(status.Causes, other.Causes, ofBoth)
 	status.Causes = []Cause{}
 	for _, cause := range all {
-		isSame := func(listed Cause) bool { return listed.Subject == cause.Subject && listed.Text == cause.Text }
 		isOfAnother := cause.isOfOther || isAboutAnother(cause, account, client)
-		if !isOfAnother && !slices.ContainsFunc(status.Causes, isSame) {
+		if !isOfAnother && !cause.isIn(status.Causes) {
 			status.Causes = append(status.Causes, cause)
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/iplock/iplock/internal/base/pace"
 	"github.com/iplock/iplock/internal/events"
 	"github.com/iplock/iplock/internal/node"
 	"github.com/iplock/iplock/internal/state/audit"
@@ -94,8 +95,9 @@ func (n *Notifier) Run(ctx context.Context) {
 		select {
 		case <-ctx.Done():
 		case <-n.due:
-			sleep(ctx, gathering)
-			sleep(ctx, n.send(ctx, sendTimeout))
+			pace.Sleep(ctx, gathering, nil)
+			pause := n.send(ctx, sendTimeout)
+			pace.Sleep(ctx, pause, nil)
 		}
 	}
 	n.send(context.WithoutCancel(ctx), lastTry)
@@ -141,11 +143,4 @@ func (n *Notifier) putBack(digest Digest) {
 	digest.add(n.pending.Bans, n.pending.Total)
 	n.pending = digest
 	n.signal()
-}
-
-func sleep(ctx context.Context, length time.Duration) {
-	select {
-	case <-ctx.Done():
-	case <-time.After(length):
-	}
 }

@@ -14,6 +14,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/iplock/iplock/internal/base/pace"
 	"github.com/iplock/iplock/internal/events"
 )
 
@@ -113,7 +114,7 @@ func (c *chat) take(ctx context.Context, batch []events.Event) {
 }
 
 func (c *chat) keepSending(ctx context.Context) {
-	sleep(ctx, gathering, nil)
+	pace.Sleep(ctx, gathering, nil)
 	for pause := firstPause; ; pause = min(2*pause, longestPause) {
 		c.mu.Lock()
 		due := c.pending
@@ -132,15 +133,7 @@ func (c *chat) keepSending(ctx context.Context) {
 			query, body := c.format(text, c.secret, time.Now())
 			return c.request(query, body)
 		})
-		sleep(ctx, firstPause, nil)
-		sleep(ctx, pause-firstPause, c.urgent)
-	}
-}
-
-func sleep(ctx context.Context, length time.Duration, wake <-chan struct{}) {
-	select {
-	case <-ctx.Done():
-	case <-wake:
-	case <-time.After(length):
+		pace.Sleep(ctx, firstPause, nil)
+		pace.Sleep(ctx, pause-firstPause, c.urgent)
 	}
 }

@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/iplock/iplock/internal/base/fetch"
+	"github.com/iplock/iplock/internal/base/pace"
 	"github.com/iplock/iplock/internal/events"
 	"github.com/iplock/iplock/internal/node"
 	"github.com/iplock/iplock/internal/state/audit"
@@ -99,7 +100,7 @@ func (s *sender) send(ctx context.Context, count int, request func() *http.Reque
 		if err == nil || ctx.Err() != nil {
 			break
 		}
-		sleep(ctx, max(pause, asked), nil)
+		pace.Sleep(ctx, max(pause, asked), nil)
 		asked, err = s.post(request())
 	}
 	if err != nil {

@@ -224,21 +224,13 @@ func (r *Recorder) EraseFromAttacks(ctx context.Context, records store.Records, 
 		maps.DeleteFunc(t.current.logins, isItsPair)
 	}
 	r.mu.Unlock()
-	table, err := records.Changes(ctx, attackTable, store.Cursor{})
-	if err != nil {
-		return err
-	}
-	isIt := func(c frequent.Count) bool { return c.Subject == account }
-	isItsLogin := func(login Login) bool { return login.Account == account }
-	var changed []store.Item
-	for _, item := range table.Items {
-		var a Attack
-		if json.Unmarshal([]byte(item.Value), &a) == nil && (slices.ContainsFunc(a.Accounts, isIt) || slices.ContainsFunc(a.Logins, isItsLogin)) {
-			a.Logins = slices.DeleteFunc(a.Logins, isItsLogin)
-			a.Accounts = slices.DeleteFunc(a.Accounts, isIt)
-			text, _ := json.Marshal(a) // plain data always encodes
-			changed = append(changed, store.Item{Key: item.Key, Value: string(text), TTL: item.TTL, Revision: store.AnyRevision})
-		}
-	}
-	return records.SwapAll(ctx, attackTable, changed)
+	return editSaved(ctx, records, attackTable, func(a *Attack) bool { return a.forget(account) })
+}
+
+// forget reports whether the attack knew of the account.
+func (a *Attack) forget(account string) bool {
+	before := len(a.Accounts) + len(a.Logins)
+	a.Accounts = slices.DeleteFunc(a.Accounts, func(c frequent.Count) bool { return c.Subject == account })
+	a.Logins = slices.DeleteFunc(a.Logins, func(login Login) bool { return login.Account == account })
+	return len(a.Accounts)+len(a.Logins) < before
 }

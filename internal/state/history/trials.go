@@ -178,19 +178,7 @@ func (t *Trials) Erase(ctx context.Context, records store.Records, who string) e
 		maps.DeleteFunc(trial.counter, func(other string, _ int64) bool { return isPartOf(who, other) })
 	}
 	t.mu.Unlock()
-	table, err := records.Changes(ctx, trialTable, store.Cursor{})
-	if err != nil {
-		return err
-	}
-	var changed []store.Item
-	for _, item := range table.Items {
-		var trial Trial
-		if json.Unmarshal([]byte(item.Value), &trial) == nil && trial.forget(who) {
-			text, _ := json.Marshal(trial) // plain data always encodes
-			changed = append(changed, store.Item{Key: item.Key, Value: string(text), TTL: item.TTL, Revision: store.AnyRevision})
-		}
-	}
-	return records.SwapAll(ctx, trialTable, changed)
+	return editSaved(ctx, records, trialTable, func(trial *Trial) bool { return trial.forget(who) })
 }
 
 func isPartOf(part, whole string) bool {
