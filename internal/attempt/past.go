@@ -29,8 +29,10 @@ type past struct {
 	counted int
 }
 
+func (k *Kind) hasPast() bool { return k.Retention > 0 || k.IsAddress }
+
 func (p *past) note(kind *Kind, row *Row) {
-	if row.Step == Cancelled || row.Step == Unanswered || kind.Retention == 0 && !kind.IsAddress {
+	if row.Step == Cancelled || row.Step == Unanswered || !kind.hasPast() {
 		return
 	}
 	kept := Row{Step: row.Step, Flags: row.Flags & (Repeat | Unjudged | AtSharedExit | Partial | InOutage), HeldAs: row.HeldAs, At: row.At, Account: row.Account, AccountHash: row.AccountHash, Typed: row.Typed}

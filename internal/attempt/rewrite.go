@@ -9,6 +9,8 @@ import (
 const (
 	// spentBeforeRewrite weighs the cost of a rewrite against that of reading the same rows again and again.
 	spentBeforeRewrite = 24
+	// spentBeforeCheapRewrite does so where a rewrite needs no round trip and copies no past.
+	spentBeforeCheapRewrite = 6
 	// Past maxBudgets, the repeats of a password that is no longer among the wrong ones are forgotten.
 	maxBudgets = 200
 	usualRows  = 256 // bytes
@@ -25,6 +27,11 @@ func (r *Record) IsUntidy() bool {
 	// Of many who settle at once, only the one whose row reaches the mark tries.
 	reachesMark := r.spent >= spentBeforeRewrite && r.spent%spentBeforeRewrite < 2
 	return r.IsOverdue() || reachesMark || forgotPassword
+}
+
+// IsUntidyInProcess is [Record.IsUntidy] for a store in the process.
+func (r *Record) IsUntidyInProcess() bool {
+	return r.IsUntidy() || !r.kind.hasPast() && r.spent >= spentBeforeCheapRewrite
 }
 
 // IsEmpty reports whether nothing in the record matters.

@@ -14,7 +14,7 @@ import (
 func (e *Engine) Explain(who plan.Subject) []Refusal {
 	c := e.callAbout(who)
 	defer c.release()
-	if c.req.IP.IsValid() {
+	if c.req.IP.IsValid() && c.plan.HasAllowOnly {
 		for _, name := range slices.Sorted(maps.Keys(c.plan.Scenes)) {
 			c.scenes = append(c.scenes, c.plan.Scenes[name])
 		}

@@ -30,7 +30,7 @@ func (l *Ledger) tidy(login *Login, pages []*page) {
 	for _, p := range pages {
 		switch {
 		case !p.written:
-		case !isDue(p.record):
+		case !l.isDue(p.record):
 			l.raiseWorth(p)
 		case p.state.Local:
 			l.tidyAfresh(login, p)
@@ -49,8 +49,11 @@ func (l *Ledger) tidy(login *Login, pages []*page) {
 	}
 }
 
-func isDue(r *attempt.Record) bool {
+func (l *Ledger) isDue(r *attempt.Record) bool {
 	isLeftByRefusal := r.Ended.Step == attempt.Cancelled && r.IsEmpty() // a refused flood must leave no keys
+	if l.counters.Fallback() == nil {
+		return r.IsUntidyInProcess() || isLeftByRefusal
+	}
 	return r.IsUntidy() || isLeftByRefusal
 }
 

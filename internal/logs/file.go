@@ -67,6 +67,17 @@ func openFile(source Source, parser *Parser) (*file, error) {
 	return f, err
 }
 
+// peek returns the earliest event of the window, which must not be empty.
+func (f *file) peek() *Event { return &f.window[f.head] }
+
+// pop takes that event out. It is good until the next fill.
+func (f *file) pop() *Event {
+	event := f.peek()
+	f.head++
+	f.emitted = event.Time
+	return event
+}
+
 // fill reads until the window holds that many events.
 func (f *file) fill(events int) error {
 	for !f.ended && (len(f.window)-f.head < events || f.backwards) {

@@ -29,7 +29,7 @@ func Read(sources []Source, options Options, visit func(*Event)) ([]FileReport, 
 		}
 		files = append(files, f)
 	}
-	events, err := merge(files, visit)
+	events, err := mergeAhead(files, visit)
 	if err == nil && events == 0 {
 		err = errors.New("no line of the logs tells of a request or a login")
 	}
@@ -40,33 +40,56 @@ func Read(sources []Source, options Options, visit func(*Event)) ([]FileReport, 
 	return reports, err
 }
 
+// mergeAhead parses on one core while visit runs on another.
+func mergeAhead(files []*file, visit func(*Event)) (events int, err error) {
+	const batchSize = 256
+	batches := make(chan []Event, 1)
+	go func() {
+		defer close(batches)
+		batch := make([]Event, 0, batchSize)
+		events, err = merge(files, func(event *Event) {
+			batch = append(batch, *event)
+			if len(batch) == batchSize {
+				batches <- batch
+				batch = make([]Event, 0, batchSize)
+			}
+		})
+		batches <- batch
+	}()
+	for batch := range batches {
+		for i := range batch {
+			visit(&batch[i])
+		}
+	}
+	return events, err
+}
+
+// merge opens a file's window only when its first event is due, so that many rotated logs need little memory.
 func merge(files []*file, visit func(*Event)) (events int, err error) {
 	waiting := slices.SortedStableFunc(slices.Values(files), func(a, b *file) int { return a.start.Compare(b.start) })
 	var active []*file
 	connections := NewConnections()
 	for len(active)+len(waiting) > 0 {
-		next := 0
-		for i, f := range active {
-			if f.window[f.head].Time.Before(active[next].window[active[next].head].Time) {
-				next = i
-			}
+		var f *file
+		if len(active) > 0 {
+			f = slices.MinFunc(active, func(a, b *file) int { return a.peek().Time.Compare(b.peek().Time) })
 		}
-		if len(waiting) > 0 && (len(active) == 0 || waiting[0].start.Before(active[next].window[active[next].head].Time)) {
-			next, active, waiting = len(active), append(active, waiting[0]), waiting[1:]
+		if len(waiting) > 0 && (f == nil || waiting[0].start.Before(f.peek().Time)) {
+			f, waiting = waiting[0], waiting[1:]
+			active = append(active, f)
 		} else {
-			f := active[next]
-			event := &f.window[f.head]
+			event := f.pop()
 			for range connections.Times(event) {
 				visit(event)
 			}
-			f.head, f.emitted, events = f.head+1, event.Time, events+1
+			events++
 		}
-		f := active[next]
 		if err := f.fill(reorderWindow); err != nil {
 			return events, err
 		}
 		if f.head == len(f.window) {
-			f.window, active = nil, slices.Delete(active, next, next+1)
+			f.window = nil
+			active = slices.DeleteFunc(active, func(other *file) bool { return other == f })
 		}
 	}
 	return events, nil

@@ -36,9 +36,10 @@ type Player struct {
 	// LoginScene takes the logins that name no scene.
 	LoginScene string
 
-	now    time.Time
-	client netip.Addr // of the event that is being played
-	played int
+	records *memory.Store
+	now     time.Time
+	client  netip.Addr // of the event that is being played
+	played  int
 	// tokens are the device tokens, by account and device.
 	tokens *recent.Map[[2]string, string]
 }
@@ -51,7 +52,8 @@ func NewPlayer(p policy.Policy, trace Trace) (*Player, error) {
 		p.Attributes[name] = attribute
 	}
 	player := &Player{now: time.Unix(0, 0), LoginScene: loginScene(p), tokens: recent.New[[2]string, string](maxDevices)}
-	counters := &tracedStore{Store: memory.New(memory.Config{Now: player.clock}), player: player, trace: trace}
+	player.records = memory.New(memory.Config{Now: player.clock})
+	counters := &tracedStore{Store: player.records, player: player, trace: trace}
 	var err error
 	player.Core, err = node.NewCore(p, node.Config{Local: counters, Memory: memory.Config{Now: player.clock}, Logger: slog.New(slog.DiscardHandler)})
 	if err == nil {
@@ -151,7 +153,7 @@ func (p *Player) playLogin(event *logs.Event, req *decision.Request, r *Result) 
 	scene := p.Plan().Scenes[name]
 	switch {
 	case scene.Ports != nil: // the server does not ask, so only the firewall refuses
-		r.Decision, _ = blocks.Predict(p.Core, scene, req.IP) // the memory store has no faults
+		r.Decision = blocks.Predict(p.Core, p.records, scene, req.IP)
 		_, r.Unjudged = p.Engine.ReportLogin(name, req, event.Outcome)
 	case event.UsualScene != "": // a server that goes on checking passwords, whatever iplock says
 		r.Decision, r.Unjudged = p.Engine.ReportLogin(name, req, event.Outcome)

@@ -6,41 +6,42 @@ import (
 	"github.com/iplock/iplock/internal/decision"
 	"github.com/iplock/iplock/internal/engine"
 	"github.com/iplock/iplock/internal/node"
-	"github.com/iplock/iplock/internal/operator/inspect"
 	"github.com/iplock/iplock/internal/plan"
 	"github.com/iplock/iplock/internal/state/entries"
-	"github.com/iplock/iplock/internal/store"
+	"github.com/iplock/iplock/internal/store/memory"
 )
 
-// Predict says whether the firewall would let one address connect to a scene's ports now, without making its lists.
-func Predict(core *node.Core, scene *plan.Scene, addr netip.Addr) (decision.Decision, error) {
+// Predict says whether the firewall would let one address connect to a login scene's ports now, without making its lists.
+// The records are the core's store.
+func Predict(core *node.Core, records *memory.Store, scene *plan.Scene, addr netip.Addr) decision.Decision {
 	p := core.Plan()
 	allowed := decision.Decision{Verdict: decision.Allow, Scene: scene.Name}
 	if p.Protects(addr) {
-		return allowed, nil
+		return allowed
 	}
 	who := plan.Subject{{Range: netip.PrefixFrom(addr, addr.BitLen())}}
 	for _, refusal := range core.Engine.Explain(who) {
 		if closesPorts(p, scene, refusal) {
-			return decision.Decision{Verdict: decision.Deny, Reason: refusal.Reason, Scene: refusal.Scene, Rule: refusal.Rule}, nil
+			return decision.Decision{Verdict: decision.Deny, Reason: refusal.Reason, Scene: refusal.Scene, Rule: refusal.Rule}
 		}
 	}
 
 	spared := false
 	core.Entries.Covering(who[0].Range, func(entry *entries.Entry) { spared = spared || entry.IsGateway(scene.OffWeb) })
-	var keys []string
+	if spared {
+		return allowed
+	}
 	for _, rule := range scene.EveryRule() {
-		if key, ok := p.KeyOf(rule, who); ok && isEnforced(rule) && !spared {
-			keys = append(keys, key)
+		if !isEnforced(rule) || rule.Record == nil {
+			continue
+		}
+		key, _ := p.KeyOf(rule, who) // an enforced rule counts by the address alone
+		recordKey := rule.Record.KeyPrefix + key[len(rule.KeyPrefix):]
+		if records.LogHasBan(recordKey, key) && !core.Engine.TermsOf(rule, who).Exempt {
+			return decision.Decision{Verdict: decision.Deny, Reason: decision.Banned, Scene: scene.Name, Rule: rule.Name}
 		}
 	}
-	states, err := inspect.New(core).StatesOfKeys(keys)
-	for _, state := range states {
-		if state.Status == store.Banned && !state.Exempt {
-			return decision.Decision{Verdict: decision.Deny, Reason: decision.Banned, Scene: scene.Name, Rule: state.Rule.Name}, nil
-		}
-	}
-	return allowed, err
+	return allowed
 }
 
 func closesPorts(p *plan.Plan, scene *plan.Scene, refusal engine.Refusal) bool {

@@ -105,6 +105,16 @@ func (s *Store) RunningBans() iter.Seq2[string, time.Duration] {
 	}
 }
 
+// LogHasBan reports whether [Store.RunningBans] has a ban that a log holds. It spares the caller from reading the log.
+func (s *Store) LogHasBan(logKey, banKey string) (found bool) {
+	now := s.now()
+	isWanted := func(ban store.LogBan) bool { return ban.Key == banKey && !ban.Shadow && ban.Until > now }
+	s.editLog(logKey, now, func(c *state) {
+		found = c.log != nil && slices.ContainsFunc(c.log.worth.Bans, isWanted)
+	})
+	return found
+}
+
 // ScanBans implements [store.BanIndex].
 func (s *Store) ScanBans(_ context.Context, scan store.BanScan) (keys []string, next store.BanCursor, err error) {
 	next = scan.From
