@@ -126,9 +126,9 @@ func TestAChallengeLastsAsLongAsTheAttackThatItStops(t *testing.T) {
 		s.pool(0, 30)
 		for i := range 300 {
 			expect.Equal(t, "verdict", s.try(as(fmt.Sprint("victim", i), nth(10*i)), iplock.Failure).Verdict, iplock.Challenge)
-			time.Sleep(time.Minute)
+			s.clock.Pass(time.Minute)
 		}
-		time.Sleep(time.Hour)
+		s.clock.Pass(time.Hour)
 		s.allowed(s.probe(as("ann", home)))
 	})
 }
@@ -140,7 +140,7 @@ func TestAnOldPasswordKeepsNoAttackGoing(t *testing.T) {
 		s.pool(0, 29)
 		for range 90 {
 			s.try(phone, iplock.Failure)
-			time.Sleep(time.Minute)
+			s.clock.Pass(time.Minute)
 		}
 		s.allowed(s.probe(as("ann", home)))
 	})
@@ -210,7 +210,7 @@ func TestWhichAddressesAreNotSuspicious(t *testing.T) {
 		}
 		s.stuff(6, home)
 		s.logIn(as("ann", elsewhere))
-		time.Sleep(day + time.Second) // its failures come over a day later
+		s.clock.Pass(day + time.Second) // its failures come over a day later
 		s.stuff(6, elsewhere)
 		synctest.Wait()
 		expect.Equal(t, "events", heard.String(), "[]")

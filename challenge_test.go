@@ -2,6 +2,7 @@ package iplock_test
 
 import (
 	"fmt"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -48,7 +49,10 @@ func TestASurgeChallengesUnknownDevices(t *testing.T) {
 
 func TestAnOutageChallengesEveryone(t *testing.T) {
 	server := testserver.StartRedis(t)
-	s := newSite(t, surgePolicy, onRedis(t, server.URL()))
+	var hasRecovered atomic.Bool
+	s := newSite(t, surgePolicy, onRedis(t, server.URL()), iplock.WithHook(func(event iplock.Event) {
+		hasRecovered.Store(event.Kind == iplock.EventRecovered)
+	}))
 	server.Kill()
 	expect.Equal(t, "during", fmt.Sprint(s.probe(as("ann", home)).Verdict), "challenge")
 	s.allowed(s.probe(passed(as("ann", home))))
@@ -57,7 +61,7 @@ func TestAnOutageChallengesEveryone(t *testing.T) {
 	s.probe(as("ann", home))
 	server.Start()
 	expect.Eventually(t, "the store is back", func() bool { return !s.probe(as("ann", home)).Degraded })
-	time.Sleep(2 * time.Second) // until the node has noted the recovery
+	expect.Eventually(t, "the node has noted the recovery", hasRecovered.Load)
 	expect.Equal(t, "just after", s.probe(as("ann", home)).Reason, iplock.ReasonOutage)
 }
 

@@ -70,7 +70,7 @@ func TestDevicesHaveSmallBudgets(t *testing.T) {
 		expect.Equal(t, "guesses with a token and its renewal", guesses(first, renewed), 5)
 		expect.Equal(t, "further guesses with a stock", guesses(stock...), 10)
 		s.waits(s.probe(first), 30*time.Minute)
-		time.Sleep(30 * time.Minute)
+		s.clock.Pass(30 * time.Minute)
 		expect.Equal(t, "guesses as an ordinary client", guesses(first), 5)
 	})
 }

@@ -24,7 +24,7 @@ func (s site) spray(n int, ip string, pause time.Duration) (checked int) {
 		if s.try(as(fmt.Sprint("victim", i), ip), iplock.Failure).Allowed() {
 			checked++
 		}
-		time.Sleep(pause)
+		s.clock.Pass(pause)
 	}
 	return checked
 }
@@ -58,12 +58,12 @@ func TestSharedIsLostByAbuse(t *testing.T) {
 		evidence string
 	}{
 		"stuffing at once": {func(s site) int { return s.spray(500, home, time.Second) }, 43 + 10, "stuffing 43 accounts failed within 15m, and 21 logged in"},
-		"stuffing later":   {func(s site) int { time.Sleep(time.Hour); return s.spray(500, home, time.Second) }, 30 + 10, "stuffing 30 accounts"},
+		"stuffing later":   {func(s site) int { s.clock.Pass(time.Hour); return s.spray(500, home, time.Second) }, 30 + 10, "stuffing 30 accounts"},
 		"slow stuffing":    {func(s site) int { return s.spray(115, home, 40*time.Second) }, 100 + 10, "stuffing 100 accounts failed within 24h"},
 		"two targets": {func(s site) (checked int) {
 			for range 10 {
 				checked += expect.Together(10, func(i int) bool { return s.try(as(fmt.Sprint("boss", i%2), home), iplock.Failure).Allowed() })
-				time.Sleep(30 * time.Minute)
+				s.clock.Pass(30 * time.Minute)
 			}
 			return checked + s.spray(50, home, time.Second)
 		}, 100 + 10, "targeted 100 failures on 2 accounts"},

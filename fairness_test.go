@@ -120,7 +120,7 @@ func TestRepeatsWaitATenthOfTheirTime(t *testing.T) {
 		s.logIn(program)
 		s.logIn(program)
 
-		time.Sleep(time.Hour) // and another outage starts with short waits again
+		s.clock.Pass(time.Hour) // and another outage starts with short waits again
 		s.fail(2, program)
 		s.waits(s.probe(program), 6*time.Second)
 	})
@@ -208,7 +208,7 @@ func TestASubnetOpensAgainWhenItsAttackersAreHeld(t *testing.T) {
 	onFakeClock(t, "", func(s site) {
 		s.checked(100, func(i int) string { return fmt.Sprint("192.0.2.", i/5) })
 		s.waits(s.probe(as("ann", "192.0.2.200")), 20*time.Minute)
-		time.Sleep(20 * time.Minute)
+		s.clock.Pass(20 * time.Minute)
 		s.logIn(as("ann", "192.0.2.200"))
 		s.fail(1, as("bob", "192.0.2.201"))
 		s.logIn(as("bob", "192.0.2.201"))

@@ -67,11 +67,11 @@ func TestALockFromHomeEndsAsItSays(t *testing.T) {
 		s.logIn(as("ann", home))
 		for range 4 { // strangers spend the day's budget
 			s.besiege("ann", 5)
-			time.Sleep(30 * time.Minute)
+			s.clock.Pass(30 * time.Minute)
 		}
 		s.fail(5, as("ann", home))
 		s.waits(s.probe(as("ann", home)), 30*time.Minute)
-		time.Sleep(30 * time.Minute)
+		s.clock.Pass(30 * time.Minute)
 		s.logIn(as("ann", home))
 	})
 }
@@ -195,10 +195,10 @@ func TestNoSuccessRenewsTheDailyBudgets(t *testing.T) {
 
 		for i := range 50 {
 			s.fail(1, as(fmt.Sprint("victim", i), home))
-			time.Sleep(5 * time.Minute)
+			s.clock.Pass(5 * time.Minute)
 		}
 		s.refused(s.probe(as("bob", home)), iplock.ReasonLimit, "daily_ip")
-		time.Sleep(day - 250*time.Minute)
+		s.clock.Pass(day - 250*time.Minute)
 		s.allowed(s.probe(as("ann", elsewhere)))
 		s.allowed(s.probe(as("bob", home)))
 	})

@@ -247,20 +247,27 @@ func TestAPlannedFailoverBansNobody(t *testing.T) {
 			s := newSite(t, "scenes: {login: {count: failures, attempt_timeout: 8s, rules: [{name: account, by: [account], limit: 5, window: 1h, ban: [1h]}]}}",
 				onRedis(t, url, redisstore.WithTimeout(outageTimeout)))
 			var done atomic.Bool
+			var stored atomic.Int64
+			awaitLogins := func() {
+				enough := stored.Load() + 20*accounts
+				expect.Eventually(t, "Redis takes logins", func() bool { return stored.Load() >= enough })
+			}
 			var callers sync.WaitGroup
 			for i := range 8 * accounts {
 				callers.Go(func() {
 					for round := 0; round < 2000 && !done.Load(); round++ {
 						if attempt := s.begin(as(fmt.Sprint("user", i%accounts), home)); attempt.Allowed() {
 							time.Sleep(50 * time.Millisecond) // the password is checked
-							s.must(attempt.Succeed(t.Context()))
+							if !s.must(attempt.Succeed(t.Context())).Degraded {
+								stored.Add(1)
+							}
 						}
 					}
 				})
 			}
-			time.Sleep(500 * time.Millisecond)
+			awaitLogins()
 			failOver()
-			time.Sleep(2 * time.Second)
+			awaitLogins()
 			done.Store(true)
 			callers.Wait()
 			time.Sleep(timeout) // on Redis's clock, whatever was not settled lapses

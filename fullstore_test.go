@@ -137,7 +137,7 @@ func TestEvictionGivesNoneOfTheDaysGuessesBack(t *testing.T) {
 		for range 7 {
 			for i := range 600 { // with as many failures as the victim has, so that it has to go too
 				for range 4 {
-					b.guess(fmt.Sprint("junk", i, time.Now()))
+					b.guess(fmt.Sprint("junk", i, b.clock.Now()))
 				}
 			}
 			for range 4 {
@@ -145,7 +145,7 @@ func TestEvictionGivesNoneOfTheDaysGuessesBack(t *testing.T) {
 					checked++
 				}
 			}
-			time.Sleep(30 * time.Minute)
+			b.clock.Pass(30 * time.Minute)
 		}
 		// What was evicted may be overestimated, by chance.
 		expect.Equal(t, fmt.Sprint("at most 20 guesses are checked, and not far fewer: ", checked), checked >= 12 && checked <= 20, true)

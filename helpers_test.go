@@ -12,6 +12,7 @@ import (
 	"go.uber.org/goleak"
 
 	"github.com/iplock/iplock"
+	"github.com/iplock/iplock/internal/expect"
 	"github.com/iplock/iplock/internal/testserver"
 	"github.com/iplock/iplock/policy"
 	"github.com/iplock/iplock/policyfile"
@@ -32,7 +33,8 @@ func TestMain(m *testing.M) {
 // site is a guard with the verbs of a test.
 type site struct {
 	*iplock.Guard
-	t testing.TB
+	t     testing.TB
+	clock *expect.Clock
 }
 
 func parse(t testing.TB, text string) policy.Policy {
@@ -50,15 +52,17 @@ func parse(t testing.TB, text string) policy.Policy {
 // newSite takes the built-in policy for an empty text.
 func newSite(t testing.TB, text string, options ...iplock.Option) site {
 	t.Helper()
-	guard, err := iplock.New(parse(t, text), append([]iplock.Option{iplock.WithLogger(slog.New(slog.DiscardHandler))}, options...)...)
+	clock := new(expect.Clock)
+	defaults := []iplock.Option{iplock.WithLogger(slog.New(slog.DiscardHandler)), iplock.WithClock(clock.Now)}
+	guard, err := iplock.New(parse(t, text), append(defaults, options...)...)
 	if err != nil {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { _ = guard.Close() })
-	return site{guard, t}
+	return site{guard, t, clock}
 }
 
-// onFakeClock runs a test on the memory store, where time.Sleep takes no time.
+// onFakeClock runs a test on the memory store, where time.Sleep and clock.Pass take no real time.
 func onFakeClock(t *testing.T, text string, test func(site)) {
 	t.Helper()
 	synctest.Test(t, func(t *testing.T) { test(newSite(t, text)) })

@@ -26,9 +26,9 @@ scenes:
 
 func (s site) earnBans(times int, ip string) {
 	for range times {
-		time.Sleep(11 * time.Minute)
+		s.clock.Pass(11 * time.Minute)
 		for i := range 2 {
-			s.fail(1, as(fmt.Sprint(time.Now().Unix(), i), ip))
+			s.fail(1, as(fmt.Sprint(s.clock.Now().Unix(), i), ip))
 		}
 		synctest.Wait()
 	}
@@ -57,7 +57,7 @@ func TestTheLastStepMayBeForever(t *testing.T) {
 func TestTooManyRequestsMakeNoRepeatOffender(t *testing.T) {
 	onFakeClock(t, repeatOffenders, func(s site) {
 		for range 4 {
-			time.Sleep(11 * time.Minute)
+			s.clock.Pass(11 * time.Minute)
 			s.check("api", from("203.0.113.7"))
 			s.refused(s.check("api", from("203.0.113.7")), iplock.ReasonBanned, "ip")
 			synctest.Wait()

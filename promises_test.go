@@ -157,9 +157,9 @@ func TestTryingDuringABan(t *testing.T) {
 	for rolling, left := range map[string]time.Duration{"false": 20 * time.Minute, "true": time.Hour} {
 		onFakeClock(t, login("{name: r, by: [ip], limit: 1, window: 1m, ban: [1h], rolling: "+rolling+"}"), func(s site) {
 			s.fail(1, from(home))
-			time.Sleep(40 * time.Minute)
+			s.clock.Pass(40 * time.Minute)
 			s.waits(s.probe(from(home)), left)
-			time.Sleep(21 * time.Minute)
+			s.clock.Pass(21 * time.Minute)
 			expect.Equal(t, "allowed at 61 minutes", s.probe(from(home)).Allowed(), rolling == "false")
 		})
 	}
@@ -205,7 +205,7 @@ func TestRetryAfterIsTrue(t *testing.T) {
 				for ; d.Allowed(); d = s.check("api", from(home)) {
 					time.Sleep(70 * time.Millisecond)
 				}
-				time.Sleep(d.RetryAfter)
+				s.clock.Pass(d.RetryAfter)
 				if retry := s.check("api", from(home)); d.RetryAfter == 0 || !retry.Allowed() {
 					t.Errorf("%s: after waiting %v: %+v", rules, d.RetryAfter, retry)
 				}

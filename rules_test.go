@@ -20,7 +20,7 @@ func TestTheLadderClimbsAndIsForgotten(t *testing.T) {
 		} {
 			s.fail(10, from(home))
 			s.waits(s.probe(from(home)), step.ban)
-			time.Sleep(step.ban + step.pause)
+			s.clock.Pass(step.ban + step.pause)
 		}
 	})
 }
@@ -159,7 +159,7 @@ func TestAScannersBanStartsShortAndReachesOnlyTheWeb(t *testing.T) {
 				s.allowed(s.must(attempt.Decision, err))
 				s.must(attempt.Cancel(t.Context()))
 			}
-			time.Sleep(length)
+			s.clock.Pass(length)
 			s.allowed(s.probe(from(home)))
 		}
 	})

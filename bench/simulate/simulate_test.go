@@ -36,9 +36,9 @@ func TestWhatIsPromised(t *testing.T) {
 		}
 		t.Run(day.id(), func(t *testing.T) {
 			t.Parallel()
-			for seed := range uint64(3) {
-				if s, err := play(policy.Default(), day.build, seed+1); err != nil || !holds[day.id()](s) {
-					t.Errorf("%s, seed %d: %+v, %v", day.name, seed+1, s, err)
+			for _, seed := range []uint64{2, 3} { // the table has the first
+				if s, err := play(policy.Default(), day.build, seed); err != nil || !holds[day.id()](s) {
+					t.Errorf("%s, seed %d: %+v, %v", day.name, seed, s, err)
 				}
 			}
 		})

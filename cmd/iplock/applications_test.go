@@ -26,6 +26,7 @@ func djangoForm(v *visitor, account, password string) answer {
 }
 
 func TestDjango(t *testing.T) {
+	t.Parallel()
 	upstream := apps.Django(t)
 	app := behindPreset(t, "django", upstream)
 	app.sixthGuessIsRefused(map[string]way{
@@ -70,6 +71,7 @@ func giteaForm(v *visitor, account, password string) answer {
 }
 
 func TestGitea(t *testing.T) {
+	t.Parallel()
 	upstream := apps.Gitea(t)
 	app := behindPreset(t, "gitea", upstream)
 	const asJSON = "Content-Type: application/json"
@@ -144,6 +146,7 @@ func phpMyAdminAt(path string) way {
 }
 
 func TestPHPMyAdmin(t *testing.T) {
+	t.Parallel()
 	upstream := apps.PHPMyAdmin(t)
 	app := behindPreset(t, "phpmyadmin", upstream)
 	logIn := phpMyAdminAt("/index.php?route=/")
@@ -189,6 +192,7 @@ func TestPHPMyAdmin(t *testing.T) {
 }
 
 func TestLearningALoginThatAnswers200EitherWay(t *testing.T) {
+	t.Parallel()
 	var answers atomic.Pointer[[2]string]
 	app := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		body, _ := io.ReadAll(r.Body)

@@ -30,6 +30,7 @@ func (d daemon) stop() {
 }
 
 func TestNetworksAndDailyBudgetsOutliveARestart(t *testing.T) {
+	t.Parallel()
 	data := t.TempDir()
 	d := serve(t, "--data", data)
 	d.guess("ann", home, "right", "success")
@@ -63,6 +64,7 @@ func TestNetworksAndDailyBudgetsOutliveARestart(t *testing.T) {
 }
 
 func TestOperatorsHearOfAttacksAndSuspects(t *testing.T) {
+	t.Parallel()
 	for name, store := range map[string][]string{"data folder": nil, "redis": {"--redis", testserver.StartRedis(t).URL()}} {
 		t.Run(name, func(t *testing.T) {
 			var posted atomic.Value
@@ -96,6 +98,7 @@ func TestOperatorsHearOfAttacksAndSuspects(t *testing.T) {
 }
 
 func TestTheEventLogHasFingerprintsOnlyIfAskedAndOnlyOfFailures(t *testing.T) {
+	t.Parallel()
 	for flag, want := range map[string]struct{ fingerprints, refused int }{"--event-log-fingerprints": {8, 0}, "--event-log-fingerprints=false": {0, 4}} {
 		log := filepath.Join(t.TempDir(), "events.jsonl")
 		d := serve(t, "--event-log", log, flag)

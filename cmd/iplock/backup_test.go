@@ -12,6 +12,7 @@ import (
 )
 
 func TestABackupMovesFromADataFolderToRedisAndBack(t *testing.T) {
+	t.Parallel()
 	data := t.TempDir()
 	d := serve(t, "--data", data)
 	_, builtIn, _ := run("policy", "default")
@@ -46,6 +47,7 @@ func TestABackupMovesFromADataFolderToRedisAndBack(t *testing.T) {
 }
 
 func TestARestoreBringsNothingBackThatWasUndone(t *testing.T) {
+	t.Parallel()
 	for name, store := range map[string][]string{"data folder": nil, "redis": {"--redis", testserver.StartRedis(t).URL()}} {
 		t.Run(name, func(t *testing.T) {
 			d := serve(t, store...)
@@ -82,6 +84,7 @@ func TestARestoreBringsNothingBackThatWasUndone(t *testing.T) {
 }
 
 func TestABackupIsWrittenFromAFullRedis(t *testing.T) {
+	t.Parallel()
 	server := testserver.StartRedis(t)
 	d := serve(t, "--redis", server.URL())
 	d.iplock("deny", "192.0.2.66")
@@ -99,6 +102,7 @@ func TestABackupIsWrittenFromAFullRedis(t *testing.T) {
 }
 
 func TestARestoreShortensNoBan(t *testing.T) {
+	t.Parallel()
 	banned := func(length string) daemon {
 		d := serve(t, "--policy", writeFile(t, "policy.yaml", "scenes: {login: {count: failures, rules: [{name: a, by: [account], limit: 1, window: 1h, ban: ["+length+"]}]}}"))
 		d.fail(1, "ann", home)
@@ -112,6 +116,7 @@ func TestARestoreShortensNoBan(t *testing.T) {
 }
 
 func TestABadBackupChangesNothing(t *testing.T) {
+	t.Parallel()
 	source, target := serve(t), serve(t)
 	source.iplock("deny", "192.0.2.66")
 	file := filepath.Join(t.TempDir(), "iplock.backup")

@@ -67,6 +67,7 @@ func challenges(d daemon) string {
 }
 
 func TestAfterOneChallengeTenPagesLoadWithTheirImages(t *testing.T) {
+	t.Parallel()
 	url, d, site := challengingProxy(t, "count: requests, match: {except: [/favicon.ico]}")
 	d.check("login", home)
 	b := browser.Start(t)
@@ -80,6 +81,7 @@ func TestAfterOneChallengeTenPagesLoadWithTheirImages(t *testing.T) {
 }
 
 func TestAChallengedLoginArrivesAsItWasSentAndLeavesNoPasswordInTheHistory(t *testing.T) {
+	t.Parallel()
 	url, d, site := challengingProxy(t, "count: failures, match: {paths: [/login]}, login: {account_field: user, password_field: password, success: {status: [302]}}")
 	d.fail(1, "bob", elsewhere)
 	b := browser.Start(t)
@@ -110,6 +112,7 @@ func TestAChallengedLoginArrivesAsItWasSentAndLeavesNoPasswordInTheHistory(t *te
 }
 
 func TestAChallengedFormCompletesOrSaysWhatToDo(t *testing.T) {
+	t.Parallel()
 	url, d, _ := challengingProxy(t, "count: requests, match: {paths: [/send]}")
 	d.check("login", home)
 	b := browser.Start(t)
@@ -126,6 +129,7 @@ func TestAChallengedFormCompletesOrSaysWhatToDo(t *testing.T) {
 }
 
 func TestABrowserThatHasLoggedInIsNotChallengedAgain(t *testing.T) {
+	t.Parallel()
 	url, d, _ := challengingProxy(t, "count: failures, devices: {}, match: {paths: [/login]}, login: {account_field: user, success: {status: [302]}}")
 	d.fail(1, "bob", elsewhere)
 	b := browser.Start(t)

@@ -26,6 +26,7 @@ func (c *console) restartOther() {
 func (c console) rows() string { return c.Text("document.querySelectorAll('main tbody tr').length") }
 
 func TestTheConsoleShowsWhoGotIntoAnAccount(t *testing.T) {
+	t.Parallel()
 	c := openConsole(t)
 	c.apply(t, "scenes: {login: {count: failures, devices: {}, familiar: {}, rules: [{name: account, by: [account], limit: 60, window: 1h}]}}")
 	c.other.settle(c.other.begin("josé", home), "success")
@@ -68,6 +69,7 @@ func TestTheConsoleShowsWhoGotIntoAnAccount(t *testing.T) {
 }
 
 func TestTheConsoleLetsAPersonInByKeyboard(t *testing.T) {
+	t.Parallel()
 	c := openConsole(t)
 	c.other.fail(5, "mary.ann@example.org", elsewhere)
 	for i := range 10 {
@@ -104,6 +106,7 @@ func trialPolicy(limit int, shadow bool) string {
 }
 
 func TestTheConsoleCountsATrialExactly(t *testing.T) {
+	t.Parallel()
 	c := openConsole(t)
 	c.apply(t, trialPolicy(1, true))
 	addressOf := func(i int) string { return fmt.Sprint("192.0.", i/200, ".", i%200) }
@@ -139,6 +142,7 @@ func TestTheConsoleCountsATrialExactly(t *testing.T) {
 }
 
 func TestTheConsolesActionsFollowItsTabsAndFilters(t *testing.T) {
+	t.Parallel()
 	c := openConsole(t)
 	c.apply(t, `scenes:
   sms: {count: requests, rules: [{name: ip, by: [ip], limit: 1, window: 1m, ban: [48h], review: 24h}]}
@@ -190,6 +194,7 @@ func TestTheConsolesActionsFollowItsTabsAndFilters(t *testing.T) {
 }
 
 func TestAnAttackLooksTheSameAfterARestart(t *testing.T) {
+	t.Parallel()
 	c := openConsole(t)
 	c.other.settle(c.other.begin("customer", home), "success")
 	for i := range 60 {

@@ -21,7 +21,6 @@ type console struct {
 
 func openConsole(t *testing.T, otherArgs ...string) console {
 	t.Helper()
-	t.Parallel()
 	c := console{redis: testserver.StartRedis(t)}
 	c.shown = serve(t, "--redis", c.redis.URL(), "--node-name", "shown")
 	c.other = serve(t, append(otherArgs, "--redis", c.redis.URL(), "--node-name", "other")...)
@@ -46,6 +45,7 @@ func (c console) confirm() { c.Type("dialog input[name=reason]", "\n") }
 func (c console) editorText() string { return c.Text("document.querySelector('.editor').value") }
 
 func TestTheConsoleOnTwoNodesSaysWhatStillRefusesAndWhatIsStale(t *testing.T) {
+	t.Parallel()
 	c := openConsole(t)
 	c.other.fail(5, "annabel", home)
 	c.other.iplock("ban", home)
@@ -80,6 +80,7 @@ func TestTheConsoleOnTwoNodesSaysWhatStillRefusesAndWhatIsStale(t *testing.T) {
 }
 
 func TestTheConsoleLiftsOnlyWhatWasChosen(t *testing.T) {
+	t.Parallel()
 	c := openConsole(t)
 	c.other.fail(5, "ann", elsewhere)
 	c.other.iplock("ban", "account:ann", "--reason", "fraud")
@@ -104,6 +105,7 @@ func TestTheConsoleLiftsOnlyWhatWasChosen(t *testing.T) {
 }
 
 func TestTheConsoleSaysWhatAnEntryReplacesAndWhereItDoesNotHold(t *testing.T) {
+	t.Parallel()
 	c := openConsole(t, "--policy", writeFile(t, "pinned.yaml", smsPolicy(3)))
 	c.other.iplock("deny", home, "--reason", "a scraper")
 	c.visit("lists?effect=deny")
@@ -138,6 +140,7 @@ func TestTheConsoleSaysWhatAnEntryReplacesAndWhereItDoesNotHold(t *testing.T) {
 }
 
 func TestTheConsoleFindsWhatPeopleType(t *testing.T) {
+	t.Parallel()
 	c := openConsole(t)
 	cyrillic := strings.Repeat("Щукина", 6)
 	for i, name := range []string{"acme:jane", "12.34.56@bank.example", "Straße", "Smith, John", cyrillic, "capital.jones"} {
@@ -181,6 +184,7 @@ func TestTheConsoleFindsWhatPeopleType(t *testing.T) {
 }
 
 func TestTheConsoleRaisesABannedAccountsLimit(t *testing.T) {
+	t.Parallel()
 	c := openConsole(t)
 	c.other.fail(5, "ann", home)
 	c.search("ann")
@@ -192,6 +196,7 @@ func TestTheConsoleRaisesABannedAccountsLimit(t *testing.T) {
 }
 
 func TestTheConsoleLosesNoEditOfThePolicy(t *testing.T) {
+	t.Parallel()
 	c := openConsole(t)
 	text := func(first, second int) string {
 		const scene = "  %s:\n    count: requests\n    rules:\n      - {name: ip, by: [ip], limit: %d, window: 1h}\n"
@@ -238,6 +243,7 @@ func TestTheConsoleLosesNoEditOfThePolicy(t *testing.T) {
 }
 
 func TestTheConsoleSaysWhatIsLostUnknownOrStale(t *testing.T) {
+	t.Parallel()
 	c := openConsole(t)
 	c.other.iplock("ban", home)
 	c.Await("2 nodes", "Running bans\n1")
@@ -260,6 +266,7 @@ func TestTheConsoleSaysWhatIsLostUnknownOrStale(t *testing.T) {
 }
 
 func TestTheConsolesAuditFindsEachRecord(t *testing.T) {
+	t.Parallel()
 	c := openConsole(t)
 	c.other.iplock("deny", "--import", writeFile(t, "list.txt", "192.0.2.77\n"), "--reason", "a published list")
 	c.other.iplock("ban", "203.0.113.0/24", "--reason", "a noisy range")
@@ -288,6 +295,7 @@ func TestTheConsolesAuditFindsEachRecord(t *testing.T) {
 }
 
 func TestTheConsoleKeepsItsPlaceInALongList(t *testing.T) {
+	t.Parallel()
 	c := openConsole(t)
 	var list strings.Builder
 	for i := range 120 {

@@ -10,6 +10,7 @@ import (
 )
 
 func TestSupportLiftsABanInTheConsole(t *testing.T) {
+	t.Parallel()
 	d, b := serve(t), browser.Start(t)
 	const hostile = `<img src=x onerror=alert(1)>`
 	for _, account := range []string{"Ann@example.org", hostile} { // a name that never logged in is hidden from support
@@ -42,6 +43,7 @@ func TestSupportLiftsABanInTheConsole(t *testing.T) {
 }
 
 func TestAnAdminEditsListsAndThePolicyInTheConsole(t *testing.T) {
+	t.Parallel()
 	d, b := serve(t), browser.Start(t)
 	b.Open("http://" + d.admin + "/#lists")
 	b.Type("#token", opsToken+"\n")

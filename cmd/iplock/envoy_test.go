@@ -62,6 +62,7 @@ func (d daemon) awaitEnvoy(url string) {
 }
 
 func TestThroughEnvoyLimitsAreExactOnTwoNodes(t *testing.T) {
+	t.Parallel()
 	url, _ := envoyOnTwoNodes(t)
 	for i, c := range []struct {
 		headers     []string
@@ -80,6 +81,7 @@ func TestThroughEnvoyLimitsAreExactOnTwoNodes(t *testing.T) {
 }
 
 func TestARollingRestartBehindEnvoyGivesNoErrorAndNoExtraGuess(t *testing.T) {
+	t.Parallel()
 	url, nodes := envoyOnTwoNodes(t)
 	var isDone atomic.Bool
 	allowed := make(chan int)
@@ -109,6 +111,7 @@ func TestARollingRestartBehindEnvoyGivesNoErrorAndNoExtraGuess(t *testing.T) {
 }
 
 func TestTheRateLimitServicesCostsAndMistakes(t *testing.T) {
+	t.Parallel()
 	address := testserver.Address(t)
 	cert, key := testserver.Certificate(t)
 	serve(t, "--rls-listen", address, "--api-tls-cert", cert, "--api-tls-key", key, "IPLOCK_API_TOKENS=envoy:s3cret:edge+absent", "--policy", writeFile(t, "policy.yaml",

@@ -16,6 +16,7 @@ import (
 )
 
 func TestWordPressWithoutItsDatabaseBansNobody(t *testing.T) {
+	t.Parallel()
 	upstream, database := apps.WordPressAndDatabase(t)
 	app := behindPreset(t, "wordpress", upstream)
 	logIn := func(account string) int {
@@ -76,6 +77,7 @@ func TestDovecotWithoutItsPassdbBansNobody(t *testing.T) {
 }
 
 func TestALoginMakesUpForItsOwnSlipsInALog(t *testing.T) {
+	t.Parallel()
 	for _, name := range []string{"ssh-locked-key.log", "sasl-fallback.log"} {
 		report := replayed(t, "", filepath.Join("testdata", name))
 		expect.Equal(t, "the failures in "+name+" are enough for a ban", report.Failures >= 5, true)
@@ -84,6 +86,7 @@ func TestALoginMakesUpForItsOwnSlipsInALog(t *testing.T) {
 }
 
 func TestASubnetOfGuessersIsBannedFromSSH(t *testing.T) {
+	t.Parallel()
 	log := ""
 	for i := range 120 {
 		log += fmt.Sprintf("Mar  2 14:29:34 host sshd[%d]: Failed password for root from 2001:db8:1:%x::1 port 4000 ssh2\n", 100+i, i)
@@ -159,6 +162,7 @@ func TestSupportSeesAndLiftsAFullBlockOfNumbers(t *testing.T) {
 }
 
 func TestPolicyCheckHasTheWorstCasesOfTheBuiltInPolicy(t *testing.T) {
+	t.Parallel()
 	_, builtIn, _ := run("policy", "default")
 	_, review, _ := run("policy", "check", writeFile(t, "policy.yaml", builtIn))
 	expect.Contains(t, review, "gets 24 more, so 89 in all", "In login, strangers in one IPv4 /24 or IPv6 /48 get 172 guesses", "buys him 5 more")

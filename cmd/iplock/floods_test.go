@@ -18,6 +18,7 @@ import (
 )
 
 func TestASuccessorTakesOverWhileAStreamDrains(t *testing.T) {
+	t.Parallel()
 	more := make(chan string)
 	app := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 		w.Header().Set("Content-Type", "text/event-stream")
@@ -59,6 +60,7 @@ func BenchmarkAFloodOfJunk(b *testing.B) {
 }
 
 func TestAFloodOfBansAfterARestartUnlocksNoAccount(t *testing.T) {
+	t.Parallel()
 	const accounts = 50
 	d := serve(t, "--max-subjects", "3200")
 	for i := range accounts {

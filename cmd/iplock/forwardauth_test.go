@@ -74,6 +74,7 @@ func front(t *testing.T, name, policy string, replacements ...string) (url, dir 
 }
 
 func TestRealProxies(t *testing.T) {
+	t.Parallel()
 	forged := []string{
 		"X-Forwarded-For: 192.0.2.10", "X-Real-IP: 192.0.2.10", "Forwarded: for=192.0.2.10", "X-Request-ID: same", "X-Iplock-Token: x",
 		"X-Original-URI: /", "X-Forwarded-Uri: /", "X-Original-Method: GET", "X-Forwarded-Method: GET", "X-Original-Host: x", "X-Forwarded-Host: x",
@@ -117,6 +118,7 @@ func ownAddresses(t *testing.T) string {
 
 // The test stands in for the balancer, which passes on whatever else the client claims.
 func TestRealProxiesBehindABalancer(t *testing.T) {
+	t.Parallel()
 	for name, edits := range map[string][]string{
 		"nginx":   nil,
 		"haproxy": nil,
@@ -145,6 +147,7 @@ func TestRealProxiesBehindABalancer(t *testing.T) {
 const htpasswd, caddyHash = "ann:{SHA}5en6G6MezRroT3XKqkdPOmY/BfQ=\n", "$2a$14$SkxRvxnr3e4seDRStB3vm./VQTdsPAzjZ4K78lmXz7qF/1ajRZlBi"
 
 func TestASitesOwnProtectionHoldsWithOurFileInPlace(t *testing.T) {
+	t.Parallel()
 	users := writeFile(t, "users", htpasswd)
 	password := "auth_basic staff; auth_basic_user_file " + users + ";"
 	const site = "        location / {\n            try_files"
@@ -172,6 +175,7 @@ func TestASitesOwnProtectionHoldsWithOurFileInPlace(t *testing.T) {
 }
 
 func TestAClientsOwnRequestIDBuysNothing(t *testing.T) {
+	t.Parallel()
 	d := serve(t, "--policy", writeFile(t, "policy.yaml", frontPolicy))
 	allowed := 0
 	for range 50 {
@@ -197,11 +201,13 @@ func TestAnOperatorsPageReachesTheVisitorThroughNginx(t *testing.T) {
 }
 
 func TestEnvoyIsNeverAnsweredWithA5xx(t *testing.T) {
+	t.Parallel()
 	d := serve(t, "--redis", "redis://"+testserver.Address(t), "--policy", writeFile(t, "policy.yaml", "outage: closed"+frontPolicy))
 	expect.Equal(t, "status", d.post("/v1/auth/envoy/api/a", "", "X-Forwarded-For: "+home).code, http.StatusTooManyRequests)
 }
 
 func TestNginx(t *testing.T) {
+	t.Parallel()
 	url, _, d := front(t, "nginx", frontPolicy, "location @application", "location /closed { deny all; }\nlocation /api/ { try_files /none /again; }\nlocation @application")
 	expect.Equal(t, "allowed, each redirected within the site", expect.Together(10, func(int) bool { return call(t, "POST", url+"/api/a", "").code == http.StatusOK }), 3)
 	own := call(t, "GET", url+"/closed", "")
@@ -213,6 +219,7 @@ func TestNginx(t *testing.T) {
 
 // Envoy's documented calls: the client's method and host, its path after the prefix, and its address last.
 func TestEnvoyRequests(t *testing.T) {
+	t.Parallel()
 	d := serve(t, "--policy", writeFile(t, "policy.yaml", frontPolicy))
 	for i, path := range []string{"/api/a?x=1", "//api//b", "/x/../api/c", "/api/d"} {
 		got := d.post("/v1/auth/envoy"+path, "", "X-Forwarded-For: 192.0.2.10,"+home, "X-Forwarded-Uri: /", "X-Real-IP: 192.0.2.10")
@@ -223,12 +230,14 @@ func TestEnvoyRequests(t *testing.T) {
 }
 
 func TestForwardAuthNeedsTheToken(t *testing.T) {
+	t.Parallel()
 	d := serve(t, "IPLOCK_API_TOKEN=s3cret")
 	expect.Equal(t, "status", d.get("/v1/auth/nginx", "X-Real-IP: "+home, "X-Original-URI: /").code, http.StatusUnauthorized)
 	d.awaitLog("give IPLOCK_API_TOKEN to each proxy")
 }
 
 func TestRealProxiesPassOnACDNsHeader(t *testing.T) {
+	t.Parallel()
 	for _, name := range []string{"envoy", "haproxy"} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -270,6 +279,7 @@ http {
 }`
 
 func TestTheAnnotationsForIngressNginx(t *testing.T) {
+	t.Parallel()
 	app := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) {}))
 	defer app.Close()
 	d, address := serve(t, "--policy", writeFile(t, "policy.yaml", frontPolicy), "IPLOCK_API_TOKEN=API-TOKEN"), testserver.Address(t)
@@ -299,6 +309,7 @@ func TestTheAnnotationsForIngressNginx(t *testing.T) {
 }
 
 func TestNoSizeOfHeadersGetsPastHAProxy(t *testing.T) {
+	t.Parallel()
 	url, _, _ := front(t, "haproxy", frontPolicy)
 	isRefused := func(headers ...string) bool {
 		return call(t, "GET", url+"/staff", "", headers...).code >= http.StatusBadRequest

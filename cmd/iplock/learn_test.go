@@ -94,6 +94,7 @@ func dokuWikiFormOn(page func() string) way {
 }
 
 func TestLearningDokuWiki(t *testing.T) {
+	t.Parallel()
 	upstream := apps.DokuWiki(t)
 	onStart := dokuWikiFormOn(func() string { return "start" })
 	pages := 0
@@ -120,6 +121,7 @@ func roundcubeFormAt(path string) way {
 }
 
 func TestLearningRoundcube(t *testing.T) {
+	t.Parallel()
 	mail := startDovecot(t, "passdb {\n driver = static\n username_filter = bob\n args = password="+bobsPassword+"\n}\n")
 	upstream := apps.Roundcube(t, mail.address)
 	spellings := []string{"/", "/index.php", "/index.php/x"}
@@ -147,6 +149,7 @@ func jupyterForm(v *visitor, _, password string) answer {
 }
 
 func TestLearningJupyter(t *testing.T) {
+	t.Parallel()
 	upstream := apps.Jupyter(t)
 	policy := startLearning(t, upstream).wrongThenRight(jupyterForm, "").end(0,
 		"There is no account", "after 5 guesses from one address", "after 20 guesses", "has logged in before is not locked")
@@ -206,6 +209,7 @@ func formOf(method, target, fields string) way {
 var plainForm = formOf("POST", "/login", "user=NAME&password=PASSWORD")
 
 func TestLearningFindsTheAccount(t *testing.T) {
+	t.Parallel()
 	for _, c := range []struct{ name, page, fields, firstName, thirdName, want string }{
 		{name: "by the made-up name", fields: "id=start&ts=NONCE&u=NAME", firstName: madeUpName, want: `field "u"`},
 		{name: "by its own name", fields: "device_name=pc&ts=NONCE&session[email]=NAME", firstName: "bob", want: `field "session`},
@@ -227,6 +231,7 @@ func TestLearningFindsTheAccount(t *testing.T) {
 }
 
 func TestLearningAnAccountThatIsItsOwnPassword(t *testing.T) {
+	t.Parallel()
 	upstream, _ := smallSite(t, "")
 	l := startLearning(t, upstream)
 	l.answer("WRONG", plainForm, wrongPassword, wrongPassword)
@@ -235,6 +240,7 @@ func TestLearningAnAccountThatIsItsOwnPassword(t *testing.T) {
 }
 
 func TestTheProofSendsNothingToTheApplication(t *testing.T) {
+	t.Parallel()
 	for name, logIn := range map[string]way{
 		"a multipart form": func(v *visitor, account, password string) answer {
 			return v.do("POST", "/login", asMultipart(url.Values{"user": {account}, "password": {password}}.Encode()), multipartForm)
@@ -255,6 +261,7 @@ func TestTheProofSendsNothingToTheApplication(t *testing.T) {
 }
 
 func TestLearningPrintsNoPolicyThatWouldNotWork(t *testing.T) {
+	t.Parallel()
 	inTwoSteps := func(v *visitor, account, password string) answer {
 		formOf("POST", "/name", "user=NAME")(v, account, password)
 		return formOf("POST", "/login", "password=PASSWORD")(v, account, password)
@@ -277,6 +284,7 @@ func TestLearningPrintsNoPolicyThatWouldNotWork(t *testing.T) {
 }
 
 func TestLearningDoesNotTakeAKnownNameForASuccess(t *testing.T) {
+	t.Parallel()
 	site := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		switch {
 		case r.FormValue("user") != "bob":
@@ -295,6 +303,7 @@ func TestLearningDoesNotTakeAKnownNameForASuccess(t *testing.T) {
 }
 
 func TestLearningGuardsThePathsOfPHP(t *testing.T) {
+	t.Parallel()
 	upstream, _ := smallSite(t, "")
 	at := func(path string) way { return formOf("POST", path, "user=NAME&password=PASSWORD") }
 	for seen, other := range map[string]string{

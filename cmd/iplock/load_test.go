@@ -35,6 +35,7 @@ func stall(t testing.TB, source, address string, count int) (conns []net.Conn) {
 }
 
 func TestStalledConnectionsLeaveRoomForOthers(t *testing.T) {
+	t.Parallel()
 	site, _, _ := proxied(t, "--max-connections", "100", "--max-client-connections", "60")
 	address := strings.TrimPrefix(site, "http://")
 	for _, source := range []string{"127.0.0.2", "127.0.0.3", "127.0.0.4"} {
@@ -49,6 +50,7 @@ func TestStalledConnectionsLeaveRoomForOthers(t *testing.T) {
 }
 
 func TestStalledLoginsHoldUpNoLoginFromAnAllowedAddress(t *testing.T) {
+	t.Parallel()
 	site, d, _ := proxied(t, "--max-client-connections", "10")
 	d.iplock("allow", "127.0.0.1")
 	stall(t, "127.0.0.1", strings.TrimPrefix(site, "http://"), 100)

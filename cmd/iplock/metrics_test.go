@@ -21,10 +21,12 @@ func promtool(t *testing.T, input string, args ...string) {
 }
 
 func TestAlertRules(t *testing.T) {
+	t.Parallel()
 	promtool(t, "", "test", "rules", "../../deploy/prometheus/alerts_test.yaml")
 }
 
 func TestMetrics(t *testing.T) {
+	t.Parallel()
 	d := serve(t, "--redis", testserver.StartRedis(t).URL(), "--policy", writeFile(t, "policy.yaml", `
 scenes:
   login:

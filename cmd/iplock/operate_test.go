@@ -63,6 +63,7 @@ func TestTwoDaemonsAgreeWithinTwoSeconds(t *testing.T) {
 }
 
 func TestAnEmptiedRedisChangesNoPolicyOrList(t *testing.T) {
+	t.Parallel()
 	server, data := testserver.StartRedis(t), t.TempDir()
 	a := serve(t, "--redis", server.URL(), "--data", data)
 	a.iplock("policy", "apply", writeFile(t, "policy.yaml", smsPolicy(700)))
@@ -81,6 +82,7 @@ func TestAnEmptiedRedisChangesNoPolicyOrList(t *testing.T) {
 }
 
 func TestTwoEditorsCannotOverwriteEachOther(t *testing.T) {
+	t.Parallel()
 	d := serve(t)
 	copied := writeFile(t, "copy.yaml", strings.Replace(d.iplock("policy", "show"), "limit: 20", "limit: 21", 1))
 	expect.Contains(t, d.iplock("policy", "diff", copied), "+        limit: 21")
@@ -92,6 +94,7 @@ func TestTwoEditorsCannotOverwriteEachOther(t *testing.T) {
 }
 
 func TestAPinnedNodeSaysSoAndRecordsReloads(t *testing.T) {
+	t.Parallel()
 	file := writeFile(t, "policy.yaml", smsPolicy(7))
 	d := serve(t, "--policy", file)
 	code, _, stderr := run("policy", "apply", file, "--admin", d.admin)
@@ -120,6 +123,7 @@ func TestTheDataFolderSurvivesAKill(t *testing.T) {
 }
 
 func TestHostileTextStaysText(t *testing.T) {
+	t.Parallel()
 	d := serve(t)
 	d.fail(5, `\u001b[2J\nlevel=ERROR`, home)
 	d.iplock("ban", elsewhere, "--reason", "=cmd|\x1b[2J\u202e")
@@ -131,6 +135,7 @@ func TestHostileTextStaysText(t *testing.T) {
 }
 
 func TestArchivingGoesOnFromTheCursor(t *testing.T) {
+	t.Parallel()
 	d, cursor := serve(t), filepath.Join(t.TempDir(), "cursor")
 	for _, addr := range []string{home, elsewhere} {
 		d.iplock("deny", addr)
@@ -164,6 +169,7 @@ func TestCommandsSayWhyNothingHappens(t *testing.T) {
 }
 
 func TestTheEventLogAndTheWebhook(t *testing.T) {
+	t.Parallel()
 	var calls atomic.Int64
 	delivered := make(chan string, 10)
 	receiver := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
@@ -192,6 +198,7 @@ func TestTheEventLogAndTheWebhook(t *testing.T) {
 }
 
 func TestAWrongProxySetUpIsWarnedOf(t *testing.T) {
+	t.Parallel()
 	d := serve(t)
 	for range 60 {
 		d.post("/v1/check", `{"scene":"sms","peer":"10.0.0.1","headers":{"CF-Connecting-IP":"203.0.113.7"}}`)

@@ -107,6 +107,7 @@ func expectWorkingPages(t *testing.T, b *browser.Browser, site string) {
 }
 
 func TestPagesWorkUnderAStrictContentSecurityPolicy(t *testing.T) {
+	t.Parallel()
 	t.Run("reverse proxy", func(t *testing.T) {
 		expectWorkingPages(t, startVisitor(t), underStrictPolicy(t, guardedEcho(t)))
 	})
@@ -153,12 +154,14 @@ func apiClient(t *testing.T, d daemon) http.HandlerFunc {
 }
 
 func TestPagesUseTheirCopiesWhereNoRouteLeadsToTheirFiles(t *testing.T) {
+	t.Parallel()
 	site, _, _ := front(t, "nginx", pagesPolicy, "location = /.iplock/page", "location = /elsewhere")
 	call(t, "GET", site+"/checked", "")
 	expectWorkingPages(t, startVisitor(t), named("site.test", site)) // without TLS, so the script hashes by itself
 }
 
 func TestTheWaitCountsDownInTheBrowsersLanguage(t *testing.T) {
+	t.Parallel()
 	site := guardedEcho(t)
 	b := browser.Start(t, chromedp.Flag("accept-lang", "ru-RU,ru"))
 	b.Open(site + "/form")
@@ -174,6 +177,7 @@ func TestTheWaitCountsDownInTheBrowsersLanguage(t *testing.T) {
 const clockRunsOut = "(now => { Date.now = () => (now += 2 * 3600e3); return '' })(Date.now())"
 
 func TestAfterTheWaitARefusedFormLeadsBack(t *testing.T) {
+	t.Parallel()
 	site := guardedEcho(t)
 	b := browser.Start(t)
 	call(t, "GET", site+"/long", "")
@@ -186,6 +190,7 @@ func TestAfterTheWaitARefusedFormLeadsBack(t *testing.T) {
 }
 
 func TestAFormFromAnotherSiteArrivesAsOneFromAnotherSite(t *testing.T) {
+	t.Parallel()
 	other := named("sso.test", listen(t, http.HandlerFunc(echo)))
 	for _, c := range []struct {
 		name, fetchSite string
@@ -207,6 +212,7 @@ func TestAFormFromAnotherSiteArrivesAsOneFromAnotherSite(t *testing.T) {
 }
 
 func TestBehindForwardAuthAFormFromAnotherSiteArrivesTheSecondTime(t *testing.T) {
+	t.Parallel()
 	site, _, _ := front(t, "nginx", pagesPolicy)
 	call(t, "GET", site+"/checked", "")
 	server := httptest.NewTLSServer(outerProxy(t, site, "Content-Security-Policy", strictPolicy))
@@ -223,6 +229,7 @@ func TestBehindForwardAuthAFormFromAnotherSiteArrivesTheSecondTime(t *testing.T)
 
 // Without TLS iplock could not tell its own page's POST, and would hand the application a packed form.
 func TestWhereAProxyRenamesTheHostTheVisitorSendsTheFormAgain(t *testing.T) {
+	t.Parallel()
 	proxy := outerProxy(t, guardedEcho(t), "Content-Security-Policy", strictPolicy)
 	site := listen(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		r.Host = "inner.test"
@@ -235,6 +242,7 @@ func TestWhereAProxyRenamesTheHostTheVisitorSendsTheFormAgain(t *testing.T) {
 }
 
 func TestAReloadDuringAChallengeSaysThatTheFormWasDropped(t *testing.T) {
+	t.Parallel()
 	proxy := outerProxy(t, guardedEcho(t), "Content-Security-Policy", strictPolicy)
 	site := listen(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if r.URL.Query().Get("file") != "challenge.js" {
@@ -255,6 +263,7 @@ func TestAReloadDuringAChallengeSaysThatTheFormWasDropped(t *testing.T) {
 }
 
 func TestWithoutJavaScriptAPageHasAWaitAndALink(t *testing.T) {
+	t.Parallel()
 	site := guardedEcho(t)
 	b := browser.Start(t)
 	b.TurnOffScripts()
@@ -268,6 +277,7 @@ func TestWithoutJavaScriptAPageHasAWaitAndALink(t *testing.T) {
 }
 
 func TestASitesOwnPageGetsTheWordsTheCountdownAndTheCheck(t *testing.T) {
+	t.Parallel()
 	const page = `<!doctype html><style>:root{font-size:17px}</style><h1>Acme: {{.Title}}</h1>{{template "countdown" .}}{{template "check" .}}`
 	site := guardedEcho(t, "--refusal-page", writeFile(t, "page.html", page))
 	expectWorkingPages(t, browser.Start(t), site)
@@ -276,6 +286,7 @@ func TestASitesOwnPageGetsTheWordsTheCountdownAndTheCheck(t *testing.T) {
 }
 
 func TestEveryLanguagesChallengeFitsNginxsSmallestBuffer(t *testing.T) {
+	t.Parallel()
 	d := serve(t, "--policy", writeFile(t, "policy.yaml", pagesPolicy))
 	d.check("checked", home)
 	for _, language := range strings.Fields("en zh de es fr ja pt ru") {

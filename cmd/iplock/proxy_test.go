@@ -53,6 +53,7 @@ func proxied(t testing.TB, args ...string) (string, daemon, *httptest.Server) {
 }
 
 func TestTheProxyCapsParallelGuesses(t *testing.T) {
+	t.Parallel()
 	url, _, _ := proxied(t)
 	login := func(password string) int {
 		return call(t, "POST", url+"/wp-login.php", "log=ann&pwd="+password, form).code
@@ -63,6 +64,7 @@ func TestTheProxyCapsParallelGuesses(t *testing.T) {
 }
 
 func TestTheRequestReachesTheApplicationRight(t *testing.T) {
+	t.Parallel()
 	url, _, _ := proxied(t)
 	got := call(t, "PUT", url+"/a//%2fb?x=1;y", "body", "X-Forwarded-For: 192.0.2.10", "X-Forwarded-Proto: https", "X-Real-IP: 192.0.2.10")
 	expect.Contains(t, got.body, strings.TrimPrefix(url, "http://")+" /a//%2fb?x=1;y body", "For:[127.0.0.1]", "Proto:[http]", "Real-Ip:[127.0.0.1]")
@@ -79,6 +81,7 @@ func TestTheRequestReachesTheApplicationRight(t *testing.T) {
 }
 
 func TestAnUnansweredHangUpCountsApartAndAnUnreachableUpstreamCancels(t *testing.T) {
+	t.Parallel()
 	url, d, app := proxied(t)
 	left := func() int { return d.settle(d.begin("ann", home), "cancel").Remaining }
 	ctx, hangUp := context.WithCancel(t.Context())
@@ -97,12 +100,14 @@ func TestAnUnansweredHangUpCountsApartAndAnUnreachableUpstreamCancels(t *testing
 }
 
 func TestAnUpstreamThatHangsIsA504(t *testing.T) {
+	t.Parallel()
 	url, _, _ := proxied(t, "--upstream-timeout", "100ms")
 	got := call(t, "POST", url+"/wp-login.php", "log=ann&pwd=slow", form)
 	expect.Equal(t, "status", got.code, http.StatusGatewayTimeout)
 }
 
 func TestTheProxyServesTLS(t *testing.T) {
+	t.Parallel()
 	cert, key := testserver.Certificate(t)
 	url, _, _ := proxied(t, "--tls-cert", cert, "--tls-key", key)
 	issuer := httptest.NewTLSServer(nil) // its client trusts that certificate

@@ -73,6 +73,7 @@ func TestAQuotaThatRefusesACostlyRequestIsInTheAuditAsUsedUp(t *testing.T) {
 }
 
 func TestPolicyCheckNamesAPlanOrCountryThatFitsNobody(t *testing.T) {
+	t.Parallel()
 	path := writeFile(t, "policy.yaml", `
 geo: {country_file: country.mmdb}
 lists: {deny: [country:UK, country:GB]}
@@ -162,6 +163,7 @@ func TestStatusDoesNotGuessAPlanThatOnlyTheCallerKnows(t *testing.T) {
 }
 
 func TestPolicyCheckWarnsOfALimitThatAClientCanChoose(t *testing.T) {
+	t.Parallel()
 	for attributes, warns := range map[string]bool{
 		"{plan: {header: X-Plan}}": true, "{plan: {from: tenant, table: plans.csv}, tenant: {query: t}}": true,
 		"{plan: {from: api_key, table: plans.csv}, api_key: {header: X-API-Key}}": false, "{}": false,

@@ -22,6 +22,7 @@ func guardedRedis(t *testing.T) (server *testserver.Redis, flags []string) {
 }
 
 func TestTLSAndTheLeastACL(t *testing.T) {
+	t.Parallel()
 	server, flags := guardedRedis(t)
 	d := serve(t, flags...)
 	d.fail(5, "ann", home)
@@ -41,6 +42,7 @@ func doctor(t *testing.T, wantCode int, flags []string, says ...string) {
 }
 
 func TestDoctor(t *testing.T) {
+	t.Parallel()
 	server, flags := guardedRedis(t)
 	plain := []string{"--redis", server.URL()}
 	doctor(t, 0, flags, "the scripts run", "latency")
@@ -58,6 +60,7 @@ func TestDoctor(t *testing.T) {
 }
 
 func TestDoctorOnACluster(t *testing.T) {
+	t.Parallel()
 	cluster := testserver.StartCluster(t)
 	doctor(t, 0, []string{"--redis", cluster.URL()}, "every slot has a primary")
 	for _, node := range cluster {
@@ -67,6 +70,7 @@ func TestDoctorOnACluster(t *testing.T) {
 }
 
 func TestStartingWhileRedisIsDown(t *testing.T) {
+	t.Parallel()
 	server := testserver.StartRedis(t)
 	server.Kill()
 	d := serve(t, "--redis", server.URL())

@@ -55,6 +55,7 @@ func (d daemon) expectReleasedState(deviceToken string) {
 }
 
 func TestAReleasedDataFolderOpens(t *testing.T) {
+	t.Parallel()
 	packed, err := os.Open(releasedFiles + "iplock.db.gz")
 	expect.NoError(t, err)
 	defer packed.Close()
@@ -70,6 +71,7 @@ func TestAReleasedDataFolderOpens(t *testing.T) {
 }
 
 func TestReleasedRedisKeysOpen(t *testing.T) {
+	t.Parallel()
 	server := testserver.StartRedis(t)
 	commands, err := os.Open(releasedFiles + "redis.txt")
 	expect.NoError(t, err)
@@ -105,6 +107,7 @@ func TestReleasedRedisKeysOpen(t *testing.T) {
 }
 
 func TestTheReleasedPolicyUsesEveryKey(t *testing.T) {
+	t.Parallel()
 	code, stdout, stderr := run("policy", "check", releasedPolicy)
 	expect.Equal(t, "exit code, with "+stderr, code, 0)
 	expect.Contains(t, stdout, "is valid: 6 scenes, 11 rules")
@@ -198,6 +201,7 @@ func TestWhatTheLastReleaseWroteOpens(t *testing.T) {
 }
 
 func TestTheHistoryOutlivesARestartWithoutRedis(t *testing.T) {
+	t.Parallel()
 	d := serve(t)
 	d.settle(d.begin("ann", home), "success")
 	d.fail(1, "ann", elsewhere)

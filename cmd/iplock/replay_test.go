@@ -32,6 +32,7 @@ func replayed(t *testing.T, stdin string, args ...string) (report replay.Report)
 }
 
 func TestReplayingLogins(t *testing.T) {
+	t.Parallel()
 	log := "time,ip,account,outcome\n" + strings.Repeat("2030-01-31T12:00:00Z,10.0.0.1,<b>ann,failure\n", 7) + "junk\n" +
 		"2030-01-31T12:10:00Z,203.0.113.7,<b>ann,success\n2030-01-31T12:30:00Z,203.0.113.7,<b>ann,success"
 	page := filepath.Join(t.TempDir(), "report.html")
@@ -46,6 +47,7 @@ func TestReplayingLogins(t *testing.T) {
 }
 
 func TestReplayingBehindACDN(t *testing.T) {
+	t.Parallel()
 	log := ""
 	for i := range 300 {
 		log += strings.Replace(accessLine(i, "192.0.2.1", fmt.Sprint("GET /", i), 404), "\n", fmt.Sprintf(" \"198.51.100.%d\"\n", i%100), 1)
@@ -59,6 +61,7 @@ func TestReplayingBehindACDN(t *testing.T) {
 }
 
 func TestTune(t *testing.T) {
+	t.Parallel()
 	var log strings.Builder
 	for client := range 60 {
 		for range 1 + client%10 {
@@ -77,6 +80,7 @@ func TestTune(t *testing.T) {
 }
 
 func TestTuneKnowsThatABannedScannerGetsNoFurther(t *testing.T) {
+	t.Parallel()
 	var log strings.Builder
 	for client := range 30 {
 		for path := range 2 {
@@ -91,6 +95,7 @@ func TestTuneKnowsThatABannedScannerGetsNoFurther(t *testing.T) {
 }
 
 func TestALogIsNeverOverwritten(t *testing.T) {
+	t.Parallel()
 	text := strings.Repeat(accessLine(0, home, "GET /a", 200), 20_000)
 	first, second := writeFile(t, "access.log", text), writeFile(t, "access.log.1", accessLine(0, home, "GET /a", 200))
 	for command, flag := range map[string]string{"replay": "--html", "tune": "--out"} {
@@ -110,11 +115,13 @@ func TestALogIsNeverOverwritten(t *testing.T) {
 }
 
 func TestPolicyCheckStatesWhatIsAllowed(t *testing.T) {
+	t.Parallel()
 	_, stdout, _ := run("policy", "check", writeFile(t, "policy.yaml", "scenes: {pin: {count: failures, rules: [{name: r, by: [account], limit: 10, window: 15m, ban: [30m]}]}}"))
 	expect.Contains(t, strings.Join(strings.Fields(stdout), " "), "pin/r account 480 864 0.0864%", "Each login by the owner renews", "kept locked out")
 }
 
 func TestWatchFeedsADaemon(t *testing.T) {
+	t.Parallel()
 	d := serve(t, "IPLOCK_API_TOKEN=s3cret", "--policy", writeFile(t, "policy.yaml", `
 networks: {office: [192.0.2.0/24]}
 scenes:
@@ -135,6 +142,7 @@ scenes:
 }
 
 func TestWatchWaitsForItsFileAndAWrongHeaderIsWarnedOf(t *testing.T) {
+	t.Parallel()
 	d := serve(t, "--policy", writeFile(t, "policy.yaml", `
 client_ip: {trusted_proxies: [192.0.2.1], header: CF-Connecting-IP}
 scenes:
@@ -155,6 +163,7 @@ scenes:
 }
 
 func TestReplaySparesHonestClientsAndListsThoseThatAPolicyRefuses(t *testing.T) {
+	t.Parallel()
 	plain := writeFile(t, "policy.yaml", `scenes:
   scanner: {count: responses, match: {status: [404]}, rules: [{name: r, by: [ip], distinct: path, limit: 30, window: 10m, ban: [24h], ban_scope: all}]}
   api: {count: requests, match: {paths: [/api/**]}, rules: [{name: r, by: [ip], limit: 50, window: 1m}]}`)

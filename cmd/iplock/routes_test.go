@@ -29,6 +29,7 @@ type openAPIBody struct {
 
 // TestPublicRoutes holds the promise that clients of both listeners keep working.
 func TestPublicRoutes(t *testing.T) {
+	t.Parallel()
 	d := serve(t)
 	lines := routeLines(t, "listen", d.address)
 	lines = append(lines, routeLines(t, "admin", d.admin)...)

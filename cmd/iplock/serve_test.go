@@ -15,13 +15,13 @@ import (
 )
 
 func TestLockedOutToldToWaitAndLetBackIn(t *testing.T) {
+	t.Parallel()
 	d := serve(t, "--policy", writeFile(t, "p.yaml", "scenes: {login: {count: failures, rules: [{name: r, by: [account], limit: 2, window: 1h, ban: [1s]}]}}"))
 	d.fail(1, "ann", home)
 	last := d.settle(d.begin("ann", home), "failure")
 	expect.Equal(t, "reason", last.Reason, "banned")
 	expect.Equal(t, "retry_after", last.RetryAfter, 1)
-	time.Sleep(time.Second)
-	expect.Equal(t, "verdict", d.probe("ann", home).Verdict, "allow")
+	expect.Eventually(t, "ann is let back in", func() bool { return d.probe("ann", home).Verdict == "allow" })
 	d.awaitLog("subject=account:ann")
 }
 
@@ -61,6 +61,7 @@ scenes:
 }
 
 func TestBadInputNamesTheCauseAndCountsNothing(t *testing.T) {
+	t.Parallel()
 	d := serve(t)
 	token := d.begin("bob", elsewhere).Attempt
 	const ip = `"ip":"` + home + `"`
@@ -102,6 +103,7 @@ func TestBadInputNamesTheCauseAndCountsNothing(t *testing.T) {
 }
 
 func TestTheAPIToken(t *testing.T) {
+	t.Parallel()
 	d := serve(t, "IPLOCK_API_TOKEN=hunter2")
 	const body = `{"scene":"api","ip":"` + home + `"}`
 	expect.Equal(t, "without", d.post("/v1/check", body).code, 401)
@@ -121,6 +123,7 @@ func limitOf(n int) string {
 }
 
 func TestThePolicyFileIsFollowed(t *testing.T) {
+	t.Parallel()
 	dir := t.TempDir()
 	path, staged := writeFile(t, filepath.Join(dir, "p.yaml"), limitOf(1000)), filepath.Join(dir, "staged")
 	d := serve(t, "--policy", path)
@@ -153,6 +156,7 @@ func TestThePolicyFileIsFollowed(t *testing.T) {
 }
 
 func TestShutdownFinishesRequestsInFlight(t *testing.T) {
+	t.Parallel()
 	d := serve(t)
 	for range 5 {
 		d.begin("ann", home)
@@ -163,6 +167,7 @@ func TestShutdownFinishesRequestsInFlight(t *testing.T) {
 }
 
 func TestPolicyCommands(t *testing.T) {
+	t.Parallel()
 	_, builtIn, _ := run("policy", "default")
 	code, stdout, _ := run("policy", "check", writeFile(t, "default.yaml", builtIn))
 	expect.Equal(t, "exit code for the built-in policy", code, 0)
@@ -199,6 +204,7 @@ func TestWrongUsageStartsNothing(t *testing.T) {
 }
 
 func TestAFailedStartShowsNoToken(t *testing.T) {
+	t.Parallel()
 	code, stdout, stderr := run("serve", "--data", t.TempDir(), "--listen", "127.0.0.1:no-port", "--admin-listen", "")
 	expect.Equal(t, "exit code and output", fmt.Sprint(code, stdout), "1")
 	expect.Contains(t, stderr, "--admin-listen is empty")

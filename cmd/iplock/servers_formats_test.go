@@ -51,7 +51,6 @@ type loggingServer struct {
 const serversZone = "Asia/Tokyo"
 
 func newLoggingServer(t *testing.T) loggingServer {
-	t.Parallel()
 	if os.Geteuid() != 0 {
 		testserver.Missing(t, "root, for servers that change their user")
 	}
@@ -217,6 +216,7 @@ func (s loggingServer) basicLogin(path, account, password, referer string) {
 }
 
 func TestNginxsErrorLogIsRead(t *testing.T) {
+	t.Parallel()
 	s := newLoggingServer(t)
 	testserver.Program(t, "nginx")
 	s.collectSyslog()
@@ -256,6 +256,7 @@ http {
 }
 
 func TestApachesErrorLogIsRead(t *testing.T) {
+	t.Parallel()
 	s := newLoggingServer(t)
 	testserver.Program(t, "apache2")
 	s.collectSyslog()
@@ -299,6 +300,7 @@ ErrorLog syslog:user:apache_error
 }
 
 func TestEximsMainLogIsRead(t *testing.T) {
+	t.Parallel()
 	s := newLoggingServer(t)
 	testserver.Program(t, "exim4")
 	s.write("exim.conf", `
@@ -338,8 +340,10 @@ broken:
 }
 
 func TestVsftpdsLogsAreRead(t *testing.T) {
+	t.Parallel()
 	for log, useSyslog := range map[string]string{"vsftpd.log": "NO", "syslog": "YES"} {
 		t.Run(log, func(t *testing.T) {
+			t.Parallel()
 			s := newLoggingServer(t)
 			testserver.Program(t, "vsftpd")
 			s.collectSyslog()
@@ -370,6 +374,7 @@ syslog_enable=`+useSyslog+"\n")
 }
 
 func TestPAMsFailuresAreRead(t *testing.T) {
+	t.Parallel()
 	s := newLoggingServer(t)
 	testserver.Program(t, "pamtester")
 	s.collectSyslog()
@@ -419,6 +424,7 @@ func (s loggingServer) mariadbLogin(account, password, database string) {
 }
 
 func TestMariaDBsLogsAreRead(t *testing.T) {
+	t.Parallel()
 	s := newLoggingServer(t)
 	testserver.Program(t, "mariadbd")
 	s.collectSyslog()
@@ -457,6 +463,7 @@ func (s loggingServer) postgresLogin(account, password, database string) {
 }
 
 func TestPostgreSQLsLogsAreRead(t *testing.T) {
+	t.Parallel()
 	for name, prefix := range map[string]string{
 		"plain":    "%m [%p] %h ",
 		"Debian":   "%m [%p] %r %q%u@%d ",
@@ -464,6 +471,7 @@ func TestPostgreSQLsLogsAreRead(t *testing.T) {
 		"pgBadger": "%t [%p]: user=%u,db=%d,app=%a,client=%h ",
 	} {
 		t.Run(name, func(t *testing.T) {
+			t.Parallel()
 			s := newLoggingServer(t)
 			s.startPostgres(prefix)
 			const name = `a" ` + framed + ` FATAL:  x`
@@ -514,6 +522,7 @@ log_line_prefix = '`+prefix+"'\n")
 }
 
 func TestSvlogdsLogsAreRead(t *testing.T) {
+	t.Parallel()
 	s := newLoggingServer(t)
 	testserver.Program(t, "svlogd")
 	for _, option := range []string{"t", "tt", "ttt"} {

@@ -70,6 +70,7 @@ func TestDoctorNamesALoginThatOnlyCancelsAndADaemonThatIsDown(t *testing.T) {
 }
 
 func TestAFlagThatTakesOneValueRefusesTwo(t *testing.T) {
+	t.Parallel()
 	code, _, stderr := run("serve", "--upstream", "http://127.0.0.1:1", "--upstream", "http://127.0.0.1:2", "--proxy-listen", "x")
 	expect.Equal(t, "exit code", code, 2)
 	expect.Contains(t, stderr, "--upstream", "given twice")
@@ -78,6 +79,7 @@ func TestAFlagThatTakesOneValueRefusesTwo(t *testing.T) {
 const awsRanges = `{"prefixes": [{"ip_prefix": "198.51.100.0/24", "service": "EC2"}, {"ip_prefix": "192.0.2.0/24", "service": "CLOUDFRONT"}]}`
 
 func TestMistakesAreRefusedInANewPolicyAndNamedInAStoredOne(t *testing.T) {
+	t.Parallel()
 	ranges := writeFile(t, "ip-ranges.json", awsRanges)
 	for mistake, text := range map[string]string{
 		"looks like a slip for account":  "lists: {deny: [" + home + "]}\nscenes: {api: {count: requests, rules: [{name: r, by: [acount], limit: 1, window: 1h}]}}",
@@ -105,6 +107,7 @@ func TestMistakesAreRefusedInANewPolicyAndNamedInAStoredOne(t *testing.T) {
 }
 
 func TestOnlyAnAdminSeesWhatMayBeASecret(t *testing.T) {
+	t.Parallel()
 	list := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "192.0.2.1") }))
 	defer list.Close()
 	d := serve(t)
@@ -133,6 +136,7 @@ func TestOnlyAnAdminSeesWhatMayBeASecret(t *testing.T) {
 }
 
 func TestStatusShowsAChallenge(t *testing.T) {
+	t.Parallel()
 	for _, by := range []string{"ip", "scene"} {
 		d := serve(t, "--policy", writeFile(t, "policy.yaml", "scenes: {api: {count: requests, rules: [{name: r, by: ["+by+"], limit: 1, window: 1h, action: challenge}]}}"))
 		expect.Contains(t, d.iplock("status", home), "not refused")

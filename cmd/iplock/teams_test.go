@@ -33,6 +33,7 @@ scenes:
 `
 
 func TestOneTeamsTokenDoesNothingInAnothersScene(t *testing.T) {
+	t.Parallel()
 	d := serve(t, "--policy", writeFile(t, "policy.yaml", twoTeams), "IPLOCK_API_TOKENS=shop:shop-token:shop+bank-code,bank:bank-token")
 	const shop, bank = "Authorization: Bearer shop-token", "Authorization: Bearer bank-token"
 	about := func(scene string) string {
@@ -71,6 +72,7 @@ func TestOneTeamsTokenDoesNothingInAnothersScene(t *testing.T) {
 }
 
 func TestTokensRotateWithoutARestart(t *testing.T) {
+	t.Parallel()
 	file := writeFile(t, "tokens", "\ufeff# the shop\r\nshop:old\r\n")
 	d := serve(t, "--api-tokens-file", file)
 	works := func(token string) bool {
@@ -87,6 +89,7 @@ func TestTokensRotateWithoutARestart(t *testing.T) {
 }
 
 func TestABanInOneScene(t *testing.T) {
+	t.Parallel()
 	d := serve(t, "--policy", writeFile(t, "policy.yaml", twoTeams))
 	verdicts := func() (all string) {
 		for _, scene := range []string{"shop", "bank"} {
@@ -123,6 +126,7 @@ func selfSigned(t *testing.T, dir string) (pair tls.Certificate, certFile, keyFi
 }
 
 func TestTLSWithClientCertificatesAndMetricsApart(t *testing.T) {
+	t.Parallel()
 	serverDir, clientDir, metrics := t.TempDir(), t.TempDir(), testserver.Address(t)
 	server, cert, key := selfSigned(t, serverDir)
 	caller, callerCert, callerKey := selfSigned(t, clientDir)
@@ -163,6 +167,7 @@ func TestTLSWithClientCertificatesAndMetricsApart(t *testing.T) {
 }
 
 func TestSingleSignOnInChromium(t *testing.T) {
+	t.Parallel()
 	issuer := "http://" + testserver.Address(t)
 	d := newDaemon(t, os.Args[0], "--oidc-issuer", issuer, "--oidc-client-id", "console", "IPLOCK_OIDC_CLIENT_SECRET=console-secret",
 		"--oidc-roles", "operators=admin,helpdesk=support,auditors=viewer,shop=support:sms")

@@ -14,6 +14,7 @@ import (
 // These are the parts of the API that keep clients thin. sdk/conformance has the rest.
 
 func TestARepeatedIDIsOneAttemptOnAnyNode(t *testing.T) {
+	t.Parallel()
 	url := testserver.StartRedis(t).URL()
 	a, b := serve(t, "--redis", url), serve(t, "--redis", url)
 	begin := func(d daemon, id, account string) answer {
@@ -40,6 +41,7 @@ func TestARepeatedIDIsOneAttemptOnAnyNode(t *testing.T) {
 }
 
 func TestUsageSaysWhetherALoginIsLocked(t *testing.T) {
+	t.Parallel()
 	d := serve(t)
 	usage := func(account string) answer {
 		return d.post("/v1/usage", `{"scene": "login", "account": "`+account+`"}`)
@@ -54,6 +56,7 @@ func TestUsageSaysWhetherALoginIsLocked(t *testing.T) {
 }
 
 func TestALimitFromTheCallSite(t *testing.T) {
+	t.Parallel()
 	url := testserver.StartRedis(t).URL()
 	a, b := serve(t, "--redis", url), serve(t, "--redis", url)
 	check := func(d daemon, fields string) answer { return d.post("/v1/check", `{"scene": "export", `+fields+`}`) }
@@ -91,6 +94,7 @@ func TestALimitFromTheCallSite(t *testing.T) {
 }
 
 func TestAnAddressIsNeededOnlyWhereARuleCountsIt(t *testing.T) {
+	t.Parallel()
 	d := serve(t)
 	guess := func() answer { return d.post("/v1/attempts", `{"scene": "code", "account": "ann"}`) }
 	for range 5 {
@@ -103,6 +107,7 @@ func TestAnAddressIsNeededOnlyWhereARuleCountsIt(t *testing.T) {
 }
 
 func TestAnInviteWorksThroughAWholeCheck(t *testing.T) {
+	t.Parallel()
 	d := serve(t)
 	d.fail(5, "ann", home)
 	_, link, _ := strings.Cut(d.iplock("invite", "account:ann", "--site", "https://example.com"), "https://example.com")

@@ -44,6 +44,7 @@ func (d daemon) blocked() (found []string) {
 }
 
 func TestReplayPredictsWatchAndTheFirewall(t *testing.T) {
+	t.Parallel()
 	want := map[string]string{
 		"dotenv.log":          "[traps/secrets 203.0.113.7] [web_bans 203.0.113.7] 3 refused",
 		"scanner-444.log":     "[scanner/probes 203.0.113.7] [web_bans 203.0.113.7] 470 refused",
@@ -82,6 +83,7 @@ func TestReplayPredictsWatchAndTheFirewall(t *testing.T) {
 }
 
 func TestReplayCountsTheLoginsThatTheFirewallWouldHaveBlocked(t *testing.T) {
+	t.Parallel()
 	const line = "2030-01-31T12:00:00Z host dovecot: imap-login: %s: user=<%s>, method=PLAIN, rip=" + home + ", lip=192.0.2.1\n"
 	login := fmt.Sprintf(line, "Login", "ann") // which makes the network familiar, but a firewall knows no accounts
 	report := replayed(t, login+fmt.Sprintf(line, "Disconnected (auth failed, 11 attempts in 6 secs)", "bob")+login, "-")
@@ -89,6 +91,7 @@ func TestReplayCountsTheLoginsThatTheFirewallWouldHaveBlocked(t *testing.T) {
 }
 
 func TestALogOfGuardedRequestsCountsNoneTwice(t *testing.T) {
+	t.Parallel()
 	d := serve(t, "--policy", writeFile(t, "policy.yaml", "scenes: {web: {count: requests, match: {}, rules: [{name: r, by: [ip], limit: 3, window: 1h, ban: [1h]}]}}"))
 	d.pipe(strings.Repeat(accessLine(0, home, "GET /", 200), 4))
 	d.get("/v1/auth/nginx", "X-Real-IP: "+elsewhere, "X-Original-URI: /")
@@ -97,6 +100,7 @@ func TestALogOfGuardedRequestsCountsNoneTwice(t *testing.T) {
 }
 
 func TestALoggedRequestKeepsWhatForwardAuthSawOfIt(t *testing.T) {
+	t.Parallel()
 	d := serve(t)
 	visit := func(ip, accept string) {
 		var log strings.Builder
@@ -114,6 +118,7 @@ func TestALoggedRequestKeepsWhatForwardAuthSawOfIt(t *testing.T) {
 }
 
 func TestForwardAuthLeavesTheLoginsToTheLog(t *testing.T) {
+	t.Parallel()
 	d := serve(t, "--policy", writeFile(t, "policy.yaml", `scenes: {login: {count: failures, match: {paths: [/login]},
   login: {account_field: u, success: {status: [302]}}, rules: [{name: r, by: [ip], limit: 3, window: 1h, ban: [1h]}]}}`))
 	d.get("/v1/auth/nginx", "X-Real-IP: "+home, "X-Original-URI: /")
@@ -122,6 +127,7 @@ func TestForwardAuthLeavesTheLoginsToTheLog(t *testing.T) {
 }
 
 func TestWebHeadersExcuseNoGuessAtSSH(t *testing.T) {
+	t.Parallel()
 	for scope, list := range map[string]string{"scene": "scene_ssh", "all": "bans"} {
 		d := serve(t, "--policy", writeFile(t, "policy.yaml",
 			"scenes: {ssh: {count: failures, firewall: {ports: [22]}, rules: [{name: r, by: [ip], limit: 1, window: 1h, ban: [1h], ban_scope: "+scope+"}]}}"))
@@ -169,6 +175,7 @@ func TestOldLinesNeverCountAsNew(t *testing.T) {
 }
 
 func TestOwnFormatsAreReadBesideTheBuiltInOnes(t *testing.T) {
+	t.Parallel()
 	format := func(pattern, more string) string {
 		return writeFile(t, "format.yaml", "pattern: '"+pattern+" denied (?P<account>\\w+) at (?P<ip>\\S+)$'\noutcome: failure\n"+more)
 	}
@@ -192,6 +199,7 @@ func TestOwnFormatsAreReadBesideTheBuiltInOnes(t *testing.T) {
 }
 
 func TestGuessesAtSSHLockNobodyOutOfAWebLogin(t *testing.T) {
+	t.Parallel()
 	d := serve(t, "--policy", "../../deploy/wordpress.yaml")
 	_, output := d.pipe(strings.Repeat(failedPassword(time.Now(), home), 5))
 	expect.Contains(t, output, `no scene \"ssh\"`)

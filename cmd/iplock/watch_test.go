@@ -81,6 +81,7 @@ func TestASourceWithoutEventsIsReported(t *testing.T) {
 }
 
 func TestWatchRefusesALogThatIsNamedTwice(t *testing.T) {
+	t.Parallel()
 	log := writeFile(t, "app.log", "")
 	_, _, stderr := run("watch", log, filepath.Join(filepath.Dir(log), "**", "*.log"))
 	expect.Contains(t, stderr, "app.log is named twice")
@@ -129,6 +130,7 @@ func TestWatchFollowsTheJournal(t *testing.T) {
 }
 
 func TestParseShowsHowEachLineIsRead(t *testing.T) {
+	t.Parallel()
 	_, stdout, _ := run("parse", writeFile(t, "auth.log", failedPassword(logStart, home)+"junk \x1b[2J\n"))
 	expect.Contains(t, stdout, "[syslog, sshd] 2030-01-31T12:00:00Z ip="+home+" outcome=failure account=root", `2: junk \x1b[2J`, "skipped: no known format")
 	_, own, _ := run("formats", "sshd")

@@ -51,6 +51,7 @@ func inMulticall(account, password string) string {
 const wordPressMe = "/?rest_route=/wp/v2/users/me"
 
 func TestWordPress(t *testing.T) {
+	t.Parallel()
 	upstream, applicationPasswords := apps.WordPress(t)
 	right := apps.Password
 
@@ -161,6 +162,7 @@ func TestWordPress(t *testing.T) {
 }
 
 func TestTheWordPressFileEqualsItsPreset(t *testing.T) {
+	t.Parallel()
 	_, preset, _ := run("policy", "preset", "wordpress")
 	file, _ := os.ReadFile("../../deploy/wordpress.yaml")
 	expect.Equal(t, "deploy/wordpress.yaml is what iplock policy preset wordpress prints", string(file) == preset, true)

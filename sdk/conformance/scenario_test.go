@@ -31,7 +31,7 @@ var scenario = []struct {
 }{
 	{name: "lockout", play: lockout},
 	{name: "pages", play: pages},
-	{name: "parallel guesses", play: parallelGuesses},
+	{name: "parallel guesses", policy: impatientLogin, play: parallelGuesses},
 	{name: "known device under siege", play: knownDevice},
 	{name: "forged X-Forwarded-For", play: forgedAddress},
 	{name: "trusted proxy", policy: "client_ip: {trusted_proxies: [127.0.0.0/8]}\n" + plainLogin, play: trustedProxy},
@@ -49,6 +49,9 @@ var scenario = []struct {
 }
 
 const (
+	// impatientLogin answers well within a client's timeout on a busy machine too, where a wait of 2 s may pass for an outage.
+	impatientLogin = "scenes: {login: {count: failures, devices: {}, busy_wait: 100ms, rules: [{name: account, by: [account], limit: 5, window: 1h}]}}"
+
 	plainLogin       = "scenes: {login: {count: failures, devices: {}, rules: [{name: ip, by: [ip], limit: 2, window: 1h}]}}"
 	challengingLogin = "scenes: {login: {count: failures, devices: {}, rules: [{name: account, by: [account], limit: 2, window: 1h, action: challenge}]}}"
 	loginWithAPhone  = `

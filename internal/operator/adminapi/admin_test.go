@@ -41,13 +41,15 @@ type site struct {
 	*adminapi.Service
 	guard *iplock.Guard
 	t     testing.TB
+	clock *expect.Clock
 }
 
 func newSite(t testing.TB, options ...iplock.Option) site {
 	t.Helper()
 	p, err := policyfile.Parse([]byte(testPolicy))
 	expect.NoError(t, err)
-	guard, err := iplock.New(p, options...)
+	clock := new(expect.Clock)
+	guard, err := iplock.New(p, append([]iplock.Option{iplock.WithClock(clock.Now)}, options...)...)
 	expect.NoError(t, err)
 	service, err := adminapi.New(guard, adminapi.WithLivePolicy(""), adminapi.WithOperators(
 		adminapi.Operator{Name: "v", Token: "viewer", Role: adminapi.RoleViewer},
@@ -55,7 +57,7 @@ func newSite(t testing.TB, options ...iplock.Option) site {
 		adminapi.Operator{Name: "a", Token: "admin", Role: adminapi.RoleAdmin}))
 	expect.NoError(t, err)
 	t.Cleanup(func() { _, _ = service.Close(), guard.Close() })
-	return site{service, guard, t}
+	return site{service, guard, t, clock}
 }
 
 func onRedis(t testing.TB, server *testserver.Redis) iplock.Option {

@@ -51,10 +51,10 @@ func TestAnExtendedBanStillSparesTheOwner(t *testing.T) {
 				expect.NoError(t, err)
 				expect.Equal(t, "bans to review", len(queue.Bans), 0)
 
-				time.Sleep(24 * time.Hour)
+				s.clock.Pass(24 * time.Hour)
 				expect.Equal(t, "a stranger is let in", s.isLetIn("ann", elsewhere), false)
 				expect.Equal(t, "the owner is let in", s.isLetIn("ann", home), true)
-				time.Sleep(2 * time.Hour)
+				s.clock.Pass(2 * time.Hour)
 				expect.Equal(t, "a stranger is let in after the end", s.isLetIn("ann", elsewhere), by > 0)
 			})
 		})
