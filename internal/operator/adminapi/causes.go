@@ -56,14 +56,16 @@ func (c Cause) isIn(causes []Cause) bool {
 }
 
 // isOperatorsRange reports whether an operator has banned more than one client, which one caller's word should not undo.
-func (c Cause) isOperatorsRange() bool {
+func (c Cause) isOperatorsRange(p *plan.Plan) bool {
 	banned, err := subject.ParseRange(c.Subject)
-	isWide := err == nil && !banned.IsSingleIP() && banned.Bits() < 64
+	isWide := err == nil && banned.Bits() < p.ClientOf(banned.Addr()).Bits()
 	return isWide && c.Lift != nil && c.Lift.OperatorsBan
 }
 
 func causeOfCount(c Count) Cause {
-	what, where, limit := "is over the limit", "in "+c.Scene, ""
+	what := "is over the limit"
+	where := "in " + c.Scene
+	limit := ""
 	if c.State == "banned" {
 		what = "is banned"
 	}
@@ -155,13 +157,13 @@ func (s *Service) explain(status *Status, everyone []Cause, isKnown bool) {
 	status.Causes = append(status.Causes, everyone...)
 	status.Causes = append(status.Causes, relatedCauses(status)...)
 	status.Causes = append(status.Causes, s.passwordCause(status)...)
-	status.sumUp(cmp.Or(status.exact, subject.Readable(status.Subject)), isKnown)
+	status.sumUp(s.node.Plan(), cmp.Or(status.exact, subject.Readable(status.Subject)), isKnown)
 }
 
-func (status *Status) sumUp(name string, isKnown bool) {
+func (status *Status) sumUp(p *plan.Plan, name string, isKnown bool) {
 	status.Refused = slices.ContainsFunc(status.Causes, func(c Cause) bool { return !c.Related })
 	for i, cause := range status.Causes {
-		isOwn := !cause.isOfOther && !cause.isOperatorsRange() && !strings.Contains(cause.Subject, HiddenAccount)
+		isOwn := !cause.isOfOther && !cause.isOperatorsRange(p) && !strings.Contains(cause.Subject, HiddenAccount)
 		status.Causes[i].EndsWithAll = cause.Lift != nil && isOwn
 	}
 	switch {

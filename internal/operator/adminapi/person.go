@@ -57,7 +57,7 @@ func (s *Service) Why(ctx context.Context, p Person) (Status, error) {
 	if isKnown || len(status.Causes) > 0 {
 		name += " at " + client.String()
 	}
-	status.sumUp(name, isKnown)
+	status.sumUp(s.node.Plan(), name, isKnown)
 	return status, nil
 }
 

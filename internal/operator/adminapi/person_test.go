@@ -1,6 +1,7 @@
 package adminapi_test
 
 import (
+	"fmt"
 	"net/netip"
 	"strings"
 	"testing"
@@ -78,6 +79,21 @@ func TestLettingOnePersonInLeavesAnOperatorsBanOfARange(t *testing.T) {
 	expect.Equal(t, "still refused", done.Refused, true)
 	expect.Equal(t, "the range is named: "+done.Message, strings.Contains(done.Message, "192.0.2.0/24 was banned"), true)
 	expect.Equal(t, "the account is free elsewhere", s.isLetIn("ann", elsewhere), true)
+}
+
+func TestWhatIsARangeFollowsThePolicysIPv6Prefix(t *testing.T) {
+	for _, c := range []struct {
+		clientBits   int
+		banned       string
+		staysRefused bool
+	}{{128, "2001:db8::/64", true}, {64, "2001:db8::/64", false}, {64, "2001:db8::/56", true}, {56, "2001:db8::/56", false}} {
+		s := newSite(t)
+		s.apply(testPolicy + fmt.Sprintf("client_ip: {ipv6_prefix: %d}\n", c.clientBits))
+		s.add(adminapi.Change{Effect: adminapi.EffectBan, Subject: c.banned})
+		done, err := s.LetIn(t.Context(), adminapi.Person{Subject: "account:ann", With: "2001:db8::1"})
+		expect.NoError(t, err)
+		expect.Equal(t, fmt.Sprint(c, ": still refused"), done.Refused, c.staysRefused)
+	}
 }
 
 func TestAnInvitationIsForTheAccountThatWasMeant(t *testing.T) {
