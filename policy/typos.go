@@ -52,10 +52,12 @@ func isSlipFor(typed, known string) bool {
 		return typed == known || typed == known+"s"
 	}
 	for typed != "" && known != "" && typed[0] == known[0] {
-		typed, known = typed[1:], known[1:]
+		typed = typed[1:]
+		known = known[1:]
 	}
 	for typed != "" && known != "" && typed[len(typed)-1] == known[len(known)-1] {
-		typed, known = typed[:len(typed)-1], known[:len(known)-1]
+		typed = typed[:len(typed)-1]
+		known = known[:len(known)-1]
 	}
 	swapped := len(typed) == 2 && len(known) == 2 && typed[0] == known[1] && typed[1] == known[0]
 	return swapped || len(typed) <= 1 && len(known) <= 1

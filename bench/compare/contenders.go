@@ -48,7 +48,9 @@ func addressOf(i int) netip.Addr {
 // The peers are spared turning an address into text.
 var addresses, names, accounts = func() (addresses []netip.Addr, names, accounts []string) {
 	for i := range 10 * subjects {
-		addresses, names, accounts = append(addresses, addressOf(i)), append(names, addressOf(i).String()), append(accounts, fmt.Sprintf("user%d@example.org", i))
+		addresses = append(addresses, addressOf(i))
+		names = append(names, addressOf(i).String())
+		accounts = append(accounts, fmt.Sprintf("user%d@example.org", i))
 	}
 	return addresses, names, accounts
 }()

@@ -32,7 +32,9 @@ type lab struct {
 func (l *lab) printf(format string, args ...any) { fmt.Fprintf(l.out, format, args...) }
 
 func (l *lab) run(b benchmark) float64 {
-	l.dir, l.servers, l.cleanups = must(os.MkdirTemp("", "iplock-bench")), nil, nil
+	l.dir = must(os.MkdirTemp("", "iplock-bench"))
+	l.servers = nil
+	l.cleanups = nil
 	defer func() {
 		for _, cleanup := range slices.Backward(l.cleanups) {
 			_ = cleanup()

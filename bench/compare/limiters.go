@@ -96,7 +96,8 @@ func inMemory(l *lab) float64 {
 func tenTimes(l *lab) float64 {
 	compare := func(where string, open func() *iplock.Guard) float64 {
 		many, usual := checks(open(), "api", 10*subjects, true), checks(open(), "api", subjects, true)
-		many.name, usual.name = where+", 100,000", where+", 10,000"
+		many.name = where + ", 100,000"
+		usual.name = where + ", 10,000"
 		return ratio(l.race(callers, many, usual))
 	}
 	compare("memory", func() *iplock.Guard { return l.newGuard("") })

@@ -135,7 +135,9 @@ func outage(outcome decision.Outcome) func(*world) {
 // One in ten has one of twenty common passwords.
 func launch(w *world) {
 	for i := range 10_000 {
-		at, account, from := 12*time.Hour+w.within(4*time.Hour), fmt.Sprint("new", i), address(0xe, i)
+		at := 12*time.Hour + w.within(4*time.Hour)
+		account := fmt.Sprint("new", i)
+		from := address(0xe, i)
 		if i%2 == 0 {
 			from = natAddress(i / 2)
 		}

@@ -15,9 +15,12 @@ import (
 // stolenPairs tries each on an account of its own. One in fifty is right.
 func (w *world) stolenPairs(pairs int, from func(int) netip.Addr) (times []time.Duration) {
 	for i := range pairs {
-		at, account, outcome := w.within(day-time.Minute), fmt.Sprint("victim", i), decision.Failure
+		at := w.within(day - time.Minute)
+		account := fmt.Sprint("victim", i)
+		outcome := decision.Failure
 		if w.IntN(50) == 0 {
-			account, outcome = fmt.Sprint("user", i%2000), decision.Success
+			account = fmt.Sprint("user", i%2000)
+			outcome = decision.Success
 		}
 		w.attack(at, account, from(i), outcome)
 		times = append(times, at)
@@ -69,9 +72,11 @@ func accents(w *world) {
 func secondFactor(w *world) {
 	logIn := func(at time.Duration, from netip.Addr, code decision.Outcome, isOwner bool) {
 		password := w.add(at, logs.Event{Peer: from, Account: "owner", Outcome: decision.Partial, Fingerprint: "that of owner"})
-		password.keepsCookies, password.hostile = isOwner, !isOwner
+		password.keepsCookies = isOwner
+		password.hostile = !isOwner
 		second := w.add(at+10*time.Second, logs.Event{Peer: from, Account: "owner", Outcome: code, Scene: "code"})
-		second.keepsCookies, second.hostile = isOwner, !isOwner
+		second.keepsCookies = isOwner
+		second.hostile = !isOwner
 	}
 	for at := -day; at < day; at += time.Hour {
 		logIn(at+20*time.Minute, ownersHome, decision.Success, true)

@@ -236,7 +236,8 @@ func (s *state) decode(log []byte, visit func(*Row)) bool {
 				s.budgets = append(s.budgets, b)
 			}
 		case tag >= byte(Begun) && tag <= byte(Unanswered) && visit != nil:
-			if s.readRow(&d, Step(tag), at); !d.failed {
+			s.readRow(&d, Step(tag), at)
+			if !d.failed {
 				visit(&s.row)
 			}
 		default:

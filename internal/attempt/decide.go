@@ -137,7 +137,8 @@ func (v *Verdict) weighTypos(claims []Claim) {
 			typosHere = c.Op.Count
 		}
 	}
-	v.Clears = !v.Repeat && (v.Known != Network || v.Typos > 0 && typosHere >= v.Typos)
+	areAllItsOwn := v.Typos > 0 && typosHere >= v.Typos
+	v.Clears = !v.Repeat && (v.Known != Network || areAllItsOwn)
 }
 
 // Answer fills in the result of the claim's op.
@@ -162,7 +163,9 @@ func (c *Claim) Answer(id uint64, client *Client) {
 	if c.Rule.pauses() { // past the limit, attempts go one at a time
 		room = max(room, 1)
 	}
-	if op.Verb == store.Reserve && c.Rule.Holds && op.InFlight >= min(room, store.MaxPlaces) || c.unwrittenFill(b, room) {
+	needsRoom := op.Verb == store.Reserve && c.Rule.Holds
+	isTaken := op.InFlight >= min(room, store.MaxPlaces)
+	if needsRoom && isTaken || c.unwrittenFill(b, room) {
 		op.Status = store.Busy
 	} else if op.Verb == store.Reserve {
 		op.InFlight++
@@ -178,7 +181,8 @@ func (r *Record) inFlightBefore(id uint64, rule *Rule, scope uint64) (n int64) {
 		if row.ID == id {
 			break
 		}
-		holdsRoom := row.isChargedTo(rule) && rule.scopeOf(&row.Client) == scope && (!needsFamiliar || r.Knows(&row.Client))
+		sharesBudget := row.isChargedTo(rule) && rule.scopeOf(&row.Client) == scope
+		holdsRoom := sharesBudget && (!needsFamiliar || r.Knows(&row.Client))
 		if holdsRoom || rule.Scope == PerGuess { // no row in flight has its password, so any may have this one
 			n++
 		}

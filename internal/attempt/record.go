@@ -286,8 +286,9 @@ func (r *Record) succeed(row *Row) {
 		if b == nil {
 			continue
 		}
-		isCleared := rule.ClearedBySuccess && row.Is(Clears) && row.isChargedTo(rule) && rule.Counts.Has(row.HeldAs) && b.spelling == row.Spelling
-		if isCleared {
+		mayClear := rule.ClearedBySuccess && row.Is(Clears)
+		wouldHaveCounted := row.isChargedTo(rule) && rule.Counts.Has(row.HeldAs)
+		if mayClear && wouldHaveCounted && b.spelling == row.Spelling {
 			b.Empty()
 		}
 		if rule.Scope == PerGuess && row.Is(Repeat) { // its count stays, or each login would renew it for a guesser

@@ -18,7 +18,9 @@ const (
 
 // IsOverdue reports whether anyone who reads the record should rewrite it.
 func (r *Record) IsOverdue() bool {
-	return r.Damaged || len(r.Started) > 0 || r.hingesOnDigest || r.lapsed >= spentBeforeRewrite/2 || r.spent >= 10*spentBeforeRewrite
+	mustBeSaved := len(r.Started) > 0 || r.hingesOnDigest
+	isFarTooLong := r.lapsed >= spentBeforeRewrite/2 || r.spent >= 10*spentBeforeRewrite
+	return r.Damaged || mustBeSaved || isFarTooLong
 }
 
 // IsUntidy reports whether the one who has appended the last row should.
@@ -89,10 +91,12 @@ func (r *Record) dropExpired() {
 			b.slips = nil
 		}
 	}
-	isCrowded := len(r.budgets) > maxBudgets
+	hasTooMany := len(r.budgets) > maxBudgets
 	r.budgets = slices.DeleteFunc(r.budgets, func(b budget) bool {
 		rule := r.kind.rule(b.rule)
-		isForgotten := isCrowded && rule != nil && rule.Scope == PerGuess && !slices.ContainsFunc(r.sets[wrongPasswords], func(m Member) bool { return uint64(Digest(m.Value)) == b.scope })
+		countsRepeats := rule != nil && rule.Scope == PerGuess
+		isItsPassword := func(m Member) bool { return uint64(Digest(m.Value)) == b.scope }
+		isForgotten := hasTooMany && countsRepeats && !slices.ContainsFunc(r.sets[wrongPasswords], isItsPassword)
 		return max(b.Expires, b.adoptedUntil) <= r.now || isForgotten
 	})
 	r.leftOver = r.leftOver[max(0, len(r.leftOver)-maxLeftOver):]

@@ -78,7 +78,8 @@ func (f *auditFlags) prepare(asJSON bool) (err error) {
 	if f.cursorFile != "" && err == nil {
 		f.Cursor, err = readCursor(f.cursorFile)
 	}
-	if f.Newest = f.format == "table" && f.since == "" && f.cursorFile == ""; !f.Newest {
+	f.Newest = f.format == "table" && f.since == "" && f.cursorFile == ""
+	if !f.Newest {
 		f.Limit = 1000
 	}
 	return err
@@ -94,7 +95,8 @@ func (f *auditFlags) run(cmd *cobra.Command, c *adminClient, _ []string) error {
 		if err != nil {
 			return err
 		}
-		records, f.Cursor = append(records, page.Records...), page.Cursor
+		records = append(records, page.Records...)
+		f.Cursor = page.Cursor
 		more = page.More && (!f.Newest || len(records) < 50)
 	}
 	if f.Newest {
@@ -118,7 +120,8 @@ func (f *auditFlags) print(cmd *cobra.Command, records []adminapi.Record, withHe
 	case "csv":
 		return sheet.Write(cmd.OutOrStdout(), spreadsheet(records, withHeader))
 	}
-	if printRecords(cmd, "", records); len(records) == 0 {
+	printRecords(cmd, "", records)
+	if len(records) == 0 {
 		cmd.Println("No records.")
 	}
 	return nil

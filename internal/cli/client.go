@@ -67,8 +67,9 @@ func (c *adminClient) register(cmd *cobra.Command) {
 // withToken falls back on the token in the data folder, but only for a daemon on this machine.
 func (c *adminClient) withToken() *adminClient {
 	c.readConfig()
-	c.token, c.signInAdvice = os.Getenv("IPLOCK_TOKEN"), "set IPLOCK_TOKEN to an operator's"
-	if target, err := url.Parse(c.base()); c.token == "" && err == nil && (target.Hostname() == "localhost" || net.ParseIP(target.Hostname()).IsLoopback()) {
+	c.token = os.Getenv("IPLOCK_TOKEN")
+	c.signInAdvice = "set IPLOCK_TOKEN to an operator's"
+	if c.token == "" && isOnThisMachine(c.base()) {
 		dir, _ := daemon.DefaultDataDir()
 		dir = cmp.Or(os.Getenv("IPLOCK_DATA"), c.dataDir, dir)
 		c.token, _ = daemon.KeptToken(dir) // without one, the advice follows
@@ -194,4 +195,12 @@ func (c *client) transport() http.RoundTripper {
 	return &http.Transport{DisableKeepAlives: true, DialContext: func(ctx context.Context, _, _ string) (net.Conn, error) {
 		return new(net.Dialer).DialContext(ctx, "unix", strings.TrimPrefix(path, "//"))
 	}}
+}
+
+func isOnThisMachine(address string) bool {
+	target, err := url.Parse(address)
+	if err != nil {
+		return false
+	}
+	return target.Hostname() == "localhost" || net.ParseIP(target.Hostname()).IsLoopback()
 }

@@ -83,7 +83,8 @@ func reportFindings(cmd *cobra.Command, findings []finding.Finding, asJSON bool)
 		if asJSON {
 			continue
 		}
-		if cmd.Printf("%-8s %-12s %s\n", f.Severity, f.Topic, plain(f.Message)); f.Fix != "" {
+		cmd.Printf("%-8s %-12s %s\n", f.Severity, f.Topic, plain(f.Message))
+		if f.Fix != "" {
 			cmd.Printf("%21s fix: %s\n", "", plain(f.Fix))
 		}
 	}

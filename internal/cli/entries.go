@@ -111,10 +111,13 @@ func (f *entryFlags) runList(cmd *cobra.Command, c *adminClient) error {
 		if err != nil {
 			return err
 		}
-		all.Entries, all.Total, q.Cursor = append(all.Entries, page.Entries...), page.Total, page.Next
+		all.Entries = append(all.Entries, page.Entries...)
+		all.Total = page.Total
+		q.Cursor = page.Next
 	}
 	return show(cmd, c.asJSON, all, nil, func() {
-		if printEntries(cmd, "", all.Entries); all.Total == 0 {
+		printEntries(cmd, "", all.Entries)
+		if all.Total == 0 {
 			cmd.Println("No entries.")
 		}
 	})

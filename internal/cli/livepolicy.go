@@ -102,7 +102,8 @@ func policyHistoryCommand() *cobra.Command {
 			for _, v := range history["versions"] {
 				rows = append(rows, []string{strconv.Itoa(v.Version), v.Time.Local().Format(time.DateTime), v.Author, v.Reason})
 			}
-			if printTable(cmd, "VERSION|TIME|AUTHOR|REASON", rows); len(rows) == 0 {
+			printTable(cmd, "VERSION|TIME|AUTHOR|REASON", rows)
+			if len(rows) == 0 {
 				cmd.Println("No policy has been applied yet.")
 			}
 		})
@@ -148,7 +149,9 @@ func policyRollbackCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		if r.Base, r.To = current.Version, current.Version-1; len(args) > 0 {
+		r.Base = current.Version
+		r.To = current.Version - 1
+		if len(args) > 0 {
 			if r.To, err = strconv.Atoi(args[0]); err != nil {
 				return usagef("%q is not a version's number", args[0])
 			}

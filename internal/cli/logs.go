@@ -87,7 +87,9 @@ func (f *logFlags) input(cmd *cobra.Command, paths []string, passes int) replay.
 			if err != nil || slices.ContainsFunc(seen, func(other os.FileInfo) bool { return os.SameFile(info, other) }) {
 				return nil, cmp.Or(err, fmt.Errorf("%s is named twice", path))
 			}
-			sources, seen, size = append(sources, logs.Source{Name: path, Reader: file}), append(seen, info), size+info.Size()
+			sources = append(sources, logs.Source{Name: path, Reader: file})
+			seen = append(seen, info)
+			size += info.Size()
 		}
 		bar.beginPass(size, len(seen) == len(paths))
 		defer bar.endPass()

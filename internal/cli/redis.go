@@ -33,7 +33,8 @@ func (f *redisFlags) config(password string) (redis.Config, error) {
 		if err != nil {
 			return f.Config, fmt.Errorf("--redis-password-file: %w", err)
 		}
-		if f.Password = strings.Trim(string(text), "\ufeff\r\n"); f.Password == "" {
+		f.Password = strings.Trim(string(text), "\ufeff\r\n")
+		if f.Password == "" {
 			return f.Config, fmt.Errorf("--redis-password-file: %s is empty", f.passwordFile)
 		}
 	}
@@ -42,7 +43,8 @@ func (f *redisFlags) config(password string) (redis.Config, error) {
 		if err != nil {
 			return f.Config, fmt.Errorf("--redis-ca: %w", err)
 		}
-		if f.TLS = (&tls.Config{RootCAs: x509.NewCertPool()}); !f.TLS.RootCAs.AppendCertsFromPEM(text) {
+		f.TLS = &tls.Config{RootCAs: x509.NewCertPool()}
+		if !f.TLS.RootCAs.AppendCertsFromPEM(text) {
 			return f.Config, fmt.Errorf("--redis-ca: %s holds no PEM certificate", f.caFile)
 		}
 	}

@@ -64,7 +64,8 @@ func printStatus(cmd *cobra.Command, status adminapi.Status) {
 			count = fmt.Sprintf("%d of up to %d", c.Count, c.Limit)
 		}
 		if c.Limit == 0 {
-			count, window = "a trap", "-"
+			count = "a trap"
+			window = "-"
 		} else if c.State == "banned" {
 			count = fmt.Sprint("reached ", c.Reached)
 		}
@@ -126,9 +127,13 @@ func bansCommand() *cobra.Command {
 				return err
 			}
 			if q.Cursor == "" {
-				found.Total, found.AtLeast = page.Total, page.AtLeast
+				found.Total = page.Total
+				found.AtLeast = page.AtLeast
 			}
-			if found.Bans, found.Next, q.Cursor = append(found.Bans, page.Bans...), page.Next, page.Next; !all {
+			found.Bans = append(found.Bans, page.Bans...)
+			found.Next = page.Next
+			q.Cursor = page.Next
+			if !all {
 				q.Limit -= len(page.Bans)
 			}
 		}
@@ -149,7 +154,8 @@ func printBans(cmd *cobra.Command, page adminapi.BanPage) {
 		by := cmp.Or(b.Operator, b.Scene+"/"+b.Rule)
 		rows = append(rows, []string{readable(b.Subject), where, by, orDash(b.Level), timeLeft(b.Until, "for good"), b.Reason})
 	}
-	if printTable(cmd, "SUBJECT|WHERE|BY|LEVEL|TIME LEFT|REASON", rows); len(rows) == 0 {
+	printTable(cmd, "SUBJECT|WHERE|BY|LEVEL|TIME LEFT|REASON", rows)
+	if len(rows) == 0 {
 		cmd.Println("No bans.")
 	}
 	if page.Next != "" {

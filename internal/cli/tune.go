@@ -77,7 +77,8 @@ func rereadable(cmd *cobra.Command, paths []string, dir string) ([]string, error
 			return nil, err
 		}
 		_, err = io.Copy(copied, source)
-		if paths[i] = copied.Name(); cmp.Or(err, copied.Close()) != nil {
+		paths[i] = copied.Name()
+		if cmp.Or(err, copied.Close()) != nil {
 			return nil, fmt.Errorf("%s cannot be copied: %w", path, err)
 		}
 	}

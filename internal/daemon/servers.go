@@ -99,7 +99,8 @@ func (s *servers) listen(flag, address string, server server, clientOf func(neti
 	}
 	network := "tcp"
 	if path, isSocket := strings.CutPrefix(address, "unix:"); isSocket || strings.HasPrefix(address, "/") {
-		network, address = "unix", strings.TrimPrefix(path, "//")
+		network = "unix"
+		address = strings.TrimPrefix(path, "//")
 		removeStaleSocket(address)
 	}
 	listener, err := net.Listen(network, address)

@@ -20,7 +20,8 @@ func (e *Engine) mergeBans(c *call, latest entries.Entry) {
 	client := latest.Range()
 	bits, flood := 48, floodIPv6
 	if client.Addr().Is4() {
-		bits, flood = 24, floodIPv4
+		bits = 24
+		flood = floodIPv4
 	}
 	if client.Bits() <= bits {
 		return

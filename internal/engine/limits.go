@@ -47,7 +47,8 @@ func (c *call) limitFor(rule *plan.Rule) (limit int64, err error) {
 
 // isExempt reports whether the rule leaves this client's address alone.
 func (c *call) isExempt(rule *plan.Rule) bool {
-	if (rule.ByAddress || rule.ByGeo) && c.lists.allowListed || c.inAny(rule.Exempt) {
+	isAllowed := c.lists.allowListed && (rule.ByAddress || rule.ByGeo)
+	if isAllowed || c.inAny(rule.Exempt) {
 		return true
 	}
 	// Such a rule does nothing but ban site-wide, and a protected address never gets that ban.
@@ -59,7 +60,7 @@ func (c *call) isExempt(rule *plan.Rule) bool {
 }
 
 func (c *call) in(network plan.Network) bool {
-	if network.SharedExits && c.lists.sharedExit && !c.lists.suspended {
+	if network.SharedExits && c.lists.countsAsShared() {
 		return true
 	}
 	return network.List.Contains(c.req.IP)

@@ -37,6 +37,8 @@ type listMatches struct {
 	refusals []Refusal
 }
 
+func (m *listMatches) countsAsShared() bool { return m.sharedExit && !m.suspended }
+
 func (m *listMatches) clear() {
 	m.allowListed = false
 	m.denyListed = false
@@ -170,7 +172,7 @@ func (c *call) isSparedBy(ban *entries.Entry) bool {
 		return false
 	}
 	rule := c.plan.Rule(ban.Scene, ban.Rule)
-	return c.lists.sharedExit && !c.lists.suspended || rule != nil && c.inAny(rule.Exempt)
+	return c.lists.countsAsShared() || rule != nil && c.inAny(rule.Exempt)
 }
 
 // matchNamed finds the entries about one of the client's values, given as "name:value".

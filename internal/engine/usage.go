@@ -76,7 +76,8 @@ func (e *Engine) ReadUsage(ctx context.Context, sceneName string, req *decision.
 
 func (c *call) addUsageOps(scene *plan.Scene) error {
 	for _, rule := range scene.Rules {
-		if rule.Trap || rule.Shadow || rule.Flag || c.isExempt(rule) || !rule.Matcher.FitsAsFarAsKnown(&c.target) {
+		hasNoQuota := rule.Trap || rule.Shadow || rule.Flag
+		if hasNoQuota || c.isExempt(rule) || !rule.Matcher.FitsAsFarAsKnown(&c.target) {
 			continue
 		}
 		key, err := c.key(rule)

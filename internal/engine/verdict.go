@@ -114,7 +114,10 @@ func (f *findings) addEnforced(ops []store.Op, i int, reason decision.Reason) {
 // isOverLimit reports whether an op would refuse by its own count, and not for a fault of the store.
 func (c *call) isOverLimit(i int) bool {
 	reason := c.reasonOf(i)
-	return reason == decision.Limit || reason == decision.Banned || reason == decision.Busy && !c.ops[i].Shed
+	if reason == decision.Busy {
+		return !c.ops[i].Shed
+	}
+	return reason == decision.Limit || reason == decision.Banned
 }
 
 // reasonOf says why an op refuses, if it does.
@@ -210,8 +213,10 @@ func (c *call) describe(i int) {
 
 // hasQuota reports whether something counted the op, so that its count is worth telling the client.
 func hasQuota(op *store.Op) bool {
-	counted := op.Err == nil && !op.Shed && (!op.Degraded || op.Local || op.Repeated)
-	return counted && op.Verb != store.CheckOnly
+	if op.Err != nil || op.Shed || op.Verb == store.CheckOnly {
+		return false
+	}
+	return !op.Degraded || op.Local || op.Repeated
 }
 
 func remaining(op *store.Op) int64 {

@@ -101,8 +101,11 @@ func (e *Engine) tape(c *call, call history.Call) {
 	if tape := e.Recorder.Tape.Load(); tape != nil {
 		call.At = e.Now().UnixMilli()
 		call.IP = c.req.IP
-		call.Method, call.Host, call.Path = c.req.Method, c.req.Host, c.req.Path
-		call.Prompted, call.Embedded = c.req.Prompted, c.req.Embedded
+		call.Method = c.req.Method
+		call.Host = c.req.Host
+		call.Path = c.req.Path
+		call.Prompted = c.req.Prompted
+		call.Embedded = c.req.Embedded
 		call.Account = strings.TrimPrefix(c.account(), policy.ByAccount+":")
 		tape.Add(call)
 	}

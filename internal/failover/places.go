@@ -13,7 +13,8 @@ func (c *Counters) CancelUnused(ops []store.Op, refused bool) {
 		if op.InDoubt && op.Verb == store.Reserve {
 			inDoubt = append(inDoubt, cancelOf(op))
 		}
-		reserved := op.Verb == store.Reserve && op.Status == store.OK && op.InFlight > 0 && !op.Repeated && !op.OnlyRead
+		wasRun := op.Verb == store.Reserve && !op.Repeated && !op.OnlyRead
+		reserved := wasRun && op.Status == store.OK && op.InFlight > 0
 		if refused && reserved && op.Local {
 			c.applyLocally(new(*op), store.Cancel)
 		} else if refused && reserved {

@@ -79,7 +79,8 @@ func (l *Login) inherit() {
 
 // awaitsRow reports whether the record has only been read, and so holds no room for the attempt yet.
 func awaitsRow(p page) bool {
-	return len(p.charges) > 0 && !p.written && !p.state.Degraded && !p.state.Shed && p.state.Err == nil
+	isAnswered := !p.state.Degraded && !p.state.Shed && p.state.Err == nil
+	return isAnswered && len(p.charges) > 0 && !p.written
 }
 
 // writeBegun reads the records, and appends to those that are not busy refusing. With mustWrite, it appends to the rest.
@@ -190,7 +191,8 @@ func (l *Ledger) Finish(login *Login, goesAhead bool) {
 	hasWaited := slices.ContainsFunc(login.pages, func(p page) bool { return p.state.Degraded || p.state.Shed })
 	for i := range login.pages {
 		p := &login.pages[i]
-		if p.state.InDoubt && len(p.charges) > 0 && (!p.written || p.state.Local) {
+		isConfirmed := p.written && !p.state.Local
+		if p.state.InDoubt && len(p.charges) > 0 && !isConfirmed {
 			op := p.appendOp(&attempt.Row{Step: attempt.Cancelled, ID: login.ID, Flags: attempt.Alone})
 			later = append(later, failover.AppendOf(&op))
 		}

@@ -41,7 +41,8 @@ func (g *guesses) change(key string, change func([]guess) []guess) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	inFlight, _ := g.byKey.Take(key)
-	if inFlight = change(inFlight); len(inFlight) > 0 {
+	inFlight = change(inFlight)
+	if len(inFlight) > 0 {
 		g.byKey.Put(key, inFlight)
 	}
 }

@@ -179,7 +179,8 @@ func (l *Login) claims() []attempt.Claim {
 func (l *Ledger) markOps(login *Login) {
 	for i, rule := range login.Rules {
 		op, state := &login.Ops[i], &login.pageIn(rule.Record).state
-		if state.Shed || state.Err != nil || state.Degraded && !state.Local {
+		isUncounted := state.Degraded && !state.Local
+		if state.Shed || state.Err != nil || isUncounted {
 			op.Result = *state
 		}
 		op.Degraded = state.Degraded

@@ -177,7 +177,8 @@ func (l *Ledger) rewrite(login *Login, local bool, edits []Edit) error {
 				again = append(again, edits[i])
 			}
 		}
-		if edits = again; err != nil || len(edits) == 0 {
+		edits = again
+		if err != nil || len(edits) == 0 {
 			return err
 		}
 	}

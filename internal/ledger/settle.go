@@ -47,7 +47,8 @@ func (l *Ledger) Settle(login *Login, end Ending) Settled {
 	// An attempt beside this one may have had the same password, as a phone's parallel connections have.
 	// Only the first of those counts, and only the account's record can tell which that is.
 	home := login.pageIn(login.Scene.Attempts.Home)
-	mayRepeat := end.Step == attempt.Failed && login.Client.Guess != 0 && !end.Verdict.Repeat && (end.Verdict.Crowded || end.Happened)
+	seemsNew := end.Step == attempt.Failed && login.Client.Guess != 0 && !end.Verdict.Repeat
+	mayRepeat := seemsNew && (end.Verdict.Crowded || end.Happened)
 	if mayRepeat && home != nil && l.counters.Outage() == nil {
 		l.writeEnding(login, &end, func(p *page) bool { return p == home })
 		if home.record.HasJustEnded(login.ID) {
@@ -122,7 +123,8 @@ func (l *Ledger) writeEnding(login *Login, end *Ending, isChosen func(*page) boo
 	}
 	l.counters.ApplyLogs(c.ops)
 	for i, p := range c.pages {
-		if p.take(&c.ops[i]); p.state.Degraded {
+		p.take(&c.ops[i])
+		if p.state.Degraded {
 			l.runLocally(p, c.ops[i])
 		}
 	}
@@ -132,7 +134,8 @@ func (l *Ledger) writeEnding(login *Login, end *Ending, isChosen func(*page) boo
 func (l *Login) lastRow(p *page, end *Ending) (row attempt.Row, isNews bool) {
 	row.ID = l.ID
 	// Another node's fallback cannot be reached, so its attempt is counted in this one's instead.
-	isAlone := len(p.charges) == 0 || end.Happened || p.state.Local && end.OtherNode
+	beganOutOfReach := p.state.Local && end.OtherNode
+	isAlone := len(p.charges) == 0 || end.Happened || beganOutOfReach
 	if isAlone && end.IsRepeated {
 		return row, false
 	}

@@ -98,5 +98,8 @@ func (c Connections) takeUnplaced(process string, event *Event) int {
 // repeats reports whether a line tells of the same failure as the one before it.
 func repeats(now, before format.Stage) bool {
 	isGuess := now == format.PAM || now == format.Prompt || now == format.Password
-	return before == format.UnknownUser && isGuess || before == format.PAM && now == format.Prompt
+	if before == format.UnknownUser {
+		return isGuess
+	}
+	return before == format.PAM && now == format.Prompt
 }

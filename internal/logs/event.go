@@ -285,7 +285,8 @@ func (e *Event) readLogin(rule *format.Rule, values *format.Values) error {
 
 // checkAttrs is for a call's line only: another program's log of logins may have a column of that name.
 func checkAttrs(text string) error {
-	if text = strings.TrimSpace(text); text == "" || strings.HasPrefix(text, "{") && gjson.Valid(text) {
+	text = strings.TrimSpace(text)
+	if text == "" || strings.HasPrefix(text, "{") && gjson.Valid(text) {
 		return nil
 	}
 	return fmt.Errorf(`attrs is not a JSON object such as {"phone":"+1 555 0100"}: %.40q`, text)

@@ -75,7 +75,8 @@ func merge(files []*file, visit func(*Event)) (events int, err error) {
 			f = slices.MinFunc(active, func(a, b *file) int { return a.peek().Time.Compare(b.peek().Time) })
 		}
 		if len(waiting) > 0 && (f == nil || waiting[0].start.Before(f.peek().Time)) {
-			f, waiting = waiting[0], waiting[1:]
+			f = waiting[0]
+			waiting = waiting[1:]
 			active = append(active, f)
 		} else {
 			event := f.pop()

@@ -183,7 +183,8 @@ func (p *Parser) read(line *envelope.Line, here layer, formats format.Set, event
 			return nil
 		}
 		closest = err
-		if f.Own || rule.Kinds != "" || rule.Columns == nil && rule.JSON == nil { // no more general format may have it then
+		isPattern := rule.Columns == nil && rule.JSON == nil
+		if f.Own || rule.Kinds != "" || isPattern { // no more general format may have it then
 			break
 		}
 	}
@@ -208,7 +209,8 @@ func (p *Parser) explainMiss(line *envelope.Line, formats format.Set, err error)
 		return err
 	}
 	for _, f := range formats {
-		if f.IsOf(line.Program) || f.Ignores(line.Message) || (len(formats) == 1 || f.Own) && f.PicksLogins() {
+		skipsOtherLines := (len(formats) == 1 || f.Own) && f.PicksLogins()
+		if f.IsOf(line.Program) || f.Ignores(line.Message) || skipsOtherLines {
 			return ErrNoEvent
 		}
 	}

@@ -100,7 +100,8 @@ func (r run) adoptBudget(scene *plan.Scene, name, who string, saved *store.Saved
 		return false
 	}
 	isOwn := strings.HasPrefix(name, "_")
-	if rule.Login.Scope == attempt.PerDevice || isOwn && rule.ByAccount && scene.Attempts.HasTenants() { // the key does not say whose it is
+	lacksTenant := isOwn && rule.ByAccount && scene.Attempts.HasTenants()
+	if rule.Login.Scope == attempt.PerDevice || lacksTenant { // the key does not say whose it is
 		return true
 	}
 	var client attempt.Client

@@ -37,7 +37,9 @@ func (n *Node) sceneUses() (uses []nodes.SceneUse) {
 		scene := p.Scenes[name]
 		total := totalOf(scene)
 		// Traps and responses scenes lie in wait, so any traffic shows that they would act.
-		isWaiting := scene.Match != nil && (scene.Count == policy.Responses && sawResponse || scene.HasTrap() && sawRequest)
+		seesResponses := scene.Count == policy.Responses && sawResponse
+		seesRequests := scene.HasTrap() && sawRequest
+		isWaiting := scene.Match != nil && (seesResponses || seesRequests)
 		if total != f.totals[name] || isWaiting || scene.Count == policy.Bans {
 			f.lastFed[name] = n.Now()
 		}

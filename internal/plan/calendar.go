@@ -1,5 +1,4 @@
-// Package period tells which day or month it is in a time zone, and when that ends.
-package period
+package plan
 
 import (
 	"sort"
@@ -9,7 +8,7 @@ import (
 	"github.com/iplock/iplock/policy"
 )
 
-// Calendar is safe for concurrent use.
+// Calendar tells which day or month it is in a time zone, and when that ends. It is safe for concurrent use.
 type Calendar struct {
 	Unit policy.Calendar
 	// Longest is more than any of its periods lasts, whatever the clocks do in it.
@@ -29,8 +28,8 @@ type Period struct {
 	known time.Time
 }
 
-// New expects a valid unit and zone.
-func New(unit policy.Calendar, zone string) *Calendar {
+// newCalendar expects a valid unit and zone.
+func newCalendar(unit policy.Calendar, zone string) *Calendar {
 	c := &Calendar{Unit: unit, Longest: 27 * time.Hour, layout: time.DateOnly}
 	if unit == policy.Month {
 		c.Longest += 30 * 24 * time.Hour

@@ -9,7 +9,6 @@ import (
 
 	"github.com/iplock/iplock/internal/attempt"
 	"github.com/iplock/iplock/internal/base/match"
-	"github.com/iplock/iplock/internal/base/period"
 	"github.com/iplock/iplock/internal/decision"
 	"github.com/iplock/iplock/internal/events"
 	"github.com/iplock/iplock/internal/state/entries"
@@ -38,7 +37,7 @@ type Rule struct {
 	LimitFor []NetworkLimit // highest first
 	LimitBy  []ValueLimits
 	// Calendar is nil unless the rule counts by the day or month.
-	Calendar *period.Calendar
+	Calendar *Calendar
 
 	ByAddress     bool
 	ByGeo         bool // by the address's owner or country
@@ -99,7 +98,7 @@ func (p *Plan) compileRule(scene *Scene, source policy.Rule, stats *events.Stats
 	}
 	if source.Calendar != "" {
 		p.HasCalendars = true
-		r.Calendar = period.New(source.Calendar, source.TimeZone)
+		r.Calendar = newCalendar(source.Calendar, source.TimeZone)
 		r.Window = r.Calendar.Longest.Milliseconds()
 		r.Valuable = true
 	}
@@ -205,7 +204,8 @@ func (r *Rule) FillOp(op *store.Op, verb store.Verb, key []byte, limit int64) {
 // readsValues reports whether the rule needs more of a request than its address and path.
 func (r *Rule) readsValues() bool {
 	isValue := func(f Field) bool { return !f.IsAddress() && f.Geo == nil && f.Name != policy.ByPath }
-	return len(r.LimitBy) > 0 || slices.ContainsFunc(r.By, isValue) || r.Distinct != nil && isValue(*r.Distinct)
+	countsValues := r.Distinct != nil && isValue(*r.Distinct)
+	return len(r.LimitBy) > 0 || slices.ContainsFunc(r.By, isValue) || countsValues
 }
 
 // Needs names the values without which the rule is skipped.

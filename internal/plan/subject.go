@@ -151,7 +151,8 @@ func (p *Plan) NewSearch(typed string) (search Search) {
 	for _, field := range p.Fields {
 		text, prefix := typed, ""
 		if field.Name == name {
-			text, prefix = value, strings.ToLower(name)+":"
+			text = value
+			prefix = strings.ToLower(name) + ":"
 		} else if field.Normalize == policy.Digits && strings.ContainsFunc(typed, unicode.IsLetter) {
 			continue
 		}
@@ -161,7 +162,8 @@ func (p *Plan) NewSearch(typed string) (search Search) {
 		}
 		spellings := subject.SearchTexts(normalized)
 		if field.Normalize == policy.Digits || field.Secret { // a whole value, or else any address would fit
-			spellings, prefix = []string{strings.ToLower(field.Text(text))}, strings.ToLower(field.Name)+":"
+			spellings = []string{strings.ToLower(field.Text(text))}
+			prefix = strings.ToLower(field.Name) + ":"
 		}
 		for _, spelling := range spellings {
 			search = append(search, prefix+spelling)

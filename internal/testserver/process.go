@@ -71,7 +71,9 @@ type Process struct {
 func Launch(t testing.TB, cmd *exec.Cmd) *Process {
 	t.Helper()
 	p := &Process{cmd: cmd, exited: make(chan struct{})}
-	cmd.Stdout, cmd.Stderr, cmd.WaitDelay = &p.Output, &p.Output, time.Second
+	cmd.Stdout = &p.Output
+	cmd.Stderr = &p.Output
+	cmd.WaitDelay = time.Second
 	if err := cmd.Start(); err != nil {
 		t.Fatal(err)
 	}

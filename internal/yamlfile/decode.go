@@ -49,7 +49,8 @@ func (d *decoder) document(text string, into reflect.Value) {
 	if err != nil {
 		problem := policy.Problem{Message: err.Error(), Fix: "check the YAML: indentation, brackets, quotes and repeated keys"}
 		if syntax, ok := errors.AsType[yaml.Error](err); ok {
-			problem.Line, problem.Message = syntax.GetToken().Position.Line, syntax.GetMessage()
+			problem.Line = syntax.GetToken().Position.Line
+			problem.Message = syntax.GetMessage()
 		}
 		d.problems = policy.Problems{problem}
 		return
@@ -76,7 +77,8 @@ func (d *decoder) add(key string, node ast.Node, message, fix string) {
 func line(node ast.Node) int { return node.GetToken().Position.Line }
 
 func (d *decoder) value(key string, node ast.Node, into reflect.Value) {
-	if d.values++; d.values > maxValues {
+	d.values++
+	if d.values > maxValues {
 		if d.values == maxValues+1 {
 			d.add(key, node, "the "+d.Name+" has too many values", "move long address lists to list files")
 		}

@@ -55,13 +55,17 @@ func (d *decoder) tooCostly(tokens token.Tokens) *policy.Problem {
 		problem := policy.Problem{Line: t.Position.Line}
 		switch {
 		case isKey && len(t.Value) > maxKeyLength:
-			problem.Message, problem.Fix = fmt.Sprintf("a key is over %d bytes long", maxKeyLength), "shorten it"
+			problem.Message = fmt.Sprintf("a key is over %d bytes long", maxKeyLength)
+			problem.Fix = "shorten it"
 		case anchors > maxAnchors:
-			problem.Message, problem.Fix = fmt.Sprintf("it has over %d anchors and tags", maxAnchors), "use fewer"
+			problem.Message = fmt.Sprintf("it has over %d anchors and tags", maxAnchors)
+			problem.Fix = "use fewer"
 		case siblings > maxSiblings && !d.IsStored:
-			problem.Message, problem.Fix = fmt.Sprintf("it has over %d keys side by side", maxSiblings), "move long lists to files"
+			problem.Message = fmt.Sprintf("it has over %d keys side by side", maxSiblings)
+			problem.Fix = "move long lists to files"
 		case keys > maxKeys:
-			problem.Message, problem.Fix = fmt.Sprintf("it has over %d keys", maxKeys), "use fewer scenes or rules"
+			problem.Message = fmt.Sprintf("it has over %d keys", maxKeys)
+			problem.Fix = "use fewer scenes or rules"
 		default:
 			continue
 		}

@@ -67,7 +67,9 @@ func (r *Resolver) Resolve(peer string, header http.Header) Client {
 	if !ok {
 		addr = Unknown
 	}
-	if trusted := ok && r.Trusts(addr) || r.trustUnix && (peer == "" || IsUnix(peer)); !trusted {
+	isTrustedAddress := ok && r.Trusts(addr)
+	isTrustedSocket := r.trustUnix && (peer == "" || IsUnix(peer))
+	if !isTrustedAddress && !isTrustedSocket {
 		return Client{Addr: addr, Claimed: claimed(header)}
 	}
 	lines := header[r.header]

@@ -133,7 +133,10 @@ func (m *Matcher) fitsPath(p Path) bool {
 	if m.exceptAsTyped.Fit(p.raw) && m.except.Fit(p.Clean) {
 		return false
 	}
-	return len(m.paths) == 0 || m.paths.Fit(p.Clean) || p.unresolved != p.Clean && m.paths.Fit(p.unresolved)
+	if len(m.paths) == 0 || m.paths.Fit(p.Clean) {
+		return true
+	}
+	return p.unresolved != p.Clean && m.paths.Fit(p.unresolved)
 }
 
 // Globs are path patterns.

@@ -55,7 +55,8 @@ func joinSegments(text string) string {
 	var b strings.Builder
 	for segment := range strings.FieldsFuncSeq(text, func(r rune) bool { return r == '/' || r == '\\' }) {
 		segment, _, _ = strings.Cut(segment, ";")
-		if segment = strings.TrimRightFunc(segment, func(r rune) bool { return r <= ' ' }); segment != "" {
+		segment = strings.TrimRightFunc(segment, func(r rune) bool { return r <= ' ' })
+		if segment != "" {
 			b.WriteString("/" + segment)
 		}
 	}

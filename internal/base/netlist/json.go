@@ -126,7 +126,8 @@ func (r *jsonReader) takeRow(o *row) error {
 	}
 	prefixes, err := readWords(o.words, shape{ranged: o.hasFirst && o.hasLast})
 	if o.hasFirst && len(o.words) == 1 && len(prefixes) == 1 && prefixes[0].IsSingleIP() {
-		prefixes, err = nil, fmt.Errorf("%s starts a range whose end is not an address", o.words[0])
+		prefixes = nil
+		err = fmt.Errorf("%s starts a range whose end is not an address", o.words[0])
 	}
 	return r.take("item", r.items, prefixes, o.note, err)
 }

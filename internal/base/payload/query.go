@@ -106,7 +106,8 @@ func ArgumentOf(query, name string) (fieldName, argument string) {
 		for _, given := range field.Arguments {
 			eachNamed(given.Name, given.Value, func(under string, value *ast.Value) {
 				if fieldName == "" && value.Kind == ast.Variable && value.Raw == steps[1] {
-					fieldName, argument = field.Name, under
+					fieldName = field.Name
+					argument = under
 				}
 			})
 		}

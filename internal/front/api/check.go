@@ -32,7 +32,8 @@ func (s *server) check(r *http.Request, in *checkBody) (out checked, err error) 
 		return out, err
 	}
 	if in.Cost != nil {
-		if visit.Request.Cost = *in.Cost; *in.Cost < 1 {
+		visit.Request.Cost = *in.Cost
+		if *in.Cost < 1 {
 			return out, decision.Invalid("cost", "%d is below 1", *in.Cost)
 		}
 	}

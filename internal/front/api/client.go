@@ -68,7 +68,8 @@ func (s *server) visitOf(r *http.Request, scene string, c *client) (*httpgate.Re
 			return nil, decision.Invalid("ip", "%.60q is not an IP address", c.IP)
 		}
 	case c.Peer != "":
-		if _, ok = subject.ParseAddr(c.Peer); !ok && !clientip.IsUnix(c.Peer) {
+		_, ok = subject.ParseAddr(c.Peer)
+		if !ok && !clientip.IsUnix(c.Peer) {
 			return nil, decision.Invalid("peer", "%.60q is not an IP address, or %s for a socket", c.Peer, policy.UnixSocket)
 		}
 		resolved := s.node.Resolve(c.Peer, header)

@@ -52,7 +52,8 @@ func (r *repeats) once(in *beginBody, req *decision.Request, now time.Time, begi
 	first.mu.Lock()
 	defer first.mu.Unlock()
 	if ticket, err := engine.ParseTicket(first.answer.Attempt); err == nil && now.Sub(first.at) < repeatsFor && r.isOpen(ticket) {
-		if first.repeats++; first.repeats > maxRepeats {
+		first.repeats++
+		if first.repeats > maxRepeats {
 			return begun{}, errReusedID
 		}
 		return first.answer, nil

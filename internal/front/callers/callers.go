@@ -87,7 +87,8 @@ func parseOne(item string) (Caller, error) {
 // ParseScenes reads "scene+scene".
 func ParseScenes(text string) (scenes []string, err error) {
 	for scene := range strings.SplitSeq(text, "+") {
-		if scene = strings.TrimSpace(scene); !namePattern.MatchString(scene) {
+		scene = strings.TrimSpace(scene)
+		if !namePattern.MatchString(scene) {
 			return nil, errors.New("write its scenes as login+sms, or leave the last colon out")
 		}
 		scenes = append(scenes, scene)

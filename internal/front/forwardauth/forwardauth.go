@@ -97,7 +97,8 @@ func (h *Handler) admit(r *http.Request, o original) (httpgate.Quota, *httpgate.
 func lastHop(header http.Header) string {
 	hops := strings.Join(header[forwardedFor], ",")
 	comma := strings.LastIndexByte(hops, ',')
-	if delete(header, forwardedFor); comma >= 0 {
+	delete(header, forwardedFor)
+	if comma >= 0 {
 		header.Set(forwardedFor, hops[:comma])
 	}
 	return strings.TrimSpace(hops[comma+1:])

@@ -18,7 +18,8 @@ func NoteCause(req *decision.Request, header http.Header) {
 // usually has neither. Sec-Fetch-Site tells of a page even where that hides its address.
 func isPrompted(header http.Header) bool {
 	site := first(header, "Sec-Fetch-Site")
-	return len(header["Referer"]) > 0 || len(header["Authorization"]) > 0 || site != "" && site != "none"
+	isFromPage := site != "" && site != "none"
+	return isFromPage || len(header["Referer"]) > 0 || len(header["Authorization"]) > 0
 }
 
 // isPicture also takes sound and film: any of them can be in a forum's post.

@@ -114,7 +114,8 @@ func (a *Answer) Location() string {
 // the ones that it deletes, as many applications do after a failure.
 func (a *Answer) Cookies() (names []string) {
 	for _, c := range (&http.Response{Header: a.Header}).Cookies() {
-		expired := c.MaxAge < 0 || c.MaxAge == 0 && !c.Expires.IsZero() && c.Expires.Before(time.Now())
+		isPastItsDate := !c.Expires.IsZero() && c.Expires.Before(time.Now())
+		expired := c.MaxAge < 0 || c.MaxAge == 0 && isPastItsDate
 		if !expired && strings.TrimSpace(c.Value) != "" {
 			names = append(names, c.Name)
 		}
@@ -176,5 +177,6 @@ func hasValue(value json.RawMessage, want string) bool {
 		return !slices.Contains([]string{policy.NullValue, "false", `""`, "[]", "{}"}, written)
 	}
 	var text string
-	return written == want || written != policy.NullValue && json.Unmarshal(value, &text) == nil && text == want
+	isText := written != policy.NullValue && json.Unmarshal(value, &text) == nil
+	return written == want || isText && text == want
 }

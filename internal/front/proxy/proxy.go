@@ -88,7 +88,9 @@ func New(gate *httpgate.Gate, upstream *url.URL, timeout time.Duration) http.Han
 
 // forward tells the application who is asking. What a peer says of that is passed on only if it is trusted.
 func forward(gate *httpgate.Gate, r *httputil.ProxyRequest) {
-	client, in, out := gate.Client(r.In), r.In.Header, r.Out.Header
+	client := gate.Client(r.In)
+	in := r.In.Header
+	out := r.Out.Header
 	out.Del("X-Forwarded-For")
 	if client.PeerTrusted {
 		out["X-Forwarded-For"] = in["X-Forwarded-For"]

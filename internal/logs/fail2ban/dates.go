@@ -77,7 +77,8 @@ func expressionsOfDate(pattern string) (texts []string) {
 	pattern = strings.Trim(pattern, "*") // which would ask for no word boundary
 	start := `\b`
 	if rest, isAnchored := strings.CutPrefix(pattern, "{^LN-BEG}"); isAnchored {
-		start, pattern = `^\W{0,2}?`, strings.TrimPrefix(rest, "^")
+		start = `^\W{0,2}?`
+		pattern = strings.TrimPrefix(rest, "^")
 	} else if strings.IndexAny(pattern, `^"`) == 0 {
 		start = ""
 	}

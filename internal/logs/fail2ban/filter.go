@@ -135,7 +135,8 @@ func (s filterSource) setting(key string) (value string, found bool, err error) 
 	}
 	sections := []string{"Init", definition}
 	if section, rest, isQualified := strings.Cut(key, "/"); isQualified && s.sections[section] != nil {
-		sections, key = []string{section}, rest
+		sections = []string{section}
+		key = rest
 	}
 	for _, section := range sections {
 		_, isOwn := s.sections[section][key]

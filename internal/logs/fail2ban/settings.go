@@ -55,7 +55,8 @@ func (s *settings) addWithLocal(path string, depth int) (found bool, err error) 
 }
 
 func (s *settings) add(path string, depth int) error {
-	if s.files++; depth > maxDepth || s.files > maxFiles {
+	s.files++
+	if depth > maxDepth || s.files > maxFiles {
 		return fmt.Errorf("%s: its includes go round in a circle", path)
 	}
 	file, err := readINI(path)
@@ -171,7 +172,8 @@ func (s *settings) fillIn(section, text string, given map[string]string, depth i
 			return ""
 		}
 		value, err = s.fillIn(section, value, given, depth+1)
-		if size += len(value); size > maxValue {
+		size += len(value)
+		if size > maxValue {
 			err = fmt.Errorf("%s makes a value of over 256 KiB", match)
 		}
 		return value
@@ -193,7 +195,8 @@ func cutOptions(text string) (name string, options map[string]string) {
 
 func linesOf(value string) (lines []string) {
 	for line := range strings.Lines(value) {
-		if line = strings.TrimSpace(line); line != "" {
+		line = strings.TrimSpace(line)
+		if line != "" {
 			lines = append(lines, line)
 		}
 	}

@@ -66,7 +66,8 @@ func (s Set) Lacks(in *Input) (fewest []Field, resembles bool) {
 			lacks := rule.missing(&rule.columns, row, false)
 			const mostLacked = 1
 			if len(lacks) <= mostLacked && (!resembles || len(lacks) <= len(fewest)) {
-				fewest, resembles = lacks, true
+				fewest = lacks
+				resembles = true
 			}
 		}
 	}

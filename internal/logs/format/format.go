@@ -153,7 +153,8 @@ func (f *Format) PicksLogins() bool {
 func (f *Format) IsOf(program string) bool {
 	for _, name := range f.Programs {
 		start, end, isGlob := strings.Cut(name, "*")
-		if name == program || isGlob && strings.HasPrefix(program, start) && strings.HasSuffix(program, end) {
+		fitsGlob := isGlob && strings.HasPrefix(program, start) && strings.HasSuffix(program, end)
+		if name == program || fitsGlob {
 			return true
 		}
 	}

@@ -201,7 +201,8 @@ func (r *recorder) noteFinding(e events.Event) {
 
 func (r *recorder) play(event *logs.Event) Result {
 	result := r.player.Play(event)
-	if r.Events++; r.Events == 1 {
+	r.Events++
+	if r.Events == 1 {
 		r.From = r.player.now.UTC()
 	}
 	r.To = r.player.now.UTC()
@@ -225,7 +226,8 @@ func (r *recorder) play(event *logs.Event) Result {
 	}
 	switch name := cmp.Or(result.Rule, result.Reason.String()); {
 	case result.Unjudged != nil:
-		r.unjudged, r.firstUnjudged = r.unjudged+1, cmp.Or(r.firstUnjudged, result.Unjudged)
+		r.unjudged++
+		r.firstUnjudged = cmp.Or(r.firstUnjudged, result.Unjudged)
 	case result.Verdict == decision.Challenge:
 		r.rule(result.Scene, name).Challenged++
 	case result.Shadowed:
@@ -271,7 +273,8 @@ func (r *recorder) addHonestClients() {
 
 func (r *recorder) finish(files []logs.FileReport) {
 	for _, f := range files {
-		r.Lines, r.Skipped = r.Lines+f.Lines, r.Skipped+f.Skipped
+		r.Lines += f.Lines
+		r.Skipped += f.Skipped
 		r.warnIf(f.Used == 0, "%s tells of no request or login.", f.Name)
 		r.warnIf(f.StrayAddresses > 0, "In %d lines of %s, %s.", f.StrayAddresses, f.Name, logs.StrayAddressWarning)
 		r.warnIf(f.Late > 0, "%d lines of %s were too far out of order, and were replayed where they stood.", f.Late, f.Name)
@@ -367,7 +370,8 @@ func Run(config Config, read Input) (*Report, error) {
 		return nil, err
 	}
 	first.finish(files)
-	if first.Files = files; gauge != nil {
+	first.Files = files
+	if gauge != nil {
 		first.distributions = gauge.Distributions()
 	}
 	if second != nil {

@@ -150,9 +150,11 @@ func (r *Reader) parseNumeric(text, first, separator, second string) (time.Time,
 		order = dayFirst
 	case order != "":
 	case a > 12:
-		order, r.slashed = dayFirst, dayFirst
+		order = dayFirst
+		r.slashed = dayFirst
 	case b > 12:
-		order, r.slashed = monthFirst, monthFirst
+		order = monthFirst
+		r.slashed = monthFirst
 	default:
 		return time.Time{}, fmt.Errorf("%w: %.60q", ErrAmbiguous, text)
 	}

@@ -128,7 +128,13 @@ func (s *Service) auditFilter(ctx context.Context, q AuditQuery) (containing []s
 		return search.Finds(r.Subject) && (!mayNamePassword(r.Action, r.Operator) || mayFind(r.Subject))
 	}
 	return containing, func(r *audit.Record) bool {
-		return (q.Operator == "" || strings.EqualFold(r.Operator, q.Operator)) && (q.Action == "" || r.Action == q.Action) && concerns(r, who) && isFound(r)
+		if q.Operator != "" && !strings.EqualFold(r.Operator, q.Operator) {
+			return false
+		}
+		if q.Action != "" && r.Action != q.Action {
+			return false
+		}
+		return concerns(r, who) && isFound(r)
 	}, nil
 }
 

@@ -102,7 +102,7 @@ func (s *Service) sortOut(list []entries.Entry, result *Imported) (fresh []*entr
 		switch {
 		case !e.Expires.IsZero() && e.Expires.Before(e.Created):
 			result.Expired++
-		case taken[e.Key()], old != nil && old.Operator != "" && (old.Outlasts(e) || !e.Outlasts(old) && e.Note == "" && old.Note != ""):
+		case taken[e.Key()], old != nil && survivesImport(old, e):
 			result.Kept++
 		default:
 			taken[e.Key()] = true
@@ -142,7 +142,8 @@ func (s *Service) importedEntry(ctx context.Context, in Import, prefix netip.Pre
 	var until time.Time
 	if rest, ends := strings.CutPrefix(comment, untilPrefix); ends {
 		var text string
-		if text, comment, _ = strings.Cut(rest, " "); until.UnmarshalText([]byte(text)) != nil {
+		text, comment, _ = strings.Cut(rest, " ")
+		if until.UnmarshalText([]byte(text)) != nil {
 			return entries.Entry{}, fmt.Errorf("%.40q is not a time such as 2030-01-31T12:00:00Z", text)
 		}
 	}
@@ -173,4 +174,13 @@ func (s *Service) Export(_ context.Context, effect Effect) (string, error) {
 		fmt.Fprintln(&text, strings.TrimSuffix(strings.TrimSpace(e.Subject+" # "+comment), " #"))
 	}
 	return text.String(), checkListEffect(effect)
+}
+
+// survivesImport reports whether an operator's entry lasts longer than the imported one or, lasting as long, alone has a reason.
+func survivesImport(old, imported *entries.Entry) bool {
+	if old.Operator == "" {
+		return false
+	}
+	wouldLoseNote := old.Note != "" && imported.Note == ""
+	return old.Outlasts(imported) || wouldLoseNote && !imported.Outlasts(old)
 }

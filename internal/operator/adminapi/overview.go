@@ -93,7 +93,8 @@ func (s *Service) Overview(ctx context.Context) (Overview, error) {
 		}
 	}
 	o.Bans += len(s.findEntries("", entries.Ban))
-	o.Minutes, o.Hours = timeline(n.Now(), time.Minute, 60), timeline(n.Now(), time.Hour, 24)
+	o.Minutes = timeline(n.Now(), time.Minute, 60)
+	o.Hours = timeline(n.Now(), time.Hour, 24)
 	var offenders []frequent.Count
 	for _, report := range reports {
 		addTraffic(o.Minutes, report.Minutes)

@@ -142,8 +142,10 @@ func isNear(typed, other string) bool {
 	if typed == other {
 		return false
 	}
-	typed, other = loosely(typed), loosely(other)
+	typed = loosely(typed)
+	other = loosely(other)
 	typos := min(maxTypos, len(typed)/3)
 	lengthsNear := max(len(typed)-len(other), len(other)-len(typed)) <= typos
-	return strings.HasPrefix(other, typed+"@") || strings.HasPrefix(typed, other+"@") || lengthsNear && levenshtein.ComputeDistance(typed, other) <= typos
+	lacksDomain := strings.HasPrefix(other, typed+"@") || strings.HasPrefix(typed, other+"@")
+	return lacksDomain || lengthsNear && levenshtein.ComputeDistance(typed, other) <= typos
 }

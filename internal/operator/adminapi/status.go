@@ -116,16 +116,19 @@ func (s *Service) countOf(state inspect.State) Count {
 		c.Calendar = state.Rule.Calendar.Unit
 	}
 	if state.Rule.Scene.Count == policy.Concurrent {
-		c.Count, c.InFlight = c.InFlight, 0
+		c.Count = c.InFlight
+		c.InFlight = 0
 	}
 	left := state.Wait
 	switch {
 	case state.Exempt:
-		c.State, left = "exempt", 0
+		c.State = "exempt"
+		left = 0
 	case state.Rule.Scene.Count == policy.Concurrent && c.Count >= c.Limit:
 		c.State = "full"
 	case state.Status == store.OK && c.LimitBy != "" && c.Count >= int(state.Lowest):
-		c.State, left = "depends", state.Reset
+		c.State = "depends"
+		left = state.Reset
 	case state.Status == store.OK || state.Limit == 0 && state.Status == store.Limited: // a trap that has not sprung
 		left = state.Reset
 	case state.Rule.Flag:
@@ -165,7 +168,9 @@ func (s *Service) Status(ctx context.Context, typed string) (Status, error) {
 	}
 	status.Class = classOf(status.Entries)
 	place := s.node.Plan().PlaceOf(who.Addr())
-	status.ASN, status.Owner, status.Country = place.ASN, place.Owner, place.Country
+	status.ASN = place.ASN
+	status.Owner = place.Owner
+	status.Country = place.Country
 	states, err := s.inspect.States(ctx, who)
 	if err == nil {
 		err = s.addHistory(ctx, who, &status)

@@ -47,7 +47,7 @@ func (s *Service) planUnban(ctx context.Context, u Unban) (*inspect.Lifting, err
 	if err = cmp.Or(err, checkReason(u.Reason)); err != nil {
 		return nil, err
 	}
-	if u.Rule != "" && u.Scene == "" || u.OperatorsBan && u.Rule != "" {
+	if u.Rule != "" && (u.Scene == "" || u.OperatorsBan) {
 		return nil, decision.Invalid("scene", "a rule needs its scene, and an operator's ban has no rule")
 	}
 	lifting, err := s.inspect.PlanUnban(ctx, who, inspect.Only{Scene: u.Scene, Rule: u.Rule, OperatorsBan: u.OperatorsBan})

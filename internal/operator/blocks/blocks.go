@@ -212,8 +212,12 @@ func (s *Source) blocksOf(p *plan.Plan, all []*entries.Entry, reach entries.Reac
 }
 
 func isInFirewall(p *plan.Plan, entry *entries.Entry) bool {
-	refuses := entry.Effect == entries.Deny || entry.Effect == entries.Ban && !entry.IsSceneBan() || entry.Effect == entries.SiteBan
-	return refuses && entry.Range().IsValid() && !entry.OfBrowser && !p.Shadows(entry.Scene, entry.Rule)
+	if !entry.Range().IsValid() || entry.OfBrowser {
+		return false
+	}
+	isOperatorsBan := entry.Effect == entries.Ban && !entry.IsSceneBan()
+	refuses := entry.Effect == entries.Deny || entry.Effect == entries.SiteBan || isOperatorsBan
+	return refuses && !p.Shadows(entry.Scene, entry.Rule)
 }
 
 // hasSSHOnWebPort reports whether cutting the web's connections could end an operator's session.

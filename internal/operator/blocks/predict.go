@@ -52,5 +52,6 @@ func closesPorts(p *plan.Plan, scene *plan.Scene, refusal engine.Refusal) bool {
 		return true
 	}
 	reach := p.ReachOf(refusal.Entry)
-	return isInFirewall(p, refusal.Entry) && (reach == entries.Everywhere || reach == entries.Web && !scene.OffWeb)
+	reachesScene := reach == entries.Everywhere || reach == entries.Web && !scene.OffWeb
+	return reachesScene && isInFirewall(p, refusal.Entry)
 }

@@ -32,7 +32,11 @@ type sceneBan struct {
 
 // isEnforced leaves out the site-wide rules, whose bans are entries.
 func isEnforced(rule *plan.Rule) bool {
-	return rule != nil && rule.Scene.Ports != nil && rule.ByAddress && len(rule.By) == 1 && !rule.Advisory && !rule.SiteWide
+	if rule == nil || rule.Scene.Ports == nil {
+		return false
+	}
+	isByAddressAlone := rule.ByAddress && len(rule.By) == 1
+	return isByAddressAlone && !rule.Advisory && !rule.SiteWide
 }
 
 // read returns the bans by scene. If the store cannot be read, they are those from before and this node's own.

@@ -84,7 +84,8 @@ func (p *player) play(ctx context.Context, call *history.Call) (d decision.Decis
 	case history.LoggedIn:
 		p.Engine.WatchAttacks()
 		var ticket *engine.Ticket
-		if d, ticket, _ = p.Engine.Begin(ctx, call.Scene, req); ticket != nil {
+		d, ticket, _ = p.Engine.Begin(ctx, call.Scene, req)
+		if ticket != nil {
 			_, _ = p.Engine.Settle(ticket, decision.Outcome(call.Outcome))
 		}
 	}

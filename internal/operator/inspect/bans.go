@@ -68,7 +68,10 @@ func (q BanQuery) filter(p *plan.Plan) func(key string) bool {
 	search := p.NewSearch(q.Search)
 	return func(key string) bool {
 		rule := p.RuleOfKey(key)
-		if rule == nil || q.Scene != "" && rule.Scene.Name != q.Scene || q.ForReview && rule.Review == 0 {
+		if rule == nil || q.ForReview && rule.Review == 0 {
+			return false
+		}
+		if q.Scene != "" && rule.Scene.Name != q.Scene {
 			return false
 		}
 		who := key[len(rule.KeyPrefix):]

@@ -57,8 +57,10 @@ func (in *Inspector) PlanUnban(ctx context.Context, who plan.Subject, only Only)
 
 func (l *Lifting) findEntries() {
 	collect := func(e *entries.Entry) {
-		wanted := (e.Effect == entries.Ban || e.Effect == entries.SiteBan) && (l.only.Scene == "" || e.Scene == l.only.Scene)
-		if wanted && (!l.only.isExact() || e.Rule == l.only.Rule && e.Subject == l.Subject.String()) {
+		isBan := e.Effect == entries.Ban || e.Effect == entries.SiteBan
+		isInScene := l.only.Scene == "" || e.Scene == l.only.Scene
+		isChosen := !l.only.isExact() || e.Rule == l.only.Rule && e.Subject == l.Subject.String()
+		if isBan && isInScene && isChosen {
 			l.entries = append(l.entries, e)
 		}
 	}

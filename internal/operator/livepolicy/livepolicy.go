@@ -79,11 +79,14 @@ func Start(n *node.Node, config Config) *Versions {
 	text, _ := policyfile.Marshal(n.Policy()) // it was validated
 	v := &Versions{Config: config, node: n, mirror: mirror.New[Version](n.Store, "policy", n.Now, nil), first: Version{Text: string(text)}}
 	ctx, stop := context.WithCancel(context.Background())
-	if v.stop, v.inForce = stop, v.first; !config.Follow {
+	v.stop = stop
+	v.inForce = v.first
+	if !config.Follow {
 		return v
 	}
 	n.DescribePolicy(nodes.Policy{Unknown: true})
-	if _ = v.Sync(ctx); v.Latest().Number == 0 { // the engine reports an outage
+	_ = v.Sync(ctx) // the engine reports an outage
+	if v.Latest().Number == 0 {
 		v.restoreCopy()
 		v.adopt()
 	}
@@ -204,7 +207,9 @@ func (v *Versions) adopt() {
 	defer v.mu.Unlock()
 	latest := v.Latest()
 	same := func(other Version) bool { return other.Number == latest.Number && other.Text == latest.Text }
-	if !v.Follow || latest.Number == 0 || same(v.inForce) || same(v.failed) && time.Since(v.failedAt) < retryInterval {
+	isNew := latest.Number != 0 && !same(v.inForce)
+	hasJustFailed := same(v.failed) && time.Since(v.failedAt) < retryInterval
+	if !v.Follow || !isNew || hasJustFailed {
 		return
 	}
 	p, flaw, err := v.openStored(latest.Text)
@@ -215,7 +220,8 @@ func (v *Versions) adopt() {
 		if !same(v.failed) {
 			v.node.Log.Error("a new policy cannot be used; the old one stays in force", "version", latest.Number, "error", err)
 		}
-		v.failed, v.failedAt = latest, time.Now()
+		v.failed = latest
+		v.failedAt = time.Now()
 		v.node.DescribePolicy(nodes.Policy{Version: v.inForce.Number, Problem: fmt.Sprintf("policy version %d cannot be used: %v", latest.Number, err)})
 		return
 	}

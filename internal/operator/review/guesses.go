@@ -32,7 +32,8 @@ func GuessesOf(r policy.Rule) Guesses {
 	g, left := Guesses{Patient: (r.Limit - 1) * windows}, day
 	for _, ban := range r.Ban[:len(r.Ban)-1] {
 		if left > 0 {
-			g.IntoBans, left = g.IntoBans+r.Limit, left-ban
+			g.IntoBans += r.Limit
+			left -= ban
 		}
 	}
 	g.IntoBans += r.Limit * periods(max(left, 0), r.Ban[len(r.Ban)-1])
@@ -49,7 +50,9 @@ func admitted(r, other policy.Rule) int {
 		period = min(period, slices.Min(r.Ban)) // a ban clears the count
 	}
 	n := periods(other.Window, period)
-	inStep := r.Window == other.Window && slices.Equal(r.By, other.By) && r.Algorithm == other.Algorithm && r.Algorithm != policy.Bucket && other.Match == nil
+	countsTheSame := slices.Equal(r.By, other.By) && other.Match == nil
+	hasTheSameWindow := r.Window == other.Window && r.Algorithm == other.Algorithm && r.Algorithm != policy.Bucket
+	inStep := countsTheSame && hasTheSameWindow
 	if !inStep && (r.Algorithm != policy.Sliding || len(r.Ban) > 0) {
 		n++ // the other's window can straddle two of these
 	}
@@ -75,7 +78,7 @@ func WorstCaseOf(scene policy.Scene) WorstCase {
 	w := WorstCase{Strangers: -1}
 	inFlight := 0 // of one account
 	for _, r := range scene.Rules {
-		applies := refuses(r) && !r.Shadow && r.Match == nil && r.Distinct == "" && len(r.Exempt) == 0 && slices.Equal(r.By, []string{policy.ByAccount})
+		applies := limitsEveryEvent(r) && len(r.Exempt) == 0 && slices.Equal(r.By, []string{policy.ByAccount})
 		if !applies {
 			continue
 		}

@@ -68,20 +68,44 @@ func statusesMeet(a, b int) bool { return a == b || a == b/100 || b == a/100 }
 
 func hostsMayMeet(a, b string) bool { return strings.EqualFold(a, b) || strings.Contains(a+b, "*") }
 
+// limitsEveryEvent reports whether the rule counts each event of its scene, and refuses past its limit.
+func limitsEveryEvent(r policy.Rule) bool {
+	countsAll := r.Match == nil && r.Distinct == ""
+	return countsAll && refuses(r) && !r.Shadow
+}
+
+// hasOneLimit reports whether the rule has a window, and the same limit in it for every subject.
+func hasOneLimit(r policy.Rule) bool {
+	return r.Window > 0 && len(r.LimitBy) == 0 && len(r.LimitFor) == 0
+}
+
+// holdsAllOf reports whether each event that r counts is held to the other rule's limit too.
+func holdsAllOf(other, r policy.Rule) bool {
+	if !limitsEveryEvent(other) || !hasOneLimit(other) || other.Trap {
+		return false
+	}
+	isWider := isSubset(other.By, r.By) && slices.Contains(other.By, policy.ByAccount) == slices.Contains(r.By, policy.ByAccount)
+	isClearedSooner := r.KeepOnSuccess && !other.KeepOnSuccess
+	return isWider && !isClearedSooner && isSubset(other.Exempt, r.Exempt)
+}
+
+func isSubset(some, all []string) bool {
+	return !slices.ContainsFunc(some, func(name string) bool { return !slices.Contains(all, name) })
+}
+
 // preempted finds a rule that holds the same subjects below this one's limit.
 func preempted(scene policy.Scene, i int) string {
 	r, others := scene.Rules[i], scene.Rules[:i]
 	needed := r.Limit + 1
 	if scene.Count != policy.Requests { // here every rule refuses before any counts
-		others, needed = slices.Delete(slices.Clone(scene.Rules), i, i+1), r.Limit
+		others = slices.Delete(slices.Clone(scene.Rules), i, i+1)
+		needed = r.Limit
+	}
+	if !hasOneLimit(r) || r.Share != 0 || r.Algorithm == policy.Bucket {
+		return ""
 	}
 	for _, other := range others {
-		always := other.Window > 0 && len(other.LimitBy) == 0 && !other.Shadow && refuses(other) && other.Match == nil && other.Distinct == "" && !other.Trap &&
-			len(other.LimitFor) == 0 && !slices.ContainsFunc(other.Exempt, func(network string) bool { return !slices.Contains(r.Exempt, network) })
-		wider := !slices.ContainsFunc(other.By, func(name string) bool { return !slices.Contains(r.By, name) }) &&
-			slices.Contains(other.By, policy.ByAccount) == slices.Contains(r.By, policy.ByAccount)
-		clearedSooner := r.KeepOnSuccess && !other.KeepOnSuccess
-		if always && wider && !clearedSooner && r.Share == 0 && r.Window > 0 && len(r.LimitBy) == 0 && r.Algorithm != policy.Bucket && len(r.LimitFor) == 0 && admitted(other, r) < needed {
+		if holdsAllOf(other, r) && admitted(other, r) < needed {
 			return fmt.Sprintf("it can never fire: the rule %s lets at most %d through in its window", other.Name, admitted(other, r))
 		}
 	}
@@ -124,7 +148,9 @@ func lockout(scene policy.Scene, r policy.Rule) string {
 		return ""
 	}
 	sparesKnown := scene.Familiar != nil && (r.By[0] == policy.ByScene || slices.Contains(r.By, policy.ByAccount))
-	if scene.Count != policy.Failures || !refuses(r) || sparesKnown || r.Distinct == policy.ByAccount || slices.Contains(r.By, policy.ByIP) || slices.Contains(r.By, policy.BySubnet) {
+	locksLogins := scene.Count == policy.Failures && refuses(r)
+	hitsTheAttacker := r.Distinct == policy.ByAccount || slices.Contains(r.By, policy.ByIP) || slices.Contains(r.By, policy.BySubnet)
+	if !locksLogins || sparesKnown || hitsTheAttacker {
 		return ""
 	}
 	victim := "a victim"
@@ -140,7 +166,8 @@ func lockout(scene policy.Scene, r policy.Rule) string {
 
 func spentByChallenge(scene policy.Scene, r policy.Rule) string {
 	challenges := slices.ContainsFunc(scene.Rules, func(other policy.Rule) bool { return other.Action == policy.ActionChallenge })
-	if scene.Count != policy.Requests || scene.Charge == policy.ChargeAllowed || !challenges || r.Action == policy.ActionChallenge || max(r.Limit, r.Burst) != 1 {
+	chargesChallenged := challenges && scene.Count == policy.Requests && scene.Charge != policy.ChargeAllowed
+	if !chargesChallenged || r.Action == policy.ActionChallenge || max(r.Limit, r.Burst) != 1 {
 		return ""
 	}
 	return "it admits one request, and a challenged one uses that up, so the retry is refused: move it to a scene that you check afterwards"

@@ -116,7 +116,9 @@ func (s *SignOn) start(w http.ResponseWriter, r *http.Request) {
 		s.refuse(w, err)
 		return
 	}
-	state, nonce, verifier := rand.Text(), rand.Text(), oauth2.GenerateVerifier()
+	state := rand.Text()
+	nonce := rand.Text()
+	verifier := oauth2.GenerateVerifier()
 	s.setFlow(w, strings.Join([]string{state, nonce, verifier}, "."), int(flowLife.Seconds()))
 	http.Redirect(w, r, client.AuthCodeURL(state, oidc.Nonce(nonce), oauth2.S256ChallengeOption(verifier)), http.StatusSeeOther)
 }

@@ -45,7 +45,8 @@ type sink chan<- prometheus.Metric
 func (s sink) send(kind prometheus.ValueType, name, help string, value float64, labels []string) {
 	var names, values []string
 	for i := 0; i < len(labels); i += 2 {
-		names, values = append(names, labels[i]), append(values, labels[i+1])
+		names = append(names, labels[i])
+		values = append(values, labels[i+1])
 	}
 	s <- prometheus.MustNewConstMetric(prometheus.NewDesc("iplock_"+name, help, names, nil), kind, value, values...)
 }
@@ -67,7 +68,9 @@ func (s sink) flag(name, help string, set bool, labels ...string) {
 }
 
 func (c *collector) Collect(out chan<- prometheus.Metric) {
-	s, e, stats := sink(out), c.node, c.node.Stats
+	s := sink(out)
+	e := c.node
+	stats := c.node.Stats
 	for key, tally := range stats.Tallies() {
 		s.tally(key, tally)
 	}
@@ -142,7 +145,8 @@ func (s sink) store(stats *events.Stats) {
 	s.counter("store_repairs", "Keys that had no TTL or a wrong content.", stats.Repairs.Load())
 	calls, buckets := uint64(0), map[float64]uint64{}
 	for i := range stats.StoreCalls {
-		if calls += uint64(stats.StoreCalls[i].Load()); i < len(events.LatencyBounds) {
+		calls += uint64(stats.StoreCalls[i].Load())
+		if i < len(events.LatencyBounds) {
 			buckets[events.LatencyBounds[i].Seconds()] = calls
 		}
 	}

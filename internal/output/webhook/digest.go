@@ -39,7 +39,11 @@ func (d *digest) add(r audit.Record) (isNews bool) {
 	i := slices.IndexFunc(d.groups, func(g *group) bool {
 		return g.first.Action == r.Action && g.first.Scene == r.Scene && g.first.Rule == r.Rule && g.first.Operator == r.Operator && g.first.Percent == r.Percent
 	})
-	if i < 0 && len(d.groups) >= maxGroups && (isFlood || len(d.groups) >= 2*maxGroups) {
+	room := 2 * maxGroups
+	if isFlood {
+		room = maxGroups
+	}
+	if i < 0 && len(d.groups) >= room {
 		return false
 	}
 	if i < 0 {

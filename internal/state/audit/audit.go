@@ -45,7 +45,8 @@ const OperatorsBan = "only the operator's ban"
 func Append(ctx context.Context, journal store.Journal, stream store.Stream, records ...Record) error {
 	lines := make([]string, len(records))
 	for i, record := range records {
-		record.Time, record.Until = record.Time.UTC().Truncate(time.Millisecond), record.Until.UTC().Truncate(time.Millisecond)
+		record.Time = record.Time.UTC().Truncate(time.Millisecond)
+		record.Until = record.Until.UTC().Truncate(time.Millisecond)
 		text, err := json.Marshal(record)
 		if err != nil {
 			return err
@@ -98,7 +99,8 @@ func Read(ctx context.Context, journal store.Journal, q Query) (records []Record
 			return records, m.cursor, stream >= 0, err
 		}
 		line := m.ahead[stream][0]
-		m.ahead[stream], m.cursor[stream] = m.ahead[stream][1:], line.ID
+		m.ahead[stream] = m.ahead[stream][1:]
+		m.cursor[stream] = line.ID
 		var record Record
 		likely := len(q.Containing) == 0 || slices.ContainsFunc(q.Containing, func(text string) bool { return strings.Contains(line.Text, text) })
 		if likely && json.Unmarshal([]byte(line.Text), &record) == nil && (q.Keep == nil || q.Keep(&record)) {

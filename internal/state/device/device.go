@@ -71,7 +71,8 @@ func Keep(held, token string) string {
 	kept, seen := []string{}, map[string]bool{}
 	for _, t := range append(split(token), split(held)...) {
 		if id := string(t[idAt:issuedAt]); !seen[id] && len(kept) < maxKept {
-			kept, seen[id] = append(kept, encoding.EncodeToString(t)), true
+			kept = append(kept, encoding.EncodeToString(t))
+			seen[id] = true
 		}
 	}
 	return strings.Join(kept, separator)

@@ -77,11 +77,13 @@ func (s *Set) index(e *Entry, sign int, edit func([]*Entry) []*Entry) {
 		})
 		return
 	}
-	if s.byName[e.Subject] = edit(s.byName[e.Subject]); len(s.byName[e.Subject]) == 0 {
+	s.byName[e.Subject] = edit(s.byName[e.Subject])
+	if len(s.byName[e.Subject]) == 0 {
 		delete(s.byName, e.Subject)
 	}
 	if name := e.Name(); e.Effect != Revoked && e.Effect != Attack { // those are looked up by key
-		if s.perName[name] += sign; s.perName[name] == 0 {
+		s.perName[name] += sign
+		if s.perName[name] == 0 {
 			delete(s.perName, name)
 		}
 	}

@@ -81,7 +81,8 @@ func (r *Recorder) Flush(ctx context.Context, notes store.Notes, retention time.
 	defer r.flushing.Unlock()
 	r.mu.Lock()
 	stopped, put := r.stopped, r.limits
-	r.stopped, r.limits = nil, nil
+	r.stopped = nil
+	r.limits = nil
 	r.mu.Unlock()
 	for i := range put {
 		put[i].Life = min(put[i].Life, retention)

@@ -162,7 +162,8 @@ func (m *Mirror[T, V]) put(ctx context.Context, key string, value V, revision in
 // set needs the lock. A nil value removes the key.
 func (m *Mirror[T, V]) set(key string, value V) {
 	old := m.values[key]
-	if delete(m.unsent, key); value == nil {
+	delete(m.unsent, key)
+	if value == nil {
 		delete(m.values, key)
 	} else {
 		m.values[key] = value

@@ -82,7 +82,8 @@ func (a *Activity) Fill(report *Report, now time.Time, allowed, refused int64) {
 	defer a.mu.Unlock()
 	if since := (Bucket{Allowed: allowed - a.total.Allowed, Refused: refused - a.total.Refused}); since.Allowed > 0 || since.Refused > 0 {
 		a.total = Bucket{Allowed: allowed, Refused: refused}
-		a.minutes, a.hours = added(a.minutes, now, time.Minute, 60, since), added(a.hours, now, time.Hour, 24, since)
+		a.minutes = added(a.minutes, now, time.Minute, 60, since)
+		a.hours = added(a.hours, now, time.Hour, 24, since)
 	}
 	report.Minutes = slices.Clone(a.minutes)
 	report.Hours = slices.Clone(a.hours)

@@ -56,7 +56,11 @@ func DismissLost(reports map[string]Report) {
 		silent.Stopped = silent.Stopped || silent.Age > lostFor
 		for _, other := range reports {
 			startedAgo := other.Age + time.Duration(other.Uptime)*time.Second
-			silent.Stopped = silent.Stopped || silent.IsLate() && other.Name == silent.Name && other.Age < silent.Age && other.Uptime > 0 && startedAgo < silent.Age+time.Second
+			startedSince := other.Uptime > 0 && startedAgo < silent.Age+time.Second
+			isSuccessor := other.Name == silent.Name && other.Age < silent.Age && startedSince
+			if isSuccessor && silent.IsLate() {
+				silent.Stopped = true
+			}
 		}
 		reports[id] = silent
 	}

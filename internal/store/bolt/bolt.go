@@ -148,7 +148,8 @@ func (s *Store) load(w *writer) error {
 			table, key, _ := strings.Cut(name, " ")
 			item := store.Item{Key: key, Value: r.Value, Revision: store.AnyRevision}
 			if r.Expires != 0 {
-				if item.TTL = time.Duration(r.Expires-now) * time.Millisecond; item.TTL <= 0 {
+				item.TTL = time.Duration(r.Expires-now) * time.Millisecond
+				if item.TTL <= 0 {
 					s.unsaved.records[name] = storedRecord{}
 					return
 				}

@@ -92,7 +92,8 @@ func (s *Store) collect() {
 		if len(s.unsaved.bans) >= maxUnsaved {
 			break
 		}
-		if s.unsaved.bans[key] = (storedBan{}); ban.Level > 0 {
+		s.unsaved.bans[key] = storedBan{}
+		if ban.Level > 0 {
 			s.unsaved.bans[key] = storedBan{Level: ban.Level, Until: now + ban.Left, Expires: now + ban.Left + ban.Forget, Shadow: ban.Shadow}
 		}
 	}

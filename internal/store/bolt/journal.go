@@ -17,7 +17,8 @@ func lineKey(id store.LineID) []byte {
 
 func lineID(key []byte) (id store.LineID) {
 	if len(key) == 16 {
-		id.Millisecond, id.Sequence = int64(binary.BigEndian.Uint64(key)), int64(binary.BigEndian.Uint64(key[8:]))
+		id.Millisecond = int64(binary.BigEndian.Uint64(key))
+		id.Sequence = int64(binary.BigEndian.Uint64(key[8:]))
 	}
 	return id
 }

@@ -114,7 +114,8 @@ func (w *pageWalk) visitFreelist() error {
 	}
 	count, ids := uint64(order.Uint16(page[10:])), page[pageHeaderSize:]
 	if count == longFreelist {
-		count, ids = order.Uint64(ids), ids[8:]
+		count = order.Uint64(ids)
+		ids = ids[8:]
 	}
 	if order.Uint16(page[8:]) != freelistPage || count > uint64(len(ids))/8 {
 		return errBadPage
@@ -172,9 +173,14 @@ func readElement(b []byte, flags uint16) (e element, isSound bool) {
 	word := func(n int) uint64 { return uint64(order.Uint32(b[4*n:])) }
 	var kind, start, keySize, valueSize uint64
 	if flags == branchPage {
-		start, keySize, e.child = word(0), word(1), order.Uint64(b[8:])
+		start = word(0)
+		keySize = word(1)
+		e.child = order.Uint64(b[8:])
 	} else {
-		kind, start, keySize, valueSize = word(0), word(1), word(2), word(3)
+		kind = word(0)
+		start = word(1)
+		keySize = word(2)
+		valueSize = word(3)
 	}
 	if kind > 1 || keySize == 0 || start+keySize+valueSize > uint64(len(b)) {
 		return e, false

@@ -168,16 +168,24 @@ func (c *Counter) banLength(rule *store.Rule) int64 {
 }
 
 // Pardon forgets the ban and its level.
-func (c *Counter) Pardon() { c.Level, c.BanUntil, c.Shadow = 0, 0, false }
+func (c *Counter) Pardon() {
+	c.Level = 0
+	c.BanUntil = 0
+	c.Shadow = false
+}
 
 // report fills in the result and notes when the state stops mattering.
 func (c *Counter) report(op *store.Op, now int64) {
-	op.Count, op.InFlight, op.Level, op.ShadowBan = c.Count, int64(len(c.Places)), int64(c.Level), c.Shadow
+	op.Count = c.Count
+	op.InFlight = int64(len(c.Places))
+	op.Level = int64(c.Level)
+	op.ShadowBan = c.Shadow
 	expires := c.roomAt(op, c.Count, now)
 	op.Reset = expires - now
 	op.Wait = c.roomAt(op, c.excess(op, op.Value), now) - now
 	if now < c.BanUntil {
-		op.Wait, op.Reset = c.BanUntil-now, c.BanUntil-now
+		op.Wait = c.BanUntil - now
+		op.Reset = c.BanUntil - now
 	}
 	if c.Level > 0 {
 		expires = max(expires, c.BanUntil+op.Rule.Forget)

@@ -31,9 +31,12 @@ func (w *Window) age(op *store.Op, now int64) {
 		}
 		w.Count = int64(len(w.Marks))
 	case w.Form == store.Bucket:
-		w.Count, w.Credit = min(w.Count, op.Capacity), min(w.Credit, length-1) // a reload may have shrunk the bucket
+		w.Count = min(w.Count, op.Capacity) // a reload may have shrunk the bucket
+		w.Credit = min(w.Credit, length-1)
 		units := w.Credit + max(0, min(now-w.At, w.Count*length/op.Limit+1))*op.Limit
-		w.Count, w.Credit, w.At = w.Count-units/length, units%length, max(w.At, now)
+		w.Count -= units / length
+		w.Credit = units % length
+		w.At = max(w.At, now)
 	case now >= w.At:
 		w.Count = 0
 	default:

@@ -27,7 +27,9 @@ func (s *Store) SetBan(key []byte, ban Ban) (replaced store.SavedCounter) {
 		}
 		c.Pardon()
 		if ban.Level > 0 {
-			c.Level, c.BanUntil, c.Shadow = uint8(ban.Level), now+ban.Left, ban.Shadow
+			c.Level = uint8(ban.Level)
+			c.BanUntil = now + ban.Left
+			c.Shadow = ban.Shadow
 			c.Expires = max(c.Expires, c.BanUntil+ban.Forget)
 		}
 	})

@@ -82,12 +82,17 @@ func (s *shard) lockVictim(keep *entry, now int64) (victimSlot uint64, victim *e
 		spared := e
 		if value <= least {
 			spared = victim
-			victimSlot, victim, least = slot, e, value
+			victimSlot = slot
+			victim = e
+			least = value
 		}
 		if spared != nil {
 			spared.Unlock()
 		}
-		if expired || seen >= maxSample || seen >= minSample && (amongBans && least < accountLockWorth || least < 5) {
+		const halfFull = 5 // tenths of a limit
+		isCheap := least < halfFull || amongBans && least < accountLockWorth
+		hasSeenEnough := seen >= maxSample || seen >= minSample && isCheap
+		if expired || hasSeenEnough {
 			break
 		}
 	}

@@ -77,15 +77,18 @@ func (b *batch) addOps(prefix string, ops []store.Op, onlyRead bool) int {
 		k := kindOf(op, op.VerbIf(onlyRead), i == 0)
 		q := queued{kind: slices.Index(b.kinds, k), keyAt: len(b.text)}
 		if q.kind < 0 {
-			q.kind, b.kinds = len(b.kinds), append(b.kinds, k)
+			q.kind = len(b.kinds)
+			b.kinds = append(b.kinds, k)
 			b.weight++
 		}
 		b.text = append(append(b.text, prefix...), op.Key...)
-		if q.idsAt = len(b.text); k.hasIDs {
+		q.idsAt = len(b.text)
+		if k.hasIDs {
 			b.text = appendIDs(b.text, op)
 		}
 		q.end = len(b.text)
-		b.ops, b.weight = append(b.ops, q), b.weight+weight(op)
+		b.ops = append(b.ops, q)
+		b.weight += weight(op)
 	}
 	return offset
 }
@@ -118,13 +121,16 @@ func (b *batch) words(ops []queued, kinds []kind, firstKind int) (keys, args []s
 		cuts = append(cuts, len(text))
 	}
 	first := ops[0].keyAt
-	words, keyText, argText := make([]string, 0, len(ops)+len(cuts)), string(b.text[first:ops[len(ops)-1].idsAt]), string(text)
+	words := make([]string, 0, len(ops)+len(cuts))
+	keyText := string(b.text[first:ops[len(ops)-1].idsAt])
+	argText := string(text)
 	for _, q := range ops {
 		words = append(words, keyText[q.keyAt-first:q.idsAt-first])
 	}
 	start := 0
 	for _, end := range cuts {
-		words, start = append(words, argText[start:end]), end
+		words = append(words, argText[start:end])
+		start = end
 	}
 	return words[:len(ops)], words[len(ops):]
 }

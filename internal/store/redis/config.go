@@ -50,7 +50,8 @@ type Config struct {
 }
 
 func (c Config) withDefaults() (Config, error) {
-	c.Namespace, c.Timeout = cmp.Or(c.Namespace, DefaultNamespace), cmp.Or(c.Timeout, DefaultTimeout)
+	c.Namespace = cmp.Or(c.Namespace, DefaultNamespace)
+	c.Timeout = cmp.Or(c.Timeout, DefaultTimeout)
 	if !namespacePattern.MatchString(c.Namespace) {
 		return c, fmt.Errorf("the namespace %q is not 1 to 64 letters, digits or _.:-", c.Namespace)
 	}
@@ -120,8 +121,10 @@ func (c Config) clientOption() (rueidis.ClientOption, error) {
 	// Each call gets a pooled connection of its own: lanes already join calls,
 	// and a shared pipeline would add two goroutine hand-offs and ignore deadlines when full.
 	option.DisableAutoPipelining = true
-	option.BlockingPoolCleanup, option.BlockingPoolMinSize = 30*time.Second, 1
-	option.ReadBufferEachConn, option.WriteBufferEachConn = bufferSize, bufferSize
+	option.BlockingPoolCleanup = 30 * time.Second
+	option.BlockingPoolMinSize = 1
+	option.ReadBufferEachConn = bufferSize
+	option.WriteBufferEachConn = bufferSize
 	option.DisableRetry = true // a resent script would count twice
 	option.DisableCache = true // hosted services often lack CLIENT TRACKING
 	option.ClientSetInfo = rueidis.DisableClientSetInfo
@@ -130,8 +133,10 @@ func (c Config) clientOption() (rueidis.ClientOption, error) {
 	option.ClusterOption.ShardsRefreshInterval = topologyInterval
 	if option.Sentinel.MasterSet != "" {
 		query := parsed.Query()
-		option.Sentinel.Username, option.Sentinel.Password = query.Get("sentinel_username"), query.Get("sentinel_password")
-		option.Sentinel.TLSConfig, option.Sentinel.Dialer = option.TLSConfig, option.Dialer
+		option.Sentinel.Username = query.Get("sentinel_username")
+		option.Sentinel.Password = query.Get("sentinel_password")
+		option.Sentinel.TLSConfig = option.TLSConfig
+		option.Sentinel.Dialer = option.Dialer
 		option.Sentinel.TopologyRefreshInterval = topologyInterval
 	}
 	return option, nil

@@ -48,7 +48,9 @@ func (s *Store) Remove(ctx context.Context, stream store.Stream, ids ...store.Li
 // Read implements [store.Journal].
 func (s *Store) Read(ctx context.Context, stream store.Stream, page store.Page) ([]store.Line, error) {
 	rows, err := control(ctx, s, func(ctx context.Context, client rueidis.Client) ([]rueidis.XRangeEntry, error) {
-		key, from, count := s.streamKey(stream), "("+page.From.String(), int64(page.Limit)
+		key := s.streamKey(stream)
+		from := "(" + page.From.String()
+		count := int64(page.Limit)
 		if !page.Backward {
 			return client.Do(ctx, client.B().Xrange().Key(key).Start(from).End("+").Count(count).Build()).AsXRange()
 		}

@@ -129,7 +129,8 @@ func (b *batch) runLogs(ctx context.Context, r route, s script) (first error) {
 
 func logWords(calls []logCall) (keys, args []string) {
 	words := make([]string, 2*len(calls)+1)
-	keys, args = words[:len(calls)], words[len(calls):]
+	keys = words[:len(calls)]
+	args = words[len(calls):]
 	ops := make([]byte, 0, logOpSize*len(calls))
 	for i := range calls {
 		keys[i] = calls[i].key

@@ -129,7 +129,8 @@ func (s *Store) Changes(ctx context.Context, table store.Table, since store.Curs
 		state := reply[0]
 		changes.Next = store.Cursor{Epoch: reply[1], Revision: number(reply[2]), Stamp: reply[3]}
 		if state == "snapshot" || state == "lost" {
-			changes.Snapshot, changes.Lost = true, state == "lost"
+			changes.Snapshot = true
+			changes.Lost = state == "lost"
 			changes.Items, err = s.snapshot(ctx, table, number(reply[4]))
 			return changes, err
 		}

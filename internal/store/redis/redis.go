@@ -90,7 +90,8 @@ func (s *Store) Ping(ctx context.Context) error {
 		}
 		delete(unprobed, l)
 		probe := []store.Op{{Rule: &probeRule, Key: []byte(key), Verb: store.Hit, Limit: math.MaxInt32, Capacity: math.MaxInt32, Cost: 1}}
-		if l.do(work{ops: probe}, time.Now().Add(s.timeout)); probe[0].Err != nil {
+		l.do(work{ops: probe}, time.Now().Add(s.timeout))
+		if probe[0].Err != nil {
 			problems = append(problems, fmt.Errorf("%s: %w", name, probe[0].Err))
 		}
 	}

@@ -25,7 +25,9 @@ $conf['dnslookups'] = 0;
 func DokuWiki(t testing.TB) string {
 	t.Helper()
 	requireFolder(t, "/usr/share/dokuwiki")
-	dir, config, data := filepath.Join(t.TempDir(), "site"), t.TempDir(), t.TempDir()
+	dir := filepath.Join(t.TempDir(), "site")
+	config := t.TempDir()
+	data := t.TempDir()
 	run(t, exec.Command("cp", "-rL", "/usr/share/dokuwiki", dir))
 	run(t, exec.Command("sh", "-c", `cp /etc/dokuwiki/*.conf /etc/dokuwiki/dokuwiki.php /etc/dokuwiki/license.php "$0"`, config))
 	replaceIn(t, filepath.Join(dir, "inc/preload.php"), "/etc/dokuwiki", config)
