@@ -31,7 +31,7 @@ type Finding struct {
 	Evidence string
 	// Suspicion is why the address's logins by strangers may be takeovers, or empty.
 	Suspicion string
-	// MadeGood means that so many of the accounts that it has failed on have logged in since, that it was no stuffing.
+	// MadeGood means that after this login too few failed accounts are left for the address to count as stuffing.
 	MadeGood bool
 }
 

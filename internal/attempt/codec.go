@@ -9,7 +9,7 @@ import (
 )
 
 // A log is a run of items, each of which starts with a tag. docs/storage.md describes them.
-// Zero is the tag of a stamp, which dates the row after it, and the steps are those of rows.
+// Zero is the tag of a stamp, which dates the row after it. A row's tag is its step.
 const (
 	budgetTag = iota + byte(Unanswered) + 1
 	setTag
@@ -151,7 +151,7 @@ type state struct {
 	charges []Charge
 }
 
-// emptied keeps the memory.
+// emptied returns an empty state that reuses this one's slices.
 func (s *state) emptied() state {
 	empty := state{budgets: s.budgets[:0], charges: s.charges[:0]}
 	for i := range s.sets {
@@ -276,7 +276,7 @@ func (d *decoder) length(n uint64) int {
 
 func (d *decoder) text(size uint64) string { return string(d.bytes(size)) }
 
-// bytes are the log's own, with no room to append to.
+// bytes returns a part of the log itself, clipped so that an append to it copies.
 func (d *decoder) bytes(size uint64) []byte {
 	n := d.length(size)
 	taken := d.rest[:n:n]

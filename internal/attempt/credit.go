@@ -33,7 +33,7 @@ type Amends struct {
 	InSpray bool `json:"in_spray,omitempty"`
 }
 
-// with is a hint of the password in a network's record, and of the network in a password's.
+// with returns what a slip on another name must share with a login: a hint of the password in a network's record, of the network in a password's.
 func (r *Rule) with(c *Client) uint32 {
 	if r.Grows {
 		return uint32(c.Guess.Hint())
@@ -42,7 +42,7 @@ func (r *Rule) with(c *Client) uint32 {
 	return uint32(c.Network * spread >> 32)
 }
 
-// favoursLeft is zero beside other attempts in flight, which may be about to do the same ones.
+// favoursLeft is zero while the account has other attempts in flight, which may be about to use the same favours.
 func (r *Record) favoursLeft() int {
 	if len(r.pending) > 1 {
 		return 0
@@ -50,7 +50,7 @@ func (r *Record) favoursLeft() int {
 	return max(0, DailyFavours-len(r.sets[favours]))
 }
 
-// amendsOf needs the account's own record.
+// amendsOf works out which slips a success would take back, and whether it would leave a credit.
 func amendsOf(home *Record, client *Client, claims []Claim) (a Amends) {
 	left := home.favoursLeft()
 	if left > 0 && !home.sets[favours].has(0, client.Network) {
@@ -82,7 +82,7 @@ func amendsOf(home *Record, client *Client, claims []Claim) (a Amends) {
 	return a
 }
 
-// makeAmends does a success's part in one of its records.
+// makeAmends applies a success's amends to one of its records.
 func (r *Record) makeAmends(row *Row) {
 	if r.kind.IsHome {
 		r.noteFavours(row)
@@ -107,7 +107,7 @@ func (r *Record) noteFavours(row *Row) {
 	}
 }
 
-// noteSlip follows the charge that has raised the budget's count.
+// noteSlip remembers the failure that has just raised the budget's count, so that a login can take it back.
 func (b *budget) noteSlip(rule *Rule, row *Row) {
 	if b.Count <= 1 { // those before were of another window
 		b.slips = nil
@@ -132,7 +132,7 @@ func (b *budget) takeBack(ids []uint64) {
 	})
 }
 
-// credit is how many failures the network's logins have paid for. Each member has those of one hour.
+// credit is how many failures the network's logins have paid for. Each member of the set sums up one hour.
 func (r *Record) credit() (n int64) {
 	for _, m := range r.sets[credits] {
 		n += int64(m.Value)

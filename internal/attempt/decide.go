@@ -27,11 +27,11 @@ type Verdict struct {
 	Repeat bool `json:"repeat,omitempty"`
 	// Crowded means that the account has other attempts in flight.
 	Crowded bool `json:"crowded,omitempty"`
-	// Typos are the account's recent failures. With Clears, a success clears them.
+	// Typos is the number of the account's recent failures. With Clears, a success clears them.
 	Typos  int64  `json:"typos,omitempty"`
 	Clears bool   `json:"clears,omitempty"`
 	Amends Amends `json:"amends,omitzero"`
-	// FirstToday means that the account has done no favour within a day, as its first login does.
+	// FirstToday means that a success would be the account's first in a day, judging by its unused favours.
 	FirstToday bool `json:"first_today,omitempty"`
 	// OwnWait is how long until a budget that the client has spent has room again.
 	OwnWait int64 `json:"-"`
@@ -112,7 +112,7 @@ func (r *Record) Knows(c *Client) bool {
 	return r != nil && (r.sets[networks].has(c.Spelling, c.Network) || r.Inherited.Knows(c) || r.Elsewhere.Twin.Knows(c))
 }
 
-// SpentFor returns how long the budgets of a standing have no room, by the claims' answers.
+// SpentFor returns how long until a standing's own budgets have room again, or zero if they have it now.
 func SpentFor(claims []Claim, standing Standing) (wait int64) {
 	for _, c := range claims {
 		if c.Rule.Own && c.Rule.Judges.Has(standing) && c.Op.Status == store.Limited {
@@ -173,7 +173,7 @@ func (c *Claim) Answer(id uint64, client *Client) {
 }
 
 // inFlightBefore counts the attempts that hold room under a rule. An attempt's standing is not
-// known when its row is written, so it holds room under the rules of each that it might have.
+// known when its row is written, so it holds room under the rules of every standing that it might have.
 func (r *Record) inFlightBefore(id uint64, rule *Rule, scope uint64) (n int64) {
 	needsFamiliar := rule.Judges == Network && r.kind.IsHome
 	for i := range r.pending {
@@ -183,7 +183,7 @@ func (r *Record) inFlightBefore(id uint64, rule *Rule, scope uint64) (n int64) {
 		}
 		sharesBudget := row.isChargedTo(rule) && rule.scopeOf(&row.Client) == scope
 		holdsRoom := sharesBudget && (!needsFamiliar || r.Knows(&row.Client))
-		if holdsRoom || rule.Scope == PerGuess { // no row in flight has its password, so any may have this one
+		if holdsRoom || rule.Scope == PerGuess { // rows in flight carry no digest, so any of them may be this password
 			n++
 		}
 	}

@@ -13,7 +13,7 @@ const (
 	maxCleared  = 100
 )
 
-// What a member of the set cleared is about, in place of a spelling. Its value is the rule or the network, or zero for all.
+// The kinds of member in the cleared set, kept in Member.Spelling. The value is the rule or the network, or zero for all.
 const (
 	clearedRule = iota
 	clearedNetwork
@@ -61,14 +61,14 @@ func (r *Record) ForgetPasswords() {
 // Networks returns the familiar ones, the oldest first.
 func (r *Record) Networks() []Member { return r.sets[networks] }
 
-// ForgetNetwork makes a network strange again, under every spelling. Zero stands for all of them.
+// ForgetNetwork makes a network unfamiliar again, under every spelling. Zero stands for all networks.
 func (r *Record) ForgetNetwork(network uint64) {
 	r.sets[networks] = slices.DeleteFunc(r.sets[networks], func(m Member) bool { return network == 0 || m.Value == network })
 	r.sets[vouched] = slices.DeleteFunc(r.sets[vouched], func(m Member) bool { return network == 0 || m.Value == network })
 	r.noteCleared(clearedNetwork, network)
 }
 
-// ForgetNetworksSince makes those strange again from which one spelling has logged in since a time.
+// ForgetNetworksSince forgets the networks from which one spelling has logged in since a time.
 func (r *Record) ForgetNetworksSince(spelling uint64, since int64) {
 	for _, m := range slices.Clone(r.sets[networks].after(since - 1)) {
 		if m.Spelling == spelling {
@@ -78,7 +78,7 @@ func (r *Record) ForgetNetworksSince(spelling uint64, since int64) {
 	}
 }
 
-// EraseHistory removes the attempts that fit.
+// EraseHistory removes the attempts for which fits is true.
 func (r *Record) EraseHistory(fits func(Row) bool) {
 	for _, row := range r.trimHistory() {
 		if fits(row) {

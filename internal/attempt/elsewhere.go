@@ -12,7 +12,7 @@ const longestEvicted = 2 * day
 
 // Elsewhere is what a full store has kept out of a record. Only strangers are held to it.
 type Elsewhere struct {
-	// Evicted has the counts of the records that had to give way, and Key is this record's key there.
+	// Evicted has the counts of the records that the store has dropped, and Key is this record's key there.
 	Evicted *sketch.Sketch[BudgetKey]
 	Key     string
 	// Twin is the same account's other record while Redis is full: the node's own, or the stored one.
@@ -56,7 +56,7 @@ func (r *Record) addElsewhere(rule *Rule, op *store.Op, client *Client) {
 	}
 	other := r.evictedCount(rule)
 	limit := r.capacity(op.Limit)
-	if twin := r.Elsewhere.Twin; twin != nil { // the two are all that this node can miss, so the limit is not raised
+	if twin := r.Elsewhere.Twin; twin != nil { // both records are counted, so LocalFactor does not apply
 		limit = op.Limit
 		inTwin := store.Op{Limit: op.Limit}
 		twin.Inspect(rule, &inTwin)

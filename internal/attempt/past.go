@@ -13,7 +13,7 @@ const (
 	maxRepeats        = 20
 	maxStrangerLogins = 100
 	maxKnownLogins    = 50
-	// maxAccounts are counted for an address. The sets are exact, since thresholds as low as 5 leave no room for an estimate's error.
+	// maxAccounts caps an address's sets of accounts. The sets are exact, since thresholds as low as 5 leave no room for an estimate's error.
 	maxAccounts = 1000
 )
 
@@ -24,7 +24,7 @@ type past struct {
 	isOpen  bool
 	history []Row
 	state
-	// unfiled are the attempts that have ended since it was stored. The sets have the first counted of them.
+	// unfiled are the attempts that have ended since it was stored. The sets include unfiled[:counted].
 	unfiled []Row
 	counted int
 }
@@ -59,7 +59,7 @@ func (r *Record) openSets() *past {
 	return p
 }
 
-// openPast does the same for the history too.
+// openPast brings both the sets and the history up to the record's time.
 func (r *Record) openPast() *past {
 	p := r.openSets()
 	const shortestRow = 16
@@ -103,7 +103,7 @@ func (r *Record) History() []Row {
 	return slices.DeleteFunc(slices.Clone(r.trimHistory()), func(row Row) bool { return row.At+r.kind.Retention <= r.now })
 }
 
-// MayBeCut reports whether a history is as long as it can get in some kind of attempt, so that older ones may be gone.
+// MayBeCut reports whether a history has reached its cap for some kind of attempt, so that older ones may be gone.
 func MayBeCut(history []Row) bool {
 	room := historyRoom()
 	return slices.ContainsFunc(history, func(row Row) bool { return room.take(&row) == 0 })

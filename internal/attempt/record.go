@@ -10,14 +10,14 @@ import (
 
 const (
 	maxWrongPasswords = 50
-	// maxSpellings of an account can have familiar networks, beside its plain one.
+	// maxSpellings is how many spellings of an account can have familiar networks, beside its plain one.
 	maxSpellings = 8
 	// A row that timed out may reach the store after its cancel or its own repeat, but not this much later.
 	endedLife = 60_000
 	maxEnded  = 100
-	// maxLeftOver failures wait for a node that has their rules.
+	// maxLeftOver caps the failures that are kept for rules which only another node's policy has.
 	maxLeftOver = 50
-	// MixedSpellings is that of failures which were typed in several ways, and which no success clears.
+	// MixedSpellings is a budget's spelling once its failures were typed in several ways. No success clears those.
 	MixedSpellings = 1
 	// LocalFactor raises the limits in an outage, since one node's counts are no fair picture of a client.
 	LocalFactor = 2
@@ -41,7 +41,7 @@ type Record struct {
 
 	// Inherited, if the reader sets it, is another record whose networks this one knows too.
 	Inherited *Record
-	// Elsewhere is for the reader to set too.
+	// Elsewhere, if the reader sets it, has the counts that a full store has kept out of this record.
 	Elsewhere Elsewhere
 	// Started are the bans that the rows have started since the record was last rewritten. Whoever rewrites it announces them.
 	Started []Ban
@@ -50,11 +50,11 @@ type Record struct {
 	// Ended is the last row, as the record has understood it, if that has ended its attempt.
 	// It has no step if the attempt had lapsed, or had been settled before.
 	Ended Row
-	// Streak is what that row has done to an account's.
+	// Streak is what the Ended row has done to the account's run of failures.
 	Streak StreakNews
-	// spent counts the settled rows that a rewrite would drop, and lapsed the others.
+	// spent counts the settled rows that a rewrite would drop, and lapsed the attempts that have timed out.
 	spent, lapsed int
-	// hingesOnDigest means that its rows would add up to more without their digests, as they are on disk.
+	// hingesOnDigest means that only a digest shows some row to be a repeat. The disk keeps no digests, so a rewrite is due.
 	hingesOnDigest bool
 }
 
@@ -80,7 +80,7 @@ type Ban struct {
 	Shadow              bool
 }
 
-// Read makes the record the sum of a log, in the memory that it has. With local, it is a node's own for an outage.
+// Read makes the record the sum of a log, reusing its memory. With local, it is a node's own for an outage.
 func (r *Record) Read(kind *Kind, log store.LogResult, local bool) {
 	*r = Record{
 		kind: kind, local: local, jump: log.Jump, state: r.emptied(), pending: r.pending[:0],
@@ -212,7 +212,7 @@ func (r *Record) fail(row *Row) {
 	}
 }
 
-// chargeEach is for the rules that no row is charged to.
+// chargeEach counts a row in each rule that counts accepts. It is for repeats and unanswered attempts, whose rules a row does not list.
 func (r *Record) chargeEach(row *Row, counts func(*Rule) bool) {
 	usesCredit := false
 	for _, rule := range r.kind.Rules {
@@ -313,8 +313,8 @@ func (r *Record) Welcome(client *Client) {
 	}
 }
 
-// Vouch is for an owner who has proved who they are. For a day their password is not refused as a sprayed one,
-// and for an hour they are let in from the network, unless it is zero, whatever its other people have spent.
+// Vouch notes that the owner has proved who they are. For a day their password is not refused as a sprayed one,
+// and for an hour they are let in from the network, unless it is zero, whatever others there have spent.
 func (r *Record) Vouch(network uint64) {
 	r.sets[vouched].put(Member{Value: network, At: r.now}, r.kind.Networks)
 }
@@ -322,7 +322,7 @@ func (r *Record) Vouch(network uint64) {
 // IsVouchedFor reports whether [Record.Vouch] holds.
 func (r *Record) IsVouchedFor() bool { return len(r.sets[vouched]) > 0 }
 
-// Remember makes a network familiar, unless its spelling is one too many.
+// Remember makes a network familiar, unless that would take the account past maxSpellings.
 func (r *Record) Remember(network Member) {
 	if network.Spelling == 0 || r.hasRoomFor(network.Spelling) {
 		r.sets[networks].put(network, r.kind.Networks)

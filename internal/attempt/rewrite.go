@@ -9,7 +9,7 @@ import (
 const (
 	// spentBeforeRewrite weighs the cost of a rewrite against that of reading the same rows again and again.
 	spentBeforeRewrite = 24
-	// spentBeforeCheapRewrite does so where a rewrite needs no round trip and copies no past.
+	// spentBeforeCheapRewrite replaces it where a rewrite needs no round trip and copies no history.
 	spentBeforeCheapRewrite = 6
 	// Past maxBudgets, the repeats of a password that is no longer among the wrong ones are forgotten.
 	maxBudgets = 200
@@ -23,7 +23,7 @@ func (r *Record) IsOverdue() bool {
 	return r.Damaged || mustBeSaved || isFarTooLong
 }
 
-// IsUntidy reports whether the one who has appended the last row should.
+// IsUntidy reports whether the caller who has appended the last row should rewrite the record.
 func (r *Record) IsUntidy() bool {
 	forgotPassword := r.Ended.Step == Succeeded && r.Ended.Guess != 0 // its digest must not stay in the rows
 	// Of many who settle at once, only the one whose row reaches the mark tries.
@@ -106,7 +106,7 @@ func (r *Record) dropExpired() {
 
 // Worth tells a store in the process what losing the record would cost. Its bans have their rule's name for a key.
 func (r *Record) Worth() (w store.Worth) {
-	// Without its mark, a cleared rule's evicted count would come back.
+	// If the note that a rule was cleared were lost, its evicted count would come back.
 	if len(r.sets[networks]) > 0 || len(r.sets[cleared].after(r.now-longestEvicted)) > 0 {
 		w.Fullness = store.ValuableFullness
 		w.Earned = true

@@ -48,7 +48,7 @@ const (
 // Digest stands for a password. Zero is none.
 type Digest uint32
 
-// Hint is as much of a digest as a network's record has: enough to tell a few passwords apart, and too little to test one.
+// Hint is the part of a digest that a network's record keeps: enough to tell a few passwords apart, and too little to test one.
 func (d Digest) Hint() Digest {
 	const marker = 1 << 13
 	if d == 0 {
@@ -72,7 +72,7 @@ type Client struct {
 	Suspended bool `json:"suspended,omitempty"`
 }
 
-// WhoOf stands for one spelling of an account, in the records that are not its own.
+// WhoOf returns a hash that stands for one spelling of an account, in the records that are not its own.
 func WhoOf(home string, spelling uint64) uint64 { return subject.Hash([]byte(home)) ^ spelling }
 
 // wrongValue has the spelling in it: a failure on "ANN" must not make the same guess at "ann" a free one.

@@ -56,22 +56,22 @@ type Rule struct {
 	// Unanswered are the clients whose unanswered attempts it counts.
 	Unanswered Standing
 	// Forgives means that a login takes failures back, as under a rule by network or by password.
-	// Grows means that it is by network, so that logins raise it too.
+	// Grows means that it is by network, so that the credit from logins adds to its limit.
 	Forgives, Grows bool
 	// Trickles means that when it is full, it lets an attempt through after [SubnetPause].
 	Trickles bool
 	// Own means that it is a known client's budget. Once one is spent, the client loses that standing.
 	Own bool
-	// ClearedBySuccess means that a success clears its failures, if they were all typed like it.
+	// ClearedBySuccess means that a success clears its failures, if they all have the success's spelling.
 	ClearedBySuccess bool
 	// Secret means that its counts hold the digests of passwords.
 	Secret bool
 }
 
-// IsCharged reports whether an attempt's row says that its failure counts here. The other rules need no telling.
+// IsCharged reports whether the rule counts ordinary failures, and so is a charge. The others count only repeats or unanswered attempts.
 func (r *Rule) IsCharged() bool { return r.Counts != 0 }
 
-// OnlyUnanswered reports whether the rule counts no failure at all.
+// OnlyUnanswered reports whether the rule counts nothing but unanswered attempts.
 func (r *Rule) OnlyUnanswered() bool { return !r.IsCharged() && r.Scope == Whole }
 
 // IsSpray reports whether the rule is by password.
@@ -80,7 +80,7 @@ func (r *Rule) IsSpray() bool { return r.Forgives && !r.Grows }
 // RuleID stands for a rule's name in a record.
 type RuleID uint32
 
-// IDOf has 27 bits, so that it is stored in four bytes with a flag.
+// IDOf hashes a rule's name to 27 bits, so that it is stored in four bytes with a flag.
 func IDOf(name string) RuleID { return RuleID(crc32.ChecksumIEEE([]byte(name)) >> 5) }
 
 func (r *Rule) scopeOf(c *Client) uint64 {
@@ -116,14 +116,14 @@ type Kind struct {
 
 	// IsHome marks the account's record, which knows its networks and its wrong passwords.
 	IsHome bool
-	// Networks are kept for each spelling of the account, each for NetworkLife.
+	// Networks is how many are kept for each spelling of the account, each for NetworkLife.
 	Networks    int
 	NetworkLife int64
 	// IsAddress marks the record by which an address is classified.
 	IsAddress bool
 	// HasFamiliar means that its scene knows networks.
 	HasFamiliar bool
-	// Forgives and Grows mean that one of its rules does.
+	// Forgives and Grows mean that one of its rules has that flag.
 	Forgives, Grows bool
 }
 
@@ -138,7 +138,7 @@ func (k *Kind) rule(id RuleID) *Rule {
 
 // LifeAfter is how long a record must be kept for the sake of a new row, until someone reads it again.
 func (k *Kind) LifeAfter(row *Row) (life int64) {
-	// A ban that an abandoned attempt starts is written down by the next reader. So junk is not kept for a long ban's sake.
+	// An abandoned attempt's ban is written down only by the next reader. The cap keeps a long ban from holding unread records.
 	const longestUnread = 2 * day
 	for _, rule := range k.Rules {
 		life = max(life, rule.Window)

@@ -2,7 +2,7 @@ package attempt
 
 import "slices"
 
-// Member is a value in a set, and when it was last put in. Only a network has a spelling.
+// Member is a value in a set, and when it was last put in. Spelling is a network's or, in the cleared set, the kind of member.
 type Member struct {
 	Spelling, Value uint64
 	At              int64

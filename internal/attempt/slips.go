@@ -18,7 +18,7 @@ type slip struct {
 	// id is the attempt's, and at is when it was counted.
 	id uint64
 	at int64
-	// who has made it, and with is what another account's login must have in common with it.
+	// who is the [Client.Who] that failed, and with is what another account's login must have in common with it.
 	who  uint64
 	with uint32
 }
@@ -63,7 +63,7 @@ func (s slips) after(at int64) slips {
 	return s
 }
 
-// changed returns a copy in which change has seen each, without those for which it has returned false.
+// changed returns a copy with change applied to each slip. Those for which it returns false are left out.
 func (s slips) changed(change func(*slip) bool) (kept slips) {
 	for stored := range slices.Chunk(s, slipSize) {
 		if one := slipAt(stored); change(&one) {

@@ -1,7 +1,7 @@
 package attempt
 
 const (
-	// LongStreak is how many failures without a login people are told of. NIST SP 800-63B allows no more.
+	// LongStreak is how many failures without a login raise an event. NIST SP 800-63B allows no more.
 	LongStreak = 100
 	// An account that strangers fail on counts towards an attack on the site once in failingFor.
 	failingFor = hour
@@ -18,7 +18,7 @@ type streak struct {
 type StreakNews struct {
 	// StartsFailing means that the account now counts towards an attack.
 	StartsFailing bool
-	// FailedAt is when the failure was that did so, if a login has now made it good.
+	// FailedAt is when the account began to count towards an attack, if a login has now ended that.
 	FailedAt int64
 	// IsLong means that it has had [LongStreak] failures.
 	IsLong bool

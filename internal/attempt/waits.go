@@ -12,7 +12,7 @@ const (
 	SubnetPause = 20 * 60_000
 )
 
-// pauses reports whether the rule is of one of those kinds.
+// pauses reports whether the rule, once full, lets one attempt through after each pause.
 func (r *Rule) pauses() bool { return r.Scope == PerGuess || r.Trickles }
 
 // pauseLeft is how long until a full budget lets one attempt through.
@@ -24,7 +24,7 @@ func (b *budget) pauseLeft(rule *Rule, now int64) int64 {
 	return max(0, b.lastFailure+pause-now)
 }
 
-// noteFailure follows a charge.
+// noteFailure keeps the times that a pause is worked out from. The failure must have been counted already.
 func (b *budget) noteFailure(now int64) {
 	if b.firstFailure == 0 || b.Count <= 1 {
 		b.firstFailure = now

@@ -17,7 +17,7 @@ import (
 // announceWindow is how soon after one node has announced an attack's start or end another keeps quiet about it.
 const announceWindow = 10 * time.Second
 
-// excusedAccounts may fail and start no new attack just after one has ended.
+// excusedAccounts is how many accounts may fail just after an attack has ended without starting a new one.
 const excusedAccounts = 4
 
 // attacks is what this node last knew of each rule with a share.
@@ -29,7 +29,7 @@ type attacks struct {
 	excused map[decision.RuleID]int64
 }
 
-// excuses reports whether a failure is too little to start a new attack.
+// excuses uses up one of the rule's excused failures, and reports whether one was left.
 func (a *attacks) excuses(rule *plan.Rule) bool {
 	a.mu.Lock()
 	defer a.mu.Unlock()
@@ -109,7 +109,7 @@ func attackLife(rule *plan.Rule) time.Duration {
 	return time.Duration(rule.Window) * time.Millisecond / 2
 }
 
-// isFresh reports whether there is an attack, and it has used too little of its life to be worth prolonging.
+// isFresh reports whether an attack was started or prolonged so lately that it is not worth prolonging yet.
 func isFresh(attack *entries.Entry, rule *plan.Rule, now time.Time) bool {
 	life := attackLife(rule)
 	return attack != nil && attack.Expires.Sub(now) > life-life/10
@@ -123,7 +123,7 @@ func (e *Engine) countChallenge(c *call) {
 	}
 }
 
-// judgeShare starts or prolongs an attack, which ends by itself.
+// judgeShare starts or prolongs an attack if the rule's counts show one. It ends when its entry expires.
 func (e *Engine) judgeShare(rule *plan.Rule) {
 	now := e.Now()
 	entry := attackEntry(rule)
@@ -144,7 +144,7 @@ func (e *Engine) judgeShare(rule *plan.Rule) {
 	if !showsAttack(e.shares.weigh(rule, now)) {
 		return
 	}
-	e.sendShares() // the other nodes' logins may be news to this one
+	e.sendShares() // read the other nodes' counts first: their logins may explain these failures
 	found, expected := e.shares.weigh(rule, now)
 	if !showsAttack(found, expected) {
 		return

@@ -18,7 +18,7 @@ import (
 	"github.com/iplock/iplock/policy"
 )
 
-// A running ban that a node keeps meeting is put into the index again this often, which repairs the index.
+// A ban that keeps refusing is written to the index again this often, in case the index has lost it.
 const reindexInterval = 30 * time.Second
 
 // announceBans reports the bans that the ops started, indexes those that they met, and spreads the site-wide ones.
@@ -106,7 +106,7 @@ func (e *Engine) countLoginAfterBan(c *call, heldAs attempt.Standing) {
 	}
 }
 
-// noteSeen remembers a key with a mark, and reports whether that pair is new.
+// noteSeen reports whether this node sees a key with this mark, such as a time or a level, for the first time.
 func (e *Engine) noteSeen(key []byte, mark int64) bool {
 	return e.seenBans.Put(maphash.Bytes(e.seed, key)+uint64(mark), struct{}{})
 }

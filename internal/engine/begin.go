@@ -80,7 +80,7 @@ func (e *Engine) tryAttempt(c *call, scene *plan.Scene, t *Ticket) error {
 	return err
 }
 
-// keepHeededOps leaves the call the ops that have a say on the attempt.
+// keepHeededOps drops the ops whose rules do not judge this attempt, now that its standing is known.
 func (e *Engine) keepHeededOps(c *call, t *Ticket) {
 	isRetry := e.isRetry(t)
 	for i, rule := range c.rules {
@@ -97,12 +97,12 @@ func (e *Engine) keepHeededOps(c *call, t *Ticket) {
 	})
 }
 
-// newAttemptID is stored in six bytes. It need differ only from those in flight on the same subjects.
+// newAttemptID returns an id that is stored in six bytes. It need differ only from those in flight on the same subjects.
 func newAttemptID() uint64 { return 1 + rand.Uint64N(maxAttemptID) }
 
 const maxAttemptID = 1<<42 - 1
 
-// nextAttemptID follows from the caller's id, if it gave one, and from the id of the try before.
+// nextAttemptID derives a try's id from the caller's, if it gave one, so that a Begin that is sent twice holds room once.
 func (e *Engine) nextAttemptID(c *call, scene *plan.Scene, t *Ticket) uint64 {
 	if c.req.AttemptID == "" {
 		return newAttemptID()

@@ -26,7 +26,7 @@ const (
 	maxBrowsingClients = 20_000
 	maxBrowsingPaths   = 100_000
 
-	// A ban's record has this many of the client's last paths, each cut to this many bytes.
+	// A ban is reported with this many of the client's last missed paths, each cut to this many bytes.
 	keptPaths     = 5
 	keptPathBytes = 80
 )
@@ -60,7 +60,7 @@ func newBrowsing() *browsing {
 	}
 }
 
-// noteResponse credits a page that was served, or sees what explains a miss.
+// noteResponse credits a page that was served or, for a miss, looks for a served page that makes up for it.
 func (e *Engine) noteResponse(c *call) {
 	client, path := c.plan.ClientOf(c.req.IP), c.target.Path
 	wasServed := c.target.Status/100 == 2 || c.target.Status == http.StatusNotModified
@@ -107,7 +107,7 @@ func (b *browsing) served(client netip.Prefix, path match.Path, now time.Time) {
 	who.lastServed = now
 }
 
-// wasServed takes a path or a route.
+// wasServed reports whether the client was lately served this path or route.
 func (b *browsing) wasServed(client netip.Prefix, path string, now time.Time) bool {
 	_, seen := b.lately(b.keyOf(client, path, true), now)
 	return seen

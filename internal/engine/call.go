@@ -36,7 +36,7 @@ type call struct {
 	ops      []store.Op
 	rules    []*plan.Rule // of each op
 	decision decision.Decision
-	// blamed is the op that has refused, or would have but for shadow mode.
+	// blamed is the index of the op that has refused, or would have but for shadow mode.
 	blamed int
 
 	now time.Time // set only if the plan has calendars, so that a key and its end are of one period
@@ -45,9 +45,9 @@ type call struct {
 
 	place  uint64 // the id under which a piece of work holds its places
 	guess  attempt.Digest
-	solved bool // it has passed a challenge that was due
+	solved bool // the client has passed a challenge that was due
 	login  ledger.Login
-	// spareOps and spareRules take turns with ops and rules, where a verdict needs only some of them.
+	// spareOps and spareRules are the buffers that keepOps filters into, and then swaps with ops and rules.
 	spareOps   []store.Op
 	spareRules []*plan.Rule
 	agent      string // the user agent's digest, if it came with a ticket
@@ -62,7 +62,7 @@ var (
 	calls     = sync.Pool{New: func() any { return allocateCall() }}
 )
 
-// allocateCall puts the slices' first room beside the call, where no other core's data shares a cache line with it.
+// allocateCall makes one block of a call and its slices' arrays, so that they share no cache line with another core's data.
 func allocateCall() *call {
 	block := new(struct {
 		call
@@ -203,7 +203,7 @@ func (c *call) tallyDecision() {
 	c.tallyOfCause().CountDecision(c.stripe, d.Verdict, d.Reason)
 }
 
-// tallyOfCause is that of the rule that the decision names, or else of its scene, or else of the policy.
+// tallyOfCause returns the tally of the rule that the decision names, or else of its scene, or else of the policy.
 func (c *call) tallyOfCause() *events.Tally {
 	if c.blamed != none { // spares a flood the search by name
 		return c.rules[c.blamed].Tally

@@ -23,7 +23,7 @@ func (e *Engine) causeKey(addr netip.Addr, path string) uint64 {
 	return maphash.Comparable(e.seed, key{addr, path})
 }
 
-// keepCause is for a request whose response will come from a log.
+// keepCause remembers what a request's headers showed, if its response will be read from a log.
 func (e *Engine) keepCause(c *call) {
 	if c.req.AwaitsLog && (c.req.Embedded || c.req.FromBrowser) {
 		e.causes.Put(e.causeKey(c.req.IP, c.target.Path.Clean), cause{c.req.Embedded, c.req.FromBrowser, e.Now().Unix()})

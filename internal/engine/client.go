@@ -17,7 +17,7 @@ import (
 // from a new guess, and is too short to be sure of a password by itself.
 const digestBits = 24
 
-// identify returns what records tell the call's client by.
+// identify returns the call's client as records know it: its network, device, spelling and guess.
 func (e *Engine) identify(c *call, scene *plan.Scene, who *subjects) attempt.Client {
 	c.guess = e.digest(c.req.PasswordFingerprint)
 	client := attempt.Client{Network: attempt.NetworkOf(c.plan.ClientOf(c.req.IP)), Guess: c.guess}
@@ -65,7 +65,7 @@ func (c *call) hasOwnAddress() bool {
 	return c.req.IP.IsValid() && c.req.IP != clientip.Unknown && !c.plan.Resolver.Trusts(c.req.IP)
 }
 
-// subjects are those of a login's records, as keys have them. One whose values the request lacks is empty.
+// subjects name a login's records, as they are written in keys. One is empty if the request lacks its values.
 type subjects struct {
 	Account string `json:"account,omitempty"`
 	Home    string `json:"home,omitempty"`
@@ -87,7 +87,7 @@ func (c *call) subjectsIn(attempts *plan.Attempts) subjects {
 	return who
 }
 
-// realm is what a device token is signed for beside the account: the scene and, if there are tenants, the account within its own.
+// realm is what a device token is signed for beside the account: the scene and, if there are tenants, the account's home.
 func (s *subjects) realm(scene *plan.Scene) string {
 	if s.Home == "" || s.Home == s.Account {
 		return scene.Name

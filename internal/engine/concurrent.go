@@ -13,7 +13,7 @@ import (
 // In a concurrent scene an attempt is a piece of work, and its claims are the places that it holds
 // while it runs. Every outcome cancels them, and one that lapses leaves nothing behind.
 
-// allowConcurrent lets a verb that is for another kind of scene take a concurrent one too.
+// allowConcurrent lets Begin take a concurrent scene as well as one that counts failures.
 func (c *call) allowConcurrent(sceneName string) {
 	if scene := c.plan.Scenes[sceneName]; scene != nil && scene.Count == policy.Concurrent {
 		c.counts = policy.Concurrent

@@ -58,7 +58,7 @@ type Engine struct {
 
 	// judgesTraffic is set once a way in has asked about a whole request.
 	judgesTraffic events.Flag
-	// judgesLogins is set once one has that sees the response too, and so settles described logins.
+	// judgesLogins is set once such a way in sees responses too, and so settles the logins that the policy describes.
 	judgesLogins events.Flag
 
 	waiters waiters

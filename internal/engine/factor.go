@@ -15,7 +15,7 @@ import (
 func (e *Engine) addCompletion(c *call, scene *plan.Scene, t *Ticket) {
 	login := e.newTicket(c, scene.Completes)
 	login.ID = newAttemptID()
-	login.Guess = 0 // it is that of the code
+	login.Guess = 0 // the guess is the second factor's code, not the password
 	t.Completes = login
 	t.Device = login.Device
 }
@@ -39,7 +39,7 @@ func (e *Engine) complete(scene *plan.Scene, t *Ticket) decision.Decision {
 func (e *Engine) isFamiliar(scene *plan.Scene, t *Ticket) (knows bool) {
 	if scene.Attempts.HasFamiliar && t.Subjects.Home != "" && e.Counters.Outage() == nil {
 		read := ledger.Edit{Kind: scene.Attempts.Home, Subject: t.Subjects.Home, Change: func(r *attempt.Record) { knows = r.Knows(&t.Client) }}
-		_ = e.Ledger.Read(read) // or else it is a stranger
+		_ = e.Ledger.Read(read) // if this fails, the client is a stranger
 	}
 	return knows
 }

@@ -27,7 +27,7 @@ func (e *Engine) noteCarried(c *call, sign gateways.Sign) {
 	}
 }
 
-// isExcusedMiss reports whether a gateway has missed, which uses its excuse up even if it names no client.
+// isExcusedMiss reports whether this is a gateway's miss. Those count towards losing that class even if they name no client.
 func (e *Engine) isExcusedMiss(c *call, sign gateways.Sign) bool {
 	return sign == gateways.Missed && e.Entries.Get(c.gatewayEntry(entries.Web).Key()) != nil
 }
@@ -56,8 +56,8 @@ func (e *Engine) markGateway(c *call, reach entries.Reach, evidence string, life
 	e.publishClass(*entry, life)
 }
 
-// publishClass says what an address is for some time. It leaves an
-// operator's word alone, and renews a class only once a tenth of it has run out.
+// publishClass gives an address a class for some time. It leaves an operator's
+// entry alone, and renews a class only once a tenth of its life has run out.
 func (e *Engine) publishClass(class entries.Entry, life time.Duration) {
 	class.Created = e.Now()
 	class.Expires = class.Created.Add(life)

@@ -19,11 +19,11 @@ import (
 const (
 	// InvitePath is where the middleware and the proxy take an invitation.
 	InvitePath = "/.iplock/invite"
-	// InviteLife is how long one is good.
+	// InviteLife is how long an invitation is good.
 	InviteLife = 24 * time.Hour
 	// inviteRealm is no scene's name, so that no device token can stand in for an invitation.
 	inviteRealm = "?invite"
-	// tokenName is no attribute's.
+	// tokenName is the link's parameter for its token. No attribute can have that name.
 	tokenName = "_token"
 )
 

@@ -14,7 +14,7 @@ type raisedLimit struct {
 	name  string
 }
 
-// Raises reports whether a limit entry applies to the rule. The name is its subject's, or empty for an address.
+// Raises reports whether a limit entry applies to the rule. The name is that of the entry's attribute, or empty for an address.
 func Raises(entry *entries.Entry, name string, rule *plan.Rule) bool {
 	return entry.Scene == rule.Scene.Name && (entry.Rule == "" || entry.Rule == rule.Name) && rule.CountsBy(name)
 }

@@ -203,5 +203,5 @@ func (c *call) checkOwner(scene *plan.Scene, who *subjects) error {
 	return nil
 }
 
-// account is the call's, as a subject.
+// account returns the call's account as "account:value", or "" if it has none.
 func (c *call) account() string { return string(c.subjectOf(&c.plan.Account)) }

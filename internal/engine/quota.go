@@ -21,7 +21,7 @@ func (c *call) endWithPeriods() {
 	}
 }
 
-// refund is for the scenes that charge only the requests that they allow.
+// refund gives a refused request its cost back, in the scenes that charge only what they allow.
 func (e *Engine) refund(c *call) {
 	if !c.plan.HasRefunds || c.decision.Allowed() {
 		return
@@ -56,7 +56,7 @@ func (e *Engine) announceQuotas(c *call) {
 	}
 }
 
-// announceQuota does so once for a subject, period and limit, on whichever node meets it first.
+// announceQuota publishes a percentage once for each subject, period and limit, on whichever node meets it first.
 func (e *Engine) announceQuota(c *call, rule *plan.Rule, op *store.Op, percent int64) {
 	isNewHere := e.noteSeen(op.Key, 1000*op.Limit+percent)
 	if !isNewHere {

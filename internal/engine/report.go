@@ -11,7 +11,7 @@ import (
 )
 
 // ReportRequest counts a line of an access log: it springs traps, and counts as a login or a response.
-// Mere limits are left out, since they would refuse nothing. So is whatever this node has been asked about as it happened.
+// Rules without a ban are left out, since it is too late to refuse. So is what this node has already counted as it happened.
 func (e *Engine) ReportRequest(req *decision.Request, status int) error {
 	req = e.withCause(req)
 	d, err := e.checkLogged(req)

@@ -35,7 +35,7 @@ func (e *Engine) lastRevocation(scene *plan.Scene, who *subjects) (last time.Tim
 	return last
 }
 
-// afterRevocation is now, or just after the last revocation if a node whose clock is ahead made that.
+// afterRevocation returns now or, if that is later, just after the last revocation: its node's clock may be ahead.
 func (e *Engine) afterRevocation(scene *plan.Scene, who *subjects) time.Time {
 	now := e.Now()
 	if justAfter := e.lastRevocation(scene, who).Add(time.Millisecond); justAfter.After(now) {

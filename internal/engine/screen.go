@@ -28,7 +28,7 @@ type listMatches struct {
 	denyListed    bool
 	denyEntry     *entries.Entry // nil if only the policy denies
 	sharedExit    bool
-	suspended     bool // as a shared exit, for attacking
+	suspended     bool // classed as stuffing or targeted, so it does not count as a shared exit
 	gateway       bool // on the web
 	gatewayOffWeb bool
 	bans          []*entries.Entry

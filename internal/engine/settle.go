@@ -73,7 +73,7 @@ func (e *Engine) Settle(t *Ticket, outcome decision.Outcome) (decision.Decision,
 
 	c.keepOps(func(i int) bool {
 		rule := &c.rules[i].Login
-		return rule.Judges.Has(settled.NextAs) && rule.IsCharged() && !rule.Secret // another password is another matter
+		return rule.Judges.Has(settled.NextAs) && rule.IsCharged() && !rule.Secret // a rule by password says nothing of the next try's
 	})
 	e.announceBans(c)
 	err := e.conclude(c)
@@ -152,9 +152,9 @@ func (e *Engine) earnings(c *call, scene *plan.Scene, t *Ticket, outcome decisio
 	return flags
 }
 
-// learn tells everyone else of an attempt's first settle, and reports whether it is a suspected takeover.
+// learn passes an attempt's first settle on to the metrics, events, history and detectors. It reports a suspected takeover.
 func (e *Engine) learn(c *call, scene *plan.Scene, t *Ticket, outcome decision.Outcome, settled *ledger.Settled) (suspect bool) {
-	if !t.isCompletion { // its password's part has been told of, and its second factor's
+	if !t.isCompletion { // a completion's password and second factor have each been reported already
 		scene.Tally.CountOutcome(outcome)
 		e.announceSettled(c, scene, t, outcome)
 	}

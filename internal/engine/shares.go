@@ -22,7 +22,7 @@ const (
 	solved     measure = 'p'
 )
 
-// usual has the measures of the site's usual level, which leave the attacks out.
+// usual maps a measure to its long-term counterpart, which is the site's usual level and leaves attacks out.
 var usual = map[measure]measure{failing: 'A', madeGood: 'G', loggedIn: 'L'}
 
 // Until a site's own logins outweigh them, it is taken to have had priorLogins, and half as many failing accounts.
@@ -35,7 +35,7 @@ func (m measure) counter(rule *plan.Rule) *store.Rule {
 	return rule.ShareCounter
 }
 
-// span is the length of a slot of the clock. A counter outlives its slot by one more.
+// span is the length of the time slots in which a measure is counted. A slot's counter is kept for two spans.
 func (m measure) span(rule *plan.Rule) int64 { return m.counter(rule).Window / 2 }
 
 // shares counts for each rule with a share. Every login of the site would meet
@@ -96,7 +96,7 @@ func (s *shares) weigh(rule *plan.Rule, now time.Time) (found, expected float64)
 	return unpaid + turnedAway, math.Floor(perLogin * logins)
 }
 
-// withinSpan takes the last slot of the clock for as much as a span that ends now still covers of it.
+// withinSpan estimates the count in the span that ends now: the current slot, and the part of the one before that it covers.
 func (s *shares) withinSpan(rule *plan.Rule, m measure, now time.Time) float64 {
 	span := m.span(rule)
 	slot := now.UnixMilli() / span

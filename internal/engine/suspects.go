@@ -60,7 +60,7 @@ func (e *Engine) judgeAddress(c *call, scene *plan.Scene, t *Ticket, address *at
 // forgetNetworksSince takes back the network of a suspect's login, and those that its client may have made known with what it earned.
 func (e *Engine) forgetNetworksSince(scene *plan.Scene, login *attempt.Row) {
 	const clocksApart = 1000                                                                                           // the two records may be on different primaries
-	_ = e.Ledger.Edit(ledger.Edit{Kind: scene.Attempts.Home, Subject: login.Account, Change: func(r *attempt.Record) { // or else the operator who is told does
+	_ = e.Ledger.Edit(ledger.Edit{Kind: scene.Attempts.Home, Subject: login.Account, Change: func(r *attempt.Record) { // if this fails, the event still tells an operator
 		r.ForgetNetworksSince(login.Spelling, login.At-clocksApart)
 	}})
 }

@@ -46,14 +46,14 @@ type Ticket struct {
 	Solved bool     `json:"solved,omitempty"`
 	// Leaked means that the caller knows the password from a breach.
 	Leaked bool `json:"leaked,omitempty"`
-	// NoExcuse means that the subnet has no room for another unanswered attempt.
+	// NoExcuse means that the subnet has no room for another unanswered attempt, so a failure counts even if the application is down.
 	NoExcuse bool `json:"no_excuse,omitempty"`
 	// Completes is the login that a second factor's success completes.
 	Completes *Ticket `json:"completes,omitempty"`
 	// Home is where the node that holds local claims can be reached. Only the HTTP API sets and reads it.
 	Home string `json:"home,omitempty"`
 
-	// laterPass marks the rest of an attempt that has a ticket already, and so is no event of its own.
+	// laterPass marks a nested middleware's part of an attempt. The first pass has a ticket too, and reports the attempt.
 	laterPass bool
 	// happened marks a failure that a log has told of, and that holds no room.
 	happened bool

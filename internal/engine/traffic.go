@@ -71,8 +71,8 @@ func (e *Engine) checkNamedValues(c *call) error {
 	return nil
 }
 
-// CheckPreflight is CheckTraffic for a browser's CORS preflight, which spends nothing and so halves no
-// quota. A banned client's goes through too, or its browser would hide the refusal that follows.
+// CheckPreflight is CheckTraffic for a browser's CORS preflight. It is free, or each call would cost
+// twice. A banned client's goes through too, or its browser would hide the refusal that follows.
 // Past a generous limit of its own, it is a request like any other.
 func (e *Engine) CheckPreflight(req *decision.Request) (decision.Decision, error) {
 	c, err := e.newCall(req, policy.Requests)

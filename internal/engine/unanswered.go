@@ -50,7 +50,7 @@ func (e *Engine) countRetry(t *Ticket) (isFree bool) {
 	return left > 0
 }
 
-// outages tells when an application fails every login, as some do while their user database is down.
+// outages detects an application that fails every login, as some do while their user database is down.
 type outages struct {
 	mu sync.Mutex
 	// witnesses are the known clients that have failed in each scene since its last login, and when.
@@ -105,7 +105,7 @@ func (e *Engine) weighOutcome(scene *plan.Scene, t *Ticket, outcome decision.Out
 }
 
 // capsUnanswered reports whether the budgets for unanswered attempts can stand in for the attempt's rules.
-// The subnet's alone cannot for a rule by anything but the address.
+// The subnet's budget alone can stand in only for rules by address.
 func (t *Ticket) capsUnanswered(scene *plan.Scene) bool {
 	hasSubnet, needsMore := false, false
 	for _, claim := range t.Claims {

@@ -29,7 +29,7 @@ type RuleUsage struct {
 
 var errNoUsage = fmt.Errorf("the usage is unknown: %w", store.ErrUnavailable)
 
-// ReadUsage returns the client's usage of each rule that can refuse it, and counts nothing. At a login it is a stranger's.
+// ReadUsage returns the client's usage of each rule that can refuse it, and counts nothing. For logins it takes the client for a stranger.
 // Without an address, the rules by address are left out.
 func (e *Engine) ReadUsage(ctx context.Context, sceneName string, req *decision.Request) (Usage, error) {
 	if err := ctx.Err(); err != nil {

@@ -12,7 +12,7 @@ import (
 	"github.com/iplock/iplock/internal/store"
 )
 
-// The fuller the room for waiters, the fewer one subject may have, so that an attack on some leaves room for the rest.
+// The more attempts wait in all, the fewer may wait on one subject, so that an attack on some leaves room for the rest.
 const (
 	maxWaiters       = 4096
 	maxWaitersPerKey = 256

@@ -49,7 +49,7 @@ func (e *Engine) clearBans(c *call) {
 			continue
 		}
 		ban := refusal.Entry
-		// The count goes first: a node that still met the ban there would spread it again.
+		// The rule's own ban is lifted before the entry: a node that still met it would spread it again.
 		if rule := c.plan.Rule(ban.Scene, ban.Rule); rule != nil {
 			ops := make([]store.Op, 1)
 			rule.FillOp(&ops[0], store.Lift, []byte(ban.CounterKey()), rule.Limit)

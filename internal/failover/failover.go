@@ -48,11 +48,11 @@ type Counters struct {
 	confirmed       confirmed
 	jumps           jumps
 	vanished        vanished
-	// ownBans are when the bans end that began in the fallback, by key. The shared store knows nothing of them.
+	// ownBans has, by key, the end of each ban that began in the fallback. The shared store knows nothing of them.
 	ownBans *recent.Map[string, time.Time]
 }
 
-// New starts nothing: the owner calls [Counters.Retry] and [Health.CheckRecovery] now and then.
+// New starts no goroutine: the owner calls [Counters.Retry] and [Health.CheckRecovery] now and then.
 func New(config Config) *Counters {
 	c := &Counters{
 		Health:   &Health{store: config.Store, events: config.Events, stats: config.Stats, log: config.Log, now: config.Now},

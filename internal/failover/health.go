@@ -17,7 +17,7 @@ const faultReportInterval = time.Second
 // An outage is a real one, and no single timeout, once calls have failed for this long.
 const realOutage = time.Second
 
-// Health is the node's view of its store. It informs people: each decision asks the store for itself.
+// Health is the node's view of its store. It is no circuit breaker: in an outage each decision still asks the store.
 type Health struct {
 	store  store.Store
 	events *events.Bus

@@ -10,7 +10,7 @@ import (
 // smallestJump is more than a slow answer can make the store's clock seem off by.
 const smallestJump = 5 * time.Second
 
-// jumps compares the store's clock with the node's steady one.
+// jumps detects steps forward of the store's clock, by comparing it with the node's monotonic one.
 type jumps struct {
 	mu sync.Mutex
 	// storeTime is the store's latest, as it was at nodeTime.

@@ -46,7 +46,7 @@ type Append struct {
 	Life int64
 }
 
-// AppendOf copies that from an op.
+// AppendOf returns what it takes to send an op's append again.
 func AppendOf(op *store.LogOp) Append { return Append{Key: op.Key, Rows: op.New.Rows, Life: op.Life} }
 
 // AppendLater takes over appends that the store has failed, for [Counters.Retry].
@@ -56,7 +56,7 @@ func (c *Counters) AppendLater(ops []Append) {
 	}
 }
 
-// AppendAgainAfterFailover takes over appends that the store has confirmed, and that it must not lose.
+// AppendAgainAfterFailover keeps confirmed appends for a while, to send them again if the primary changes.
 func (c *Counters) AppendAgainAfterFailover(ops []Append) {
 	if len(ops) > 0 && c.fallback != nil {
 		c.confirmed.add(retry{appends: ops})
@@ -86,7 +86,7 @@ func (c *Counters) ShareBans(ops []store.Op) {
 	}
 }
 
-// ScanLogs is that of the store itself.
+// ScanLogs scans the store itself, never the fallback.
 func (c *Counters) ScanLogs(ctx context.Context, prefix string, visit func(keys []string) error) error {
 	return c.store.ScanLogs(ctx, prefix, visit)
 }

@@ -65,7 +65,7 @@ func (c *Counters) ForgetRefusals() {
 	c.refusals.generation.Add(1)
 }
 
-// FindRefusal is for ops that are answered from logs. The client stands for all else that their answers depend on.
+// FindRefusal looks up a login's remembered refusal. The client is a hash of all that the answers depend on beside the keys.
 func (c *Counters) FindRefusal(ops []store.Op, client uint64) Lookup {
 	return c.refusals.find(ops, client)
 }
@@ -135,7 +135,7 @@ func allAnswered(ops []store.Op) bool {
 	return true
 }
 
-// hasCost reports whether an op spends more than one, which makes its wait its own.
+// hasCost reports whether an op costs more than one. Its wait then depends on the cost, so its result is not remembered.
 func hasCost(ops []store.Op) bool {
 	for i := range ops {
 		if ops[i].Cost > 1 {

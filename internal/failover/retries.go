@@ -39,7 +39,7 @@ type retry struct {
 	checksLeft int
 }
 
-// retryLater takes over the slice.
+// retryLater queues cancels for [Counters.Retry], and keeps the slice.
 func (c *Counters) retryLater(ops []store.Op, checks int) {
 	if len(ops) == 0 {
 		return

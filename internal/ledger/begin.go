@@ -11,7 +11,7 @@ import (
 )
 
 const (
-	// A record is read before it is written to for this long after it has refused, so that a refused flood writes nothing.
+	// For this long after a record has refused, it is read before it is written to, so that a refused flood writes nothing.
 	refusingFor = 2 * time.Second
 	// crowdedRows is the size past which a record is also read first, as when a flood comes all at once.
 	crowdedRows = 4 << 10
@@ -83,7 +83,7 @@ func awaitsRow(p page) bool {
 	return isAnswered && len(p.charges) > 0 && !p.written
 }
 
-// writeBegun reads the records, and appends to those that are not busy refusing. With mustWrite, it appends to the rest.
+// writeBegun appends the begun rows, but only reads if a record has lately refused or is crowded. With mustWrite, it appends those left out.
 func (l *Ledger) writeBegun(login *Login, mustWrite bool) {
 	onlyRead := !mustWrite && l.isRefusing(login)
 	c := login.newCall()
@@ -112,7 +112,7 @@ func (l *Ledger) writeBegun(login *Login, mustWrite bool) {
 			l.runLocally(p, login.begunOp(p))
 		case p.state.Degraded:
 			l.runLocally(p, c.ops[i])
-		case p.record.Damaged: // the row came after what cannot be read, and goes with that
+		case p.record.Damaged: // the row lies behind the damage, and the repair drops it
 			p.written = false
 		}
 	}
@@ -172,7 +172,7 @@ func (l *Ledger) roll(login *Login, p *page, i int) {
 	if op.Degraded && !op.Local {
 		return
 	}
-	_ = l.rewrite(login, p.state.Local, []Edit{{p.kind, p.subject(), func(r *attempt.Record) { // or else the next try restarts it
+	_ = l.rewrite(login, p.state.Local, []Edit{{p.kind, p.subject(), func(r *attempt.Record) { // if this fails, the next try restarts the ban
 		r.Change(rule, store.CheckOnly)
 		rolled := *op
 		r.Inspect(rule, &rolled)
@@ -181,7 +181,7 @@ func (l *Ledger) roll(login *Login, p *page, i int) {
 	}}})
 }
 
-// Finish follows Begin. It gives back the room of an attempt that does not go ahead, and that which a silent store may yet reserve.
+// Finish follows Begin. It cancels the rows of an attempt that does not go ahead, and those that timed out and may yet be written.
 func (l *Ledger) Finish(login *Login, goesAhead bool) {
 	if !goesAhead {
 		l.guesses.leave(login)

@@ -28,7 +28,7 @@ func (l *Ledger) lookElsewhere(p *page) {
 	if (isInProcess || wasFull) && !l.evicted.IsEmpty(p.record.Now()) {
 		p.record.Elsewhere = attempt.Elsewhere{Evicted: l.evicted, Key: p.key}
 	}
-	// An address's failures are weighed against its logins, and half of each would be unfair to it.
+	// Only accounts get a twin: an address's failures are weighed against its logins, which two records would split.
 	if !wasFull || !p.kind.ByAccount || !p.kind.Scene.CountsLocally() {
 		return
 	}
@@ -50,6 +50,6 @@ func (l *Ledger) lookElsewhere(p *page) {
 		stored, local = local, stored
 	}
 	if local.FollowClearings(stored) {
-		_ = l.rewrite(nil, true, []Edit{{p.kind, p.subject(), func(r *attempt.Record) { r.FollowClearings(stored) }}}) // it is in the process
+		_ = l.rewrite(nil, true, []Edit{{p.kind, p.subject(), func(r *attempt.Record) { r.FollowClearings(stored) }}}) // a store in the process cannot fail
 	}
 }

@@ -47,8 +47,8 @@ func (g *guesses) change(key string, change func([]guess) []guess) {
 	}
 }
 
-// enter returns, by op, the values of the attempts that are ahead of this one. It comes
-// before the record is read, so that each of those is either here or a failure there.
+// enter adds the attempt, and returns by op the values of those ahead of it. It comes before
+// the record is read, so that each of those is either still in flight or a failure in the record.
 func (g *guesses) enter(login *Login, now time.Time) (ahead map[int][]uint64) {
 	g.eachKey(login, func(i int, inFlight []guess) []guess {
 		if login.Ops[i].Verb == store.Reserve { // the caller has an attribute called guess
@@ -110,7 +110,7 @@ func (l *Ledger) pruneGuesses(key string) {
 		}
 		return inFlight
 	})
-	pages, _ := l.load(false, witnesses) // or else they stay until they lapse
+	pages, _ := l.load(false, witnesses) // if this fails, they stay until they lapse
 	l.guesses.change(key, func(inFlight []guess) []guess {
 		return slices.DeleteFunc(inFlight, func(g guess) bool {
 			i := slices.Index(ids, g.id)

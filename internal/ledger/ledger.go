@@ -81,7 +81,7 @@ type call struct {
 	ops   []store.LogOp
 }
 
-// newCall ends the login's last call.
+// newCall returns an empty call in the memory of the last one, which must no longer be used.
 func (l *Login) newCall() *call {
 	c := &l.memory.call
 	*c = call{pages: c.pages[:0], ops: c.ops[:0]}
@@ -104,7 +104,7 @@ func (l *Login) Reuse(next Login) {
 type page struct {
 	kind *plan.RecordKind
 	key  string
-	// charges hold room from the start. The watched ones are written only with a failure.
+	// charges hold room from the start. Those in watched hold none, and are written only with a failure.
 	charges, watched []attempt.Charge
 
 	log             store.Log
@@ -112,7 +112,7 @@ type page struct {
 	isRead, written bool
 	// state has what became of the call to the store, as an op's result says it.
 	state store.Result
-	// refusedWrite is the stored record, if a full store has shown it and taken no row.
+	// refusedWrite is the stored record, if a full store has returned it but refused the row.
 	refusedWrite store.LogResult
 }
 
@@ -175,7 +175,7 @@ func (l *Login) claims() []attempt.Claim {
 	return l.memory.claims
 }
 
-// markOps says of each answered op what became of the call for its record.
+// markOps copies to each op how the store's call for its record went: degraded, local, shed or failed.
 func (l *Ledger) markOps(login *Login) {
 	for i, rule := range login.Rules {
 		op, state := &login.Ops[i], &login.pageIn(rule.Record).state

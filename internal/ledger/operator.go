@@ -9,10 +9,10 @@ import (
 	"github.com/iplock/iplock/internal/store"
 )
 
-// countersAtOnce share one timeout, and on Cluster each is a round trip.
+// countersAtOnce is few, since one call's ops share a timeout, and on a Cluster each is a round trip.
 const countersAtOnce = 8
 
-// Read shows each edit its record, and changes nothing in the store.
+// Read calls each edit's Change with its record, and writes nothing back.
 func (l *Ledger) Read(edits ...Edit) error {
 	for some := range slices.Chunk(edits, recordsAtOnce) {
 		pages, err := l.load(false, some)

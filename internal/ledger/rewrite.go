@@ -10,7 +10,7 @@ import (
 )
 
 const (
-	// recordsAtOnce share one timeout.
+	// recordsAtOnce is how many records go in one call, and so share one timeout.
 	recordsAtOnce = 64
 	// A rewrite fails only if another has succeeded, so a few tries are enough.
 	maxRewrites = 20
@@ -23,7 +23,7 @@ type Edit struct {
 	Change  func(*attempt.Record)
 }
 
-// tidy replaces the rows of the records that are due by their sum. The pages must have been read with their past.
+// tidy rewrites the records that are due, replacing their rows by their sum. The pages must have been read with their past.
 func (l *Ledger) tidy(login *Login, pages []*page) {
 	var due []*page
 	var ops []store.LogOp
@@ -68,7 +68,7 @@ func (l *Ledger) raiseWorth(p *page) {
 }
 
 func (l *Ledger) tidyAfresh(login *Login, p *page) {
-	_ = l.rewrite(login, p.state.Local, []Edit{{p.kind, p.subject(), func(*attempt.Record) {}}}) // or else its next reader does
+	_ = l.rewrite(login, p.state.Local, []Edit{{p.kind, p.subject(), func(*attempt.Record) {}}}) // if this fails, the next reader tidies it
 }
 
 func (p *page) rewriteOp() store.LogOp {
@@ -83,7 +83,7 @@ func (p *page) rewriteOp() store.LogOp {
 	return op
 }
 
-// announce is for the one rewrite that has written the bans down, of all who may have read the rows that started them.
+// announce reports a record's new bans. Many may read the rows that started them, so only the rewrite that succeeds calls it.
 func (l *Ledger) announce(login *Login, p *page) {
 	for _, ban := range p.record.Started {
 		rule := p.kind.Scene.Rule(ban.Rule.Name)
@@ -115,7 +115,7 @@ func (l *Ledger) Edit(edits ...Edit) error {
 		}
 	}
 	if l.counters.Fallback() != nil {
-		_ = l.rewrite(nil, true, joined(guarded)) // it is in the process
+		_ = l.rewrite(nil, true, joined(guarded)) // a store in the process cannot fail
 	}
 	return l.EditStored(guarded...)
 }

@@ -31,7 +31,7 @@ type Settled struct {
 	Streak attempt.StreakNews
 	// NextAs is the standing by which the client's next try would be judged.
 	NextAs attempt.Standing
-	// Address is that record, if the store has just taken the login into it.
+	// Address is the address's record, if the store has just added the login to it.
 	Address *attempt.Record
 }
 
@@ -162,7 +162,7 @@ func (l *Login) lastRow(p *page, end *Ending) (row attempt.Row, isNews bool) {
 		return row, !isAlone || p.kind.Grows
 	case p.kind == attempts.Home:
 		row.Flags |= end.Flags & attempt.Earns
-		if end.Step == attempt.Failed || row.Is(attempt.Repeat) { // or else the password is a right one
+		if end.Step == attempt.Failed || row.Is(attempt.Repeat) { // any other password is a right one, whose digest must not be stored
 			row.Guess = l.Client.Guess
 		}
 	case p.kind == attempts.Account:
@@ -176,7 +176,7 @@ func (l *Login) lastRow(p *page, end *Ending) (row attempt.Row, isNews bool) {
 	return row, true
 }
 
-// addAmends gives a failure what a later login would know it by, and a success what it makes up for.
+// addAmends gives a failure's row what a later login needs to take it back, and a success's row the slips and credit that it brings.
 func (l *Login) addAmends(row *attempt.Row, kind *plan.RecordKind, end *Ending) {
 	amends := end.Verdict.Amends
 	isSpray := kind.Forgives && !kind.Grows
@@ -213,8 +213,8 @@ func (l *Login) nameAccount(row *attempt.Row) {
 	}
 }
 
-// end appends rows that end attempts. Those that the store fails are sent again: without them a stall
-// would let honest attempts lapse into failures. So would a failover, which isHonest guards against.
+// end appends rows that end attempts, and queues those that fail, or a stall would let them lapse into failures.
+// With isHonest the rows are no failures, and are also sent again after a failover, which may have lost them.
 func (l *Ledger) end(c *call, isHonest bool) {
 	l.counters.ApplyLogs(c.ops)
 	var failed, confirmed []failover.Append

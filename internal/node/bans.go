@@ -37,7 +37,7 @@ func (c *Core) RestoreBans(ctx context.Context, bans []store.SavedCounter) error
 	return nil
 }
 
-// writeBackBans follows an emptying of the shared store, which shows in the table of keys: that one never expires.
+// writeBackBans restores this node's bans after the shared store was emptied. The table of keys shows that, since it never expires.
 func (c *Core) writeBackBans(ctx context.Context) error {
 	if !c.Shared || !c.Keys.WasEmptied() {
 		return nil

@@ -10,11 +10,11 @@ import (
 type callSites struct {
 	*callsites.Table
 	mu sync.Mutex
-	// compiled is the table's count of changes as the plan has it.
+	// compiled is the table's count of changes when it was last put into the plan.
 	compiled int64
 }
 
-// DefineLimit makes a limit that a call gives its scene's, unless the policy has that scene.
+// DefineLimit defines a scene from the limit that a call gives, unless the policy has that scene.
 // It returns the number that the call is to be held to, or zero for the policy's.
 func (c *Core) DefineLimit(limit callsites.Limit) (int, error) {
 	if _, isOverridden := c.Plan().Source.Scenes[limit.Scene]; isOverridden {

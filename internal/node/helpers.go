@@ -9,7 +9,7 @@ import (
 )
 
 const (
-	// helperLife is how long a helper that has gone is missed.
+	// helperLife is how long a helper that has fallen silent stays in the node's report.
 	helperLife = 24 * time.Hour
 	maxHelpers = 200
 )
@@ -25,7 +25,7 @@ type heardHelper struct {
 	heard time.Time
 }
 
-// NoteHelper takes a sign of life, or of the end.
+// NoteHelper records a helper's heartbeat, or that it has stopped.
 func (n *Node) NoteHelper(helper nodes.Helper) {
 	h := &n.helpers
 	h.mu.Lock()
@@ -33,7 +33,7 @@ func (n *Node) NoteHelper(helper nodes.Helper) {
 	now := n.Now()
 	earlier, known := h.byID[helper.ID()]
 	if justStarted := !known || earlier.at(now).IsGone(); justStarted && !helper.Stopped {
-		// The process may have been started again with other logs, and then those of before are not missed.
+		// It may have been restarted with other logs, and its old self must not be reported as gone.
 		maps.DeleteFunc(h.byID, func(_ string, other heardHelper) bool {
 			return other.Kind == helper.Kind && other.Host == helper.Host && other.at(now).IsGone()
 		})
@@ -46,7 +46,7 @@ func (n *Node) NoteHelper(helper nodes.Helper) {
 	}
 }
 
-// ForgetHelper is for one that has finished its work.
+// ForgetHelper drops a helper that has finished its work, so that it is not reported as gone.
 func (n *Node) ForgetHelper(helper nodes.Helper) {
 	n.helpers.mu.Lock()
 	defer n.helpers.mu.Unlock()

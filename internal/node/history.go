@@ -7,7 +7,7 @@ import (
 	"github.com/iplock/iplock/internal/state/history"
 )
 
-// WriteHistory puts the latest attempts, and the account of each running attack, into the store.
+// WriteHistory puts the latest attempts, and a summary of each running attack, into the store.
 func (n *Node) WriteHistory(ctx context.Context) {
 	p := n.Plan()
 	windows := map[string]time.Duration{}

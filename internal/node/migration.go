@@ -14,7 +14,7 @@ const (
 	// A pass that leaves something is followed by a pause this many times as long, and at least migrationPause.
 	migrationRest  = 5
 	migrationPause = 2 * time.Second
-	// After the last key, a node looks ever more seldom whether one of an earlier release has been started again.
+	// Once nothing is left, passes go on at growing intervals, in case a node of an earlier release is started again.
 	longestMigrationPause = 10 * time.Minute
 )
 

@@ -63,7 +63,7 @@ func Start(p policy.Policy, config Config) (*Node, error) {
 	if config.AwaitsPolicy {
 		n.DescribePolicy(nodes.Policy{Unknown: true})
 	}
-	n.WriteHistory(ctx) // which starts the counting for attacks
+	n.WriteHistory(ctx) // this also makes the recorder start counting for attack summaries
 
 	n.Events.SubscribeBatches(n.auditTo(store.BanStream), events.Ban, events.WouldBan, events.Reset, events.Trust, events.Suspect, events.ManyFailures, events.AttackStart, events.AttackEnd, events.Quota)
 	n.Events.SubscribeBatches(n.auditTo(store.SuspectStream), events.Suspect)

@@ -28,7 +28,7 @@ type reporter struct {
 	// written means that the store has a report of this node.
 	written bool
 	tried   time.Time
-	// evictions is how many the store had made when that number last grew, at evictedAt, in Unix seconds.
+	// evictions is the store's count at the last look, and evictedAt when it last grew, in Unix seconds.
 	evictions, evictedAt atomic.Int64
 }
 
@@ -92,7 +92,7 @@ func (n *Node) writeLastReport(ctx context.Context) {
 	id, report := n.Report()
 	report.Stopped = true
 	if n.reporter.written && report.Outage == "" {
-		_ = nodes.Write(ctx, n.Store, id, report) // or else they notice its silence
+		_ = nodes.Write(ctx, n.Store, id, report) // if this fails, they notice its silence
 	}
 }
 

@@ -11,7 +11,7 @@ import (
 	"github.com/iplock/iplock/policy"
 )
 
-// fedFor is how long a scene counts as fed after its last event.
+// fedFor is how long after its last event a scene is still reported as getting traffic.
 const fedFor = 24 * time.Hour
 
 // feeding remembers when each scene last had an event.

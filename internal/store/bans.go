@@ -14,7 +14,7 @@ type BanIndex interface {
 	CountBans(ctx context.Context, shadow bool) (int64, error)
 }
 
-// IndexedBan removes the key from the index if nothing is left.
+// IndexedBan is a ban's key and the time that it has left. With none left, the key is removed from the index.
 type IndexedBan struct {
 	Key  string
 	Left time.Duration

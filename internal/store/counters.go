@@ -51,7 +51,7 @@ type Rule struct {
 	Refundable    bool // a refused request gets its cost back
 	Durable       bool // a store on disk keeps its counts through a restart
 	LocksAccount  bool // a store that must evict bans takes those of other rules first
-	Valuable      bool // a store that must evict prefers barely used counters to its keys
+	Valuable      bool // a store that must evict takes other rules' barely used counters first
 	LocalFallback bool // while a shared store is down, each node counts for itself
 }
 
@@ -103,7 +103,7 @@ func (op *Op) Stops() bool {
 	return op.Err == nil && op.Status != OK && op.Verb.Admits() && !op.Rule.Advisory
 }
 
-// VerbIf is what the op does, if it may only read or not.
+// VerbIf returns the op's verb, or Read if it may only read.
 func (op *Op) VerbIf(onlyRead bool) Verb {
 	if onlyRead {
 		return Read

@@ -46,7 +46,7 @@ type LogOp struct {
 	MaxRows int
 	// SkipPast leaves the past out of the result.
 	SkipPast bool
-	// IsOwed makes a full store take an Append to a log that exists, as it takes any Rewrite.
+	// IsOwed makes even a full store take an Append to a log that exists, so that an attempt can still be settled.
 	IsOwed bool
 	// Worth is for a store in the process. A Rewrite replaces it, and the other verbs can only raise it.
 	Worth Worth
@@ -59,7 +59,7 @@ type LogResult struct {
 	Log
 	// Now is the store's time. It is set, with the log, also where a full store has refused to write.
 	Now int64
-	// Jump is the last one of that clock, as far as the node has seen.
+	// Jump is the last jump of the store's clock that the node has seen.
 	Jump    Jump
 	Written bool
 	// Repaired means that the key held something else than a log.
@@ -83,7 +83,7 @@ type Worth struct {
 	Fleeting bool `json:"-"`
 }
 
-// ValuableFullness ranks what is valuable above a subject's first failure, which is all that a flood leaves, and below its later ones.
+// ValuableFullness is the least fullness of valuable state. In eviction it outranks one failure, which is all that a flood leaves, but not several.
 const ValuableFullness = 3
 
 // LogBan is a ban within a log, under the key that the [BanIndex] has for it.
@@ -93,7 +93,7 @@ type LogBan struct {
 	Shadow bool   `json:"shadow,omitempty"`
 }
 
-// StampSize is that of a stamp: a zero byte, and six of the store's time.
+// StampSize is the size of the stamp that dates appended rows: a zero byte, and six of the store's time.
 const StampSize = 7
 
 // AppendStamp writes the time as it stands before appended rows.

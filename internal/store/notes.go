@@ -8,7 +8,7 @@ import (
 // BoxSize is how many notes a box holds. Those that end first give way.
 const BoxSize = 100
 
-// Notes are short texts in boxes. Their owner uses a fixed number of boxes, which bounds them all.
+// Notes are short, expiring texts in named lists, called boxes. The caller bounds them all by using a fixed number of boxes.
 // No store keeps them on disk.
 type Notes interface {
 	// PutNotes adds notes, and removes those that have no life. A box has each text once.

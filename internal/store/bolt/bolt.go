@@ -1,5 +1,5 @@
 // Package bolt is the memory store with its bans, records and journal kept in a file.
-// The logs are kept too, without the digests of passwords. Of the counts only those of durable rules are: the others are worth less than writing them would cost.
+// The logs are kept too, without the digests of passwords. Counts are kept only for durable rules: the others are not worth the writes.
 package bolt
 
 import (
@@ -26,7 +26,7 @@ import (
 const (
 	fileName      = "iplock.db"
 	formatVersion = "2"
-	// A folder of the first format has only fewer buckets. Package migrate moves its logins.
+	// The first format differs only in having fewer buckets. Package migrate moves its logins.
 	firstFormat   = "1"
 	flushInterval = 500 * time.Millisecond
 )

@@ -22,7 +22,7 @@ func crcOf(bucket, key, value []byte) (crc uint64) {
 	return crc
 }
 
-// checksumOf reads everything. A bucket's sequence counts as the number that it is.
+// checksumOf reads the whole file. A bucket's sequence is added as it is, without a CRC.
 func checksumOf(tx *bbolt.Tx) (sum uint64, err error) {
 	err = tx.ForEach(func(name []byte, b *bbolt.Bucket) error {
 		if b == nil {

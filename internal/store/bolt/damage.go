@@ -56,7 +56,7 @@ func check(path string, size int64) error {
 	return nil
 }
 
-// checkTrees needs sound pages.
+// checkTrees must follow checkPages, since bbolt's own check trusts the pages.
 func checkTrees(tx *bbolt.Tx) (first error) {
 	for err := range tx.Check() {
 		first = cmp.Or(first, err)

@@ -15,7 +15,7 @@ import (
 
 const (
 	sweepInterval = time.Hour
-	// maxUnsaved bans, and as many counts and logs, wait for a disk that fails. Past that they hold only until a restart.
+	// maxUnsaved caps the bans, the counts and the logs that wait while the disk fails. Any more hold only until a restart.
 	maxUnsaved = 500_000
 )
 
@@ -39,7 +39,7 @@ func (s *Store) keepFlushing(log *slog.Logger) {
 	}
 }
 
-// flush writes every change so far and, in the same transaction, whatever more does.
+// flush writes every change so far and, if more is set, calls it in the same transaction.
 func (s *Store) flush(more func(*writer) error) error {
 	s.writing.Lock()
 	defer s.writing.Unlock()

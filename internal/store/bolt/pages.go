@@ -52,7 +52,7 @@ type pageWalk struct {
 	visited []bool
 }
 
-// checkPages returns nil if bbolt can read the file without leaving it.
+// checkPages returns nil if bbolt can walk the file without looping or reading out of bounds.
 func checkPages(file *os.File) error {
 	info, err := file.Stat()
 	if err != nil {

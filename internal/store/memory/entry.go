@@ -27,7 +27,7 @@ type state struct {
 	locksAccount   bool   // for eviction
 	fullness       uint8  // tenths of the limit in use, for eviction
 	weight         uint16 // what it takes of the shard's capacity
-	ofOwner, ofBan bool   // the weight is part of the owners', or of the bans'
+	ofOwner, ofBan bool   // the weight is counted in the shard's ownersWeight, or its bansWeight
 }
 
 // apply runs an op on the counter, and notes what it is worth.

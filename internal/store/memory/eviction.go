@@ -99,7 +99,7 @@ func (s *shard) lockVictim(keep *entry, now int64) (victimSlot uint64, victim *e
 	return victimSlot, victim
 }
 
-// worth compares bans with bans, and counts with counts.
+// worth ranks an entry for eviction. It is comparable only among bans, or among counts.
 func (c *state) worth() int64 {
 	switch {
 	case c.Level == 0:

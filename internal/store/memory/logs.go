@@ -145,7 +145,7 @@ func (s *Store) SetLog(key string, saved SavedLog) {
 	})
 }
 
-// noteWrite marks a log as changed, unless it has only another count in a flood: writing all of those would take more memory than the store does.
+// noteWrite marks a log as changed. In a flood it skips appends to logs with no ban and nothing earned: saving them would take more memory than the store.
 func (s *shard) noteWrite(l *log, verb store.LogVerb) {
 	const floodBacklog = 8
 	s.Lock()

@@ -16,14 +16,14 @@ type shard struct {
 	sync.Mutex
 	bans    map[*entry]string // the keys of those with a ban or a level
 	changed map[string]*entry // the keys whose ban changed, if that is tracked; nil if it is gone
-	// durable and changedCounts are bans and changed for the counts of durable rules. Both are nil unless tracked.
+	// durable and changedCounts do for durable counts what bans and changed do for bans. Both are nil unless tracked.
 	durable       map[*entry]string
 	changedCounts map[string]*entry
 	changedLogs   map[string]struct{} // by key, if that is tracked
 	spare         *entry              // lets a peek at an absent key allocate nothing
 	capacity      int
 	weight        int
-	ownersWeight  int // the part of it that is of the logs which owners have earned
+	ownersWeight  int // the part of weight in logs that hold what an owner has earned
 	bansWeight    int
 	sweepAt       int // the size at which expired entries are next cleared out
 	evictions     int64
@@ -74,7 +74,7 @@ func (s *shard) create(d digest, now int64, change func(*state)) (*entry, edited
 	if s.entries.used >= s.sweepAt {
 		s.sweep(now)
 	}
-	if other := s.entries.find(d.slot); other != nil { // half of its digest is the same
+	if other := s.entries.find(d.slot); other != nil { // another key, whose digest has the same slot
 		other.Lock()
 		s.remove(d.slot, other)
 		other.Unlock()

@@ -11,7 +11,7 @@ import (
 // fullWeight keeps one script call under a millisecond. A request on a fixed window weighs 1.
 const fullWeight = 128
 
-// usualOps fit a shared batch without its growing.
+// usualOps is how many ops a shared batch allocates for at first.
 const usualOps = 32
 
 // batch is the ops of one or more decisions on their way to one node. It holds
@@ -22,7 +22,7 @@ type batch struct {
 	text     []byte // each op's key, then its ids
 	logs     []logCall
 	weight   int
-	expected int       // ops on logs, by what was in flight when it was made
+	expected int       // how many ops on logs to allocate for, going by what was in flight
 	deadline time.Time // the latest of its callers'
 	queued   time.Time // zero if it went out at once
 	arrival  arrival   // zero if it went out at once
@@ -47,7 +47,7 @@ func (b *batch) full() bool { return b.weight >= fullWeight }
 
 func (b *batch) size() int { return len(b.ops) + len(b.logs) }
 
-// room is how many ops to allocate for, at the first work of some size.
+// room is how many ops to allocate for, given the size of the batch's first work.
 func (b *batch) room(size int) int {
 	if b.queued.IsZero() {
 		return size

@@ -14,7 +14,7 @@ type route struct {
 	client rueidis.Client
 	// oneSlot means that a call may declare the keys of only one slot.
 	oneSlot bool
-	// primary, if set, is the node of a Cluster that takes its own keys undeclared, whatever their slots.
+	// primary, if set, is a Cluster's node on which one script may use undeclared keys of any of that node's slots.
 	primary rueidis.Client
 }
 

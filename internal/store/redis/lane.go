@@ -13,13 +13,13 @@ import (
 )
 
 const (
-	// This many calls go out without being full; callers beyond them join a batch. With three, Redis has work
+	// A lane's turns are the calls that may be in flight without being full; more callers join a batch. With three, Redis has work
 	// while the node reads one answer and gathers the next call. On a Cluster the other primaries fill that time.
 	turnsAlone     = 3
 	turnsInCluster = 2
 	// maxCalls are in flight to one node at most; all beyond its turns are full batches.
 	maxCalls = 32
-	// maxQueued batches may wait. Past that a decision fails at once.
+	// maxQueued is how many batches may wait. Past that a decision fails at once.
 	maxQueued = 256
 
 	breakerFailures = 3
@@ -65,7 +65,7 @@ func newLane(s *Store, turns int) *lane {
 // work is what one caller has for a lane: a chain of ops on counters, or ops on logs.
 type work struct {
 	ops      []store.Op
-	onlyRead bool // an op before its one op has stopped the chain
+	onlyRead bool // ops is a single op, and an earlier one has stopped its chain
 	logs     []store.LogOp
 }
 
@@ -140,7 +140,7 @@ func (l *lane) await(b *batch, deadline time.Time) error {
 			return nil
 		case late:
 			return errTimeout
-		case time.Since(deadline) > 2*l.crowd.patience(): // one to be sent in, and one to be answered in
+		case time.Since(deadline) > 2*l.crowd.patience(): // one patience to be sent, and one to be answered
 			return errShed
 		}
 	}
@@ -160,7 +160,7 @@ func (l *lane) collecting(deadline time.Time) *batch {
 	return b
 }
 
-// hasTurnFor keeps a few ops from following a large call: under load more soon come, and can share the cost of a call.
+// hasTurnFor reports whether a call may go out now. A small one waits behind large ones: under load more ops soon come to share its cost.
 func (l *lane) hasTurnFor(ops int) bool {
 	return l.callsInFlight < l.turns && l.turns*ops >= l.opsInFlight
 }

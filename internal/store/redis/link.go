@@ -16,7 +16,7 @@ import (
 const (
 	redialInterval = time.Second
 	linkTick       = 250 * time.Millisecond
-	// shardProbes keys are unlikely to be all on one shard.
+	// shardProbes is enough keys that they are unlikely to be all on one shard.
 	shardProbes = 16
 )
 
@@ -34,7 +34,7 @@ type link struct {
 	// sharded is set for one endpoint with several shards behind it, which takes one key a call.
 	sharded  atomic.Bool
 	switches atomic.Int64
-	// primaries are their addresses at the last look.
+	// primaries has the primaries' addresses at the last look.
 	primaries string
 
 	stop    context.CancelFunc

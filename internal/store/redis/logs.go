@@ -17,7 +17,7 @@ import (
 const (
 	logOpSize     = 25
 	logHeaderSize = 10
-	// replyHead are the parts of a reply before its logs.
+	// replyHead is how many parts a reply has before its logs.
 	replyHead = 3
 
 	logWritten  = 'w'
@@ -100,7 +100,7 @@ func appendBigEndian(b []byte, n int64, size int) []byte {
 	return append(b, whole[8-size:]...)
 }
 
-// runLogs returns the first error. A call declares its keys, so where it may have only one slot, each key has its own.
+// runLogs returns the first error. Where a call may declare keys of only one slot, each key gets a call of its own.
 func (b *batch) runLogs(ctx context.Context, r route, s script) (first error) {
 	if r.oneSlot && len(b.logs) > 1 {
 		commands := make(rueidis.Commands, len(b.logs))

@@ -9,7 +9,7 @@ import (
 	"github.com/iplock/iplock/internal/store"
 )
 
-// boxBatch boxes are asked for in one round trip.
+// boxBatch is how many boxes are read, or notes written, in one round trip.
 const boxBatch = 100
 
 // PutNotes implements [store.Notes]. A box is an index, as that of the bans is.

@@ -105,7 +105,7 @@ func (s *Store) runAll(ctx context.Context, script script, calls []scriptCall) e
 	return err
 }
 
-// doAll sends commands in one round trip, and returns the first error. A nil reply is none.
+// doAll sends commands in one round trip, and returns the first error. A nil reply is no error.
 func (s *Store) doAll(ctx context.Context, build func(rueidis.Builder) rueidis.Commands) error {
 	_, err := control(ctx, s, func(ctx context.Context, client rueidis.Client) (struct{}, error) {
 		for _, reply := range client.DoMulti(ctx, build(client.B())...) {

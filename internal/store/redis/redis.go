@@ -12,7 +12,7 @@ import (
 	"github.com/iplock/iplock/internal/store"
 )
 
-// A key has the format in which its kind was first written.
+// A key's prefix names the format in which its kind of key was introduced.
 const (
 	firstFormat = ":1:"
 	logFormat   = ":2:"

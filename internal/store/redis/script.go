@@ -48,7 +48,7 @@ func newScript(parts ...string) script {
 
 // useClock assembles the scripts. Tests pass a clock of their own.
 func (s *Store) useClock(clock string) {
-	// Lua defines its functions anew at each call, so a call that takes only short ways skips most.
+	// Lua defines its functions anew at each call. So most are inside define_edit, which the fast paths never run.
 	s.counters = newScript(clock, wordsLua, plainLua, "local function define_edit()", windowLua, counterLua, storedLua, "return edit end", bucketLua, batchLua)
 	s.logs = newScript(clock, logLua)
 	s.records = newScript(clock, recordsLua)

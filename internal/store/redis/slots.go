@@ -18,7 +18,7 @@ type slotMap struct {
 	client rueidis.Client
 	owners [slotCount]*lane
 	lanes  map[string]*lane // by the primary's address
-	// primaries has each lane's own node. It is nil unless they guard their slots.
+	// primaries has each lane's own node. It is nil unless guardsSlots holds.
 	primaries map[*lane]rueidis.Client
 }
 
