@@ -115,7 +115,7 @@ func Run(ctx context.Context, config Config, log *slog.Logger) (err error) {
 	if err := errors.Join(servers.addAPI(config, gate, registry), servers.addOperators(config, operators), servers.addProxy(config.Proxy, machine.sites)); err != nil {
 		return err
 	}
-	service, err := config.newService(n, operators) // last, so that a start that fails does not use up the showing of a new token
+	service, err := config.newService(n, operators) // last, since a new admin token is shown only once, and a start that fails must not be that once
 	if err != nil {
 		return err
 	}
@@ -203,7 +203,7 @@ func (c Config) newGate(n *node.Node) (*httpgate.Gate, error) {
 	return gate, nil
 }
 
-// newService also mounts it.
+// newService makes the admin service, and mounts it on mux.
 func (c Config) newService(n *node.Node, mux *http.ServeMux) (_ *adminapi.Service, err error) {
 	var signOn *sso.SignOn
 	if c.SignOn.Issuer != "" {

@@ -21,7 +21,7 @@ import (
 // ConfigFile is that of --config.
 type ConfigFile struct {
 	*config.File
-	// Watch was made before the file was read.
+	// Watch must be made before the file is read, so that no change in between is missed.
 	Watch *filewatch.File
 	// Reload reads and checks it again.
 	Reload func() (*config.File, error)
@@ -76,7 +76,7 @@ func (m *machine) follow(ctx context.Context) {
 		case <-pace.Next(filewatch.Interval):
 			hasNewPolicy := m.node.Plan() != plan
 			plan = m.node.Plan()
-			if m.started.Watch.Changed() || hasNewPolicy && m.isBehind { // it may have the scene that was missing
+			if m.started.Watch.Changed() || hasNewPolicy && m.isBehind { // the new policy may have a scene that the file needs
 				m.reload()
 			} else if hasNewPolicy {
 				m.checkHosts()

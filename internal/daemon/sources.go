@@ -81,7 +81,7 @@ func (s *sources) follow(ctx context.Context, name string, open func() (*feed.Fe
 	})
 }
 
-// send leaves no stopped source for doctor to miss: it has either gone with the config, or has a warning.
+// send reports a stopped source as ended, so that doctor does not flag it: it has either left the config, or has its own warning.
 func (s *sources) send(ctx context.Context, batch api.Logged) (api.Counted, error) {
 	if batch.State == api.SourceStopped {
 		batch.State = api.SourceEnded

@@ -10,7 +10,7 @@ import (
 	"github.com/iplock/iplock/policy"
 )
 
-// The built-in policy of format 1 counted "josé" apart from "jose". What it stored of the one is now the other's.
+// The built-in policy of format 1 counted "josé" apart from "jose". What it stored under "josé" moves to "jose".
 
 // respell returns an account as the policy's keys have it now. One that is stored as a hash stays as it is.
 func respell(p *plan.Plan, account string) string {
@@ -21,8 +21,8 @@ func respell(p *plan.Plan, account string) string {
 	return p.Account.Text(typed)
 }
 
-// RespellKey does so for the key of a rule, or of a record, that is by account alone.
-// The spelling is how a record now knows whoever typed the account just as the old key has it.
+// RespellKey respells the account in the key of a rule or a record that is by account alone.
+// If the key changes, it also returns the spelling of the account as the old key had it.
 func RespellKey(p *plan.Plan, key string) (fresh string, spelling uint64) {
 	var by []plan.Field
 	if rule := p.RuleOfKey(key); rule != nil && rule.Record != nil {

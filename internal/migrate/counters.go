@@ -44,7 +44,7 @@ func (r run) moveScene(ctx context.Context, scene *plan.Scene) error {
 	if err != nil || scene.Attempts.HasFamiliar || !usesSharedExits(scene) {
 		return err
 	}
-	// Without familiar networks, only the count of all scenes had who logged in from an address. It ends within a day.
+	// Without familiar networks, format 1 kept an address's logins only in a key that all scenes share. That stays, and ends within a day.
 	const logins = "_exit:logins:"
 	return r.move(ctx, logins, func(saved *store.SavedCounter, changes *edits) (bool, error) {
 		r.adoptSet(scene, "_entered", saved.Key[len(logins):], saved, changes)
@@ -59,7 +59,7 @@ func usesSharedExits(scene *plan.Scene) bool {
 	})
 }
 
-// adoptSet takes one of the keys that refused nothing.
+// adoptSet takes a key that held a set and no limit, such as an account's familiar networks.
 func (r run) adoptSet(scene *plan.Scene, name, who string, saved *store.SavedCounter, changes *edits) (isKnown bool) {
 	attempts := scene.Attempts
 	switch name {
@@ -124,7 +124,7 @@ func (e *edits) addCounter(rule *plan.Rule, who string, client attempt.Client, s
 	e.add(rule.Record, who, func(r *attempt.Record) { r.AdoptCounter(&rule.Login, client, *saved) })
 }
 
-// spellingOf reads format 1's, which was the hash of the account as typed, or zero if it was typed in several ways.
+// spellingOf converts a spelling of format 1: the hash of the account as typed, or zero if it was typed in several ways.
 func (r run) spellingOf(saved *store.SavedCounter, account string) uint64 {
 	switch saved.Spelling {
 	case 0:
@@ -140,8 +140,8 @@ func plainSpelling(account string) uint64 {
 	return subject.Hash([]byte(typed))
 }
 
-// moveDevices finds the account of each device's budget, whose key has only the device. That of all the
-// account's devices has the same spelling or, for the first of them to fail, the same end of its window.
+// moveDevices has to find the account of each _device key, which names only the device. The account's _devices
+// key has the same spelling or, for the first of its devices to fail, the same end of its window.
 func (r run) moveDevices(ctx context.Context, scene *plan.Scene) error {
 	one, all := scene.Rule("_device"), scene.Rule("_devices")
 	if one == nil || scene.Attempts.HasTenants() {
@@ -168,7 +168,7 @@ func (r run) moveDevices(ctx context.Context, scene *plan.Scene) error {
 	})
 }
 
-// NetworksKey returns the record and the spelling that a key among the networks of a backup of format 1 stands for, if any.
+// NetworksKey turns a _familiar key, from a backup of format 1, into its record's key and its spelling.
 func NetworksKey(key string) (record string, spelling uint64, found bool) {
 	scene, who, found := strings.Cut(key, ":_familiar:")
 	account, spelling := splitHex(who)

@@ -20,7 +20,7 @@ import (
 	"github.com/iplock/iplock/internal/store"
 )
 
-// Format is that of the logins which this release writes.
+// Format is the version of the format in which this release stores logins.
 const Format = 2
 
 const (
@@ -91,7 +91,7 @@ func (m Migration) dueScenes(ctx context.Context, p *plan.Plan, oldNodeSeen time
 	return due, err
 }
 
-// markOf has the scene's rules in it, since the keys of a rule stay where they are until a policy has it.
+// markOf is a scene's key in doneTable. It changes with the scene's rules, since a rule's keys are moved only once a policy has it.
 func markOf(scene *plan.Scene) string {
 	sum := crc32.NewIEEE()
 	for _, rule := range scene.EveryRule() {
@@ -100,7 +100,7 @@ func markOf(scene *plan.Scene) string {
 	return fmt.Sprintf("%s %08x", scene.Name, sum.Sum32())
 }
 
-// Entries brings those up to date that a backup of format 1 has restored.
+// Entries upgrades the entries that a backup of format 1 has restored.
 func Entries(ctx context.Context, set *entries.Set, p *plan.Plan) error {
 	return upgradeEntries(ctx, set, p, true)
 }
@@ -115,7 +115,7 @@ func upgradeEntries(ctx context.Context, set *entries.Set, p *plan.Plan, drops b
 	return respellEntries(ctx, set, p, drops)
 }
 
-// extendRevocations makes those of format 1, which ended with the scene's lifetime, outlast every token.
+// extendRevocations makes the revocations of format 1, which lasted only the scene's device lifetime, outlast every token.
 func extendRevocations(ctx context.Context, set *entries.Set) error {
 	var longer []*entries.Entry
 	for _, entry := range set.All() {

@@ -16,7 +16,7 @@ const (
 	week = 7 * day
 	// homeLock is how long a run of wrong passwords from a familiar network is held against it.
 	homeLock = 30 * time.Minute
-	// A shared exit's people mistype sharedFactor times as much as one household, up to the longest sliding log.
+	// A shared exit gets sharedFactor times the budget of one address, up to what a sliding window can hold.
 	sharedFactor   = 10
 	maxSharedLimit = 5000
 )
@@ -33,7 +33,7 @@ type Attempts struct {
 	// DeviceLife is zero in a scene without devices.
 	DeviceLife  time.Duration
 	HasFamiliar bool
-	// LocksAccounts is false where every scanner tries root, and nothing counts by account.
+	// LocksAccounts is false if no rule counts by account, as for ssh, where every scanner tries root.
 	LocksAccounts bool
 }
 
@@ -144,9 +144,9 @@ func homeOf(rules []policy.Rule) (home []string) {
 	return home
 }
 
-// standingsOf says whom a rule of the policy judges and counts. A known client is spared those that strangers can fill
-// against it. But failures from a familiar network still count in the short rules by address and account, so that a
-// client which has spent its own budget is locked out, and gets no second one.
+// standingsOf says whom a rule of the policy judges and counts. A known client is spared the rules that strangers could
+// fill to lock it out. But failures from a familiar network still count in the rules by address or account without
+// keep_on_success, so that a client which has spent its own budget gets no second one as a stranger.
 func (c attemptCompiler) standingsOf(r *Rule) attempt.Rule {
 	terms := attempt.Rule{Judges: attempt.Stranger, Counts: attempt.Stranger, ClearedBySuccess: r.ByAccount && !r.KeepOnSuccess, Secret: r.NamesGuess}
 	switch {
@@ -160,7 +160,7 @@ func (c attemptCompiler) standingsOf(r *Rule) attempt.Rule {
 	return terms
 }
 
-// addDeviceBudgets adds a device's own, and that of all the account's devices.
+// addDeviceBudgets adds one budget for each device, and one for all of an account's devices together.
 func (c attemptCompiler) addDeviceBudgets(source policy.Devices) {
 	all := attempt.Rule{Judges: attempt.Device, Counts: attempt.Device, Own: true}
 	one := all
@@ -171,8 +171,8 @@ func (c attemptCompiler) addDeviceBudgets(source policy.Devices) {
 	c.addBudget(policy.Rule{Name: "_devices", By: c.home, Limit: source.AccountLimit, Window: source.Window}, all)
 }
 
-// addNetworkBudgets adds the account's from one network, briefly and for the whole window; its own
-// from all of them; and the network's for all accounts.
+// addNetworkBudgets adds four budgets: a short and a long one for an account on one familiar network,
+// one for the account on all of them, and one for an address over all accounts.
 func (c attemptCompiler) addNetworkBudgets() {
 	source := c.familiar
 	all := attempt.Rule{Judges: attempt.Network, Counts: attempt.Network, Own: true}
@@ -191,8 +191,8 @@ func (c attemptCompiler) addNetworkBudgets() {
 	c.addBudget(address, all)
 }
 
-// addUnansweredBudgets adds those of the attempts that the application has not answered. They cannot be free, since an
-// attacker may be able to break the answer after the password is checked. A known client's count in its own budgets.
+// addUnansweredBudgets limits the attempts that the application has not answered. They cannot be free, since an attacker
+// may be able to break the answer after the password is checked. Those of a known client count in its own budgets.
 func (c attemptCompiler) addUnansweredBudgets(source policy.Scene) {
 	// In a scene that locks no account, this one counts nothing. It still makes every login read the account's record.
 	terms := attempt.Rule{Judges: attempt.Stranger}
@@ -223,7 +223,7 @@ func (c attemptCompiler) addRule(rule *Rule, by []string, terms attempt.Rule) {
 	terms.Grows = terms.Forgives && !isSpray
 	rule.Login = terms
 	apart := ""
-	if rule.Calendar != nil { // its subjects end with the period
+	if rule.Calendar != nil { // its keys end with the day or month, so it needs records of its own
 		apart = "@" + rule.Name
 	}
 	rule.Record = c.kind(by, apart)

@@ -13,7 +13,7 @@ const (
 	// A subnet's strangers may fail subnetFactor times as often as one address, and at least leastSubnetLimit times a day.
 	subnetFactor     = 2
 	leastSubnetLimit = 100
-	// longestSubnetLog is the highest limit that slides, since every login reads that log.
+	// Above longestSubnetLog the window is fixed: a sliding one keeps each failure, and every login reads them all.
 	longestSubnetLog = 1000
 	// unansweredAtOnce passwords may go unanswered in a row for an account's strangers.
 	unansweredAtOnce = 20
@@ -40,7 +40,7 @@ func SubnetBudget(scene policy.Scene) (budget policy.Rule, isAdded bool) {
 	return budget, limitsAddresses && !hasOwn
 }
 
-// subnetRule leaves the networks alone that the rules by address treat apart, but for shared exits: anyone can become one.
+// subnetRule exempts each network in the exempt or limit_for of a rule by address, except shared exits: anyone can become one.
 func subnetRule(scene policy.Scene) (rule policy.Rule, limitsAddresses bool) {
 	byAddress := refusingBy(scene, policy.ByIP)
 	limit := max(subnetFactor*mostInADay(byAddress), leastSubnetLimit)
@@ -56,8 +56,8 @@ func subnetRule(scene policy.Scene) (rule policy.Rule, limitsAddresses bool) {
 	return rule, len(byAddress) > 0
 }
 
-// UnansweredBudget returns the limit on an account's different passwords that strangers get no answer to. It admits as
-// many in a day as the scene's own rules do wrong ones. In a scene that locks no account it is not in force.
+// UnansweredBudget returns the limit on the different passwords that strangers may try on an account without an answer. It admits
+// as many in a day as the scene's rules admit failures. In a scene that locks no account it is not in force.
 func UnansweredBudget(scene policy.Scene) (budget policy.Rule, isInForce bool) {
 	home := homeOf(scene.Rules)
 	daily := mostInADay(refusingBy(scene, home...))

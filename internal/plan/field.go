@@ -70,7 +70,7 @@ func isAddress(name string) bool { return name == policy.ByIP || name == policy.
 // IsAddress reports whether the field is the client's address or its subnet.
 func (f *Field) IsAddress() bool { return isAddress(f.Name) }
 
-// IsCallers reports whether the field is an attribute, and none of the names that iplock supplies.
+// IsCallers reports whether the field's value comes from the caller's attributes, and not from iplock itself.
 func (f *Field) IsCallers() bool {
 	switch f.Name {
 	case policy.ByIP, policy.BySubnet, policy.ByAccount, policy.ByPath, policy.ByScene:

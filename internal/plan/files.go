@@ -33,7 +33,7 @@ func tableSourceOf(p policy.Policy, name string) tableSource {
 	return tableSource{p.Attributes[name].Table, lookup.Columns{Key: from, Value: name, Normalize: normalizeOf(from, p.Attributes[from])}}
 }
 
-// reloadable is a file that is no list.
+// reloadable is a table or a geo file.
 type reloadable interface {
 	Name() string
 	Changed() bool

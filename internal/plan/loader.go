@@ -34,7 +34,7 @@ type Loader struct {
 
 	current atomic.Pointer[Plan]
 	loading sync.Mutex
-	// compiling is held for less long than loading, which may wait for a download.
+	// compiling is apart from loading, so that SetCallSites does not wait for a download.
 	compiling sync.Mutex
 	callSites map[string]policy.Scene
 }

@@ -9,7 +9,7 @@ import (
 )
 
 // SceneOfLog returns the first of some scenes that the policy has, for a login that a log tells of.
-// A later one stands in only if it is not plainly the web's, where a guesser at ssh would lock the web's root.
+// A fallback is skipped if it takes HTTP traffic: guesses at root over ssh must not lock a web account of that name.
 func (p *Plan) SceneOfLog(names []string) (string, error) {
 	if len(names) == 0 {
 		return "", decision.Invalid("scene", "a login needs one")

@@ -25,7 +25,7 @@ type Plan struct {
 	Scenes map[string]*Scene
 	// MatchedScenes are those with a match, which HTTP traffic finds by itself. They are sorted by name.
 	MatchedScenes []*Scene
-	// CreditingScenes let served pages make up for misses.
+	// CreditingScenes are those with credit_served: each page that a client is served makes up for one miss.
 	CreditingScenes []*Scene
 	// ConcurrentScenes are the matched ones that limit what is in flight.
 	ConcurrentScenes []*Scene

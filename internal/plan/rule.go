@@ -27,7 +27,7 @@ type Rule struct {
 	Matcher  *match.Matcher
 	By       []Field
 	Distinct *Field
-	// Edition changes with whatever the rule counts and refuses, but not with shadow mode.
+	// Edition is a checksum of the rule and its scene's match. It changes with any edit but that of shadow mode.
 	Edition uint32
 	Exempt  []Network
 
@@ -53,7 +53,8 @@ type Rule struct {
 	NamesGuess bool
 	// Share is above zero for a rule that acts only during an attack on its whole scene.
 	Share float64
-	// ShareCounter is how such a rule counts in one window, which the next still reads. UsualCounter does so by the week.
+	// ShareCounter is for such a rule's counts in one window, and UsualCounter for the site's usual level over a week or more.
+	// Each lasts twice that long, since the next period still reads it.
 	ShareCounter, UsualCounter *store.Rule
 
 	// Review is above zero for a rule whose long bans are listed for an operator.
@@ -131,7 +132,7 @@ func (p *Plan) compileRule(scene *Scene, source policy.Rule, stats *events.Stats
 	return r
 }
 
-// EditionOf returns a rule's [Rule.Edition], in a scene with a match.
+// EditionOf returns a rule's [Rule.Edition]. inScene is its scene's match, or nil.
 func EditionOf(rule policy.Rule, inScene *policy.Match) uint32 {
 	rule.Shadow = false
 	text, _ := json.Marshal([]any{rule, inScene}) // plain data always encodes

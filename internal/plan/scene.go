@@ -30,7 +30,7 @@ type Scene struct {
 	// CreditServed lets the pages that a client was served make up for its misses.
 	CreditServed bool
 
-	// ownRules are those that iplock adds and operators can see.
+	// ownRules are the budgets that iplock adds to the policy's rules.
 	ownRules []*Rule
 
 	BusyWait       time.Duration

@@ -59,7 +59,7 @@ func (s Subject) Addr() netip.Addr {
 	return part.Range.Addr()
 }
 
-// Fragment is a text that every mention of the subject contains, and that of nearly any range which overlaps it.
+// Fragment is a text to prefilter lines by. Every mention of the subject contains it, as does nearly any range that overlaps it.
 func (s Subject) Fragment() string {
 	first := s[0]
 	text := first.String()
@@ -161,7 +161,7 @@ func (p *Plan) NewSearch(typed string) (search Search) {
 			continue
 		}
 		spellings := subject.SearchTexts(normalized)
-		if field.Normalize == policy.Digits || field.Secret { // a whole value, or else any address would fit
+		if field.Normalize == policy.Digits || field.Secret { // match only the whole value: a few digits would fit any address
 			spellings = []string{strings.ToLower(field.Text(text))}
 			prefix = strings.ToLower(field.Name) + ":"
 		}
@@ -173,7 +173,7 @@ func (p *Plan) NewSearch(typed string) (search Search) {
 	return slices.Compact(search)
 }
 
-// Finds takes a subject as iplock prints it.
+// Finds reports whether the search fits a subject, which is given as iplock prints it.
 func (s Search) Finds(text string) bool {
 	text = strings.ToLower(text)
 	return slices.ContainsFunc(s, func(part string) bool { return strings.Contains(text, part) })

@@ -8,7 +8,7 @@ import (
 	"github.com/iplock/iplock/internal/base/geo"
 )
 
-// unmatched says which plans, owners and countries the policy names though its files give them to nobody. Most are typing errors.
+// unmatched lists the limit_by values, owners and countries that the policy names and its files lack. Most are typing errors.
 func (p *Plan) unmatched() (found []string) {
 	for _, scene := range p.Scenes {
 		for _, rule := range scene.Rules {

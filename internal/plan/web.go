@@ -30,7 +30,7 @@ func (s *Scene) BansOnWeb() bool {
 
 func (s *Scene) takesHTTP() bool { return s.Match != nil || len(s.Logins) > 0 }
 
-// findWeb sets the web's ports, and marks the scenes that have only others.
+// findWeb sets WebPorts, and marks as OffWeb the scenes that take no HTTP and have only other ports.
 func (p *Plan) findWeb() {
 	for _, scene := range p.Scenes {
 		switch {

@@ -31,7 +31,7 @@ var homeClient = &http.Client{
 // noteHome writes into the ticket the address at which the caller has just reached this node.
 func (s *server) noteHome(r *http.Request, ticket *engine.Ticket) {
 	own, isTCP := r.Context().Value(http.LocalAddrContextKey).(*net.TCPAddr)
-	if isTCP && r.TLS == nil && ticket.IsHeldLocally() { // a certificate is for a name, which a node does not know
+	if isTCP && r.TLS == nil && ticket.IsHeldLocally() { // not with TLS: the certificate is for a host name, which a node does not know
 		ticket.Home = own.String() + " " + s.sign(own.String())
 	}
 }
@@ -50,7 +50,7 @@ func (s *server) homeOf(ticket *engine.Ticket) (address string, found bool) {
 	if err != nil || ticket.Node == s.node.Engine.ID || !hmac.Equal([]byte(signature), []byte(s.sign(address))) {
 		return "", false
 	}
-	// Without a token anyone can sign, and every node listens on loopback.
+	// Without API tokens anyone can make the signature, so then only a loopback address is trusted.
 	return address, !s.callers.IsOpen() || parsed.Addr().IsLoopback()
 }
 

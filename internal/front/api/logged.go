@@ -25,7 +25,7 @@ const (
 	SourceEnded   = "ended"
 )
 
-// Logged is what has happened without asking, as iplock watch reads it from a log.
+// Logged is a batch of responses and logins that iplock was not asked about, as iplock watch reads them from a log.
 type Logged struct {
 	Events  []LoggedEvent `json:"events"`
 	Source  string        `json:"source,omitempty"  jsonschema:"names the log"`

@@ -29,7 +29,7 @@ type Caller struct {
 	Scenes []string
 }
 
-// Permit returns an error unless the caller may use the scene. A second factor's success is one in the login that it completes.
+// Permit returns an error unless the caller may use the scene. A second factor needs its login's scene too, since its success counts there.
 func (c Caller) Permit(p *plan.Plan, name string) error {
 	if scene := p.Scenes[name]; scene != nil && scene.Completes != nil {
 		return cmp.Or(c.permit(name), c.permit(scene.Completes.Name))

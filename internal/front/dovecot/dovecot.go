@@ -1,7 +1,7 @@
 // Package dovecot answers Dovecot's policy protocol, so that a mail login is refused before its password is checked.
 //
 // Dovecot asks "allow" before it checks a password, asks again if that was right, and then sends a "report".
-// Nothing of an answer comes back, so the calls of one login are paired by what they say.
+// It echoes nothing of iplock's answers, so the calls of one login are paired by their own fields.
 package dovecot
 
 import (
@@ -166,7 +166,7 @@ func (c *Call) request() *decision.Request {
 	// Under any other mechanism Dovecot sees no password, and all guesses would seem to be one.
 	seesPassword := c.Mech == "" || strings.EqualFold(c.Mech, "PLAIN") || strings.EqualFold(c.Mech, "LOGIN")
 	if c.Pwhash != "" && seesPassword {
-		// With the login in it, no rule finds one password on many accounts: in 12 bits, unrelated ones would be alike.
+		// Pwhash has only 12 bits. Adding the login keeps unrelated passwords from looking like one that is sprayed.
 		req.PasswordFingerprint = c.Pwhash + " " + c.Login
 	}
 	return req

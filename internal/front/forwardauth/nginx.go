@@ -12,7 +12,7 @@ import (
 )
 
 // defaultRoom is what a refusal's body may take of nginx's smallest buffer for headers. A
-// larger one would be a 502, which lets the request through. front.conf says that it has more.
+// larger one would be a 502, which lets the request through. An nginx with more says so in X-Iplock-Room.
 const defaultRoom = 3200
 
 var oneLine = strings.NewReplacer("\r", " ", "\n", " ")

@@ -16,7 +16,7 @@ const statusHeader = "X-Iplock-Status"
 // errNotRouted is for an nginx that asks about a page's file, which it should fetch from the daemon. The page then uses its copy.
 var errNotRouted = httpgate.NewRefusal(httpgate.KindDenied, http.StatusTooManyRequests, "page_denied", "")
 
-// pageURL returns nil unless a refusal's page is asking for one of its own things.
+// pageURL returns nil unless the request is for [page.Path], where a refusal's page gets its style and scripts.
 func (o *original) pageURL() *url.URL {
 	if !strings.HasPrefix(o.target, page.Path) { // spares every other request the parsing
 		return nil
@@ -38,7 +38,7 @@ func (h *Handler) servePagePath(w http.ResponseWriter, r *http.Request, target *
 
 type refusingWriter struct{ http.ResponseWriter }
 
-// WriteHeader always says 429, which whoever reads the proxy's log does not count.
+// WriteHeader always says 429, which iplock does not count when it reads the proxy's log.
 func (w refusingWriter) WriteHeader(status int) {
 	w.Header().Set(statusHeader, strconv.Itoa(status))
 	w.ResponseWriter.WriteHeader(http.StatusTooManyRequests)

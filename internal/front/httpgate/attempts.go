@@ -20,7 +20,7 @@ const (
 	// workedFor is how long Basic credentials that did not fail may share an attempt.
 	workedFor     = 5 * time.Minute
 	maxRemembered = 20_000
-	// maxRefusingPaths may refuse Basic credentials before their repeats are limited on every path.
+	// Once maxRefusingPaths paths have refused Basic credentials that work elsewhere, their repeats are limited on every path.
 	maxRefusingPaths = 16
 	// unknownGuess is the digest of a guess that cannot be compared with others, and so shares no attempt.
 	unknownGuess = 0
@@ -53,7 +53,7 @@ type sharedAttempt struct {
 	ticket      *engine.Ticket // nil if it was refused
 	settled     bool
 	deviceToken string
-	// patience ends just before the attempt would lapse into a failure.
+	// patience settles the attempt as unanswered, just before it would lapse into a failure.
 	patience *time.Timer
 }
 
@@ -64,7 +64,7 @@ func newOpenAttempts() *openAttempts {
 	}
 }
 
-// begin leaves the attempt in the guess, unless it is refused.
+// begin sets g.attempt, unless the guess is refused.
 func (o *openAttempts) begin(v *visit, g *guess) (decision.Decision, error) {
 	client := v.r.Context()
 	// The gate settles this attempt itself, so its response is judged like any other unless it fails.

@@ -63,7 +63,7 @@ func (v *visit) beginLogin(description *plan.Login) *Refusal {
 	g.req.Account = g.Account
 	g.req.DeviceToken = DeviceToken(v.r)
 	g.req.Solved = v.redeem
-	// Without a success a client could never become known, and such clients are programs that solve no challenge.
+	// A login that describes no success is not challenged: its clients are programs, which solve none and never become known.
 	g.req.ChallengePassed = description.Success.IsZero()
 	if credentials.Exact {
 		g.req.PasswordFingerprint = g.Password

@@ -39,7 +39,7 @@ type Refusal struct {
 
 	// phrase is the key of what a page says, and detail fills its placeholder.
 	phrase, detail string
-	// A page repeats the request by reloading if that is set, or else by sending the form.
+	// With reload, a page repeats the request by reloading. Otherwise it sends form, if there is one.
 	reload bool
 	form   *page.Form
 }
@@ -72,7 +72,7 @@ func denialOf(d *decision.Decision, err error) *Refusal {
 		return NewRefusal(KindInvalid, http.StatusBadRequest, "bad_request", err.Error())
 	case err != nil || d.Reason == decision.Outage:
 		return NewRefusal(KindUnavailable, http.StatusServiceUnavailable, "not_now", "")
-	case d.RetryAfter == 0 && d.Reason == decision.Limit: // a trap that has banned nobody; in a log, only 429 is known for iplock's own
+	case d.RetryAfter == 0 && d.Reason == decision.Limit: // a trap that made no ban. A 429 is not counted again from the access log
 		return NewRefusal(KindDenied, http.StatusTooManyRequests, "page_denied", "")
 	case d.RetryAfter == 0:
 		return NewRefusal(KindDenied, http.StatusForbidden, "address_denied", "")

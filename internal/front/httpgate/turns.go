@@ -6,7 +6,7 @@ import (
 	"sync"
 )
 
-// bodiesPerClient are read into memory at once. Further ones wait, unread, so that stalled logins pin little.
+// bodiesPerClient are read into memory at once. Further ones wait, unread, so that stalled uploads hold little memory.
 const bodiesPerClient = 32
 
 // smallBody needs no turn, so that a client who stalls holds up no ordinary login from its address.

@@ -24,7 +24,7 @@ type visit struct {
 	places []*place
 
 	// outermost is the visit itself, unless the gate stands inside another on the same node.
-	// The fields below are used only of that one.
+	// Only the outermost visit's copy of the fields below is used.
 	outermost *visit
 	// innerTraffic has the attributes that an inner gate added, for counting the response.
 	innerTraffic atomic.Pointer[Traffic]
@@ -55,7 +55,7 @@ func (g *Gate) newVisit(r *http.Request, outer *visit) *visit {
 		v.req = g.Request(v.r, v.client)
 		v.req.Pass = &v.pass
 		mayBeLarge := r.ContentLength < 0 || r.ContentLength > smallBody
-		if mayBeLarge && !v.client.IsProxy && v.client.Addr != clientip.Unknown { // those addresses are everyone's
+		if mayBeLarge && !v.client.IsProxy && v.client.Addr != clientip.Unknown { // many clients share those addresses
 			v.req.Body.Turn = func() func() { return g.bodies.take(ctx, g.Node.Plan().ClientOf(v.client.Addr)) }
 		}
 		v.redeem = g.offerChallenges(&v.req, r.Header)

@@ -44,7 +44,7 @@ func Read(r *http.Request, body *payload.Payload, description *policy.Login) (*C
 		read = fromXMLRPC
 	}
 	credentials, err := read(r, body, description)
-	if credentials != nil && strings.Contains(credentials.Account, "\x00") { // some drop it, and some all that follows
+	if credentials != nil && strings.Contains(credentials.Account, "\x00") { // some applications drop a NUL, and some all that follows it
 		return nil, payload.ErrMalformed
 	}
 	return credentials, err
@@ -167,7 +167,7 @@ func isExact(values []payload.Value, r *http.Request, description *policy.Login)
 	}
 	switch values[0].Place {
 	case payload.InForm:
-		return description.Format != policy.FormatJSON && r.Method == http.MethodPost // PHP and Django read no other's form
+		return description.Format != policy.FormatJSON && r.Method == http.MethodPost // PHP and Django read a form only from a POST
 	case payload.InJSON:
 		return description.Format != policy.FormatForm
 	}

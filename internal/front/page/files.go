@@ -58,7 +58,7 @@ func ServeFile(w http.ResponseWriter, name string) {
 	_, _ = io.WriteString(w, file.text) // the browser may have gone
 }
 
-// useCopy puts the template before an element into the page, when that element has failed to load.
+// useCopy runs when a file has failed to load. It inserts the inline copy from the <template> just before the element.
 const useCopy = "this.after(this.previousElementSibling.content)"
 
 var indentation = regexp.MustCompile(`\n\s+`)

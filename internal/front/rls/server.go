@@ -25,7 +25,7 @@ const (
 	maxStreams = 1024
 	// workers keep their stacks, which a new goroutine for each call would have to grow.
 	workers = 128
-	// window is fixed, which spares the pings that would measure it.
+	// window is HTTP/2's flow control window. A fixed one spares the pings by which gRPC would size it.
 	window = 1 << 20
 )
 

@@ -71,7 +71,7 @@ type AuditQuery struct {
 // AuditPage may be short, or empty, before the end.
 type AuditPage struct {
 	Records []Record `json:"records"`
-	// Cursor is where to go on from: now if More is set, or on another day for what is recorded meanwhile.
+	// Cursor is where to go on from. If More is not set, it can be used later to get what has been recorded since.
 	Cursor string `json:"cursor"`
 	More   bool   `json:"more"`
 }
@@ -104,7 +104,7 @@ func (s *Service) Audit(ctx context.Context, q AuditQuery) (page AuditPage, err 
 	return page, s.hideRecords(ctx, page.Records, cmp.Or(q.Subject, q.Search))
 }
 
-// auditFilter also returns texts of which a record that fits has one, if there are any.
+// auditFilter returns the query's test, and texts to prefilter by: if there are any, a record that fits contains one.
 func (s *Service) auditFilter(ctx context.Context, q AuditQuery) (containing []string, keep func(*audit.Record) bool, err error) {
 	p := s.node.Plan()
 	var who plan.Subject

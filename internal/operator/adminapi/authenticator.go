@@ -39,7 +39,7 @@ type Operator struct {
 	Scenes []string
 }
 
-// operatorName leaves the length out, which would make it take 2 MB.
+// operatorName does not check the length: with a counted repeat, the compiled pattern would take 2 MB.
 var operatorName = regexp.MustCompile(`^[\pL\pN._@ -]+$`)
 
 // caller is an operator whose token has been checked.
@@ -73,7 +73,7 @@ func newAuthenticator(n *node.Node, operators []Operator, signOn signOn) (a *aut
 		switch {
 		case !operatorName.MatchString(o.Name) || utf8.RuneCountInString(o.Name) > 64:
 			return nil, fmt.Errorf("operator %d needs a name of up to 64 letters, digits and ._@-", i+1)
-		case o.Token == "": // its number, since a token that was given without a name may stand in the name's place
+		case o.Token == "": // the error omits the name, which may be a token that was given without one
 			return nil, fmt.Errorf("operator %d needs a token", i+1)
 		case !slices.Contains(roles, o.Role):
 			return nil, fmt.Errorf("operator %s needs one of the roles %v", o.Name, roles)
@@ -142,7 +142,7 @@ func (a *authenticator) sessionOf(r *http.Request) (who caller, cookie string, o
 
 func (a *authenticator) identify(r *http.Request) (caller, error) {
 	token := rest.BearerToken(r)
-	if _, password, isBasic := r.BasicAuth(); isBasic && strings.HasSuffix(r.URL.Path, ".txt") { // all that a router can send
+	if _, password, isBasic := r.BasicAuth(); isBasic && strings.HasSuffix(r.URL.Path, ".txt") { // a router that fetches a list can send only Basic credentials
 		token = password
 	}
 	if token != "" {

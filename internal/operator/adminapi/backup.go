@@ -49,8 +49,7 @@ func (s *Service) Backup(ctx context.Context) (Backup, error) {
 }
 
 // Restore adds a backup to the store, but for what has been revoked, removed or erased there since, and removes nothing.
-// A bad file changes nothing. If the
-// store has a policy history of its own, the backup's latest policy becomes its next version.
+// A bad file changes nothing. If the store has a policy history of its own, the backup's latest policy becomes its next version.
 func (s *Service) Restore(ctx context.Context, b Backup) (Restored, error) {
 	file, err := backup.Decode(b.File)
 	if err != nil {

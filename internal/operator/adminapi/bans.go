@@ -136,7 +136,7 @@ func parseBanCursor(text string) (c banCursor, err error) {
 	return c, nil
 }
 
-// banEntries returns the bans that refuse everywhere. They are listed from the entries, since
+// banEntries returns the operators' bans and the site-wide ones. They are listed from the entries, since
 // those are what refuses, even after the rule behind one is gone.
 func (s *Service) banEntries(q BanQuery) []*entries.Entry {
 	siteBans := s.findEntries(q.Search, entries.SiteBan)

@@ -21,7 +21,7 @@ const maxBlockWait = 20 * time.Second
 type BlockQuery struct {
 	// Have is the versions of the lists that the caller has, separated by commas. Their ranges are left out.
 	Have string `json:"have,omitempty"`
-	// WaitSeconds, up to 20, is how long to wait for anything else than those.
+	// WaitSeconds, up to 20, is how long to wait for the lists to differ from those in Have.
 	WaitSeconds int `json:"wait_seconds,omitempty"`
 	// Host names the machine of a firewall that keeps asking, so that doctor can tell when it stops.
 	Host string `json:"host,omitempty"`

@@ -34,7 +34,7 @@ const (
 // Cause is one thing that refuses, in words for the person who is asked about it.
 type Cause struct {
 	Subject string `json:"subject"`
-	// Text goes on from the subject: "is banned in login by the rule account (5 in 15m)".
+	// Text is the rest of a sentence that starts with the subject: "is banned in login by the rule account (5 in 15m)".
 	Text string `json:"text"`
 	// Until is zero if it does not end by itself.
 	Until time.Time `json:"until,omitzero"`
@@ -55,7 +55,7 @@ func (c Cause) isIn(causes []Cause) bool {
 	return slices.ContainsFunc(causes, func(other Cause) bool { return other.Subject == c.Subject && other.Text == c.Text })
 }
 
-// isOperatorsRange reports whether an operator has banned more than one client, which one caller's word should not undo.
+// isOperatorsRange reports whether the cause is an operator's ban of many clients, which letting one person in must not lift.
 func (c Cause) isOperatorsRange(p *plan.Plan) bool {
 	banned, err := subject.ParseRange(c.Subject)
 	isWide := err == nil && banned.Bits() < p.ClientOf(banned.Addr()).Bits()
@@ -108,7 +108,7 @@ func causeOfRefusal(who string, r Refusal) Cause {
 	return cause
 }
 
-// causesOf has a site-wide ban once, although it is both an entry and a count.
+// causesOf lists a site-wide ban once, although it is both an entry and a count.
 func causesOf(who string, refusals []Refusal, counts []Count) []Cause {
 	causes := []Cause{}
 	for _, c := range counts {
@@ -139,7 +139,7 @@ func (s *Service) ownCauses(who plan.Subject) ([]Cause, error) {
 	return slices.DeleteFunc(causesOf(who.String(), refusals, counts), func(c Cause) bool { return c.Related }), err
 }
 
-// sceneChallenges are those that everyone is asked for, which no count of a subject shows.
+// sceneChallenges returns the challenges that a whole scene asks for, which show in no subject's counts.
 func (s *Service) sceneChallenges() ([]Cause, error) {
 	rules, err := s.inspect.ChallengingEveryone()
 	var causes []Cause

@@ -93,7 +93,7 @@ func widthWarning(who string) string {
 	return ""
 }
 
-// Put is [Service.Add] with an account of what it did.
+// Put is [Service.Add] with a message that says what it did.
 func (s *Service) Put(ctx context.Context, c Change) (Changed, error) {
 	changed, err := s.save(ctx, c)
 	if err != nil {

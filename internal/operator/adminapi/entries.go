@@ -151,7 +151,7 @@ func (s *Service) Remove(ctx context.Context, c Change) (Entry, error) {
 		return Entry{}, err
 	}
 	e := s.node.Entries.Get(named.Key())
-	if e == nil { // a proxy of the web alone
+	if e == nil { // an entry that holds only on the web, such as a gateway, has its reach in its key
 		named.Reach = entries.Web
 		e = s.node.Entries.Get(named.Key())
 	}
@@ -171,7 +171,7 @@ func (s *Service) Remove(ctx context.Context, c Change) (Entry, error) {
 
 // EntryQuery is optional in every field. Search, Limit and Cursor are as in [BanQuery].
 type EntryQuery struct {
-	// Effect picks one. Without it, all but bans are listed.
+	// Effect picks one. Without it, allow, deny, limit, shared, stuffing and targeted are listed.
 	Effect Effect `json:"effect,omitempty"`
 	Search string `json:"search,omitempty"`
 	Limit  int    `json:"limit,omitempty"`

@@ -67,7 +67,7 @@ type Timeline struct {
 	AtLeast bool      `json:"at_least,omitempty"`
 }
 
-// Timeline is empty for any other subject.
+// Timeline returns the history of one account or one client. It is empty for any other subject.
 func (s *Service) Timeline(ctx context.Context, typed string) (Timeline, error) {
 	who, err := s.node.Plan().ParseSubject(typed)
 	if err != nil {
@@ -125,7 +125,7 @@ func (s *Service) namer(ctx context.Context, accounts []string) (func(account st
 	}, err
 }
 
-// timelineOf has the related subjects that were seen last first.
+// timelineOf lists the related subjects by their last attempt, the latest first.
 func (s *Service) timelineOf(ctx context.Context, who plan.Subject) (Timeline, error) {
 	attempts, mayBeCut, err := s.attemptsOf(ctx, who)
 	if err != nil {
@@ -193,7 +193,7 @@ func (r *Related) count(outcome history.Outcome, at time.Time) {
 	}
 }
 
-// judgeRelated keeps the latest, and besides those the latest that got in.
+// judgeRelated keeps the latest subjects, and older ones that got in, and looks up what refuses each.
 func (s *Service) judgeRelated(ctx context.Context, all []Related) ([]Related, error) {
 	kept := []Related{}
 	for i, r := range all {

@@ -16,7 +16,7 @@ import (
 
 // Impact is whom a policy would have refused, beyond those that the one in force did.
 type Impact struct {
-	// Trials are of the rules that leave shadow mode as they were tried, on all nodes.
+	// Trials has what all nodes saw of each rule that the edit takes out of shadow mode and otherwise leaves unchanged.
 	Trials []Trial `json:"trials"`
 	// The rest is of a sample: the latest Logins and Requests that this node let through, from those times on.
 	Logins        int          `json:"logins"`
@@ -94,7 +94,7 @@ func (s *Service) addTrials(ctx context.Context, after policy.Policy, result *Im
 	return nil
 }
 
-// canBeTried reports whether a tape has all that the rule reads.
+// canBeTried reports whether a [history.Tape] keeps all that the rule reads.
 func canBeTried(scene policy.Scene, rule policy.Rule) bool {
 	taped := []string{"", policy.ByIP, policy.BySubnet, policy.ByAccount, policy.ByPath, policy.ByScene, policy.ByASN, policy.ByCountry}
 	lacks := func(name string) bool { return !slices.Contains(taped, name) }

@@ -39,7 +39,7 @@ func (s *Service) unreached(ctx context.Context, isPolicy bool) string {
 	return "It is not in force on " + strings.Join(where, ", ") + "."
 }
 
-// reports has this node's as it is now. One that was lost long ago, or has been started again, is marked as stopped.
+// reports returns every node's report, with this node's made afresh. A node that was lost long ago, or has restarted, is marked as stopped.
 func (s *Service) reports(ctx context.Context) (map[string]nodes.Report, error) {
 	reports, err := map[string]nodes.Report{}, s.node.Outage()
 	if err == nil {

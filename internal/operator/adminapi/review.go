@@ -21,11 +21,11 @@ const extendedTable store.Table = "extended"
 
 // ReviewQueue is the long bans that their rules ask an operator to look at.
 //
-// [Service.Extend] it, or unban it. Either takes it off the queue.
+// A ban leaves the queue through [Service.Extend] or an unban.
 type ReviewQueue struct {
 	// Bans has up to 1,000, those that end first at the top.
 	Bans []Ban `json:"bans"`
-	// Asked is false if no rule has the key review.
+	// Asked is false if no rule of the policy sets review.
 	Asked bool `json:"asked"`
 	More  bool `json:"more"`
 }
@@ -102,7 +102,7 @@ type Extension struct {
 	Reason string   `json:"reason,omitempty"`
 }
 
-// Extend makes a ban end later, and refuse whom it refused before.
+// Extend makes a ban end later. Whom it refuses stays the same.
 func (s *Service) Extend(ctx context.Context, x Extension) (Done, error) {
 	who, err := s.node.Plan().ParseSubject(x.Subject)
 	if err = cmp.Or(err, checkReason(x.Reason)); err != nil {

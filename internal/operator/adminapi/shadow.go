@@ -32,7 +32,7 @@ type Trial struct {
 	// Since is when the first of the Times was.
 	Since time.Time `json:"since,omitzero"`
 	Times int64     `json:"times"`
-	// Subjects is how many those were of, and Honest how many of them have logged in. With IsSample there were more, and these are a fair sample.
+	// Subjects is how many subjects it would have refused, and Honest how many of them have logged in. With IsSample there were more, and these are a fair sample.
 	Subjects int  `json:"subjects"`
 	Honest   int  `json:"honest"`
 	IsSample bool `json:"is_sample,omitempty"`
@@ -81,7 +81,7 @@ func trialOf(rule *plan.Rule) history.TrialID {
 	return history.TrialID{Scene: rule.Scene.Name, Rule: rule.Name, Edition: rule.Edition}
 }
 
-// runningTrials are those of the rules in shadow mode, and those of the lists where that sets them aside.
+// runningTrials are those of the rules in shadow mode, and those of the lists while their scene or the whole policy is in it.
 func (s *Service) runningTrials(saved map[history.TrialID]*history.Trial) (ids []history.TrialID) {
 	p := s.node.Plan()
 	for _, scene := range p.Scenes {

@@ -50,9 +50,9 @@ type Status struct {
 	// Related has an account's recent addresses or an address's accounts, and Attempts its logins, the latest first.
 	Related  []Related `json:"related"`
 	Attempts []Attempt `json:"attempts"`
-	// RelatedTotal is how many of those [Service.Timeline] has.
+	// RelatedTotal is how many related subjects [Service.Timeline] has.
 	RelatedTotal int `json:"related_total"`
-	// HistoryOff means that the policy keeps neither.
+	// HistoryOff means that the policy keeps no history, so Related and Attempts are empty.
 	HistoryOff bool `json:"history_off,omitempty"`
 	// Suggestions, from [Service.Search], are banned subjects that are spelled nearly alike.
 	Suggestions []string `json:"suggestions,omitempty"`

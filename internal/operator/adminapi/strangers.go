@@ -13,7 +13,7 @@ import (
 	"github.com/iplock/iplock/internal/state/history"
 )
 
-// StrangerLogin is a login during an attack from a client that the account did not know: the first from its address. Many are the owner's.
+// StrangerLogin is a stranger's first success on an account from one address, during an attack. Many are the owner's own.
 type StrangerLogin struct {
 	// Account is as iplock prints it: normalised and percent-encoded.
 	Account string    `json:"account"`

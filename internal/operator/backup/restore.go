@@ -57,7 +57,7 @@ func (f *File) Restore(ctx context.Context, core *node.Core, adoptPolicy func() 
 	return nil
 }
 
-// respell gives the accounts of bans and networks as the policy counts them, which the backup's may not have.
+// respell normalises the accounts of bans and networks as the policy in force does, which may differ from the backup's.
 func (f *File) respell(p *plan.Plan) {
 	for i := range f.Bans {
 		f.Bans[i].Key, _ = migrate.RespellKey(p, f.Bans[i].Key)

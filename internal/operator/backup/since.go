@@ -30,7 +30,7 @@ func erasedKey(account string) string {
 	return hex.EncodeToString(digest[:])
 }
 
-// NoteErased keeps the backups that exist from bringing an account back. It is given as keys have it.
+// NoteErased keeps the backups that exist from bringing an account back. The account is given as keys have it.
 func NoteErased(ctx context.Context, core *node.Core, account string) error {
 	when, _ := json.Marshal(core.Now()) // a time of our era always encodes
 	_, err := core.Store.Swap(ctx, erasedTable, store.Item{Key: erasedKey(account), Value: string(when), TTL: erasedLife, Revision: store.AnyRevision})
@@ -108,7 +108,7 @@ func (u *undoings) dropEntries(f *File) {
 	})
 }
 
-// dropLogins does so for bans, networks and the audit trail. It needs the policy that their keys are for.
+// dropLogins takes the undone bans, networks and audit records out of the file. It needs the policy that their keys are for.
 func (u *undoings) dropLogins(f *File, p *plan.Plan) {
 	f.Bans = slices.DeleteFunc(f.Bans, func(ban store.SavedCounter) bool {
 		rule := p.RuleOfKey(ban.Key)

@@ -24,7 +24,7 @@ import (
 const (
 	// sharedPoll is how soon another node's ban is seen, which is no event here.
 	sharedPoll = 250 * time.Millisecond
-	// The lists are made anew no sooner than restFactor times as long after as that took, up to maxRest.
+	// After making the lists, the source rests restFactor times as long as that took, up to maxRest.
 	restFactor = 4
 	maxRest    = time.Second
 )
@@ -69,7 +69,7 @@ type Source struct {
 	denied      *List
 	entries     *List
 	web         *List
-	// inScenes are the operators' bans that hold in one scene, by that.
+	// inScenes are the operators' bans that hold in one scene, by the scene's name.
 	inScenes map[string][]Block
 	scenes   sceneBans
 }

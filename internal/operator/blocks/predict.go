@@ -12,7 +12,7 @@ import (
 )
 
 // Predict says whether the firewall would let one address connect to a login scene's ports now, without making its lists.
-// The records are the core's store.
+// records must be the store that core runs on.
 func Predict(core *node.Core, records *memory.Store, scene *plan.Scene, addr netip.Addr) decision.Decision {
 	p := core.Plan()
 	allowed := decision.Decision{Verdict: decision.Allow, Scene: scene.Name}

@@ -64,7 +64,7 @@ func (s *sceneBans) read(ctx context.Context, p *plan.Plan) (byScene map[string]
 	return byScene, complete
 }
 
-// note keeps an end that differs only by the time that reading it took, so that the list's version stays.
+// note ignores a change of under a second in a ban's end, which is only the delay of reading it, so that the list's version stays.
 func (s *sceneBans) note(key string, until time.Time) {
 	if s.known == nil {
 		s.known = map[string]sceneBan{}

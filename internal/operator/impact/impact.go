@@ -60,7 +60,7 @@ type player struct {
 func newPlayer(p policy.Policy, downloads string) (_ *player, err error) {
 	p = plan.Clone(p)
 	for name, attribute := range p.Attributes {
-		attribute.Required = false // a tape has none
+		attribute.Required = false // the recorded calls have no attributes
 		p.Attributes[name] = attribute
 	}
 	played := &player{now: time.Unix(0, 0)}

@@ -35,7 +35,7 @@ type State struct {
 	Rule    *plan.Rule
 	Key     string
 	Subject string
-	// The limits of Terms are the most that the count may reach.
+	// The limits in Terms are capacities: for a bucket with a burst, that burst.
 	engine.Terms
 }
 
@@ -149,7 +149,7 @@ func (in *Inspector) keysOf(ctx context.Context, who plan.Subject, limit int) ([
 	return keys, nil
 }
 
-// keysInTenants returns those of an account's name in each tenant that has it.
+// keysInTenants returns the keys of an account in each tenant that has one of that name.
 func (in *Inspector) keysInTenants(ctx context.Context, who plan.Subject) (keys []string, err error) {
 	if len(who) > 1 || who[0].Name != policy.ByAccount {
 		return nil, nil

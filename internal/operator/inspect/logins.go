@@ -92,7 +92,7 @@ func (in *Inspector) EraseAccount(ctx context.Context, account string) ([]histor
 	if err != nil {
 		return nil, err
 	}
-	networks, err := in.FamiliarNetworks(ctx, account) // without a history, an address still has a stranger's login for a day
+	networks, err := in.FamiliarNetworks(ctx, account) // even with the history off, an address's record keeps a stranger's login for a day
 	if err != nil {
 		return nil, err
 	}

@@ -6,7 +6,7 @@ import "slices"
 const madeUpName = "nobody@example.org"
 
 // findAccount returns the field with the account, which is empty if the login has none.
-// The second login is the right one. A third is one that was asked for under another name.
+// logins[1] had the right password. A third login, if any, is one that the operator was asked to make under another name.
 func findAccount(page inputs, logins []*exchange) (field string, certain bool) {
 	possible := filter(logins[1].fieldNames(), page.mayBeAccount)
 	if len(possible) == 0 {

@@ -20,7 +20,7 @@ const (
 	passwordInput
 )
 
-// inputs are those of the pages that were shown, by their loose names.
+// inputs are the form fields of the pages that were shown, by their names as [payload.Loose] spells them.
 type inputs map[string]inputKind
 
 const maxInputs = 1000
@@ -67,7 +67,7 @@ var (
 	bookkeepingName = regexp.MustCompile(`[cx]srf|token|nonce|redirect|next|return|session|submit|remember|cookie|route|server|lang|^query$|operationname|grant|client|scope`)
 )
 
-// ownName is the loose end of a field's name: of session[email], it is email.
+// ownName is the last part of a field's name, as [payload.Loose] spells it: of session[email], it is email.
 func ownName(field string) string {
 	start := strings.LastIndexAny(field, ".[") + 1
 	return payload.Loose(field[start:])

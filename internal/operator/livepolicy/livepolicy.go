@@ -113,7 +113,7 @@ func (v *Versions) Sync(ctx context.Context) error {
 	return err
 }
 
-// noteStoreSeen ends the doubt of a node that has found no policy in the store, also for its later starts.
+// noteStoreSeen clears [nodes.Policy.Unknown] once the store is known to have no policy. The copy remembers that for later starts.
 func (v *Versions) noteStoreSeen() {
 	v.mu.Lock()
 	defer v.mu.Unlock()

@@ -91,7 +91,7 @@ func WorstCaseOf(scene policy.Scene) WorstCase {
 		}
 	}
 	if budget, isInForce := plan.UnansweredBudget(scene); isInForce {
-		w.Unanswered = inAnyDay(budget) + max(0, inFlight-1) // it holds no room for those
+		w.Unanswered = inAnyDay(budget) + max(0, inFlight-1) // the budget reserves no room for attempts in flight
 	}
 	if scene.Devices != nil {
 		d := scene.Devices.WithDefaults()
@@ -104,7 +104,7 @@ func WorstCaseOf(scene policy.Scene) WorstCase {
 	return w
 }
 
-// inAnyDay adds that a day can begin just before a fixed window ends.
+// inAnyDay is the most guesses in any 24 hours, which can begin just before a fixed window ends.
 func inAnyDay(r policy.Rule) int {
 	if r.Algorithm == policy.Sliding && len(r.Ban) == 0 {
 		return GuessesOf(r).Worst()

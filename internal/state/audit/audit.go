@@ -84,7 +84,7 @@ type Query struct {
 	Keep       func(*Record) bool
 }
 
-// Read merges the streams by time. The cursor is where to go on from, now if more is set, or else later.
+// Read merges the streams by time, and returns where to go on from. Unless more is set, no further record is there yet.
 func Read(ctx context.Context, journal store.Journal, q Query) (records []Record, next Cursor, more bool, err error) {
 	m := merger{journal: journal, query: q, cursor: q.From}
 	m.since = store.LineID{Millisecond: max(0, q.Since.UnixMilli()-1), Sequence: math.MaxInt32}

@@ -15,7 +15,7 @@ const (
 	maxLimits = 1000
 	// A limit is forgotten at least unusedFor after its last window has ended.
 	unusedFor = 24 * time.Hour
-	// Each call is judged by its own number. The one that operators see follows at most this often.
+	// Each call is judged by the limit that it gives. The stored one, which operators see, changes at most this often.
 	shownFor = time.Minute
 	ruleName = "limit"
 )

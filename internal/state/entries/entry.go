@@ -38,7 +38,7 @@ const (
 	Embedded   Reach = "embedded" // of the web's requests, only those that a page can cause
 )
 
-// InWords goes on from "is banned".
+// InWords returns the words that follow "is banned" in a message.
 func (r Reach) InWords() string {
 	switch r {
 	case Web:
@@ -82,7 +82,7 @@ func (e *Entry) Key() string {
 // IsSceneBan reports whether the entry is an operator's ban that holds only in its scene.
 func (e *Entry) IsSceneBan() bool { return e.Effect == Ban && e.Scene != "" }
 
-// IsPrecious reports whether a person made the entry, or an application by a reset.
+// IsPrecious implements [mirror.Precious]: it is true if an operator made the entry, or a password reset did.
 func (e *Entry) IsPrecious() bool {
 	switch e.Effect {
 	case Allow, Deny, Ban, Limit, Revoked:

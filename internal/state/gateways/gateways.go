@@ -77,7 +77,7 @@ type Finding struct {
 	Spent bool
 }
 
-// NoteRequest takes a request that the address made for a client, who is told from others by any text.
+// NoteRequest takes a request that the address made for a client. Any text that tells clients apart will do as the client.
 func (d *Detector) NoteRequest(addr netip.Prefix, client string, sign Sign, now time.Time) Finding {
 	d.mu.Lock()
 	defer d.mu.Unlock()
@@ -116,7 +116,7 @@ func (p *peer) note(client uint64, sign Sign) {
 }
 
 // NoteLogin takes a successful login, and returns the evidence if its address is a gateway.
-// Only a private address can be one: from the internet, accounts are there for the registering.
+// Only a private address can be one: on the internet, an attacker could register the accounts that it takes.
 func (d *Detector) NoteLogin(addr netip.Addr, account uint64, now time.Time) string {
 	if !addr.IsPrivate() {
 		return ""

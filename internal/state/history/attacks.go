@@ -17,10 +17,10 @@ import (
 
 const (
 	attackTable store.Table = "attacks"
-	// AttackLife is how long the account of an attack is kept.
+	// AttackLife is how long the summary of an attack is kept.
 	AttackLife = 30 * 24 * time.Hour
 	topSize    = 20
-	// A running attack's account is written this often.
+	// A running attack's summary is written this often.
 	attackInterval = 2 * time.Second
 	// maxLogins by strangers are listed by each node. Each of them delays the next writing by perLogin.
 	maxLogins = 10_000
@@ -42,7 +42,7 @@ type Attack struct {
 	Addresses []frequent.Count  `json:"addresses"`
 	Ranges    []frequent.Count  `json:"ranges"`
 	Accounts  []frequent.Count  `json:"accounts"`
-	// Logins has the strangers' first to each account from each address, the earliest first.
+	// Logins has the strangers' successes, one for each pair of account and address, the earliest first.
 	Logins         []Login `json:"logins,omitempty"`
 	UnlistedLogins int64   `json:"unlisted_logins,omitempty"`
 }
@@ -106,7 +106,7 @@ type sceneTally struct {
 	saved   time.Time
 }
 
-// Follow starts to count a scene, and is then called with its running attack, or nil. It returns an account to be saved, if one is due.
+// Follow is called regularly with a scene's running attack, or nil; the first call starts the counting. It returns a summary to save, if one is due.
 func (r *Recorder) Follow(scene string, window time.Duration, running *Attack, now time.Time) (due *Attack) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -176,7 +176,7 @@ func (a *Attack) add(other *Attack) {
 	})
 }
 
-// SaveAttack replaces a node's account of an attack.
+// SaveAttack replaces a node's summary of an attack.
 func SaveAttack(ctx context.Context, records store.Records, node uint64, a *Attack) error {
 	text, _ := json.Marshal(a) // plain data always encodes
 	key := fmt.Sprintf("%s %d %x", a.Scene, a.Start.Unix(), node)
@@ -184,7 +184,7 @@ func SaveAttack(ctx context.Context, records store.Records, node uint64, a *Atta
 	return err
 }
 
-// Attacks joins the nodes' accounts of each attack, and returns the latest first.
+// Attacks joins the nodes' summaries of each attack, and returns the latest first.
 func Attacks(ctx context.Context, records store.Records) (joined []*Attack, err error) {
 	table, err := records.Changes(ctx, attackTable, store.Cursor{})
 	var parts []*Attack
@@ -227,7 +227,7 @@ func (r *Recorder) EraseFromAttacks(ctx context.Context, records store.Records, 
 	return editSaved(ctx, records, attackTable, func(a *Attack) bool { return a.forget(account) })
 }
 
-// forget reports whether the attack knew of the account.
+// forget removes the account, and reports whether it was there.
 func (a *Attack) forget(account string) bool {
 	before := len(a.Accounts) + len(a.Logins)
 	a.Accounts = slices.DeleteFunc(a.Accounts, func(c frequent.Count) bool { return c.Subject == account })

@@ -97,7 +97,7 @@ type limit struct {
 	Key     string `json:"k"`
 }
 
-// LimitsMet returns the keys of values, such as a phone, that have lately refused a client's requests.
+// LimitsMet returns the keys that have lately refused a client's requests, of rules by a value such as a phone number.
 func (r Reader) LimitsMet(ctx context.Context, address string) (keys []string, err error) {
 	notes, err := r.Notes.Notes(ctx, boxOf(limitsByAddress, address))
 	for _, note := range notes {

@@ -51,7 +51,7 @@ type Recorder struct {
 	serial   uint8
 }
 
-// Note takes an attempt. It is counted for an attack's size, and with keep it is written if it was stopped.
+// Note counts an attempt towards an attack's size. With keep, its address and account are counted too, and it is written if it was stopped.
 func (r *Recorder) Note(seen Seen, keep bool) {
 	r.mu.Lock()
 	defer r.mu.Unlock()

@@ -42,7 +42,7 @@ type Trial struct {
 	// hashes, so that it is a fair sample, and the same one on every node.
 	Sample   map[string]int64 `json:"sample"`
 	IsSample bool             `json:"is_sample,omitempty"`
-	// Frequent has lower bounds, also of subjects that the sample lacks.
+	// Frequent has the most refused subjects, also those outside the sample. Their counts are lower bounds.
 	Frequent []frequent.Count `json:"frequent"`
 }
 
@@ -77,7 +77,7 @@ func (t *Trial) add(other *Trial) {
 	t.Frequent = frequent.Top(append(t.Frequent, other.Frequent...), mostFrequent)
 }
 
-// forget reports whether the trial knew of a subject, such as account:ann.
+// forget removes a subject, such as account:ann, and reports whether it was there.
 func (t *Trial) forget(who string) bool {
 	before := len(t.Sample) + len(t.Frequent)
 	maps.DeleteFunc(t.Sample, func(other string, _ int64) bool { return isPartOf(who, other) })
@@ -96,7 +96,7 @@ type runningTrial struct {
 	counter frequent.Counter[string]
 	// highest is the hash above which no subject enters the sample.
 	highest uint64
-	saved   int64 // its times then
+	saved   int64 // Times at the last save
 }
 
 // Note counts one event that only shadow mode let in.

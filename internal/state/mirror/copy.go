@@ -44,8 +44,8 @@ func (m *Mirror[T, V]) Copy() Copy[V] {
 	return Copy[V]{Epoch: m.cursor.Epoch, Revision: m.cursor.Revision, Values: precious, Replaced: slices.Clone(m.lastReplaced)}
 }
 
-// Adopt puts a copy in force, before the first Sync. That drops the values which the
-// store lacks, or with writeBack repairs a store that has been emptied or rolled back since.
+// Adopt puts a copy in force before the first Sync. That Sync drops the values which the store
+// lacks or, with writeBack, repairs a store that has been emptied or rolled back since.
 func (m *Mirror[T, V]) Adopt(kept Copy[V], writeBack bool) {
 	m.syncing.Lock()
 	defer m.syncing.Unlock()

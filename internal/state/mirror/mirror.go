@@ -25,10 +25,10 @@ type Value[T any] interface {
 	Expiry() *time.Time
 }
 
-// Precious is a value that may be a person's work. Those are written back first, and before anything automatic.
+// Precious is a value that may be a person's work. If so, it is sent to the store before automatic ones, and kept in a [Copy].
 type Precious interface{ IsPrecious() bool }
 
-// maxReplaced records are remembered, to know one that a store brings back.
+// maxReplaced replaced or deleted records are remembered, to recognise one that a rolled-back store has again.
 const maxReplaced = 100_000
 
 // Mirror is safe for concurrent use. Its values must not be changed.
@@ -182,7 +182,7 @@ func isPrecious[T any, V Value[T]](value V) bool {
 	return ok && value != nil && precious.IsPrecious()
 }
 
-// itemOf makes a deletion of a nil value.
+// itemOf returns a deletion if the value is nil.
 func (m *Mirror[T, V]) itemOf(key string, value V, revision int64) store.Item {
 	item := store.Item{Key: key, Revision: revision}
 	if value == nil {

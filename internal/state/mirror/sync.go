@@ -43,7 +43,7 @@ func (m *Mirror[T, V]) follow(ctx context.Context) error {
 		changes.Lost = m.isBehindCopy(changes)
 		m.adopted = nil
 	}
-	changes.Snapshot = changes.Snapshot || m.cursor == store.Cursor{} && len(changes.Items) == 0 // of a table that does not exist
+	changes.Snapshot = changes.Snapshot || m.cursor == store.Cursor{} && len(changes.Items) == 0 // a missing table counts as an empty snapshot
 	if changes.Lost && changes.Next.Epoch != m.cursor.Epoch {
 		m.wasEmptied.Store(true)
 	}

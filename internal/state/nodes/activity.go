@@ -54,7 +54,7 @@ func (c packedClient) String() string {
 	return subject.FormatRange(netip.PrefixFrom(netip.AddrFrom16(c.address).Unmap(), int(c.bits)))
 }
 
-// lately counts for one to two turns.
+// lately counts recent keys in two counters. At each turn the older is dropped, so a count lasts one to two turns.
 type lately[K comparable] struct {
 	newer, older frequent.Counter[K]
 	turned       time.Time

@@ -85,7 +85,7 @@ func diagnoseHelper(h Helper) finding.Finding {
 	return f
 }
 
-// mergeScenes has the running nodes' scenes. One that fed a node which has stopped since is still fed.
+// mergeScenes joins the running nodes' scenes. A scene counts as fed even if only a stopped node had its events.
 func mergeScenes(reports []Report) []SceneUse {
 	byName := map[string]SceneUse{}
 	fed := map[string]bool{}

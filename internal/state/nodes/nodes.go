@@ -23,7 +23,7 @@ const (
 type Report struct {
 	Name    string `json:"name"`
 	Version string `json:"version"`
-	// Format is that of the logins which it writes. A release with format 1 reports none.
+	// Format is the version of the format in which it stores logins. It is absent for format 1.
 	Format  int    `json:"format,omitempty"`
 	Policy  Policy `json:"policy"`
 	Stopped bool   `json:"stopped,omitempty"`
