@@ -169,10 +169,15 @@ func (u *undoings) isUnbanned(who, scene, rule string) bool {
 				}
 			}
 		}
-		// With a rule, an unban is about just its own subject.
-		unbans = append(unbans, slices.DeleteFunc(wider, func(r audit.Record) bool { return r.Rule != "" })...)
+		unbans = append(unbans, slices.DeleteFunc(wider, isExact)...)
 	}
 	return slices.ContainsFunc(unbans, func(r audit.Record) bool {
-		return cmp.Or(r.Scene, scene) == scene && cmp.Or(r.Rule, rule) == rule && (r.Detail != audit.OperatorsBan || scene == "")
+		if r.Detail == audit.OperatorsBan && rule != "" { // an operator's ban has no rule
+			return false
+		}
+		return cmp.Or(r.Scene, scene) == scene && cmp.Or(r.Rule, rule) == rule
 	})
 }
+
+// isExact reports whether an unban was of just its subject, and of nothing within it.
+func isExact(unban audit.Record) bool { return unban.Rule != "" || unban.Detail == audit.OperatorsBan }
