@@ -118,6 +118,7 @@ func (e *Engine) uncheckedCall(req *decision.Request, counts policy.Count) *call
 	c.counts = counts
 	c.scenes = c.scenes[:0]
 	c.clearDecision()
+	c.place = 0
 	c.guess = 0
 	c.agent = ""
 	c.madeUpFor = false

@@ -73,7 +73,7 @@ func (e *Engine) noteShadowed(c *call) {
 			e.Recorder.Trials.Note(id, who, e.Now())
 		}
 	}
-	for i, rule := range c.rules[:len(c.ops)] {
+	for i, rule := range c.rules {
 		if !rule.Shadow || !c.isOverLimit(i) {
 			continue
 		}

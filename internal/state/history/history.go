@@ -79,8 +79,8 @@ func (r Reader) OfAddress(ctx context.Context, address string) ([]Attempt, error
 	return r.read(ctx, func(a Attempt) bool { return a.Address == address }, boxOf(stoppedByAddress, address))
 }
 
-func (r Reader) read(ctx context.Context, keep func(Attempt) bool, boxes ...string) (attempts []Attempt, err error) {
-	notes, err := r.Notes.Notes(ctx, boxes...)
+func (r Reader) read(ctx context.Context, keep func(Attempt) bool, box string) (attempts []Attempt, err error) {
+	notes, err := r.Notes.Notes(ctx, box)
 	for _, note := range notes {
 		var a Attempt
 		if json.Unmarshal([]byte(note.Text), &a) == nil && a.At > r.Since.UnixMilli() && keep(a) {

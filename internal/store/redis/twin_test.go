@@ -115,7 +115,7 @@ func randomOps(random *rand.Rand, rules []store.Op, step int) []store.Op {
 	return ops
 }
 
-// calmOps are requests within their limits, so that the scripts take their short ways.
+// calmOps are requests within their limits, so that the scripts take their fast paths.
 func calmOps(_ *rand.Rand, rules []store.Op, step int) []store.Op {
 	ops := slices.Clone(rules)
 	for i := range ops {

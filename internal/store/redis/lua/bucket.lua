@@ -1,4 +1,4 @@
--- The short way for a request on a bucket that has room for the next one too, at half of edit's cost.
+-- The fast path for a request on a bucket that has room for the next one too, at half the cost of edit in stored.lua.
 -- It returns nil, having changed nothing, where edit must decide.
 local function draw(key, op, raw, now)
   local length, limit, count, credit = op.window, op.limit, 0, 0

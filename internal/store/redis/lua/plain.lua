@@ -1,4 +1,4 @@
--- The short way for an event on a plain integer. It returns nil, having changed nothing, where edit must decide.
+-- The fast path for an event on a plain integer. It returns nil, having changed nothing, where edit in stored.lua must decide.
 
 local function increment(key, most, window, capacity, cost)
   local count = pcall_redis('INCRBY', key, cost == 1 and '1' or cost)
@@ -35,6 +35,6 @@ end
 local plain_ran, plain_cause = pcall(run_plain)
 if results[total] then return { table.concat(results) } end
 
--- By form.
+-- For the files that follow, by store.Form: whether its window slides, and the bytes of one event in it.
 local SLIDES = { false, true, false, false, true }
 local MARK_SIZE = { 0, 6, 0, 14, 14 }
