@@ -9,12 +9,15 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
 
 	"github.com/iplock/iplock"
 	"github.com/iplock/iplock/internal/expect"
+	"github.com/iplock/iplock/internal/node"
 	"github.com/iplock/iplock/internal/operator/adminapi"
 	"github.com/iplock/iplock/internal/testserver"
 	"github.com/iplock/iplock/policyfile"
@@ -160,6 +163,28 @@ func TestTheIndexOfBansIsCheckedAndRepaired(t *testing.T) {
 	expect.Equal(t, "bans in the index", server.Do("zcard", "iplock:1:_bans"), "0")
 	newSite(t, onRedis(t, server)).fail(1, "bob", home)
 	server.Await("bob", "zrange", "iplock:1:_bans", "0", "-1")
+}
+
+// A node replaces its own entry by the store's copy when it next reads the store.
+func TestASiteWideBanIsListedWhileItIsReplaced(t *testing.T) {
+	s := newSite(t)
+	s.check(2, home, "")
+	set := node.Of(s.guard).Entries
+	ban := *set.All()[0]
+	var done atomic.Bool
+	var replacer sync.WaitGroup
+	replacer.Go(func() {
+		for !done.Load() {
+			set.Publish(ban)
+		}
+	})
+	defer replacer.Wait()
+	defer done.Store(true)
+	for range 300 {
+		if listed := s.bans(adminapi.BanQuery{}); len(listed) != 1 {
+			t.Fatalf("the bans are %v", listed)
+		}
+	}
 }
 
 func TestEntriesHoldForTheirTime(t *testing.T) {

@@ -153,7 +153,8 @@ func (s *Service) banEntries(q BanQuery) []*entries.Entry {
 // isLifted reports whether something sets a site-wide ban aside for good, such as the allow list.
 func (s *Service) isLifted(ban *entries.Entry) bool {
 	refusals := s.node.Engine.Explain(plan.Subject{{Range: ban.Range()}})
-	return !slices.ContainsFunc(refusals, func(r engine.Refusal) bool { return r.Entry == ban })
+	// The keys are compared, since a sync may have replaced the entry by an equal one meanwhile.
+	return !slices.ContainsFunc(refusals, func(r engine.Refusal) bool { return r.Entry != nil && r.Entry.Key() == ban.Key() })
 }
 
 func (s *Service) bansOfEntries(found []*entries.Entry) ([]Ban, error) {
