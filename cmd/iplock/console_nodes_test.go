@@ -24,7 +24,7 @@ func openConsole(t *testing.T, otherArgs ...string) console {
 	c := console{redis: testserver.StartRedis(t)}
 	c.shown = serve(t, "--redis", c.redis.URL(), "--node-name", "shown")
 	c.other = serve(t, append(otherArgs, "--redis", c.redis.URL(), "--node-name", "other")...)
-	c.Browser = browser.Start(t)
+	c.Browser = browser.StartShell(t)
 	c.visit("")
 	c.signIn()
 	return c

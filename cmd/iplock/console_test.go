@@ -11,7 +11,7 @@ import (
 
 func TestSupportLiftsABanInTheConsole(t *testing.T) {
 	t.Parallel()
-	d, b := serve(t), browser.Start(t)
+	d, b := serve(t), browser.StartShell(t)
 	const hostile = `<img src=x onerror=alert(1)>`
 	for _, account := range []string{"Ann@example.org", hostile} { // a name that never logged in is hidden from support
 		d.settle(d.begin(account, "192.0.2.1"), "success")
@@ -44,7 +44,7 @@ func TestSupportLiftsABanInTheConsole(t *testing.T) {
 
 func TestAnAdminEditsListsAndThePolicyInTheConsole(t *testing.T) {
 	t.Parallel()
-	d, b := serve(t), browser.Start(t)
+	d, b := serve(t), browser.StartShell(t)
 	b.Open("http://" + d.admin + "/#lists")
 	b.Type("#token", opsToken+"\n")
 	b.Click("Deny") // the button looks the same on both tabs

@@ -194,7 +194,7 @@ scenes: {api: {count: requests, match: {}, rules: [{name: owner, by: [asn], wind
 	expect.Contains(t, d.iplock("status", "country:fr"), "on the policy's deny list")
 	expect.Contains(t, call(t, "GET", "http://"+d.admin+"/v1/blocks.txt", "", "Authorization: Bearer "+opsToken).body, "198.51.100.0/24")
 
-	b := browser.Start(t)
+	b := browser.StartShell(t)
 	b.Open("http://" + d.admin + "/#subject?q=" + home)
 	b.Type("#token", opsToken+"\n")
 	b.Await("AS64500 Example <b>Hosting · DE", "asn:AS64500 is over the limit")

@@ -46,7 +46,7 @@ func TestDoctorFollowsTheChain(t *testing.T) {
 	expect.Contains(t, findings, "has stopped, so nobody reads "+log, "172.18.0.1 seems to be a proxy or gateway")
 	expect.Equal(t, "a rule that has counted is named", strings.Contains(findings, "always skipped"), false)
 
-	b := browser.Start(t)
+	b := browser.StartShell(t)
 	b.Open("http://" + d.admin)
 	b.Type("#token", opsToken+"\n")
 	b.Await("about the set-up")

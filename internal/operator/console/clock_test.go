@@ -55,7 +55,7 @@ func openSite(t *testing.T) *site {
 		_, _ = s.service.Close(), s.guard.Close()
 	})
 	s.url = server.URL
-	s.Browser = browser.Start(t)
+	s.Browser = browser.StartShell(t)
 	return s
 }
 

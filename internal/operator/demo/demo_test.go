@@ -18,7 +18,7 @@ func openDemo(t *testing.T) *browser.Browser {
 	server := httptest.NewServer(site.Service.Handler())
 	t.Cleanup(server.Close)
 
-	b := browser.Start(t)
+	b := browser.StartShell(t)
 	b.Open(server.URL)
 	return b
 }

@@ -24,6 +24,13 @@ type Browser struct {
 	ctx context.Context
 }
 
+// StartShell starts Chromium's headless shell, which takes half the CPU. The tests
+// of the visitors' pages, where the browser's history and settings matter, use the whole browser.
+func StartShell(t testing.TB) *Browser {
+	t.Helper()
+	return Start(t, chromedp.ExecPath(testserver.Program(t, "chromium-headless-shell")))
+}
+
 // Start starts one with an empty profile.
 func Start(t testing.TB, more ...chromedp.ExecAllocatorOption) *Browser {
 	t.Helper()
