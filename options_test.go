@@ -1,7 +1,10 @@
 package iplock_test
 
 import (
+	"crypto/tls"
+	"crypto/x509"
 	"errors"
+	"os"
 	"testing"
 	"time"
 
@@ -42,4 +45,20 @@ func TestTheCallersRedisOptionsAreUsed(t *testing.T) {
 	})
 	s := newSite(t, api("{name: r, by: [ip], limit: 1, window: 1h}"), onRedis(t, server.URL(), credentials))
 	expect.Equal(t, "degraded", s.check("api", from(home)).Degraded, false)
+}
+
+func TestARedisWithAPasswordAndAPrivateCA(t *testing.T) {
+	cert, key := testserver.Certificate(t)
+	address := testserver.Address(t)
+	testserver.StartRedis(t, "--requirepass", "hunter2", "--tls-port", testserver.Port(address), "--tls-cert-file", cert, "--tls-key-file", key, "--tls-auth-clients", "no")
+	authority, err := os.ReadFile(cert)
+	expect.NoError(t, err)
+	config := &tls.Config{RootCAs: x509.NewCertPool()}
+	config.RootCAs.AppendCertsFromPEM(authority)
+	isDegraded := func(options ...redisstore.Option) bool {
+		return newSite(t, "", onRedis(t, "rediss://"+address, options...)).probe(as("ann", home)).Degraded
+	}
+	expect.Equal(t, "degraded with both", isDegraded(redisstore.WithTLS(config), redisstore.WithPassword("hunter2")), false)
+	expect.Equal(t, "degraded without the password", isDegraded(redisstore.WithTLS(config)), true)
+	expect.Equal(t, "degraded without the CA", isDegraded(redisstore.WithPassword("hunter2")), true)
 }
