@@ -278,7 +278,11 @@ func TestTheOverviewAddsUpTheNodes(t *testing.T) {
 	a.check(3, home, "")
 	b.check(2, home, "")
 	var o adminapi.Overview
-	expect.Eventually(t, "both have reported", func() bool { o, _ = a.Overview(t.Context()); return len(o.Nodes) == 2 })
+	expect.Eventually(t, "both have reported their refusals", func() bool {
+		o, _ = a.Overview(t.Context())
+		return o.Hours[22].Refused+o.Hours[23].Refused >= 4
+	})
+	expect.Equal(t, "nodes", len(o.Nodes), 2)
 	expect.Equal(t, "refused", o.Hours[22].Refused+o.Hours[23].Refused, 4)
 	expect.Equal(t, "offenders", fmt.Sprint(o.Offenders), "[{"+home+" 4}]")
 }
