@@ -4,9 +4,9 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"log/slog"
 	"net/http"
 	"net/http/httptest"
-	"net/http/httputil"
 	"net/url"
 	"strings"
 	"testing"
@@ -14,6 +14,7 @@ import (
 	"github.com/chromedp/chromedp"
 
 	"github.com/iplock/iplock/internal/expect"
+	"github.com/iplock/iplock/internal/front/proxy"
 	"github.com/iplock/iplock/internal/testserver"
 	"github.com/iplock/iplock/internal/testserver/browser"
 )
@@ -58,10 +59,10 @@ func guardedEcho(t *testing.T, args ...string) string {
 func outerProxy(t *testing.T, site, name, value string) http.Handler {
 	target, err := url.Parse(site)
 	expect.NoError(t, err)
-	proxy := httputil.NewSingleHostReverseProxy(target)
+	outer := proxy.Unguarded(target, proxy.DefaultTimeout, slog.Default())
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set(name, value)
-		proxy.ServeHTTP(w, r)
+		outer.ServeHTTP(w, r)
 	})
 }
 
@@ -230,10 +231,10 @@ func TestBehindForwardAuthAFormFromAnotherSiteArrivesTheSecondTime(t *testing.T)
 // Without TLS iplock could not tell its own page's POST, and would hand the application a packed form.
 func TestWhereAProxyRenamesTheHostTheVisitorSendsTheFormAgain(t *testing.T) {
 	t.Parallel()
-	proxy := outerProxy(t, guardedEcho(t), "Content-Security-Policy", strictPolicy)
+	outer := outerProxy(t, guardedEcho(t), "Content-Security-Policy", strictPolicy)
 	site := listen(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		r.Host = "inner.test"
-		proxy.ServeHTTP(w, r)
+		outer.ServeHTTP(w, r)
 	}))
 	b := startVisitor(t)
 	b.Open(named("site.test", site) + "/form?to=/send")
@@ -243,14 +244,14 @@ func TestWhereAProxyRenamesTheHostTheVisitorSendsTheFormAgain(t *testing.T) {
 
 func TestAReloadDuringAChallengeSaysThatTheFormWasDropped(t *testing.T) {
 	t.Parallel()
-	proxy := outerProxy(t, guardedEcho(t), "Content-Security-Policy", strictPolicy)
+	outer := outerProxy(t, guardedEcho(t), "Content-Security-Policy", strictPolicy)
 	site := listen(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if r.URL.Query().Get("file") != "challenge.js" {
-			proxy.ServeHTTP(w, r)
+			outer.ServeHTTP(w, r)
 			return
 		}
 		script := httptest.NewRecorder()
-		proxy.ServeHTTP(script, r)
+		outer.ServeHTTP(script, r)
 		w.Header().Set("Content-Type", "text/javascript")
 		fmt.Fprint(w, "crypto.subtle.deriveBits = () => new Promise(() => location.reload());", script.Body) // in the middle of the work
 	}))

@@ -49,7 +49,11 @@ func Unguarded(upstream *url.URL, timeout time.Duration, log *slog.Logger) *http
 			r.SetURL(upstream)
 			r.Out.Host = r.In.Host
 			r.SetXForwarded()
+			if r.Out.Body != nil && r.In.ProtoMajor == 1 {
+				r.Out.Body = &upload{ReadCloser: r.Out.Body}
+			}
 		},
+		ModifyResponse: keepUploadOpen,
 		Transport: &http.Transport{
 			DialContext:         dial,
 			TLSHandshakeTimeout: 10 * time.Second, IdleConnTimeout: 90 * time.Second, ExpectContinueTimeout: time.Second,

@@ -4,6 +4,7 @@ package learn
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"maps"
@@ -46,7 +47,10 @@ type exchangeKey struct{}
 // NewRecorder returns a recorder that passes requests on as the proxy does.
 func NewRecorder(proxy *httputil.ReverseProxy) *Recorder {
 	r := &Recorder{proxy: proxy, kept: make(chan struct{}, maxLogins), recording: recording{page: inputs{}}}
-	proxy.ModifyResponse = r.readResponse
+	modify := proxy.ModifyResponse
+	proxy.ModifyResponse = func(resp *http.Response) error {
+		return errors.Join(modify(resp), r.readResponse(resp))
+	}
 	return r
 }
 
