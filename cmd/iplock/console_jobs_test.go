@@ -83,6 +83,9 @@ func TestTheConsoleLetsAPersonInByKeyboard(t *testing.T) {
 	c.search("Reference: " + refused.Reference + ".")
 	c.Await(home + " is banned in login by the rule ip")
 	c.Type("input[name=with]", "Mary.Ann@example.org\n")
+	expect.Eventually(t, "the page asks about both", func() bool { // the reference's page shows the account's ban too
+		return c.Text("performance.getEntriesByType('resource').some(r => r.name.includes('with=Mary'))") == "true"
+	})
 	c.Await("account:mary.ann@example.org is banned")
 	c.TabTo("Let them in")
 	c.TabTo("End these")

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"bufio"
 	"fmt"
 	"net"
 	"net/http"
@@ -311,8 +312,17 @@ func TestTheAnnotationsForIngressNginx(t *testing.T) {
 func TestNoSizeOfHeadersGetsPastHAProxy(t *testing.T) {
 	t.Parallel()
 	url, _, _ := front(t, "haproxy", frontPolicy)
+	// Go's client gives up when HAProxy refuses in the middle of a request, so this one reads the answer all the same.
 	isRefused := func(headers ...string) bool {
-		return call(t, "GET", url+"/staff", "", headers...).code >= http.StatusBadRequest
+		host := strings.TrimPrefix(url, "http://")
+		conn, err := new(net.Dialer).DialContext(t.Context(), "tcp", host)
+		expect.NoError(t, err)
+		defer conn.Close()
+		_, _ = fmt.Fprintf(conn, "GET /staff HTTP/1.1\r\nHost: %s\r\n%s\r\n\r\n", host, strings.Join(headers, "\r\n"))
+		resp, err := http.ReadResponse(bufio.NewReader(conn), nil)
+		expect.NoError(t, err)
+		defer resp.Body.Close()
+		return resp.StatusCode >= http.StatusBadRequest
 	}
 	var many []string
 	for i := range 110 {
