@@ -86,6 +86,7 @@ func TestTheNodesAccountsOfAnAttackAddUp(t *testing.T) {
 	first, second := newSite(t, onRedis(t, redis)), newSite(t, onRedis(t, redis))
 	first.apply(watchedPolicy)
 	expect.Eventually(t, "both nodes watch", func() bool { return first.attacks().Watched && second.attacks().Watched })
+	second.attacks() // a node begins to count when it first writes its history under the new policy
 	first.stuff(25, home)
 	second.stuff(20, elsewhere)
 	expect.Eventually(t, "one attack has the failures of both", func() bool {
